@@ -1,0 +1,1 @@
+"""Evaluate language models, and name a winner only when the evidence carries one."""

@@ -1,0 +1,60 @@
+"""The contract between the runner and a judge."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeVar
+
+from harness.models.base import Model, Reply
+from harness.records import Item, Message, Source
+
+T = TypeVar("T")
+
+JudgeKind = Literal["pairwise", "rubric"]
+Slot = Literal["A", "B", "tie"]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """What a judge is shown: one output to grade, or two in the order shown. Never a system's name."""
+
+    item: Item[Any]
+    outputs: tuple[str, ...]
+    sample: int = 0
+    swapped: bool = False
+    """Lets a simulation draw separate noise for each order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """A judge's answer and the raw text behind it.
+
+    Pairwise: "A", "B", "tie", or the chance from 0 to 1 that A is better. Rubric: a grade from 0 to 1.
+    None means that the judge gave no readable answer, which is a failure and never a tie.
+    """
+
+    value: Slot | float | None
+    text: str = ""
+
+
+class Calls(Protocol):
+    """How a judge reaches the outside. The runner adds retries, the cache, the budget and time limits."""
+
+    async def generate(self, model: Model, messages: Sequence[Message], settings: Mapping[str, Any]) -> Reply:
+        """Ask a model. Raises `CallError` once the retries are spent."""
+
+    async def run(self, function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
+        """Call a user's function, sync or async. Raises `CallError` if it raises or hangs."""
+
+
+class Judge:
+    source: Source
+    kind: JudgeKind
+
+    calls: int = 0
+    """Billed model calls for one case, for a dry run."""
+
+    def check(self, items: Sequence[Item[Any]]) -> None:
+        """Refuse, before any call is made, what this judge could never grade."""
+
+    async def consider(self, case: Case, calls: Calls) -> Opinion:
+        raise NotImplementedError

@@ -1,0 +1,55 @@
+"""The contract between the runner and anything that answers a prompt."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.records import Item, Message, Record, Source, Stop, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: Sequence[Message]
+    item: Item[Any]
+    sample: int = 0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Only what the user set, under OpenAI's names: temperature, max_tokens, top_logprobs, and so on."""
+    purpose: str = ""
+    """Keeps equal requests apart in the cache, such as both orders of two identical answers."""
+
+
+class Reply(Record):
+    text: str
+    """The answer alone: reasoning has been taken out."""
+    reasoning: str | None = None
+    stop: Stop = "end"
+    usage: Usage | None = None
+    logprobs: dict[str, float] | None = None
+    """The likeliest first tokens, when `top_logprobs` was asked for."""
+
+
+class Model:
+    """One attempt at one reply. Retries, pacing and the cache belong to the runner.
+
+    A model is cheap to build and can be pickled: it opens connections and reads keys on first use.
+    """
+
+    source: Source
+    """Its name and what defines its replies. It never holds a key."""
+
+    billed: bool = True
+    """Whether a call costs anything. Only such calls are cached and count against a budget."""
+
+    def check(self, items: Sequence[Item[Any]]) -> None:
+        """Refuse, before any call is made, what this model could never answer."""
+
+    def samples(self, item: Item[Any]) -> int | None:
+        """How many replies it holds for an item; None if it can always give another."""
+        return None
+
+    async def generate(self, request: Request) -> Reply:
+        """Raises `CallError` if this call failed, and `ServiceError` if every call would."""
+        raise NotImplementedError
+
+    async def aclose(self) -> None:
+        """Release connections. The model may be used again afterwards."""

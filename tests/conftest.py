@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("suite", deadline=None, derandomize=True, database=None, max_examples=60)
+settings.load_profile("suite")
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """Every test runs in an empty project folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("HARNESS_LOGS", raising=False)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def data():
+    return Path(__file__).parent / "data"
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Public data with published figures, which is not distributed with the project."""
+    folder = os.environ.get("HARNESS_REFERENCE_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("HARNESS_REFERENCE_DATA is not set")
+    return Path(folder)
