@@ -1,0 +1,88 @@
+r"""Where a reply states its answer: in a \boxed{}, or after words such as "the answer is".
+
+Replies can be huge and odd, so every pattern here and in the scorers built on it takes linear time: repeats
+are possessive or bounded, and only a short window after each statement is read.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+WINDOW = 300
+# No honest reply restates its answer more often than this; one stuck in a loop may.
+_MOST = 50
+
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}(\{)?")
+_LABEL = (
+    r"\b(?:answer|ans|{nouns})\b"
+    r"(?:[ ](?:to|for)[ ](?:the|this|your)[ ](?:question|problem))?[ ]?"
+    r"(?:[\"']?[ ]?[:=：]|(?:is|was|(?:would|should|must|will)[ ]be)\b(?![ ]?(?:not\b|n't|wrong|incorrect))[ ]?:?"
+    r"|(?=\n))"
+    r"|<answer>|答案[是为:：]{{1,2}}|^[ ]?\#\#\#\#(?=[ ]?[^\n ]{{1,30}}(?:[ ][a-z]{{1,20}})?[ ]?$)"
+)
+_DECORATION = re.compile(
+    r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox|boldsymbol)[ ]?\{([^{}]{0,300}+)\}"
+    r"|\\(?:left|right|displaystyle)\b|\\[()\[\]!]|\*\*++|__++|`|(?<![\w)*])\*(?=\S)|(?<=[^\s*])\*(?![\w(*])"
+)
+_SPACE = re.compile(r"(?:[^\S\n]|\\[ ;:]|\\q?quad\b|~)++")
+_SENTENCE_END = re.compile(r"\n|[.!?](?=\s|$)|。|</answer>")
+# The words between two boxes that offer both.
+_ALTERNATIVE = re.compile(
+    r"[\s$,(]*+(?:(or|and)\b[\s$]*+(?:maybe|perhaps|possibly)?|(?<=,)|(?<=,[ ]))[\s$]*+"
+)
+
+
+class Statement(NamedTuple):
+    text: str
+    firm: bool
+    """A box, or a label with a colon. What follows is the answer, even if it is no use."""
+
+
+def plain(text: str) -> str:
+    """A reply without Markdown emphasis, LaTeX fonts and delimiters, or runs of spaces."""
+    for _ in range(2):
+        text = _DECORATION.sub(r"\1", text)
+    return _SPACE.sub(" ", text.replace("’", "'"))
+
+
+def label_pattern(nouns: str, more: str) -> re.Pattern[str]:
+    """What introduces an answer, given a scorer's other words for "answer" and its own further patterns."""
+    return re.compile(f"{_LABEL.format(nouns=nouns)}|{more}", re.IGNORECASE | re.MULTILINE)
+
+
+def statements(text: str, label: re.Pattern[str]) -> Iterator[Statement]:
+    """Each stated answer in a plain text, the last first, since a correction replaces what came before."""
+    boxes = [(box.start(), *_contents(text, box)) for box in list(_BOX.finditer(text))[-_MOST:]]
+    found: list[tuple[int, Statement]] = []
+    previous = None
+    for start, end, contents in boxes:
+        if previous is not None and _ALTERNATIVE.fullmatch(text[previous:start]):
+            contents = f"{found[-1][1].text} or {contents}"[-WINDOW:]
+        found.append((start, Statement(contents, firm=True)))
+        previous = end
+    for match in list(label.finditer(text))[-_MOST:]:
+        sentence = first_sentence(text[match.end() : match.end() + WINDOW].lstrip(" \n$:"))
+        if sentence and not _BOX.search(sentence):
+            found.append((match.start(), Statement(sentence, firm=match[0].endswith((":", "：", ">")))))
+    return (statement for _, statement in sorted(found, reverse=True) if statement.text.strip())
+
+
+def first_sentence(text: str) -> str:
+    return _SENTENCE_END.split(text, maxsplit=1)[0].strip()
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+
+
+def _contents(text: str, box: re.Match[str]) -> tuple[int, str]:
+    window = text[box.end() : box.end() + WINDOW]
+    if not box[1]:
+        word = re.split(r"[\s$]", window, maxsplit=1)[0]
+        return box.end() + len(word), word
+    depth = 1
+    for brace in re.finditer(r"[{}]", window):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return box.end() + brace.end(), window[: brace.start()]
+    return box.end(), ""

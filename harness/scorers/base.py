@@ -1,0 +1,177 @@
+"""The scorer contract: a function from an item and a reply to a grade."""
+
+import inspect
+import math
+import reprlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import Any, TypeVar, overload
+
+from harness.errors import CallError, InputError, unknown
+from harness.plugins import Registry, describe_error, fingerprint, keyword_parameters, parse_options
+from harness.records import Item, Source
+
+Function = TypeVar("Function", bound=Callable[..., object])
+Bounds = tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Grade:
+    """A score, with the part of the reply that it rests on and the reason for it."""
+
+    value: float
+    extracted: str | None = None
+    explanation: str | None = None
+
+
+@dataclass(frozen=True)
+class _Plugin:
+    function: Callable[..., object]
+    bounds: Bounds = (0.0, 1.0)
+    needs: tuple[str, ...] = ()
+    check: Callable[..., object] | None = None
+    inline: bool = False
+    runs_code: bool = False
+
+
+registry: Registry[_Plugin] = Registry("scorers")
+
+
+@overload
+def scorer(function: Function, /) -> Function: ...
+@overload
+def scorer(
+    *,
+    name: str | None = None,
+    bounds: Bounds = (0.0, 1.0),
+    needs: Sequence[str] = (),
+    check: Callable[..., object] | None = None,
+    inline: bool = False,
+    runs_code: bool = False,
+) -> Callable[[Function], Function]: ...
+def scorer(
+    function: Function | None = None,
+    /,
+    *,
+    name: str | None = None,
+    bounds: Bounds = (0.0, 1.0),
+    needs: Sequence[str] = (),
+    check: Callable[..., object] | None = None,
+    inline: bool = False,
+    runs_code: bool = False,
+) -> Function | Callable[[Function], Function]:
+    """Register `function(item, output, *, option=default)`, which returns a bool, a number or a `Grade`.
+
+    `bounds` is the range of its scores, or None. `needs` names the item fields that it cannot do without.
+    `check(item)` sees each item before any model is called, and raises ValueError to refuse it; it is also
+    given any options that it names. An `inline` scorer is quick and never blocks, so it runs without a thread
+    or a time limit. One that `runs_code` needs `--allow-code`.
+    """
+    if function is not None and not callable(function):
+        raise InputError(f'@scorer takes its name by keyword: @scorer(name="{function}")')
+    if bounds is not None and not -math.inf < bounds[0] < bounds[1] < math.inf:
+        raise InputError(f"a scorer's bounds cannot be {bounds}. Give a finite (low, high), or None.")
+    fields = (needs,) if isinstance(needs, str) else tuple(needs)
+    for field in fields:
+        if field not in Item.model_fields:
+            raise InputError(f"needs: {unknown('item field', field, Item.model_fields)}")
+
+    def register(function: Function) -> Function:
+        plugin = _Plugin(function, bounds, fields, check, inline, runs_code)
+        vars(function)["_harness_scorer"] = plugin
+        registry.add(name or _name(function), plugin)
+        return function
+
+    return register if function is None else register(function)
+
+
+class Scorer:
+    """A scorer with its options bound. `function(item, output)` may return an awaitable."""
+
+    def __init__(self, spec: str | Callable[..., object], plugin: _Plugin, options: dict[str, Any]) -> None:
+        self._spec = spec
+        self._check = plugin.check and _bind(plugin.check, plugin.function, options)
+        self.function: Callable[[Item[Any], str], Any] = partial(plugin.function, **options)
+        self.bounds = plugin.bounds
+        self.needs = plugin.needs
+        self.inline = plugin.inline
+        self.runs_code = plugin.runs_code
+        self.source = Source(
+            name=spec if isinstance(spec, str) else _name(spec),
+            definition={"options": options, "fingerprint": fingerprint(plugin.function)},
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # A project's file is no importable module, so another process looks it up again.
+        return load_scorer, (self._spec,)
+
+    def check(self, item: Item[Any]) -> None:
+        """Refuse an item that could not be graded, whatever the reply."""
+        name = f'scorer "{self.source.name}"'
+        for field in self.needs:
+            value = any(map(str.strip, item.targets)) if field == "target" else getattr(item, field)
+            if not value:
+                raise InputError(f'{name} needs the item\'s "{field}". Add it, or choose another scorer.')
+        try:
+            if self._check:
+                self._check(item)
+        except ValueError as error:
+            raise InputError(f"{name}: {error}") from error
+        except Exception as error:
+            raise InputError(f"{name} could not check the item: {describe_error(error)}") from error
+
+    def read(self, result: object) -> Grade:
+        """Turn what the function returned into a grade, or fail: nothing doubtful becomes a score."""
+        grade = result if isinstance(result, Grade) else None
+        value: Any = grade.value if grade else result
+        if getattr(value, "shape", None) == ():
+            value = value.item()
+        low, high = self.bounds or (-math.inf, math.inf)
+        if not isinstance(value, Real) or not abs(value) < 1e300:
+            problem = "Return a bool, a finite number or a Grade."
+        elif not low <= float(value) <= high:
+            problem = f"Keep scores from {low:g} to {high:g}, or declare other bounds in @scorer."
+        elif grade:
+            return Grade(float(value), _text(grade.extracted), _text(grade.explanation))
+        else:
+            return Grade(float(value))
+        raise CallError(f'scorer "{self.source.name}" returned {reprlib.repr(value)}. {problem}')
+
+
+def load_scorer(spec: str | Callable[..., object]) -> Scorer:
+    """Find a scorer by `NAME`, `NAME:options` or the path of a Python file, or wrap a function."""
+    plugin: _Plugin | None
+    if isinstance(spec, str):
+        name, _, text = spec.partition(":")
+        plugin = registry.find(name)
+        if plugin is None and name.endswith(".py"):
+            raise InputError(f"{name}: no such file. Give the path of the Python file that holds the scorer.")
+        if plugin is None:
+            raise InputError(unknown("scorer", name, registry.names()))
+    else:
+        name, text = _name(spec), ""
+        declared = getattr(spec, "_harness_scorer", _Plugin(spec))
+        plugin = _Plugin(**{**vars(declared), "function": spec})
+    options = parse_options(f'scorer "{name}"', text, plugin.function)
+    try:
+        inspect.signature(plugin.function).bind("item", "output", **options)
+    except TypeError:
+        raise InputError(f'scorer "{name}" must take (item, output), with any options after a *.') from None
+    return Scorer(spec, plugin, options)
+
+
+def _bind(
+    check: Callable[..., object], function: Callable[..., object], options: dict[str, Any]
+) -> Callable[[Item[Any]], object]:
+    given = {name: parameter.default for name, parameter in keyword_parameters(function).items()} | options
+    return partial(check, **{name: given[name] for name in keyword_parameters(check) if name in given})
+
+
+def _name(function: Callable[..., object]) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)

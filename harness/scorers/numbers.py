@@ -1,0 +1,112 @@
+"""Numbers as people and LaTeX write them, read exactly."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_TEENS = "sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NAMES = {name: n for n, name in enumerate(f"{_SMALL} {_TEENS}".split())}
+_NAMES |= {name: 10 * n for n, name in enumerate(_TENS.split(), 2)}
+_NAME, _SCALE = "|".join(_NAMES), "|".join(_SCALES)
+
+_VULGAR = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4", "⅕": "1/5", "⅛": "1/8", "⅜": "3/8"}
+_CHARACTERS = str.maketrans(
+    {"−": "-", "–": "-", "－": "-", "⁄": "/", "％": "%", "．": ".", "⅝": " 5/8", "⅞": " 7/8"}
+    | {character: f" {fraction}" for character, fraction in _VULGAR.items()}
+)
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_REWRITES = [
+    (re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,|[\u2009\u202f\u00a0])[ ]?(?=\d{3}(?!\d))"), ","),
+    (re.compile(r"\\,"), " "),
+    (re.compile(r"\\(?=[$%])"), ""),
+    (re.compile(r"\\[dtc]?frac[ ]?(\d)[ ]?(\d)"), r"\\frac{\1}{\2}"),
+    (re.compile(r"(?<=\d)[ ]?\\[dtc]?frac\{(\d++)\}\{(\d++)\}"), r" \1/\2"),
+    (re.compile(r"\\[dtc]?frac[ ]?\{[ ]?(-?[\d.,]++)[ ]?\}[ ]?\{[ ]?(-?[\d.,]++)[ ]?\}"), r"\1/\2"),
+]
+_DECIMAL = r"(?:(?:\d{1,3}(?:,\d{2,3}(?=,\d{3})){0,20}+,\d{3}(?!\d)|\d++)(?:\.\d++)?+|(?<!\.)\.\d++)"
+_NUMBER = re.compile(
+    rf"""
+    (?: (?P<minus> (?<![\w)%-])-[ ]??(?<!\n-[ ])(?<!^-[ ])(?<![\w)%][ ]-[ ]) | \bnegative[ ] | (?<!\d[ ])\bminus[ ] )
+        (?:[$€£¥₹][ ]?)? )?
+    (?: (?<![A-Za-z\d_^])(?<!\^[{{(-])(?<!\^[{{(]-)(?<!_\{{)(?<!\d\.)
+        (?: (?P<whole>\d++)[ ](?:and[ ])?(?=\d{{1,3}}/\d) )?
+        (?P<digits>{_DECIMAL})
+        (?: [ ]?/[ ]?(?P<under>-?{_DECIMAL})
+          | e(?P<exponent>[-+]?\d++)
+          | [ ]?(?:[x×*·]|\\times|\\cdot)[ ]?10\^[{{(]?(?P<tens>[-+]?\d++)[}})]?
+          | \^[{{(]?(?P<power>-?\d++)[}})]? )?
+        (?: [ ](?P<scale>{_SCALE})\b )?
+      | \b(?P<words>(?:{_NAME})(?:(?:[ -]|(?<=[dn])[ ]and[ ])(?:{_NAME}|{_SCALE})\b){{0,12}})\b )
+    (?P<percent>[ ]?(?:%|per[ ]?cent\b))?
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_LONGEST, _LARGEST_POWER = 1000, 400
+
+
+class Number(NamedTuple):
+    match: re.Match[str]
+
+    @property
+    def text(self) -> str:
+        return self.match[0]
+
+    @property
+    def spelled(self) -> bool:
+        return bool(self.match["words"])
+
+    def values(self) -> set[Fraction]:
+        """What it may stand for: 25% answers both 25 and 0.25. Empty for 1/0, or a number too big to hold."""
+        try:
+            value = self._value()
+        except (ZeroDivisionError, OverflowError):
+            return set()
+        return {value, value / 100} if self.match["percent"] else {value}
+
+    def _value(self) -> Fraction:
+        match = self.match
+        if len(match[0]) > _LONGEST:
+            raise OverflowError
+        if match["words"]:
+            value = Fraction(_from_words(match["words"]))
+        else:
+            value = _decimal(match["digits"]) / _decimal(match["under"] or "1") + int(match["whole"] or 0)
+            power, tens = int(match["power"] or 1), int(match["exponent"] or match["tens"] or 0)
+            if max(abs(power), abs(tens)) > _LARGEST_POWER:
+                raise OverflowError
+            value = value**power * Fraction(10) ** tens * _SCALES.get((match["scale"] or "").casefold(), 1)
+        return -value if match["minus"] else value
+
+
+def standard(text: str) -> str:
+    """Rewrite LaTeX's and Unicode's ways of writing numbers in ASCII."""
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]++", lambda raised: "^" + raised[0].translate(_RAISED), text)
+    text = text.translate(_CHARACTERS)
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def numbers(text: str) -> Iterator[Number]:
+    """The numbers of a standard text. Digits in a name (CO2) or a unit (cm^2) are none."""
+    return map(Number, _NUMBER.finditer(text))
+
+
+def _decimal(text: str) -> Fraction:
+    return Fraction(text.replace(",", ""))
+
+
+def _from_words(words: str) -> int:
+    total = group = 0
+    for word in re.split(r"[ -]", words.casefold()):
+        if word == "hundred":
+            group *= 100
+        elif word in _SCALES:
+            total, group = total + group * _SCALES[word], 0
+        else:
+            group += _NAMES.get(word, 0)
+    return total + group
