@@ -1,0 +1,97 @@
+"""Which of a file's columns is which of ours."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from harness.errors import InputError, unknown
+from harness.store.tables.cells import quote
+from harness.store.text import notice
+
+ALIASES = {
+    "id": ("task_id",),
+    "input": ("question", "prompt"),
+    "target": ("answer", "reference"),
+    "output": ("completion",),
+}
+NAMES = frozenset(
+    {"id", "input", "target", "choices", "cluster", "scorer", "test", "entry_point", "metadata"}
+    | {"output", "score", "status", "sample", "rater", "label", "system"}
+    | {"output_a", "output_b", "human", "a_first", "b_first", "preference"}
+    | {"model_a", "model_b", "winner", "question_id"}
+)
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """How to read tables. One value may serve several files: each takes what applies to it."""
+
+    encoding: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Our name for a column, to the file's name for it."""
+    sheet: str | None = None
+
+
+DEFAULTS = TableOptions()
+
+
+def normalise(name: str) -> str:
+    """A column's name as metadata keeps it."""
+    return name.replace("\ufeff", "").replace("\u200b", "").strip().lower()
+
+
+def canonical(name: str) -> str:
+    """A column's name as it is matched, so that "Output A" is output_a."""
+    return re.sub(r"[\s_-]+", "_", normalise(name))
+
+
+def known_names(options: TableOptions, extra: Iterable[str] = ()) -> frozenset[str]:
+    """The names by which a header row is told from a title."""
+    aliases = (alias for group in ALIASES.values() for alias in group)
+    return NAMES.union(aliases, map(canonical, [*options.columns.values(), *extra]))
+
+
+def candidates(ours: str, names: Sequence[str], options: TableOptions) -> list[str]:
+    """The file's columns that could be our column. One that the user mapped wins over the rest."""
+    mapped = [canonical(theirs) for name, theirs in options.columns.items() if canonical(name) == ours]
+    for spellings in (mapped, [ours, *ALIASES.get(ours, ())]):
+        if found := [name for name in names if canonical(name) in spellings]:
+            return found
+    return []
+
+
+def resolve(
+    path: str, names: Sequence[str], wanted: Collection[str], options: TableOptions
+) -> dict[str, str]:
+    """Map each wanted column that the file has to the file's name for it."""
+    mapped = {canonical(ours): canonical(theirs) for ours, theirs in options.columns.items()}
+    taken = {theirs for ours, theirs in mapped.items() if ours in wanted}
+    columns = {}
+    for ours in wanted:
+        free = names if ours in mapped else [name for name in names if canonical(name) not in taken]
+        found = candidates(ours, free, options)
+        if ours == "id" and "id" in found:
+            # Beside an id, task_id usually names a group of items.
+            found = ["id"]
+        if len(found) > 1:
+            raise InputError(
+                f"{path}: both {quote(found[0])} and {quote(found[1])} could be the {ours} column. "
+                f"Choose one, as in --column {ours}={found[0]}."
+            )
+        if found:
+            columns[ours] = found[0]
+        elif ours in mapped:
+            notice(path, f"has no column {quote(mapped[ours])}, so it is read with no {ours}.")
+    for ours in mapped.keys() - NAMES - set(wanted):
+        notice(path, f"--column does not apply: {unknown('column', ours, NAMES.union(wanted))}")
+    return columns
+
+
+def missing(path: str, ours: str, names: Sequence[str]) -> InputError:
+    """The error for a column that the table must have."""
+    spellings = " or ".join(f'"{name}"' for name in (ours, *ALIASES.get(ours, ())))
+    found = ", ".join(map(quote, names[:20])) + (", ..." if len(names) > 20 else "")
+    return InputError(
+        f"{path}: no {spellings} column. Its columns are {found}. "
+        f"Name one so in the header, or use --column {ours}=NAME."
+    )

@@ -1,0 +1,62 @@
+"""Tables of labels: one row for each label, or one column for each rater."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.store.tables.cells import NUMBER, has_decimal_commas, quote
+from harness.store.tables.columns import DEFAULTS, TableOptions, candidates, missing
+from harness.store.tables.rows import Row, Table
+
+SOLE_RATER = "human"
+CONTEXT = ("input", "target", "output", "output_a", "output_b", "cluster")
+"""Columns that show a rater the item, and so are not raters themselves."""
+
+
+@dataclass(frozen=True, slots=True)
+class LabelRow:
+    place: str
+    id: str
+    rater: str
+    label: str
+    system: str | None
+
+
+def read_labels(path: str | Path, options: TableOptions = DEFAULTS) -> list[LabelRow]:
+    """Every label that is filled in. Labels stay text, but a decimal comma becomes a point."""
+    table = Table(path, options, ["id"], ["label", "rater", "system"])
+    labels = list(_long(table) if "label" in table.columns else _wide(table, options))
+    if has_decimal_commas((row.label, row.place) for row in labels):
+        labels = [
+            replace(row, label=row.label.replace(",", ".")) if NUMBER.fullmatch(row.label) else row
+            for row in labels
+        ]
+    seen: dict[tuple[str, str, str | None], LabelRow] = {}
+    for row in labels:
+        first = seen.setdefault((row.id, row.rater, row.system), row)
+        if first.label != row.label:
+            raise InputError(
+                f"{row.place}: {quote(row.rater)} labels {quote(row.id)} as {quote(row.label)}, but also as "
+                f"{quote(first.label)} ({first.place}). Keep one, or tell them apart by rater or system."
+            )
+    return list(seen.values())
+
+
+def _long(table: Table) -> Iterator[LabelRow]:
+    for row in table:
+        if label := row.optional("label"):
+            rater = row.filled("rater") if "rater" in row.columns else SOLE_RATER
+            yield LabelRow(row.place, row.filled("id"), rater, label, row.optional("system"))
+
+
+def _wide(table: Table, options: TableOptions) -> Iterator[LabelRow]:
+    context = {name for ours in CONTEXT for name in candidates(ours, table.names, options)}
+    raters = {name: name for name in table.others() if name not in context}
+    if "rater" in table.columns or not raters:
+        raise missing(table.path, "label", table.names)
+    for row in table:
+        cells = Row(row.place, row.cells, raters)
+        for rater in raters:
+            if label := cells.optional(rater):
+                yield LabelRow(row.place, row.filled("id"), rater, label, row.optional("system"))

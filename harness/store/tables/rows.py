@@ -1,0 +1,163 @@
+"""A table's rows, with their cells found by our names for the columns."""
+
+import json
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError
+from harness.store.tables.cells import has_decimal_commas, to_number
+from harness.store.tables.columns import (
+    DEFAULTS,
+    NAMES,
+    TableOptions,
+    candidates,
+    canonical,
+    known_names,
+    missing,
+    normalise,
+    resolve,
+)
+from harness.store.tables.objects import check_limits, decode
+from harness.store.tables.sources import open_source
+
+
+def plain(value: Any) -> Any:
+    """A value that a log can hold. NaN is how pandas writes a gap."""
+    if isinstance(value, float):
+        return None if math.isnan(value) else value if math.isfinite(value) else str(value)
+    if isinstance(value, dict):
+        return {key: plain(child) for key, child in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(child) for child in value]
+    return value if value is None or isinstance(value, (str, int)) else str(value)
+
+
+def as_text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value
+    value = plain(value)
+    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(slots=True)
+class Row:
+    place: str
+    """Such as "q.csv, row 14"."""
+    cells: dict[str, Any]
+    """Every value, by the file's column name in lower case."""
+    columns: Mapping[str, str]
+    """The file's name for each of our columns that it has."""
+
+    def value(self, name: str) -> Any:
+        """The cell as the file holds it; None if it has none."""
+        column = self.columns.get(name)
+        return None if column is None else self.cells.get(column)
+
+    def raw(self, name: str) -> str | None:
+        """The cell as text, with its whitespace; None if it is absent or null."""
+        return as_text(self.value(name))
+
+    def text(self, name: str) -> str:
+        """The cell as trimmed text; "" if it is empty. A whole number has no ".0", and NaN is "nan"."""
+        value = self.value(name)
+        if isinstance(value, str):
+            return value.strip()
+        return str(value).removesuffix(".0") if isinstance(value, float) else as_text(value) or ""
+
+    def optional(self, name: str) -> str | None:
+        """The cell as trimmed text; None if it is empty, null or a native NaN."""
+        text = self.text(name)
+        return None if not text or (text == "nan" and self.raw(name) is None) else text
+
+    def filled(self, name: str) -> str:
+        """The cell as trimmed text, which must not be empty."""
+        if text := self.optional(name):
+            return text
+        raise self.empty(name)
+
+    def empty(self, name: str) -> InputError:
+        return InputError(f"{self.place}: the {name} is empty. Fill it in, or remove the row.")
+
+    def number(self, name: str) -> float | None:
+        """The cell as a finite number; None if it is empty. Seen alone, "1,234" is refused as ambiguous."""
+        text = self.text(name)
+        has_decimal_commas([(text, self.place)])
+        return to_number(text, self.place, f"a number, which {name} must be") if text else None
+
+    def nested(self, name: str) -> Any:
+        """The cell, with a JSON list or object that was written into it as text decoded."""
+        value = self.value(name)
+        if not isinstance(value, str) or not value.lstrip().startswith(("[", "{")):
+            return value
+        try:
+            data = decode(value, self.place)
+        except json.JSONDecodeError:
+            return value
+        check_limits(self.place, data)
+        return data
+
+    def metadata(self, without: Collection[str] = ()) -> dict[str, Any]:
+        """The cells of every other column, and the content of a `metadata` object."""
+        used = self.columns.values()
+        found = {
+            name: plain(cell) for name, cell in self.cells.items() if name not in used and name not in without
+        }
+        if not (inner := self.nested("metadata")):
+            return found
+        if not isinstance(inner, dict):
+            return found | {"metadata": plain(inner)}
+        for key, value in plain(inner).items():
+            if found.setdefault(normalise(key), value) != value:
+                raise InputError(f'{self.place}: "{key}" is both a column and a key of metadata. Rename one.')
+        return found
+
+
+class Table:
+    """An open table, whose rows can be gone through once."""
+
+    def __init__(
+        self, path: str | Path, options: TableOptions, required: Sequence[str], optional: Sequence[str] = ()
+    ) -> None:
+        self.path = str(path)
+        wanted = [*required, *optional]
+        source = open_source(self.path, options, known_names(options, wanted))
+        self.names, self._records = source.names, source.records
+        self.columns = resolve(self.path, self.names, wanted, options)
+        for name in required:
+            self.require(name)
+
+    def require(self, name: str) -> None:
+        if name not in self.columns:
+            raise missing(self.path, name, self.names)
+
+    def others(self) -> list[str]:
+        return [name for name in self.names if name not in self.columns.values()]
+
+    def __iter__(self) -> Iterator[Row]:
+        place = None
+        for place, cells in self._records:
+            yield Row(place, cells, self.columns)
+        if place is None:
+            raise InputError(f"{self.path}: has a header but no rows. Add at least one.")
+
+
+def read_rows(
+    path: str | Path,
+    options: TableOptions = DEFAULTS,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+) -> Iterator[Row]:
+    """Any table's rows. Aliases and `options.columns` apply to the columns named; others keep their names."""
+    table = Table(path, options, required, optional)
+    table.columns = {name: name for name in table.names} | table.columns
+    return iter(table)
+
+
+def column_names(path: str | Path, options: TableOptions = DEFAULTS) -> list[str]:
+    """The file's columns in lower case, then our names for those that are mapped or spelt another way."""
+    names = open_source(str(path), options, known_names(options)).names
+    ours = sorted(NAMES.union(map(canonical, options.columns)))
+    return names + [name for name in ours if name not in names and candidates(name, names, options)]

@@ -1,0 +1,83 @@
+"""Excel workbooks."""
+
+import datetime
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection
+
+from harness.errors import InputError, unknown
+from harness.store.tables.cells import quote, unguard
+from harness.store.tables.columns import normalise
+from harness.store.tables.grid import Source, from_grid
+from harness.store.text import check_size, notice, read_bytes
+
+MAX_SHEET_CELLS = 20_000_000
+
+_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]{0,200}?\br="([A-Z]{1,3})([0-9]{1,9})"[^<>]{0,200}(?<!/)>(?=<(?!/))')
+
+
+def read_workbook(path: str, sheet: str | None, known: Collection[str]) -> Source:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    data = read_bytes(path)
+    try:
+        _check_extent(path, data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        visible = [entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible]
+        names = (
+            book.sheet_names if sheet else [name for name in visible if book.get_sheet_by_name(name).height]
+        )
+        rows = book.get_sheet_by_name(_choose(path, names, sheet)).to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(
+            f"{path}: not a readable workbook ({error}). Save it again as .xlsx or .csv."
+        ) from None
+    lines = ((f"{path}, row {number}", list(map(_text, row))) for number, row in enumerate(rows, 1))
+    return from_grid(path, lines, known)
+
+
+def _check_extent(path: str, data: bytes) -> None:
+    """Calamine allocates a sheet's whole rectangle, so one stray far-off cell could exhaust the memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_size(path, sum(entry.file_size for entry in archive.infolist()))
+        for name in archive.namelist():
+            if "worksheets/" in name and (cells := _CELL.findall(archive.read(name))):
+                letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
+                width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+                height = max(int(row) for _, row in cells)
+                if width * height > MAX_SHEET_CELLS:
+                    raise InputError(
+                        f"{path}: a sheet reaches {letters.decode()}{height}, which spans more than "
+                        f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the table as .csv."
+                    )
+
+
+def _choose(path: str, names: list[str], sheet: str | None) -> str:
+    if not names:
+        raise InputError(f"{path}: the workbook is empty. It needs a header and at least one row.")
+    if sheet is None:
+        if len(names) > 1:
+            raise InputError(
+                f"{path}: has several sheets ({', '.join(map(quote, names))}). Choose with --sheet."
+            )
+        return names[0]
+    for name in names:
+        if normalise(name) == normalise(sheet):
+            return name
+    if len(names) > 1:
+        raise InputError(f"{path}: {unknown('sheet', sheet, names)}")
+    notice(path, f"has no sheet {quote(sheet)}, so its only sheet, {quote(names[0])}, is read.")
+    return names[0]
+
+
+def _text(value: object) -> str:
+    """A cell as Excel's General format shows it: 7, not 7.0, and at most 15 digits."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() and abs(value) < 2**53 else f"{value:.15g}"
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return unguard(str(value))

@@ -1,0 +1,47 @@
+"""Writes tables that are safe to open in a spreadsheet, and that our readers read back."""
+
+import csv
+import json
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from harness.errors import InputError
+from harness.store.tables.cells import guard
+from harness.store.tables.rows import as_text, plain
+
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def write_table(path: str | Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    """Write .csv, .tsv or .jsonl a row at a time. The file appears whole or not at all."""
+    file = Path(path)
+    suffix = file.suffix.lower()
+    if suffix != ".jsonl" and suffix not in SEPARATORS:
+        raise InputError(f"{path}: cannot write this kind of table. End the name in .csv, .tsv or .jsonl.")
+    draft = file.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # UTF-8 cannot hold a lone surrogate, so CSV gets its escape.
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+            if suffix in SEPARATORS:
+                _write_delimited(stream, columns, rows, SEPARATORS[suffix])
+            else:
+                stream.writelines(
+                    json.dumps({name: plain(row.get(name)) for name in columns}) + "\n" for row in rows
+                )
+        draft.replace(file)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _write_delimited(
+    stream: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, Any]], separator: str
+) -> None:
+    writer = csv.writer(stream, delimiter=separator)
+    writer.writerow(map(guard, columns))
+    writer.writerows([guard(as_text(row.get(name)) or "") for name in columns] for row in rows)
