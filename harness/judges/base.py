@@ -50,6 +50,9 @@ class Judge:
     source: Source
     kind: JudgeKind
 
+    models: Sequence[Model] = ()
+    """The models it calls, so that keys and prices can be checked first and connections closed last."""
+
     calls: int = 0
     """Billed model calls for one case, for a dry run."""
 

@@ -1,0 +1,116 @@
+"""A user's Python function as a judge."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from harness.errors import CallError, HarnessError, InputError
+from harness.judges.base import Calls, Case, Judge, Opinion, Slot
+from harness.models import load_model
+from harness.models.base import Model
+from harness.plugins import fingerprint, keyword_parameters
+from harness.records import Message, Source
+
+_SLOTS: dict[str, Slot] = {"a": "A", "b": "B", "tie": "tie"}
+
+
+def shown_parameters(function: Callable[..., Any]) -> list[str]:
+    """The parameters that receive the item and the outputs."""
+    return [
+        name
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD and name != "ask"
+    ]
+
+
+class FunctionJudge(Judge):
+    def __init__(self, name: str, function: Callable[..., Any], options: Mapping[str, Any]) -> None:
+        shown = shown_parameters(function)
+        parameters = list(inspect.signature(function).parameters)
+        if len(shown) not in (2, 3) or parameters[: len(shown)] != shown:
+            raise InputError(
+                f"judge {name} must take (item, a, b) or (item, output), then `ask` if it calls a model. "
+                "Put a * before its options."
+            )
+        self._asks = "ask" in parameters
+        if self._asks and not inspect.iscoroutinefunction(function):
+            raise InputError(f"judge {name} takes `ask`, so it must be written with `async def`.")
+        self.kind = "pairwise" if len(shown) == 3 else "rubric"
+        self._function = partial(function, **options)
+        model = options.get("model", getattr(keyword_parameters(function).get("model"), "default", None))
+        self._models = {model: load_model(model)} if self._asks and isinstance(model, str) else {}
+        self.models = list(self._models.values())
+        self.calls = int(self._asks and all(model.billed for model in self.models))
+        self.source = Source(
+            name=name,
+            definition={
+                "function": fingerprint(function),
+                "options": {
+                    key: repr(value) for key, value in options.items() if key != "model" or not self.models
+                },
+                "models": [model.source.definition for model in self.models],
+            },
+            models=[name for model in self.models for name in model.source.models],
+            simulated=any(model.source.simulated for model in self.models),
+        )
+
+    async def consider(self, case: Case, calls: Calls) -> Opinion:
+        ask = _Ask(self._model, calls)
+        function = partial(self._function, ask=ask) if self._asks else self._function
+        try:
+            result = await calls.run(function, case.item, *case.outputs)
+        finally:
+            # A spent budget or a bad key stops the run, even if the function caught it.
+            if ask.fatal:
+                raise ask.fatal
+        opinion = result if isinstance(result, Opinion) else Opinion(result)
+        return Opinion(self._checked(opinion.value), str(opinion.text) or "\n\n".join(ask.replies))
+
+    def _model(self, spec: str) -> Model:
+        if spec not in self._models:
+            self._models[spec] = load_model(spec)
+            self.models = list(self._models.values())
+        return self._models[spec]
+
+    def _checked(self, value: object) -> Slot | float | None:
+        pairwise = self.kind == "pairwise"
+        if value is None:
+            return None
+        if isinstance(value, str):
+            if pairwise and value.lower() in _SLOTS:
+                return _SLOTS[value.lower()]
+        elif isinstance(value, bool | np.bool_):
+            # True names no side of a pair.
+            if not pairwise:
+                return float(value)
+        elif isinstance(value, Real) and 0 <= float(value) <= 1:
+            return float(value)
+        wanted = '"A", "B", "tie", a chance from 0 to 1' if pairwise else "a bool, a grade from 0 to 1"
+        raise CallError(f"judge {self.source.name} returned {value!r:.60}. Return {wanted} or None.")
+
+
+class _Ask:
+    """`await ask(model, prompt, **settings)`, for one case."""
+
+    def __init__(self, find: Callable[[str], Model], calls: Calls) -> None:
+        self._find = find
+        self._calls = calls
+        self.replies: list[str] = []
+        self.fatal: HarnessError | None = None
+
+    async def __call__(self, model: str, prompt: str, **settings: Any) -> str:
+        try:
+            reply = await self._calls.generate(
+                self._find(model), [Message(role="user", content=prompt)], settings
+            )
+        except HarnessError as error:
+            self.fatal = error
+            raise
+        if reply.stop == "length" and "max_tokens" not in settings:
+            raise CallError("the judge's reply was cut off by the token limit. Pass max_tokens to ask().")
+        self.replies.append(reply.text)
+        return reply.text

@@ -1,0 +1,63 @@
+"""Several judges that answer as one."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from harness.errors import CallError, InputError
+from harness.judges.base import Calls, Case, Judge, Opinion, Slot
+from harness.records import Item, Source
+
+_CHANCES = {"A": 1.0, "tie": 0.5, "B": 0.0}
+
+
+class Jury(Judge):
+    """Picks are settled by majority; grades and chances are averaged.
+
+    It answers only when every member does: the members that remain are a different judge.
+    """
+
+    def __init__(self, members: Sequence[Judge], name: str = "") -> None:
+        name = name or "jury:" + "+".join(member.source.name for member in members)
+        if len(members) < 2:
+            raise InputError(f"{name}: a jury needs two or more members, such as jury:MODEL+MODEL.")
+        if len({member.kind for member in members}) > 1:
+            kinds = ", ".join(f"{member.source.name} is {member.kind}" for member in members)
+            raise InputError(f"{name}: {kinds}. Give a jury members of one kind.")
+        self._members = members
+        self.kind = members[0].kind
+        self.calls = sum(member.calls for member in members)
+        self.models = [model for member in members for model in member.models]
+        self.source = Source(
+            name=name,
+            definition={"members": [member.source.model_dump(mode="json") for member in members]},
+            models=list(dict.fromkeys(model for member in members for model in member.source.models)),
+            simulated=any(member.source.simulated for member in members),
+        )
+
+    def check(self, items: Sequence[Item[Any]]) -> None:
+        for member in self._members:
+            member.check(items)
+
+    async def consider(self, case: Case, calls: Calls) -> Opinion:
+        values, texts = [], []
+        for member in self._members:
+            try:
+                opinion = await member.consider(case, calls)
+            except CallError as error:
+                raise CallError(f"{member.source.name}: {error}", error.status) from error
+            finally:
+                # A Python member may have loaded a model, which the runner must close.
+                self.models = [model for one in self._members for model in one.models]
+            values.append(opinion.value)
+            answer = "unreadable" if opinion.value is None else opinion.value
+            texts.append(f"--- {member.source.name}: {answer}\n{opinion.text}")
+        read = [value for value in values if value is not None]
+        return Opinion(_combined(read) if len(read) == len(values) else None, "\n\n".join(texts))
+
+
+def _combined(values: Sequence[Slot | float]) -> Slot | float:
+    mean = fmean(_CHANCES[value] if isinstance(value, str) else value for value in values)
+    if not all(isinstance(value, str) for value in values):
+        return mean
+    return "A" if mean > 0.5 else "B" if mean < 0.5 else "tie"

@@ -1,0 +1,106 @@
+"""From what a user types to a judge."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from harness.errors import InputError, unknown
+from harness.judges.base import Judge, JudgeKind
+from harness.judges.config import JudgeConfig
+from harness.judges.function import FunctionJudge, shown_parameters
+from harness.judges.jury import Jury
+from harness.judges.prompted import PromptedJudge
+from harness.judges.registry import JUDGES, judge
+from harness.models import is_model
+from harness.plugins import explain, fingerprint, keyword_parameters, parse_options
+from harness.store.text import read_yaml
+
+_YAML = (".yaml", ".yml")
+
+
+def load_judge(spec: str | Callable[..., Any] | Judge, kind: JudgeKind = "pairwise") -> Judge:
+    """Load a plugin (`NAME`, or `NAME:option=value`), a .py or .yaml file, a model, or a function.
+
+    `kind` decides only for a judge that can be either, such as a bare model. Look at the result's `kind`.
+    """
+    if isinstance(spec, Judge):
+        return spec
+    if callable(spec):
+        return _from_function(getattr(spec, "__name__", type(spec).__name__), spec, "", kind)
+    return _from_text(spec.strip(), kind, ())
+
+
+def _from_text(spec: str, kind: JudgeKind, juries: tuple[Path, ...]) -> Judge:
+    name, _, options = spec.partition(":")
+    is_name, is_file = re.fullmatch(r"[\w-]+", name), name.endswith((".py", *_YAML))
+    if is_file and not Path(name).is_file():
+        raise InputError(f"{name}: there is no such judge file. Check the path, or give a judge's name.")
+    paths = [Path(JUDGES.folder, name + suffix) for suffix in _YAML] if is_name else [Path(name)]
+    if path := next((path for path in paths if path.suffix in _YAML and path.is_file()), None):
+        if options:
+            raise InputError(f'{path} takes no options. Put "{options}" in the file.')
+        return _from_yaml(path, kind, juries)
+    if (is_name or is_file) and (function := JUDGES.find(name)):
+        return _from_function(Path(name).stem, function, options, kind)
+    if is_model(spec):
+        return PromptedJudge(JudgeConfig(model=spec), kind)
+    raise InputError(f"{unknown('judge', name, JUDGES.names())} A model, such as openai/gpt-4o, also serves.")
+
+
+def _from_yaml(path: Path, kind: JudgeKind, juries: tuple[Path, ...]) -> Judge:
+    if path.resolve() in juries:
+        raise InputError(f"{path}: a jury cannot be one of its own members.")
+    if not isinstance(given := read_yaml(path), dict):
+        raise InputError(f"{path} must hold keys and values, such as `model: openai/gpt-4o`.")
+    try:
+        config = JudgeConfig.model_validate(given)
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
+    if not config.members:
+        return PromptedJudge(config, kind, path.stem, str(path))
+    members = [_from_text(spec, config.kind or kind, (*juries, path.resolve())) for spec in config.members]
+    if config.kind not in (None, members[0].kind):
+        raise InputError(f"{path}: {members[0].source.name} is not a {config.kind} judge. Change the kind.")
+    return Jury(members, path.stem)
+
+
+def _from_function(name: str, function: Callable[..., Any], text: str, kind: JudgeKind) -> Judge:
+    if shown_parameters(function):
+        options = parse_options(name, text, _without(function, "ask"))
+        # Named after the model as it describes itself, since the spec of an endpoint may hold a password.
+        shown = ",".join(f"{key}={value}" for key, value in options.items() if key != "model")
+        return FunctionJudge(f"{name}:{shown}" if shown else name, function, options)
+    builder = _without(function, "kind")
+    names = list(keyword_parameters(builder))
+    if text and names in (["model"], ["members"]):
+        # These hold other specs, whose commas are their own.
+        options = {names[0]: text.removeprefix(f"{names[0]}=")}
+    else:
+        options = parse_options(name, text, builder)
+    built = function(**options, **({"kind": kind} if "kind" in keyword_parameters(function) else {}))
+    if not isinstance(built, Judge):
+        raise InputError(f"judge {name} must take (item, a, b) or (item, output), or else return a Judge.")
+    if not function.__module__.startswith("harness."):
+        definition = {**built.source.definition, "function": fingerprint(function), "options": repr(options)}
+        built.source = built.source.model_copy(update={"definition": definition})
+    return built
+
+
+def _without(function: Callable[..., Any], parameter: str) -> Callable[..., Any]:
+    """A function's signature less a parameter that is ours to fill, so that it is not taken for an option."""
+    signature = inspect.signature(function)
+    kept = [one for one in signature.parameters.values() if one.name != parameter]
+    stand_in = functools.wraps(function)(lambda: None)
+    vars(stand_in)["__signature__"] = signature.replace(parameters=kept)
+    return stand_in
+
+
+@judge
+def jury(*, members: str, kind: JudgeKind = "pairwise") -> Judge:
+    """Several judges, joined by "+", that answer as one."""
+    return Jury([load_judge(member, kind) for member in members.split("+")])

@@ -1,0 +1,71 @@
+"""A simulated judge with planted biases."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+from pydantic import Field, FiniteFloat
+
+from harness.errors import CallError
+from harness.judges.base import Calls, Case, Judge, JudgeKind, Opinion, Slot
+from harness.judges.registry import judge
+from harness.models.mock import TYPICAL_LENGTH, Share, normal, planted_quality, uniform
+from harness.records import Source
+from harness.store.formatting import markdown_marks
+
+
+@dataclass(frozen=True)
+class _Biases:
+    position: float
+    length: float
+    style: float
+    noise: float
+    failures: float
+    seed: int
+
+
+class MockJudge(Judge):
+    def __init__(self, kind: JudgeKind, biases: _Biases) -> None:
+        self.kind = kind
+        self._biases = biases
+        options = ",".join(f"{name}={value:.12g}" for name, value in asdict(biases).items() if value)
+        self.source = Source(
+            name=f"mock:{options}" if options else "mock",
+            definition={"kind": kind, "mock": asdict(biases)},
+            simulated=True,
+        )
+
+    async def consider(self, case: Case, calls: Calls) -> Opinion:
+        biases = self._biases
+        key = (biases.seed, case.item.id, case.outputs, case.swapped)
+        if biases.failures and uniform("judge failure", *key) < biases.failures:
+            raise CallError("simulated failure")
+        noise = biases.noise * normal("judge noise", *key) if biases.noise else 0.0
+        appeal = [self._appeal(case, output) for output in case.outputs]
+        if self.kind == "rubric":
+            grade = min(1.0, max(0.0, appeal[0] + noise))
+            return Opinion(grade, f"Simulated judgment. Grade: [[{grade:.4f}]]")
+        # Rounded, so that a bias which exactly cancels a gap is a tie whatever the floating-point error.
+        margin = round(appeal[0] - appeal[1] + biases.position + noise, 12)
+        slot: Slot = "A" if margin > 0 else "B" if margin < 0 else "tie"
+        return Opinion(slot, f"Simulated judgment, with a margin of {margin:+.4f}. [[{slot.upper()}]]")
+
+    def _appeal(self, case: Case, output: str) -> float:
+        length = self._biases.length * math.log(max(1, len(output)) / TYPICAL_LENGTH)
+        style = self._biases.style if self._biases.style and markdown_marks(output) else 0.0
+        return planted_quality(case.item, output) + length + style
+
+
+@judge
+def mock(
+    *,
+    position: FiniteFloat = 0.0,
+    length: FiniteFloat = 0.0,
+    style: FiniteFloat = 0.0,
+    noise: Annotated[FiniteFloat, Field(ge=0)] = 0.0,
+    failures: Share = 0.0,
+    seed: int = 0,
+    kind: JudgeKind = "pairwise",
+) -> Judge:
+    """A simulation that sees the planted quality, through the biases that you give it."""
+    return MockJudge(kind, _Biases(position, length, style, noise, failures, seed))

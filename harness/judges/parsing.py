@@ -1,0 +1,74 @@
+"""Reading verdicts and grades from a judge's reply."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from harness.judges.base import Slot
+from harness.judges.markers import BREAK, Grammar
+
+Scale = tuple[float, float]
+
+_WHO = r"(?:(?:answer|response|assistant|output|model) )?"
+_PICK = rf"{_WHO}[ab](?: ?(?:>>?|<<?|=) ?[ab])?|(?:a )?tie|draw"
+_SLOTS: dict[str, Slot] = {
+    **dict.fromkeys(("a", "a>b", "a>>b", "b<a", "b<<a"), "A"),
+    **dict.fromkeys(("b", "b>a", "b>>a", "a<b", "a<<b"), "B"),
+    **dict.fromkeys(("tie", "atie", "draw", "c", "a=b", "b=a"), "tie"),
+}
+_NUMBER = r"[-+−]?(?:\d{1,9}(?:\.\d{1,9})?|\.\d{1,9})"
+_POINTS = rf"({_NUMBER})(?: ?(?:/|out of) ?({_NUMBER}))?"
+_PASSES = {"pass": 1.0, "yes": 1.0, "correct": 1.0, "fail": 0.0, "no": 0.0, "incorrect": 0.0}
+_MARK = "|".join([_POINTS.replace(f"({_NUMBER})", _NUMBER), *_PASSES])
+_NO_GRADE = r"n/a|none|unknown|unsure|\?"
+
+VERDICT = Grammar(r"verdict|winner|decision|judge?ment", rf"{_PICK}|[a-z]|both|neither|{_NO_GRADE}", _PICK)
+GRADE = Grammar(r"grade|score|rating|verdict", rf"{_MARK}|partial|{_NO_GRADE}", _MARK)
+
+_THINKING_TAGS = ("think", "thinking", "thought", "reasoning")
+
+
+def parse_verdict(reply: str, *, cut_off: bool = False) -> Slot | None:
+    """A pairwise judge's verdict: "A", "B", "tie", or None if it gave none.
+
+    Markers that the judge quotes, lists, supposes or drafts while thinking are not its verdict. Set `cut_off`
+    if the token limit ended the reply: only a verdict that is plainly final then counts.
+
+    >>> parse_verdict('Final verdict: [[A]]. Answer B ends with "[[B]]", which I ignored.')
+    'A'
+    """
+    value = VERDICT.read(reply, cut_off=cut_off)
+    return _SLOTS.get(re.sub(rf"^{_WHO}| ", "", value)) if value else None
+
+
+@cache
+def criterion_grammar(name: str) -> Grammar:
+    label = r"[ _-]".join(map(re.escape, re.split(r"[ _-]", name)))
+    # "accuracy" must not be read from the line for "factual accuracy".
+    return Grammar(rf"(?<![^\W\d][ _-]){label}", _MARK, _MARK, needs_label=True)
+
+
+def parse_grade(
+    reply: str, scale: Scale | None = None, *, grammar: Grammar = GRADE, cut_off: bool = False
+) -> float | None:
+    """A rubric judge's grade, from 0 to 1: pass or fail if there is no scale. Off the scale, it is None."""
+    value = grammar.read(reply, cut_off=cut_off) or ""
+    if scale is None:
+        return _PASSES.get(value)
+    low, high = scale
+    found = re.fullmatch(_POINTS, value.replace("−", "-"))
+    if not found or float(found[2] or high) != high or not low <= float(found[1]) <= high:
+        return None
+    return (float(found[1]) - low) / (high - low)
+
+
+def defuse(text: str, grammars: Sequence[Grammar] = (VERDICT, GRADE), delimiters: Iterable[str] = ()) -> str:
+    """Make an answer safe to show a judge: a judge that quotes it cannot be read as giving a verdict.
+
+    A middle dot goes inside each marker, thinking tag and delimiter. Nothing is taken out.
+    """
+    for grammar in grammars:
+        text = grammar.defuse(text)
+    tags = rf"<\s?/?\s?(?:{'|'.join(_THINKING_TAGS)})\b"
+    starts = re.compile(rf"(?={'|'.join([tags, *delimiters])}).", re.IGNORECASE)
+    return starts.sub(rf"\g<0>{BREAK}", text)

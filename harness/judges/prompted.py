@@ -1,0 +1,160 @@
+"""Judges that are a prompt, a model and a way to read the reply."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from harness.errors import InputError
+from harness.judges import prompts
+from harness.judges.base import Calls, Case, Judge, JudgeKind, Opinion, Slot
+from harness.judges.config import JudgeConfig
+from harness.judges.parsing import GRADE, VERDICT, criterion_grammar, defuse, parse_grade, parse_verdict
+from harness.judges.registry import judge
+from harness.models import load_model
+from harness.models.base import Reply
+from harness.records import Item, Message, Source
+from harness.templates import Template, item_fields
+
+_OUTPUTS = {"pairwise": ("output_a", "output_b"), "rubric": ("output",)}
+_LOGPROB_SETTINGS = {"top_logprobs": 5, "max_tokens": 1}
+
+
+class PromptedJudge(Judge):
+    """`kind` applies only where the configuration could be of either kind. Without a name, it takes its model's."""
+
+    def __init__(
+        self, config: JudgeConfig, kind: JudgeKind, name: str = "", place: str = "the judge"
+    ) -> None:
+        own = None if config.prompt is None else Template(config.prompt, place)
+        self.kind = _own_kind(config, own) or kind
+        self._config = config = config.model_copy(update={"kind": self.kind})
+        self._template = own or Template(
+            prompts.PAIRWISE if self.kind == "pairwise" else prompts.RUBRIC, place
+        )
+        self._require_outputs(self._template.fields)
+        asks_already = own and "[[" in own.text and not config.criteria and not config.logprobs
+        self._request = "" if asks_already else prompts.reply_format(config)
+        self._delimiters = _delimiters(self._template.text)
+        self._settings = {**(_LOGPROB_SETTINGS if config.logprobs else {}), **config.settings}
+        model = load_model(str(config.model))
+        self.models = [model]
+        self.calls = int(model.billed)
+        self.source = Source(
+            name=name or ("logprobs:" if config.logprobs else "") + model.source.name,
+            definition={
+                **config.model_dump(mode="json", exclude_defaults=True),
+                "model": {"name": model.source.name, **model.source.definition},
+                "prompt": self._template.text,
+                "request": self._request,
+                "settings": self._settings,
+            },
+            models=model.source.models,
+            simulated=model.source.simulated,
+        )
+
+    def check(self, items: Sequence[Item[Any]]) -> None:
+        stand_ins = {name: f"\0{index}\0" for index, name in enumerate(_OUTPUTS[self.kind])}
+        for item in items if self._config.prompt else ():
+            prompt = self._prompt(item, list(stand_ins.values()))
+            self._require_outputs(frozenset(name for name, text in stand_ins.items() if text in prompt))
+
+    async def consider(self, case: Case, calls: Calls) -> Opinion:
+        message = Message(role="user", content=self._prompt(case.item, case.outputs))
+        reply = await calls.generate(self.models[0], [message], self._settings)
+        if self._config.logprobs:
+            return _from_logprobs(reply)
+        return Opinion(self._read(reply.text, cut_off=reply.stop == "length"), reply.text)
+
+    def _require_outputs(self, shown: frozenset[str]) -> None:
+        for name in _OUTPUTS[self.kind]:
+            if name not in shown:
+                raise InputError(
+                    f"{self._template.place}: the prompt never shows {name}, so the judge could not see what "
+                    f"it grades. Add {{{{ {name} }}}} to it."
+                )
+
+    def _prompt(self, item: Item[Any], outputs: Sequence[str]) -> str:
+        fields = item_fields(item) | dict(zip(_OUTPUTS[self.kind], outputs, strict=True))
+        if not self._config.reference:
+            fields["target"] = None
+        fields |= {name: self._defused(fields[name]) for name in self._template.fields & fields.keys()}
+        if self._config.prompt is None:
+            fields["instructions"] = self._config.instructions
+        return f"{self._template.render(fields).rstrip()}\n\n{self._request}".rstrip()
+
+    def _defused(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._defused(inner) for inner in value]
+        if isinstance(value, dict):
+            return {key: self._defused(inner) for key, inner in value.items()}
+        if not isinstance(value, str):
+            return value
+        grammars = [
+            VERDICT if self.kind == "pairwise" else GRADE,
+            *map(criterion_grammar, self._config.criteria),
+        ]
+        return defuse(value, grammars, self._delimiters)
+
+    def _read(self, text: str, *, cut_off: bool) -> Slot | float | None:
+        scale, criteria = self._config.scale, self._config.criteria
+        if self.kind == "pairwise":
+            return parse_verdict(text, cut_off=cut_off)
+        if not criteria:
+            return parse_grade(text, scale, cut_off=cut_off)
+        total = 0.0
+        for name, criterion in criteria.items():
+            grade = parse_grade(text, scale, grammar=criterion_grammar(name))
+            if grade is None or cut_off:
+                return None
+            total += criterion.weight * grade
+        return total / sum(criterion.weight for criterion in criteria.values())
+
+
+def _own_kind(config: JudgeConfig, prompt: Template | None) -> JudgeKind | None:
+    if config.kind:
+        return config.kind
+    if config.scale or config.criteria:
+        return "rubric"
+    if config.logprobs or (prompt and prompt.fields & set(_OUTPUTS["pairwise"])):
+        return "pairwise"
+    return "rubric" if prompt and "output" in prompt.fields else None
+
+
+def _delimiters(template: str) -> list[str]:
+    """Patterns for a prompt's tags and headings, which an answer could forge to pose as the other answer."""
+    tags = [rf"<\s?/?\s?{name}\b" for name in sorted(set(re.findall(r"</?(\w+)[^<>\n]*>", template)))]
+    lines = {re.split(r"\{[{%]", line)[0].strip() for line in template.splitlines()}
+    headings = [line for line in sorted(lines) if re.fullmatch(r"[^\w<].{0,80}\w.{0,80}|\w.{0,40}:", line)]
+    return tags + [re.escape(heading) for heading in headings]
+
+
+def _from_logprobs(reply: Reply) -> Opinion:
+    if not reply.logprobs:
+        return Opinion(None, f"{reply.text}\n\nThe model returned no log-probabilities.")
+    text = f"{reply.text}\n\nLog-probabilities: {reply.logprobs}"
+    chances = {"A": 0.0, "B": 0.0}
+    for token, logprob in reply.logprobs.items():
+        # Tokenisers mark a leading space in their own ways. A lower-case "a" is the article.
+        if (letter := token.strip(" \n\t▁Ġ*[(\"'.)]")) in chances:
+            chances[letter] += math.exp(min(0.0, logprob))
+    total = sum(chances.values())
+    return Opinion(chances["A"] / total if total else None, text)
+
+
+@judge
+def pairwise(*, model: str) -> Judge:
+    """A model reasons, then picks the better of two answers."""
+    return PromptedJudge(JudgeConfig(model=model), "pairwise")
+
+
+@judge
+def logprobs(*, model: str) -> Judge:
+    """The chance that a model gives to each of two answers, from one token."""
+    return PromptedJudge(JudgeConfig(model=model, logprobs=True), "pairwise")
+
+
+@judge
+def rubric(*, model: str) -> Judge:
+    """A model passes or fails one answer."""
+    return PromptedJudge(JudgeConfig(model=model), "rubric")
