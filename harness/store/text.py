@@ -62,12 +62,10 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
     import chardet
 
     data = read_bytes(path)
-    name = (
-        encoding
-        or chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=["utf-7"])[
-            "encoding"
-        ]
-    )
+    # ASCII code and prose can pass for the two encodings that are left out.
+    name = encoding or chardet.detect(
+        data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=["utf-7", "hz-gb-2312"]
+    ).get("encoding")
     if name is None:
         raise InputError(f"{path}: does not look like text. If it is, name its encoding with --encoding.")
     try:

@@ -86,7 +86,7 @@ def read_scores(path: str | Path, options: TableOptions = DEFAULTS) -> list[Scor
 
 
 def _refuse_summary(rows: list[ScoreRow]) -> None:
-    """A spreadsheet's closing total would count as an item. An item may be called "sum", so check its value."""
+    """A closing total would count as an item. An item may be called "sum", so its value is checked too."""
     last, above = rows[-1], [row.score for row in rows[:-1] if row.score is not None]
     if last.id.lower().rstrip(":") not in SUMMARIES or last.score is None or len(above) < 2:
         return

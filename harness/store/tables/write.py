@@ -1,7 +1,9 @@
 """Writes tables that are safe to open in a spreadsheet, and that our readers read back."""
 
+import codecs
 import csv
 import json
+import re
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +14,8 @@ from harness.store.tables.cells import guard
 from harness.store.tables.rows import as_text, plain
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def write_table(path: str | Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
@@ -31,6 +35,7 @@ def write_table(path: str | Path, columns: Sequence[str], rows: Iterable[Mapping
                 stream.writelines(
                     json.dumps({name: plain(row.get(name)) for name in columns}) + "\n" for row in rows
                 )
+        _mark_as_text(draft)
         draft.replace(file)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None
@@ -45,3 +50,14 @@ def _write_delimited(
     writer = csv.writer(stream, delimiter=separator)
     writer.writerow(map(guard, columns))
     writer.writerows([guard(as_text(row.get(name)) or "") for name in columns] for row in rows)
+
+
+def _mark_as_text(file: Path) -> None:
+    """Control characters make a file look binary, unless it starts with a byte-order mark.
+
+    Other files get no mark, as many scripts would take it for part of the first column's name.
+    """
+    with file.open("rb") as stream:
+        found = any(map(_CONTROL.search, stream))
+    if found:
+        file.write_bytes(codecs.BOM_UTF8 + file.read_bytes())
