@@ -40,6 +40,12 @@ class Model:
     billed: bool = True
     """Whether a call costs anything. Only such calls are cached and count against a budget."""
 
+    reads_item: bool = False
+    """Whether a reply can depend on more of the item than the messages, so the cache must know it all."""
+
+    remote: bool = False
+    """Set when its calls are made on other machines, so that `check` asks for no key on this one."""
+
     def check(self, items: Sequence[Item[Any]]) -> None:
         """Refuse, before any call is made, what this model could never answer."""
 

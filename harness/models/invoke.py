@@ -1,0 +1,49 @@
+"""Calling a user's function so that it can fail or hang without harming the run."""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from typing import TypeVar, cast
+
+from harness.errors import BudgetSpent, CallError, ServiceError
+from harness.models.keys import scrub
+from harness.plugins import describe_error
+
+T = TypeVar("T")
+
+
+async def invoke(function: Callable[..., T | Awaitable[T]], /, *arguments: object, **named: object) -> T:
+    """Call a function, sync or async. Whatever it raises becomes a `CallError`."""
+    try:
+        if inspect.iscoroutinefunction(function):
+            return cast(T, await function(*arguments, **named))
+        result = await _in_thread(lambda: function(*arguments, **named))
+        return cast(T, await result if inspect.isawaitable(result) else result)
+    except (CallError, ServiceError, BudgetSpent):
+        raise
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        task = asyncio.current_task()
+        if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+            raise
+        raise CallError(scrub(describe_error(error))) from None
+
+
+async def _in_thread(function: Callable[[], T]) -> T:
+    """Not a thread pool: Python waits for a pool's threads at exit, and a hung call would keep its place."""
+    outcome: Future[T] = Future()
+
+    def work() -> None:
+        if not outcome.set_running_or_notify_cancel():
+            return
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            # Turned here, because a future cannot carry StopIteration and SystemExit would end the loop.
+            ours = isinstance(error, CallError | ServiceError | BudgetSpent)
+            outcome.set_exception(error if ours else CallError(scrub(describe_error(error))))
+
+    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
+    return await asyncio.wrap_future(outcome)

@@ -1,0 +1,194 @@
+"""Any of Inspect's providers: `provider/name`. Inspect is slow to import, so that waits until it is used."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from harness.errors import CallError, InputError, ServiceError
+from harness.models.base import Model, Reply, Request
+from harness.models.failures import classify, filtered, unreachable
+from harness.models.keys import load_env, scrub, without_credentials
+from harness.models.replies import build_reply, read_usage
+from harness.plugins import explain
+from harness.records import Item, Message, Source, Stop, digest
+
+if TYPE_CHECKING:
+    from inspect_ai import model as inspect
+
+_ADDRESS_VARIABLE = re.compile(r"(BASE_URL|API_BASE|ENDPOINT|ENDPOINT_URL)$")
+_OTHER_NAMES = {
+    "GROK": "XAI",
+    "GOOGLE": "VERTEX|GEMINI",
+    "AZUREAI": "AZURE",
+    "BEDROCK": "AWS",
+    "META": "LLAMA",
+}
+_NO_CONNECTION = {"ConnectError", "ConnectTimeout", "ConnectionRefusedError", "gaierror"}
+
+
+class ProviderModel(Model):
+    def __init__(self, spec: str) -> None:
+        load_env()
+        provider, _, name = spec.partition("/")
+        if provider.startswith("openai-api"):
+            provider, _, name = name.partition("/")
+        self._spec = spec
+        self._service = provider.upper().replace("-", "_")
+        definition = {"provider": spec, "addresses": _addresses(self._service)}
+        self.source = Source(name=spec, definition=definition, models=[spec], simulated=provider == "mockllm")
+        self._model: inspect.Model | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_model": None}
+
+    def check(self, items: Sequence[Item[Any]]) -> None:
+        if not self.remote:
+            self._load()
+
+    async def generate(self, request: Request) -> Reply:
+        model = self._load()
+        config = _config(self._spec, request.settings)
+        # The OpenAI and Anthropic SDKs retry beneath Inspect, and some providers replace their client.
+        if hasattr(client := getattr(model.api, "client", None), "max_retries"):
+            client.max_retries = 0  # type: ignore[union-attr]
+        try:
+            call = model.generate([_message(message) for message in request.messages], config=config)
+            # Inspect keeps a transcript of every call in the context that it was made in.
+            output = await asyncio.create_task(call, context=contextvars.Context())
+        except Exception as error:
+            raise self._failure(model, error) from None
+        return _read_output(output)
+
+    async def aclose(self) -> None:
+        model, self._model = self._model, None
+        if model:
+            await model.api.aclose()
+
+    def _load(self) -> inspect.Model:
+        if self._model is None:
+            from inspect_ai.model import GenerateConfig, get_model
+
+            load_env()
+            # The runner paces the calls, so Inspect's own limit is set out of reach.
+            config = GenerateConfig(max_retries=0, max_connections=100_000)
+            try:
+                self._model = get_model(self._spec, config=config, memoize=False)
+            except Exception as error:
+                raise InputError(self._explain_loading(error)) from None
+        return self._model
+
+    def _explain_loading(self, error: Exception) -> str:
+        text = scrub(
+            re.sub(r"\[/?(bold|blue|red)[a-z ]*\]|ERROR:", "", str(getattr(error, "message", error)))
+        )
+        if "not recognized" in text:
+            return (
+                f'unknown provider "{self._spec.partition("/")[0]}" in {self._spec}. '
+                "Use one of Inspect's, such as openai, anthropic, google, ollama or hf, "
+                "or write NAME@http://HOST:PORT/v1 for a server."
+            )
+        remedy = " Set it in the environment or in .env." if "environment" in text else ""
+        return f"{self._spec} cannot be used: {text.rstrip('.')}.{remedy}"
+
+    def _failure(self, model: inspect.Model, error: BaseException) -> CallError | ServiceError:
+        causes = [error]
+        while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+            causes.append(cause)
+        for cause in causes:
+            response = getattr(cause, "response", None)
+            status = getattr(response, "status_code", None) or getattr(cause, "code", None)
+            if isinstance(status, int) and 200 <= status < 600:
+                key = " or ".join(model.api.api_key_vars) or "the provider's key"
+                body = getattr(cause, "body", None) or str(cause)
+                return classify(self._spec, status, body, getattr(response, "headers", None) or {}, key)
+        if any(type(cause).__name__ in _NO_CONNECTION for cause in causes):
+            return unreachable(next(iter(_addresses(self._service).values()), self._spec), causes[-1])
+        # Inspect's own wrappers quote the whole request; what they wrap says what went wrong.
+        wrappers = ("RetryError", "ModelGenerateError")
+        cause = next((cause for cause in causes if type(cause).__name__ not in wrappers), error)
+        return CallError(scrub(f"{type(cause).__name__}: {cause}"), retry=True)
+
+
+def _addresses(service: str) -> dict[str, str]:
+    """The variables that can point this provider at another server. One too many only costs a cache miss."""
+    word = service.partition("_")[0]
+    names = f"INSPECT_EVAL_MODEL|{re.escape(word)}|{_OTHER_NAMES.get(word, 'INSPECT_EVAL_MODEL')}"
+    return {
+        name: url if (shown := without_credentials(url)) == url else f"{shown} ({digest(url, 6)})"
+        for name, url in sorted(os.environ.items())
+        if url and _ADDRESS_VARIABLE.search(name) and re.search(names, name)
+    }
+
+
+def _config(spec: str, settings: Mapping[str, Any]) -> inspect.GenerateConfig:
+    """Settings under Inspect's names. One that it has no name for goes into the request as it is."""
+    from inspect_ai.model import GenerateConfig
+
+    # Left unset, Inspect makes a request of its own to learn whether summaries are allowed.
+    fields = {"reasoning_summary": "none", **settings}
+    if owned := fields.keys() & {"max_retries", "cache", "model", "messages", "stream"}:
+        raise ServiceError(f'"{min(owned)}" cannot be a setting of {spec}. Remove it.')
+    if "stop" in fields:
+        stop = fields.pop("stop")
+        fields["stop_seqs"] = [stop] if isinstance(stop, str) else stop
+    if "max_completion_tokens" in fields:
+        fields["max_tokens"] = fields.pop("max_completion_tokens")
+    if "top_logprobs" in fields:
+        fields.setdefault("logprobs", True)
+    if extra := {name: fields.pop(name) for name in fields.keys() - GenerateConfig.model_fields.keys()}:
+        fields["extra_body"] = {**fields.get("extra_body", {}), **extra}
+    try:
+        return GenerateConfig.model_validate(fields)
+    except ValidationError as error:
+        raise ServiceError(f"{spec} cannot take the setting {explain(error)}.") from None
+
+
+def _message(message: Message) -> inspect.ChatMessage:
+    from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessageTool, ChatMessageUser
+
+    match message.role:
+        case "system":
+            return ChatMessageSystem(content=message.content)
+        case "assistant":
+            return ChatMessageAssistant(content=message.content)
+        case "tool":
+            return ChatMessageTool(content=message.content)
+        case "user":
+            return ChatMessageUser(content=message.content)
+
+
+def _read_output(output: inspect.ModelOutput) -> Reply:
+    if not output.choices:
+        raise CallError(scrub(output.error or "the response holds no reply"), retry=True)
+    choice, usage = output.choices[0], output.usage
+    parts = choice.message.content_list
+    refused = any(part.type == "text" and part.refusal for part in parts)
+    # Inspect turns a refused request into a completion whose text is the error.
+    if choice.stop_reason == "content_filter":
+        raise filtered(output.error or "")
+    if output.error or (choice.stop_reason == "model_length" and not (usage and usage.output_tokens)):
+        raise CallError(scrub(output.error or output.completion))
+    cut = choice.stop_reason in ("max_tokens", "model_length")
+    stop: Stop = "refusal" if refused else "length" if cut else "end"
+    thoughts = (
+        part.summary if part.redacted else part.reasoning for part in parts if part.type == "reasoning"
+    )
+    tokens = choice.logprobs.content if choice.logprobs else []
+    return build_reply(
+        choice.message.text,
+        "\n\n".join(filter(None, thoughts)),
+        stop,
+        read_usage(_input_tokens(usage), usage.output_tokens) if usage else None,
+        [(token.token, token.logprob) for token in tokens[0].top_logprobs or []] if tokens else [],
+    )
+
+
+def _input_tokens(usage: inspect.ModelUsage) -> int:
+    return usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)

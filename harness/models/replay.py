@@ -1,0 +1,73 @@
+"""Replies that were recorded elsewhere: `replay:FILE`."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.errors import CallError, InputError
+from harness.models.base import Model, Reply, Request
+from harness.models.replies import build_reply
+from harness.records import Item, Source
+from harness.store.tables import ReplyRow, TableOptions, read_replies, table_name
+
+
+class ReplayModel(Model):
+    billed = False
+
+    def __init__(self, path: Path, options: TableOptions) -> None:
+        self._path = path
+        self._by_id: dict[str, list[ReplyRow]] = {}
+        self._by_question: dict[str, list[ReplyRow]] = {}
+        content = hashlib.sha256()
+        for row in read_replies(path, options):
+            content.update(json.dumps([row.id, row.input, row.output]).encode())
+            if row.id is not None:
+                self._by_id.setdefault(row.id, []).append(row)
+            if row.input is not None:
+                self._by_question.setdefault(_plain(row.input), []).append(row)
+        name = table_name(path)
+        self.source = Source(name=name, definition={"replay": content.hexdigest()[:16]}, models=[name])
+
+    def check(self, items: Sequence[Item[Any]]) -> None:
+        for item in items:
+            for row in self._by_id.get(item.id, ()):
+                if row.input and not _same_question(row.input, item):
+                    raise InputError(
+                        f'{row.place}: id "{item.id}" has another question in the task, so this reply may '
+                        "belong to another item. Remove the id column to match by question, or the input "
+                        "column to match by id alone."
+                    )
+        if items and not any(map(self._rows, items)):
+            found = f'; the file has "{next(iter(self._by_id))}"' if self._by_id else ""
+            raise InputError(
+                f'{self._path} shares no item with the task (the task has "{items[0].id}"{found}). '
+                "Give the replies the task's ids, or an input column that holds its questions."
+            )
+
+    def samples(self, item: Item[Any]) -> int:
+        return len(self._rows(item))
+
+    async def generate(self, request: Request) -> Reply:
+        rows = self._rows(request.item)
+        if request.sample >= len(rows):
+            held = f"only {len(rows)} of the replies" if rows else "no reply"
+            raise CallError(f'{self._path.name} has {held} for item "{request.item.id}"')
+        row = rows[request.sample]
+        if row.output is None:
+            raise CallError(f"{row.place}: the reply is missing")
+        return build_reply(row.output)
+
+    def _rows(self, item: Item[Any]) -> list[ReplyRow]:
+        return self._by_id.get(item.id) or self._by_question.get(_plain(item.question), [])
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _same_question(recorded: str, item: Item[Any]) -> bool:
+    """A recorded input may be the whole prompt, or only the last turn of a chat."""
+    asked = item.input if isinstance(item.input, str) else item.input[-1].content
+    return _plain(asked) in _plain(recorded) or _plain(recorded) in _plain(item.question)

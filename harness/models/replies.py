@@ -1,0 +1,45 @@
+"""One way to build a reply, whichever kind of model gave the text."""
+
+import math
+from collections.abc import Iterable
+
+from harness.errors import CallError
+from harness.models.base import Reply
+from harness.models.reasoning import split_reasoning
+from harness.records import Stop, Usage
+
+LARGEST_REPLY = 16 * 2**20
+"""In bytes of a response, or characters of a text. The longest real replies are about a megabyte."""
+
+
+def too_large() -> CallError:
+    return CallError(f"the reply is larger than {LARGEST_REPLY // 2**20} MB. Set max_tokens to bound it.")
+
+
+def build_reply(
+    text: str,
+    reasoning: str | None = None,
+    stop: Stop = "end",
+    usage: Usage | None = None,
+    logprobs: Iterable[tuple[str, float]] = (),
+) -> Reply:
+    """Move any reasoning out of the text, and mark a reply that then has nothing to say."""
+    if len(text) > LARGEST_REPLY:
+        raise too_large()
+    answer, inline = split_reasoning(text)
+    # Two tokens can have one spelling. Sorted, the likelier of them is the one that stays.
+    likeliest = dict(sorted(pair for pair in logprobs if math.isfinite(pair[1])))
+    return Reply(
+        text=answer,
+        reasoning="\n\n".join(filter(None, (reasoning, inline))) or None,
+        stop="empty" if stop == "end" and not answer.strip() else stop,
+        usage=usage,
+        logprobs=likeliest or None,
+    )
+
+
+def read_usage(input: object, output: object) -> Usage | None:
+    """Token counts, if they are real. No prompt has zero tokens: that is a server that does not count."""
+    if isinstance(input, int) and isinstance(output, int) and input > 0 and output >= 0:
+        return Usage(input=input, output=output)
+    return None

@@ -1,0 +1,111 @@
+"""The limits of one command, and its spending against them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from harness.errors import BudgetSpent, InputError
+from harness.models.prices import Price, find_price
+from harness.records import Source, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    concurrency: int = 16
+    """Calls in flight, over all models."""
+    rpm: float | None = None
+    """Requests a minute, to each model."""
+    retries: int = 4
+    timeout: float = 300.0
+    """Seconds for one attempt."""
+    max_calls: int | None = None
+    max_cost: float | None = None
+    prices: Mapping[str, Price] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, least in (("concurrency", 1), ("retries", 0), ("max_calls", 0)):
+            value = getattr(self, name)
+            if not (isinstance(value, int) and value >= least) and (name, value) != ("max_calls", None):
+                raise _refusal(name, value, f"a whole number, {least} or more")
+        for name in ("rpm", "timeout", "max_cost"):
+            value = getattr(self, name)
+            optional = value is None and name != "timeout"
+            if not optional and not (isinstance(value, int | float) and 0 < value < math.inf):
+                raise _refusal(name, value, "a number above 0")
+
+
+def _refusal(name: str, value: object, wanted: str) -> InputError:
+    return InputError(f"--{name.replace('_', '-')} cannot be {value}. Give {wanted}.")
+
+
+@dataclass(slots=True)
+class _Account:
+    """One model's spending."""
+
+    price: Price
+    cost: float = 0.0
+    replies: int = 0
+    in_flight: int = 0
+
+    @property
+    def committed(self) -> float:
+        """What is spent, and what the calls in flight will cost if they are like the earlier ones."""
+        return self.cost + self.in_flight * self.cost / max(self.replies, 1)
+
+
+class Budget:
+    """Counts billed attempts. Once it has refused one, it refuses them all."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.calls = 0
+        self._limits = limits
+        self._accounts: dict[str, _Account] = {}
+        self._spent: str | None = None
+
+    def check(self, source: Source) -> None:
+        if self._limits.max_cost is not None:
+            self._account(source)
+
+    def start(self, source: Source) -> None:
+        """Count an attempt that is about to be made, or raise `BudgetSpent`."""
+        max_calls, max_cost = self._limits.max_calls, self._limits.max_cost
+        if max_calls is not None and self.calls >= max_calls:
+            self._spent = f"--max-calls {max_calls} is reached. Run the same command again to go on."
+        if max_cost is not None and not self._spent:
+            self._account(source).in_flight += 1
+            committed = sum(account.committed for account in self._accounts.values())
+            if committed > max_cost and not math.isclose(committed, max_cost):
+                spent = sum(account.cost for account in self._accounts.values())
+                self._spent = (
+                    f"the next call would pass --max-cost {max_cost:g} ({spent:.4g} is spent). "
+                    "Run the same command again to go on."
+                )
+        if self._spent:
+            raise BudgetSpent(self._spent)
+        self.calls += 1
+
+    def finish(self, source: Source, usage: Usage | None, *, replied: bool) -> None:
+        """Settle an attempt that `start` allowed."""
+        if self._limits.max_cost is None:
+            return
+        account = self._account(source)
+        account.in_flight -= 1
+        if usage:
+            account.cost += account.price.cost(usage)
+            account.replies += 1
+        elif replied and (account.price.input or account.price.output):
+            self._spent = (
+                f"{source.name} reports no token counts, so --max-cost cannot be kept. "
+                "Use --max-calls instead."
+            )
+
+    def _account(self, source: Source) -> _Account:
+        if source.name not in self._accounts:
+            price = find_price(self._limits.prices, source)
+            if price is None:
+                name = source.models[0] if source.models else source.name
+                raise InputError(
+                    f"--max-cost needs a price for {name}. Add --price {name}=IN,OUT (for a million tokens)."
+                )
+            self._accounts[source.name] = _Account(price)
+        return self._accounts[source.name]

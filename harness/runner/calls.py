@@ -1,0 +1,193 @@
+"""The one way out of the runner: each call passes the cache, the pacing, the budget and the retries."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+from harness.errors import BudgetSpent, CallError, ServiceError
+from harness.models.base import Model, Reply, Request
+from harness.models.failures import Unreachable
+from harness.records import digest
+from harness.runner.budget import Budget, Limits
+from harness.runner.executors import Executor, LocalExecutor
+from harness.runner.pacing import Lane, Pacer, backoff
+from harness.store.cache import ReplyCache
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    reply: Reply
+    seconds: float
+    """How long the successful attempt took, also when it was made in an earlier run."""
+    cached: bool
+    key: str | None
+    """Its place in the cache; None if it is not to be cached."""
+
+
+class Caller:
+    """Makes the calls of one command. `fresh` ignores the cached replies, and replaces them."""
+
+    def __init__(
+        self,
+        limits: Limits,
+        cache: ReplyCache | None,
+        executor: Executor = LocalExecutor(),  # noqa: B008
+        fresh: bool = False,
+    ) -> None:
+        self.limits = limits
+        self.reused = 0
+        self._cache = cache
+        self._executor = executor
+        self._fresh = fresh
+        self._budget = Budget(limits)
+        self._pacer = Pacer(limits.concurrency)
+        # Apart from the models' places, because a function may itself wait for a model.
+        self._functions = asyncio.Semaphore(limits.concurrency)
+        self._models: dict[Model, str] = {}
+        self._lanes: dict[str, Lane] = {}
+        self._fatal: str | None = None
+
+    @property
+    def calls(self) -> int:
+        """Attempts on billed models, failed ones included."""
+        return self._budget.calls
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        async with AsyncExitStack() as closing:
+            closing.push_async_callback(self._executor.aclose)
+            for model in self._models:
+                closing.push_async_callback(model.aclose)
+            if self._cache:
+                closing.callback(self._cache.close)
+
+    def check(self, models: Iterable[Model]) -> None:
+        """Refuse a cost limit that could not be kept, before any call is made."""
+        for model in models:
+            if model.billed:
+                self._budget.check(model.source)
+
+    def is_cached(self, model: Model, request: Request) -> bool:
+        return self._recall(self._key(model, request)) is not None
+
+    async def generate(self, model: Model, request: Request) -> Answer:
+        """Raises `CallError` once the retries are spent; `ServiceError` or `BudgetSpent` to stop the run."""
+        key = self._key(model, request)
+        if answer := self._recall(key):
+            self.reused += 1
+            return answer
+        try:
+            reply, seconds = await self._persist(model, request)
+        except (ServiceError, BudgetSpent) as error:
+            if isinstance(error, ServiceError):
+                self._fatal = self._fatal or str(error)
+            self._pacer.stopped.set()
+            raise
+        return Answer(reply, seconds, cached=False, key=key)
+
+    def keep(self, answer: Answer) -> None:
+        """Cache an answer. This is a step of its own, since an unreadable judgment must be asked again."""
+        if self._cache and answer.key and not answer.cached:
+            self._cache.put(answer.key, [answer.reply.model_dump(exclude_defaults=True), answer.seconds])
+
+    async def run(self, function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
+        """Call a user's function or a sandbox, once. Raises `CallError` if it raises or hangs."""
+        async with self._functions:
+            try:
+                async with asyncio.timeout(self.limits.timeout):
+                    return await self._executor.run(function, *arguments)
+            except TimeoutError:
+                raise self._timed_out() from None
+
+    async def _persist(self, model: Model, request: Request) -> tuple[Reply, float]:
+        lane = self._lanes[self._identity(model)]
+        replies_before = lane.replies
+        failures = 0
+        while True:
+            try:
+                return await self._attempt(model, request, lane)
+            except CallError as error:
+                failures += 1
+                spent = failures > self.limits.retries
+                absent = isinstance(error, Unreachable) and lane.replies == replies_before
+                # A server that has answered may be restarting. One that never has gets a single retry.
+                if absent and (spent or (failures > 1 and not lane.replies)):
+                    raise ServiceError(
+                        f"{error}. Start the server or correct the URL, then run the same command again."
+                    ) from None
+                if spent or not error.retry:
+                    raise
+                # A wait that the service named is kept by the lane, for all of the model's calls.
+                delay = backoff(failures) if error.wait is None else 0.0
+            await self._pacer.sleep(delay)
+
+    async def _attempt(self, model: Model, request: Request, lane: Lane) -> tuple[Reply, float]:
+        await lane.enter()
+        started = time.monotonic()
+        try:
+            if self._fatal:
+                raise ServiceError(self._fatal)
+            reply = await self._ask(model, request)
+            lane.replied()
+            return reply, time.monotonic() - started
+        except CallError as error:
+            if error.throttled or error.wait:
+                lane.throttled(started, error.wait)
+            raise
+        finally:
+            lane.leave()
+
+    async def _ask(self, model: Model, request: Request) -> Reply:
+        if model.billed:
+            self._budget.start(model.source)
+        reply = None
+        try:
+            async with asyncio.timeout(self.limits.timeout):
+                reply = await self._executor.generate(model, request)
+            return reply
+        except TimeoutError:
+            raise self._timed_out() from None
+        finally:
+            if model.billed:
+                self._budget.finish(model.source, reply.usage if reply else None, replied=reply is not None)
+
+    def _timed_out(self) -> CallError:
+        return CallError(f"timed out after {self.limits.timeout:g} s (--timeout)", retry=True)
+
+    def _identity(self, model: Model) -> str:
+        """What defines a model. A system and a judge that are the same model share a lane."""
+        if model not in self._models:
+            identity = self._models[model] = digest([model.source.name, model.source.definition], 32)
+            self._lanes.setdefault(identity, Lane(self._pacer, self.limits.rpm if model.billed else None))
+        return self._models[model]
+
+    def _key(self, model: Model, request: Request) -> str | None:
+        if not (self._cache and model.billed):
+            return None
+        messages = [(message.role, message.content) for message in request.messages]
+        item = request.item.model_dump() if model.reads_item else request.item.id
+        parts = [
+            self._identity(model),
+            messages,
+            dict(request.settings),
+            item,
+            request.sample,
+            request.purpose,
+        ]
+        return digest(parts, 32)
+
+    def _recall(self, key: str | None) -> Answer | None:
+        if self._fresh or not (self._cache and key) or (value := self._cache.get(key)) is None:
+            return None
+        try:
+            reply, seconds = value
+            return Answer(Reply.model_validate(reply), float(seconds), cached=True, key=key)
+        except (TypeError, ValueError):
+            return None
