@@ -5,10 +5,10 @@ score interval of a sample with that mean and variance, so a perfect fit cannot 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from harness.errors import InputError
@@ -56,7 +56,7 @@ class Pairs:
     """Outcomes, which of them are near enough in length to fit, and the log ratios (zero for the rest)."""
 
     outcomes: Floats
-    near: np.ndarray[tuple[int, ...], np.dtype[np.bool_]]
+    near: NDArray[np.bool_]
     ratios: Floats
     signs: Floats
 
@@ -71,6 +71,9 @@ class Pairs:
         near = longer <= _GUARD * shorter
         ratios = np.log(np.divide(after, before, out=np.ones_like(after), where=near & (shorter > 0)))
         return cls(outcomes, near, ratios, np.sign(after - before))
+
+    def take(self, rows: NDArray[np.bool_]) -> "Pairs":
+        return Pairs(self.outcomes[rows], self.near[rows], self.ratios[rows], self.signs[rows])
 
     @property
     def mostly_guarded(self) -> bool:
@@ -131,7 +134,7 @@ def length_control(
         return pairs.report(widest(raw, (0, 1), level, METHOD, n), None, (0, 1))
     line = _logistic_line(pairs.ratios[pairs.near], pairs.outcomes[pairs.near], near_codes, level)
     value, spread, size = _combine(pairs, line, pairs.outcomes, codes)
-    result = rate_test(value, spread, size, degrees_of_freedom(codes), level, n)
+    result = rate_result(pairs, value, spread, size, degrees_of_freedom(codes), level)
     return pairs.report(result, line.slope, (0, 1))
 
 
@@ -169,25 +172,30 @@ def length_control_scores(
     return pairs.report(clipped(scores.test(value, 0, level, METHOD, n), bounds), line.slope, bounds)
 
 
-def rate_test(value: float, spread: float, size: float, freedom: float, level: float, n: int) -> Paired:
+def rate_result(
+    pairs: Pairs, value: float, spread: float, size: float, freedom: float, level: float
+) -> Paired:
     """Test a win rate against 0.5, as the mean of `size` outcomes whose variance is `spread`."""
-    # Outcomes vary most when each is a win or a loss. Any variance beyond that means fewer of them.
-    dispersion = spread / max(value * (1 - value), 1e-12)
-    decisive = min(1.0, dispersion)
-    shares = np.array([decisive * (1 - value), 1 - decisive, decisive * value])
-    sample = Sample(np.array([0, value, 1]), shares, (0.0, 1.0), size / max(1.0, dispersion), freedom)
-    return sample.test(value, 0.5, level, METHOD, n)
+    result = Sample.of_rate(value, spread, size, freedom).test(value, 0.5, level, METHOD, len(pairs.outcomes))
+    # The penalty holds a fit back from 0 and 1, which a clean sweep cannot rule out.
+    low = result.difference.low if pairs.outcomes.max() > 0 else 0.0
+    high = result.difference.high if pairs.outcomes.min() < 1 else 1.0
+    return Paired(replace(result.difference, low=low, high=high), result.p_value)
 
 
-def size_if_equal(ratios: Floats, wins: Floats) -> float:
-    """How many pairs of equal length the data would be worth if length alone explained the wins.
+def weights_if_equal(ratios: Floats, wins: Floats) -> Floats:
+    """Each pair's information if the systems were equal and length alone explained the wins.
 
     When the longer answer always wins, a flat line fits well, but so does a steep one through 0.5.
     Only the information under that second reading shows that the data cannot tell them apart.
     """
-    scaled = ratios / np.abs(ratios).max()
-    weights = solve(scaled[:, None], wins, firth=True).weights
-    unexplained = 1 - scaled * (weights @ scaled) / (weights @ scaled**2)
+    return solve(ratios[:, None] / np.abs(ratios).max(), wins, firth=True).weights
+
+
+def _size_if_equal(ratios: Floats, wins: Floats) -> float:
+    """How many pairs of equal length that information is worth."""
+    weights = weights_if_equal(ratios, wins)
+    unexplained = 1 - ratios * (weights @ ratios) / (weights @ ratios**2)
     return max(4 * float(weights @ unexplained**2), 1e-9)
 
 
@@ -197,7 +205,7 @@ def _combine(pairs: Pairs, line: _Line, wins: Floats, codes: Codes | None) -> tu
     value = pairs.blend(line.value)
     influence = (pairs.outcomes - value) / n
     influence[pairs.near] = share * line.influence + (line.value - value) / n
-    cautious = min(line.size, size_if_equal(pairs.ratios[pairs.near], wins[pairs.near]))
+    cautious = min(line.size, _size_if_equal(pairs.ratios[pairs.near], wins[pairs.near]))
     fitted_size, size = (1 / (share**2 / near + (1 - share) / n) for near in (line.size, cautious))
     effect = design_effect(pairs.outcomes if is_constant(pairs.outcomes) else influence, codes)
     return value, float(influence @ influence) * fitted_size, size / effect

@@ -30,7 +30,8 @@ class Solution:
         scores = self.design * (self.outcomes - self.fitted)[:, None]
         if codes is not None:
             scores = np.column_stack([np.bincount(codes, column) for column in scores.T])
-            scores *= np.sqrt(len(scores) / (len(scores) - 1))
+            n, k = self.design.shape
+            scores *= np.sqrt(len(scores) / (len(scores) - 1) * (n - 1) / (n - k))
         meat = scores.T @ scores
         if self.firth:
             # Firth's penalty adds half a win and half a loss for each coefficient. Counting their

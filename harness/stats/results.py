@@ -34,7 +34,7 @@ class Paired:
 
 
 def tested(estimate: Estimate, p_value: float, null: float) -> Paired:
-    """Join an interval to its p-value. On a knife edge, where rounding could part them, the interval rules."""
+    """Join an interval to its p-value. Where rounding could part them, the interval rules."""
     alpha = 1 - estimate.level
     if abs(p_value - alpha) < 1e-9 * alpha:
         p_value = alpha * (1 - 1e-9 if estimate.excludes(null) else 1 + 1e-9)

@@ -34,6 +34,15 @@ class Sample:
         size = len(values) / design_effect(values, codes)
         return cls(distinct, counts / len(values), bounds, size, degrees_of_freedom(codes))
 
+    @classmethod
+    def of_rate(cls, value: float, spread: float, size: float, freedom: float) -> "Sample":
+        """The most awkward sample in [0, 1] with mean `value` and variance `spread`."""
+        # Values vary most when each is 0 or 1. Any variance beyond that means fewer of them.
+        dispersion = spread / max(value * (1 - value), 1e-12)
+        extreme = min(1.0, dispersion)
+        shares = np.array([extreme * (1 - value), 1 - extreme, extreme * value])
+        return cls(np.array([0, value, 1]), shares, (0.0, 1.0), size / max(1.0, dispersion), freedom)
+
     def interval(self, value: float, level: float, method: str, n: int) -> Estimate:
         """The interval around `value`, the sample's mean."""
         low, high = self.bounds
