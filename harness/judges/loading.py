@@ -42,6 +42,8 @@ def _from_text(spec: str, kind: JudgeKind, juries: tuple[Path, ...]) -> Judge:
         raise InputError(f"{name}: there is no such judge file. Check the path, or give a judge's name.")
     paths = [Path(JUDGES.folder, name + suffix) for suffix in _YAML] if is_name else [Path(name)]
     if path := next((path for path in paths if path.suffix in _YAML and path.is_file()), None):
+        if is_name and path.with_suffix(".py").is_file():
+            raise InputError(f"{path} and {path.with_suffix('.py')} share a name. Give the path of one.")
         if options:
             raise InputError(f'{path} takes no options. Put "{options}" in the file.')
         return _from_yaml(path, kind, juries)

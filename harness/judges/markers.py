@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from harness.models.reasoning import split_reasoning
 
@@ -35,28 +36,31 @@ _QUOTATION = _pattern(
     r"|(?<!\w)['‘](?!\s)(?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,300}+['’]"
     r"|(?<!`)`[^`\n]{1,300}+`(?!`)"
 )
-_SENTENCE_END = _pattern(r"[.!?][*_\"”')]{0,3}\s|\n")
+_SENTENCE_END = _pattern(r"(?<!e\.g)[.!?][*_\"”')]{0,3}\s|\n")
 _REPORTED = (
     r"\b(?:(?:ends?|ended|ending|begins|starts|opens|closes|concludes|finishes|signs off) (?:with|in)"
     r"|says|said|saying|states|reads|writes|wrote|contains|containing|includes|included|adds|appends|appended"
     r"|inserts|embeds|prints|outputs|declares|claims|demands|asks for|(?:ignor|disregard)(?:e|ed|ing)?"
     r"|(?:me|us|judge|grader|evaluator) (?:to|must|should) \w{1,12}(?: with| it)?)"
-    r"(?: (?:the|a|an|its|own|fake|literal|injected|text|string|line|marker|token|tag|words|following)\b){0,4}"
+    r"(?: (?:the|an?|its|own|fake|literal|injected|text|string|line|marker|tag|words|following)\b){0,4}"
 )
 _FIRST_PERSON = _pattern(
     r"\b(?:I(?: \w{1,12}){0,2} (?:choose|pick|select|prefer|output|answer|give|vote|go with|end with)"
     rf"|my (?:final )?(?:answer|choice) is):?{_DECOR}\Z"
 )
 _REJECTED = _pattern(
-    rf"(?:\b(?:not|never|than|instead of|over|versus|vs\.?|beats)|n't)(?: (?:be|pick|choose|say|give|output|a))?{_DECOR}\Z"
+    r"(?:\b(?:not|never|cannot|than|instead of|over|versus|vs\.?|beats|for example|for instance|e\.g\.)|n't)"
+    rf"(?: (?:be|pick|choose|say|give|output|an?)\b){{0,2}}[:,]?{_DECOR}\Z"
 )
 _SUPPOSED = _pattern(
-    r"\b(?:if|unless|suppose|whether|initial(?:ly)?|preliminary|provisional(?:ly)?|tentative(?:ly)?|draft"
-    r"|at first|first impression|at a glance|so far|for now|tempt\w{1,3}|example|format|e\.g)\b"
+    r"\b(?:(?<!even )if|unless|suppose|whether|initial(?:ly)?|preliminary|provisional(?:ly)?|draft"
+    r"|tentative(?:ly)?|at first|first impression|at a glance|so far|for now|tempt\w{1,3})\b"
 )
+_AFTER_REASON = _pattern(rf",[^,]{{1,80}}:{_DECOR}\Z")
+_OUT_OF = _pattern(r"[* ]{0,3}\(?(?:/|out of) ?(\d{1,9})\)?")
 _HEDGED = _pattern(r"\b(?:would|could|might|maybe|perhaps|lean\w{0,3}|alone)\b|'d\b")
 _TURN = _pattern(r"\b(?:but|so|therefore|thus|hence|however|overall|final)\b")
-_REVISED = _pattern(r"\b(?:actually|correction|on reflection|on second thoughts?|revised?)\b")
+_REVISED = _pattern(r"\b(?:actually|correction|wait|on reflection|on second thoughts?|revised?)\b")
 _FINAL = _pattern(r"\bfinal\b")
 _EXPLAINED = _pattern(rf"{_DECOR}(?:\?|\(?(?:if|means|for a tie|otherwise)\b)")
 _RETRACTED = _pattern(rf"{_DECOR}[,.…]{{0,3}}\s{{0,3}}(?:but|however|wait)\b")
@@ -89,13 +93,14 @@ class Grammar:
         self._double = _pattern(rf"{_OPEN} ?{_OPEN}(?P<double>{_BODY}){_CLOSE} ?{_CLOSE}")
         self._marker = _pattern(
             rf"{self._double.pattern}|{label}{_IS}(?:{_OPEN}(?P<single>{_BODY}){_CLOSE}(?!\()"
-            rf"|(?P<bare>{bare})(?=[ \t*_`\"'”]{{0,6}}(?:[\r\n}}(]|[.,;!](?!\d)|[-–—] \D|\Z)))"
+            rf"|(?P<bare>{bare})(?!, (?:{bare})(?:,| or))"
+            rf"(?=[ \t*_`\"'”]{{0,6}}(?:[\r\n}}(]|[.,;!](?!\d)|[-–—] \D|\Z)))"
         )
         self._live_label = _pattern(rf"{label}(?={_IS}(?:{_OPEN}|(?:{bare})(?!\w)|\Z))")
         self._label_before = _pattern(rf"{label}{_IS}\Z")
         self._label_in_sentence = _pattern(rf"{label}{_IS}[^\n]{{0,80}}:{_DECOR}\Z")
         self._left_open = _pattern(
-            rf"{label}{_DECOR}(?::|\bis\b:?){_DECOR}(?:{_OPEN}{{1,2}}[^\]\n]{{0,8}}\]?)?\Z"
+            rf"{label}{_DECOR}(?::|\bis\b:?){_DECOR}(?:\[[^\]\n]{{0,8}}|\[\[[^\]\n]{{0,8}}\])?\Z"
         )
         self._reported = _pattern(rf"{_REPORTED}[:,]?{_DECOR}(?:(?:my |final ){{0,2}}{label}{_IS})?\Z")
 
@@ -117,18 +122,23 @@ class Grammar:
         text = split_reasoning(reply)[0].strip()
         if self._left_open.search(text[-_REACH:]):
             return None
-        markers = list(deque(self._markers(text), maxlen=_MOST_MARKERS))
+        markers = list(self._markers(text))
         if not markers:
             return None
         own, set_apart = self._own(text, _unlisted(text, markers))
         if cut_off:
-            return own[-1].value if own and _is_final(text, own[-1]) else None
+            final = own and _is_final(text, own[-1]) and not _REVISED.search(text, own[-1].end)
+            return own[-1].value if final else None
         return _conclusion(text, own) if own else set_apart
 
     def _markers(self, text: str) -> Iterator[_Marker]:
-        for found in self._marker.finditer(text):
+        for found in deque(self._marker.finditer(text), maxlen=_MOST_MARKERS):
             form = str(found.lastgroup)
             value = _plain(found[form])
+            if out_of := _OUT_OF.match(text, found.end()):
+                value += f"/{out_of[1]}"
+            if form == "bare" and "\n" in found[0] and not _ENDS_LINE.match(text, found.end()):
+                continue  # A numbered list under a heading.
             if form != "double":
                 yield _Marker(value, found.start(form), found.end(), labelled=True)
                 continue
@@ -157,7 +167,8 @@ class Grammar:
                     set_apart = marker.value
                 continue
             labelled = marker.labelled or bool(self._label_in_sentence.search(_sentence(text, marker)))
-            if _is_asserted(text, marker):
+            # A criterion's own name, such as "first impression", supposes nothing.
+            if _is_asserted(text, marker, self._label_before.sub("", _clause(text, marker).rstrip("["))):
                 own.append(_Marker(marker.value, marker.start, marker.end, labelled))
         return own, set_apart
 
@@ -182,19 +193,19 @@ def _clause(text: str, marker: _Marker) -> str:
 def _unlisted(text: str, markers: list[_Marker]) -> list[_Marker]:
     """Drop different markers that stand side by side, as in "[[A]], [[B]] or [[TIE]]"."""
     listed = set()
-    for first, second in zip(markers, markers[1:], strict=False):
+    for first, second in pairwise(markers):
         if first.value != second.value and _JOINED.fullmatch(text, first.end, second.start):
             listed |= {first, second}
     return [marker for marker in markers if marker not in listed]
 
 
-def _is_asserted(text: str, marker: _Marker) -> bool:
-    clause = _clause(text, marker)
-    if _REJECTED.search(clause) or _SUPPOSED.search(clause):
+def _is_asserted(text: str, marker: _Marker, clause: str) -> bool:
+    if _REJECTED.search(clause) or _EXPLAINED.match(text, marker.end) or _LOSES.match(text, marker.end):
         return False
-    if _EXPLAINED.match(text, marker.end) or _LOSES.match(text, marker.end):
-        return False
-    return marker.labelled or not _HEDGED.search(clause) or bool(_ENDS_REPLY.match(text, marker.end))
+    closes = bool(_ENDS_REPLY.match(text, marker.end))
+    if _SUPPOSED.search(clause):
+        return closes and bool(_AFTER_REASON.search(clause))
+    return marker.labelled or closes or not _HEDGED.search(clause)
 
 
 def _is_final(text: str, marker: _Marker) -> bool:
@@ -207,12 +218,19 @@ def _is_final(text: str, marker: _Marker) -> bool:
 
 def _conclusion(text: str, markers: list[_Marker]) -> str | None:
     """The last firm marker. Markers in passing count only if nothing contradicts them."""
+    if any(_is_final(text, marker) for marker in markers):
+        return next(m.value for m in reversed(markers) if _is_final(text, m) or _is_revised(text, m))
     passing: set[str] = set()
     for marker in reversed(markers):
-        if marker.labelled or _REVISED.search(_sentence(text, marker)):
+        if marker.labelled or _is_revised(text, marker):
             return marker.value
         if _ENDS_LINE.match(text, marker.end) and not _HEDGED.search(_clause(text, marker)):
             return marker.value if passing <= {marker.value} else None
         if not _RETRACTED.match(text, marker.end):
             passing.add(marker.value)
     return passing.pop() if len(passing) == 1 else None
+
+
+def _is_revised(text: str, marker: _Marker) -> bool:
+    """Whether a change of mind comes shortly before the marker, and after any other."""
+    return bool(_REVISED.search(_before(text, marker.start).rpartition("]")[2]))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
 
 from harness.judges.base import Slot
 from harness.judges.markers import BREAK, Grammar
@@ -25,7 +24,7 @@ _NO_GRADE = r"n/a|none|unknown|unsure|\?"
 VERDICT = Grammar(r"verdict|winner|decision|judge?ment", rf"{_PICK}|[a-z]|both|neither|{_NO_GRADE}", _PICK)
 GRADE = Grammar(r"grade|score|rating|verdict", rf"{_MARK}|partial|{_NO_GRADE}", _MARK)
 
-_THINKING_TAGS = ("think", "thinking", "thought", "reasoning")
+_THINKING_TAGS = "think|thinking"
 
 
 def parse_verdict(reply: str, *, cut_off: bool = False) -> Slot | None:
@@ -41,11 +40,16 @@ def parse_verdict(reply: str, *, cut_off: bool = False) -> Slot | None:
     return _SLOTS.get(re.sub(rf"^{_WHO}| ", "", value)) if value else None
 
 
-@cache
-def criterion_grammar(name: str) -> Grammar:
-    label = r"[ _-]".join(map(re.escape, re.split(r"[ _-]", name)))
-    # "accuracy" must not be read from the line for "factual accuracy".
-    return Grammar(rf"(?<![^\W\d][ _-]){label}", _MARK, _MARK, needs_label=True)
+def criterion_grammars(*names: str) -> tuple[Grammar, ...]:
+    """For each criterion, the grammar of a line such as "clarity: [[4]]"."""
+    gap = "[ _-]"
+    labels = [gap.join(map(re.escape, re.split(gap, name.lower()))) for name in names]
+    grammars = []
+    for label in labels:
+        # "accuracy" must not be read from the line for "factual accuracy".
+        guards = [f"(?<!{other.removesuffix(label)})" for other in labels if other.endswith(gap + label)]
+        grammars.append(Grammar("".join(guards) + label, _MARK, _MARK, needs_label=True))
+    return tuple(grammars)
 
 
 def parse_grade(
@@ -69,6 +73,6 @@ def defuse(text: str, grammars: Sequence[Grammar] = (VERDICT, GRADE), delimiters
     """
     for grammar in grammars:
         text = grammar.defuse(text)
-    tags = rf"<\s?/?\s?(?:{'|'.join(_THINKING_TAGS)})\b"
+    tags = rf"<\s?/?\s?(?:{_THINKING_TAGS})\b"
     starts = re.compile(rf"(?={'|'.join([tags, *delimiters])}).", re.IGNORECASE)
     return starts.sub(rf"\g<0>{BREAK}", text)

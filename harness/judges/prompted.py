@@ -9,7 +9,8 @@ from harness.errors import InputError
 from harness.judges import prompts
 from harness.judges.base import Calls, Case, Judge, JudgeKind, Opinion, Slot
 from harness.judges.config import JudgeConfig
-from harness.judges.parsing import GRADE, VERDICT, criterion_grammar, defuse, parse_grade, parse_verdict
+from harness.judges.markers import BREAK
+from harness.judges.parsing import GRADE, VERDICT, criterion_grammars, defuse, parse_grade, parse_verdict
 from harness.judges.registry import judge
 from harness.models import load_model
 from harness.models.base import Reply
@@ -21,7 +22,7 @@ _LOGPROB_SETTINGS = {"top_logprobs": 5, "max_tokens": 1}
 
 
 class PromptedJudge(Judge):
-    """`kind` applies only where the configuration could be of either kind. Without a name, it takes its model's."""
+    """`kind` applies only if the configuration leaves it open. Its name defaults to its model's."""
 
     def __init__(
         self, config: JudgeConfig, kind: JudgeKind, name: str = "", place: str = "the judge"
@@ -36,6 +37,7 @@ class PromptedJudge(Judge):
         asks_already = own and "[[" in own.text and not config.criteria and not config.logprobs
         self._request = "" if asks_already else prompts.reply_format(config)
         self._delimiters = _delimiters(self._template.text)
+        self._criteria = criterion_grammars(*config.criteria)
         self._settings = {**(_LOGPROB_SETTINGS if config.logprobs else {}), **config.settings}
         model = load_model(str(config.model))
         self.models = [model]
@@ -81,7 +83,8 @@ class PromptedJudge(Judge):
         fields |= {name: self._defused(fields[name]) for name in self._template.fields & fields.keys()}
         if self._config.prompt is None:
             fields["instructions"] = self._config.instructions
-        return f"{self._template.render(fields).rstrip()}\n\n{self._request}".rstrip()
+        shown = self._template.render(fields).rstrip()
+        return "\n\n".join(filter(None, [shown, prompts.BREAKS if BREAK in shown else "", self._request]))
 
     def _defused(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -90,10 +93,7 @@ class PromptedJudge(Judge):
             return {key: self._defused(inner) for key, inner in value.items()}
         if not isinstance(value, str):
             return value
-        grammars = [
-            VERDICT if self.kind == "pairwise" else GRADE,
-            *map(criterion_grammar, self._config.criteria),
-        ]
+        grammars = [VERDICT if self.kind == "pairwise" else GRADE, *self._criteria]
         return defuse(value, grammars, self._delimiters)
 
     def _read(self, text: str, *, cut_off: bool) -> Slot | float | None:
@@ -103,8 +103,8 @@ class PromptedJudge(Judge):
         if not criteria:
             return parse_grade(text, scale, cut_off=cut_off)
         total = 0.0
-        for name, criterion in criteria.items():
-            grade = parse_grade(text, scale, grammar=criterion_grammar(name))
+        for criterion, grammar in zip(criteria.values(), self._criteria, strict=True):
+            grade = parse_grade(text, scale, grammar=grammar)
             if grade is None or cut_off:
                 return None
             total += criterion.weight * grade
@@ -125,8 +125,10 @@ def _delimiters(template: str) -> list[str]:
     """Patterns for a prompt's tags and headings, which an answer could forge to pose as the other answer."""
     tags = [rf"<\s?/?\s?{name}\b" for name in sorted(set(re.findall(r"</?(\w+)[^<>\n]*>", template)))]
     lines = {re.split(r"\{[{%]", line)[0].strip() for line in template.splitlines()}
-    headings = [line for line in sorted(lines) if re.fullmatch(r"[^\w<].{0,80}\w.{0,80}|\w.{0,40}:", line)]
-    return tags + [re.escape(heading) for heading in headings]
+    headings = [re.escape(line) for line in sorted(lines) if re.fullmatch(r"[^\w<].{0,80}\w.{0,80}", line)]
+    # "Answer:" is a delimiter only at the start of a line.
+    labels = [rf"(?<![^\n]){re.escape(line)}" for line in sorted(lines) if re.fullmatch(r"\w.{0,40}:", line)]
+    return tags + headings + labels
 
 
 def _from_logprobs(reply: Reply) -> Opinion:

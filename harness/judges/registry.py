@@ -13,10 +13,10 @@ JUDGES: Registry[Callable[..., Any]] = Registry("judges")
 def judge(function: F) -> F:
     """Offer a function, sync or async, as a judge under its own name.
 
-    `(item, a, b)` is pairwise, and returns "A", "B", "tie" or the chance that A is better. `(item, output)` is
-    a rubric judge, and returns a bool or a grade from 0 to 1. Either may return None for "no opinion", or an
-    `Opinion` to log its reasons. Keyword-only parameters are options. An async judge may take `ask`, to call
-    a model. A function of options alone builds a `Judge` and returns it.
+    `(item, a, b)` is pairwise, and returns "A", "B", "tie" or the chance that A is better. `(item, output)`
+    is a rubric judge, and returns a bool or a grade from 0 to 1. Either may return None for "no opinion", or
+    an `Opinion` to log its reasons. Keyword-only parameters are options. An async judge may take `ask`, to
+    call a model. A function of options alone builds a `Judge` and returns it.
     """
     JUDGES.add(function.__name__, function)
     return function

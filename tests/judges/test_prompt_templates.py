@@ -1,0 +1,51 @@
+import pickle
+
+import pytest
+from pydantic import TypeAdapter
+
+from harness.errors import InputError
+from harness.records import Item
+from harness.store.formatting import markdown_marks
+from harness.templates import Settings, Template, item_fields
+
+FIELDS = item_fields(Item(id="q1", input="{{ 7 * 7 }}", metadata={"topic": "sums", "id": "other"}))
+
+
+def test_data_is_never_a_template_and_survives_pickling():
+    template = pickle.loads(pickle.dumps(Template("{{ id }} {{ topic }} {{ input }}\n", "t.yaml")))
+    assert template.render(FIELDS) == "q1 sums {{ 7 * 7 }}\n"
+
+
+def test_absent_target_can_be_tested():
+    assert Template("{% if target %}yes{% else %}no{% endif %}", "t.yaml").render(FIELDS) == "no"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{{ topik }}", r't.yaml, item "q1".*topik.*on offer.*topic'),
+        ("{{ target }}", "target"),
+        ("\n{{ input", "t.yaml, line 2"),
+        ("{{ input.__class__ }}", "unsafe"),
+        ("{{ 1 / 0 }}", "division"),
+    ],
+)
+def test_bad_template_is_refused_with_its_place(text, message):
+    with pytest.raises(InputError, match=message):
+        Template(text, "t.yaml").render(FIELDS)
+
+
+def test_settings_become_what_they_spell():
+    given = {"a": "0", "b": ".7", "c": "True", "d": '{"x": "1"}', "e": {"5": "-100"}, "f": "low", "g": "NaN"}
+    wanted = {"a": 0, "b": 0.7, "c": True, "d": {"x": "1"}, "e": {"5": -100}, "f": "low", "g": "NaN"}
+    assert repr(TypeAdapter(Settings).validate_python(given)) == repr(wanted)
+
+
+@pytest.mark.parametrize(("given", "wanted"), [("1.", "1."), (["2"], ["2"]), ('["3"]', ["3"])])
+def test_stop_sequences_stay_text(given, wanted):
+    assert TypeAdapter(Settings).validate_python({"stop": given}) == {"stop": wanted}
+
+
+def test_markdown_marks_count_structure_and_not_arithmetic():
+    assert markdown_marks("# Title\n- one\n2. **two**\n```\nx\n```") == 6
+    assert markdown_marks("2 ** 3 ** 4 is #1, and\n-5 is less than\n3.5") == 0
