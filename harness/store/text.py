@@ -14,7 +14,7 @@ from harness.errors import InputError
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_DEPTH = 100
-MAX_YAML_CHARACTERS = 8 * 2**20
+MAX_YAML_CHARACTERS = 2 * 2**20
 MAX_YAML_EXPANDED = 64 * 2**20
 
 
@@ -118,10 +118,10 @@ class _Builder:
         return InputError(f"{self.path}, line {node.start_mark.line + 1}: {problem}")
 
     def build(self, node: yaml.Node, depth: int = 0) -> Any:
-        self.size += 64 + len(node.value)
+        self.size += 256 + len(node.value)
         if self.size > MAX_YAML_EXPANDED:
             raise self.refuse(
-                node, f"expands to more than {MAX_YAML_EXPANDED // 2**20} MB. Use fewer aliases."
+                node, f"expands to more than {MAX_YAML_EXPANDED // 2**20} MB. Use fewer aliases, or a table."
             )
         if depth > MAX_DEPTH:
             raise self.refuse(node, f"nested more than {MAX_DEPTH} levels deep. Flatten it.")

@@ -53,6 +53,8 @@ SAVED = {
     "utf16.csv": delimited(delimiter="\t").encode("utf-16"),
     "windows.csv": delimited().encode("cp1252"),
     "packed.csv.gz": gzip.compress(delimited().encode()),
+    "fenced.csv": f"```csv\n{delimited()}```\n",
+    "fenced.json": f"```json\n{json.dumps(OBJECTS)}\n```",
     "list.json": json.dumps(OBJECTS, indent=2),
     "wrapped.json": json.dumps({"version": 1, "data": OBJECTS}),
     "lines.json": "\n".join(map(json.dumps, OBJECTS)),
@@ -146,6 +148,12 @@ def test_workbook_cells_read_as_excel_shows_them():
     path = workbook(Data=[[], ["My quiz"], HEADER, [7, "a", 0.1 + 0.2], [], ["001", "b", True]], Spare=[])
     assert read(path) == [["7", "a", "0.3"], ["001", "b", "TRUE"]]
     assert [place for place, _ in read_items(path)] == ["t.xlsx, row 4", "t.xlsx, row 6"]
+
+
+@pytest.mark.parametrize(("cell", "cause"), [("#DIV/0!", "errors"), ("=1+1", "never calculated")])
+def test_a_workbook_cell_with_no_value_is_announced(cell, cause, caplog):
+    assert read(workbook(Data=[HEADER, [1, "a", cell]])) == [["1", "a", None]]
+    assert cause in caplog.text
 
 
 def test_one_of_several_sheets_must_be_chosen():

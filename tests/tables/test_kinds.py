@@ -93,6 +93,8 @@ def test_a_failed_reply_differs_from_an_empty_one():
             [1, 0, 1, 0, None, -0.5, 0.1, 0.85],
         ),
         (["1,234", "0,5"], [1.234, 0.5]),
+        (["1,234.5", "0.5"], [1234.5, 0.5]),
+        (["1.234,5", "1\xa0234,5", "2,000"], [1234.5, 1234.5, 2]),
         (["0,125", "1"], [0.125, 1]),
     ],
 )
@@ -127,6 +129,12 @@ def test_a_preference_column_counts_though_the_first_row_lacks_it():
 def test_long_and_wide_labels_agree(content):
     labels = [(row.id, row.rater, row.label) for row in read_labels(table(content))]
     assert labels == [("1", "r1", "1.250"), ("1", "r2", "0.5"), ("2", "r2", "3")]
+
+
+def test_spellings_of_one_label_are_not_a_disagreement(caplog):
+    labels = read_labels(table("id,r1,r2\n1,pass,Pass.\n2,4,4.0\n3,10,1.0\n"))
+    assert [row.label for row in labels] == ["pass", "pass", "4", "4", "10", "1.0"]
+    assert '"Pass." as "pass"' in caplog.text
 
 
 def test_one_rater_may_label_an_item_for_each_system():

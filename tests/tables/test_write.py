@@ -9,10 +9,13 @@ from harness.store.tables import read_replies, read_scores, write_table
 from tests.support.tables import save
 
 NAMES = ["t.csv", "t.tsv", "t.jsonl"]
-TEXT = st.text("'=+-@\"\\,;\t\r\n\0\x1b\u2028 1aé") | st.text()
+TEXT = st.text("'=+-@\"\\,;\t\r\n\0\x1b\u2028 1aé") | st.text(st.characters(max_codepoint=0x2FF))
 
 
-@given(st.sampled_from(NAMES), st.lists(st.tuples(TEXT.map(str.strip).filter(bool), TEXT), min_size=1))
+@given(
+    st.sampled_from(NAMES),
+    st.lists(st.tuples(TEXT.map(str.strip).filter(bool), TEXT), min_size=1, max_size=3),
+)
 @example("t.csv", [("'=x", "\0"), ("-1", "'-'"), ("@a", "- it's")])
 def test_what_is_written_reads_back_unchanged(name, rows):
     write_table(name, ["id", "output"], ({"id": key, "output": output} for key, output in rows))

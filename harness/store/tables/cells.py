@@ -16,6 +16,7 @@ WORDS = dict.fromkeys(("true", "pass", "passed", "yes", "correct"), 1.0) | dict.
 WINNERS: dict[str, Side] = {"a": "a", "b": "b", "tie": "tie", "model_a": "a", "model_b": "b"}
 
 NUMBER = re.compile(r"[+\-−]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?(?:\s?%)?")
+_GROUPED = re.compile(r"[+\-−]?[1-9][0-9]{0,2}([,. \xa0\u202f'’])[0-9]{3}(?:\1[0-9]{3})*(?!\1)([.,])[0-9]+")
 _THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2},[0-9]{3}(?:\s?%)?")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _FORMULA = re.compile(r"'*(?:[\t\r]|[\s\x00]*[=+\-@＝＋－＠])")
@@ -30,7 +31,9 @@ def has_decimal_commas(cells: Iterable[tuple[str, str]]) -> bool:
     """Decide for a whole column of (text, place) whether its commas are decimal marks."""
     seen: dict[str, tuple[str, str]] = {}
     for text, place in cells:
-        if ("," in text or "." in text) and NUMBER.fullmatch(text):
+        if grouped := _GROUPED.fullmatch(text):
+            seen.setdefault("point" if grouped[2] == "." else "comma", (text, place))
+        elif ("," in text or "." in text) and NUMBER.fullmatch(text):
             mark = "point" if "." in text else "unsure" if _THOUSANDS.fullmatch(text) else "comma"
             seen.setdefault(mark, (text, place))
     if "unsure" in seen and "comma" not in seen:
@@ -50,6 +53,8 @@ def has_decimal_commas(cells: Iterable[tuple[str, str]]) -> bool:
 
 def to_number(text: str, place: str, expected: str) -> float:
     """A finite number, from a column that has passed `has_decimal_commas`."""
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
     if NUMBER.fullmatch(text):
         value = float(text.rstrip("%").replace(",", ".").replace("−", "-"))
         if math.isfinite(value):

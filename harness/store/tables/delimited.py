@@ -5,11 +5,15 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from harness.errors import InputError
 from harness.store.tables.cells import unguard
 from harness.store.tables.grid import HEADER_ROWS, MAX_CELL_CHARACTERS, Line, Source, from_grid, header_rank
 from harness.store.text import notice
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SEPARATORS = ",\t;|"
 SAMPLE_CHARACTERS = 8192
@@ -68,7 +72,7 @@ def _split(line: str, dialect: Dialect) -> list[str]:
     )
 
 
-def _reader(text: str, start: int, dialect: Dialect) -> "csv.Reader":
+def _reader(text: str, start: int, dialect: Dialect) -> "Reader":
     return csv.reader(
         lines_of(text, start),
         delimiter=dialect.separator,

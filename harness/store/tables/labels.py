@@ -1,5 +1,7 @@
 """Tables of labels: one row for each label, or one column for each rater."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +10,7 @@ from harness.errors import InputError
 from harness.store.tables.cells import NUMBER, has_decimal_commas, quote
 from harness.store.tables.columns import DEFAULTS, TableOptions, candidates, missing
 from harness.store.tables.rows import Row, Table
+from harness.store.text import notice
 
 SOLE_RATER = "human"
 CONTEXT = ("input", "target", "output", "output_a", "output_b", "cluster")
@@ -32,6 +35,7 @@ def read_labels(path: str | Path, options: TableOptions = DEFAULTS) -> list[Labe
             replace(row, label=row.label.replace(",", ".")) if NUMBER.fullmatch(row.label) else row
             for row in labels
         ]
+    labels = _one_spelling(table.path, labels)
     seen: dict[tuple[str, str, str | None], LabelRow] = {}
     for row in labels:
         first = seen.setdefault((row.id, row.rater, row.system), row)
@@ -41,6 +45,21 @@ def read_labels(path: str | Path, options: TableOptions = DEFAULTS) -> list[Labe
                 f"{quote(first.label)} ({first.place}). Keep one, or tell them apart by rater or system."
             )
     return list(seen.values())
+
+
+def _one_spelling(path: str, labels: list[LabelRow]) -> list[LabelRow]:
+    """Spell "Pass" and "pass", or "4" and "4.0", as the first of them, lest they count as a disagreement."""
+    first: dict[str, str] = {}
+    spelling = {}
+    for label in dict.fromkeys(row.label for row in labels):
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip("\0")
+        if re.fullmatch(r"-?[0-9]+\.[0-9]+", key):
+            key = key.rstrip("0")
+        spelling[label] = first.setdefault(key.removesuffix("."), label)
+    if changed := [f"{quote(old)} as {quote(new)}" for old, new in spelling.items() if old != new]:
+        notice(path, f"labels that differ only in spelling are read as one, such as {changed[0]}.")
+        return [replace(row, label=spelling[row.label]) for row in labels]
+    return labels
 
 
 def _long(table: Table) -> Iterator[LabelRow]:

@@ -42,7 +42,11 @@ def decode(text: str, place: str) -> Any:
 
 
 def _invalid(place: str, error: json.JSONDecodeError) -> InputError:
-    return InputError(f"{place}: not valid JSON ({error.msg}: column {error.colno}). Mend or remove it.")
+    near = quote(error.doc[max(error.pos - 15, 0) : error.pos + 25].strip())
+    return InputError(
+        f"{place}: not valid JSON near {near} ({error.msg}: column {error.colno}). "
+        "Look for a comment, a trailing comma, single quotes or a row that was cut short."
+    )
 
 
 def read_json(path: str, text: str, known: Collection[str], lines: bool) -> Source:

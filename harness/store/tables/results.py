@@ -81,7 +81,8 @@ def read_scores(path: str | Path, options: TableOptions = DEFAULTS) -> list[Scor
             )
         )
     has_decimal_commas(marked)
-    _refuse_summary(scores)
+    if "sample" not in table.columns:
+        _refuse_summary(scores)
     return scores
 
 

@@ -1,6 +1,7 @@
 """Opens a table by its name, whatever its format."""
 
 import io
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -44,10 +45,18 @@ def open_source(path: str, options: TableOptions, known: Collection[str]) -> Sou
         return read_workbook(path, options.sheet, known)
     if suffix == ".parquet":
         return _read_parquet(path)
-    text = read_text(path, options.encoding)
+    text = _unfenced(read_text(path, options.encoding))
     if suffix in (".csv", ".tsv"):
         return read_delimited(path, text, known, "\t" if suffix == ".tsv" else ",")
     return read_json(path, text, known, lines=suffix != ".json")
+
+
+def _unfenced(text: str) -> str:
+    """Blank the Markdown fence around a table that was pasted from a chat. Lines keep their numbers."""
+    opening = re.match(r"```\w*(?=[\r\n])", text)
+    if opening and text.rstrip().endswith("\n```"):
+        return text[opening.end() :].rstrip().removesuffix("```")
+    return text
 
 
 def _read_parquet(path: str) -> Source:

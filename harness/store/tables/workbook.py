@@ -16,6 +16,11 @@ from harness.store.text import check_size, notice, read_bytes
 MAX_SHEET_CELLS = 20_000_000
 
 _CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]{0,200}?\br="([A-Z]{1,3})([0-9]{1,9})"[^<>]{0,200}(?<!/)>(?=<(?!/))')
+_READ_AS_EMPTY = {
+    "errors such as #DIV/0!": re.compile(rb' t="e"[^<>]{0,200}>'),
+    "formulas that were never calculated": re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>"),
+    "cells merged into a neighbour": re.compile(rb"<mergeCell "),
+}
 
 
 def read_workbook(path: str, sheet: str | None, known: Collection[str]) -> Source:
@@ -23,7 +28,7 @@ def read_workbook(path: str, sheet: str | None, known: Collection[str]) -> Sourc
 
     data = read_bytes(path)
     try:
-        _check_extent(path, data)
+        _check_sheets(path, data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible]
         names = (
@@ -38,20 +43,27 @@ def read_workbook(path: str, sheet: str | None, known: Collection[str]) -> Sourc
     return from_grid(path, lines, known)
 
 
-def _check_extent(path: str, data: bytes) -> None:
-    """Calamine allocates a sheet's whole rectangle, so one stray far-off cell could exhaust the memory."""
+def _check_sheets(path: str, data: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_size(path, sum(entry.file_size for entry in archive.infolist()))
-        for name in archive.namelist():
-            if "worksheets/" in name and (cells := _CELL.findall(archive.read(name))):
-                letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
-                width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-                height = max(int(row) for _, row in cells)
-                if width * height > MAX_SHEET_CELLS:
-                    raise InputError(
-                        f"{path}: a sheet reaches {letters.decode()}{height}, which spans more than "
-                        f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the table as .csv."
-                    )
+        for xml in (archive.read(name) for name in archive.namelist() if "worksheets/" in name):
+            _check_extent(path, xml)
+            for what, pattern in _READ_AS_EMPTY.items():
+                if pattern.search(xml):
+                    notice(path, f"the workbook has {what}, which are read as empty.")
+
+
+def _check_extent(path: str, xml: bytes) -> None:
+    """Calamine allocates a sheet's whole rectangle, so one stray far-off cell could exhaust the memory."""
+    letters, height = b"", 0
+    for cell in _CELL.finditer(xml):
+        letters, height = max(letters, cell[1].rjust(3)), max(height, int(cell[2]))
+    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters.strip())))
+    if width * height > MAX_SHEET_CELLS:
+        raise InputError(
+            f"{path}: a sheet reaches {letters.decode().strip()}{height}, which spans more than "
+            f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the table as .csv."
+        )
 
 
 def _choose(path: str, names: list[str], sheet: str | None) -> str:
