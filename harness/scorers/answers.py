@@ -16,10 +16,14 @@ _BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}(\{)?")
 _LABEL = (
     r"\b(?:answer|ans|{nouns})\b"
     r"(?:[ ](?:to|for)[ ](?:the|this|your)[ ](?:question|problem))?[ ]?"
-    r"(?:[\"']?[ ]?[:=：]|(?:is|was|(?:would|should|must|will)[ ]be)\b(?![ ]?(?:not\b|n't|wrong|incorrect))[ ]?:?"
-    r"|(?=\n))"
-    r"|<answer>|答案[是为:：]{{1,2}}|^[ ]?\#\#\#\#(?=[ ]?[^\n ]{{1,30}}(?:[ ][a-z]{{1,20}})?[ ]?$)"
+    r"(?:[\"']?[ ]?[:=：]|(?=\n)"
+    r"|(?:is|was|(?:would|should|must|will)[ ]be)\b(?![ ]?(?:not\b|n't|wrong|incorrect))[ ]?:?)"
+    r"|\b(?:actually|correction|sorry|on[ ]reflection)[,:]?[ ]it(?:'s|[ ]is|[ ]should[ ]be)\b(?![ ]not\b)"
+    r"|<answer>|答案[是为:：]{{1,2}}"
+    r"|^[ ]?\#\#\#\#(?=[ ]?[^\n ]{{1,30}}(?:(?<![.):])[ ](?-i:[a-z]){{1,20}})?[ ]?$)"
 )
+_STEPS = re.compile(r"(?:step )?1[.):] [^\n]*+\n", re.IGNORECASE)
+_EXPLAINED = re.compile(r"\b(?:explanation|reason(?:ing)?|check|because|here's (?:how|why))\b", re.IGNORECASE)
 _DECORATION = re.compile(
     r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox|boldsymbol)[ ]?\{([^{}]{0,300}+)\}"
     r"|\\(?:left|right|displaystyle)\b|\\[()\[\]!]|\*\*++|__++|`|(?<![\w)*])\*(?=\S)|(?<=[^\s*])\*(?![\w(*])"
@@ -61,10 +65,21 @@ def statements(text: str, label: re.Pattern[str]) -> Iterator[Statement]:
         found.append((start, Statement(contents, firm=True)))
         previous = end
     for match in list(label.finditer(text))[-_MOST:]:
-        sentence = first_sentence(text[match.end() : match.end() + WINDOW].lstrip(" \n$:"))
-        if sentence and not _BOX.search(sentence):
+        window = text[match.end() : match.end() + WINDOW].lstrip(" \n$:")
+        sentence = first_sentence(window)
+        if sentence and not _BOX.search(sentence) and not _is_working(text[: min(match.start(), 9)], window):
             found.append((match.start(), Statement(sentence, firm=match[0].endswith((":", "：", ">")))))
     return (statement for _, statement in sorted(found, reverse=True) if statement.text.strip())
+
+
+def _is_working(before: str, window: str) -> bool:
+    """An "Answer:" may head the whole working, rather than its result."""
+    sentence = first_sentence(window)
+    rest = window[len(sentence) :]
+    opens_reply = not before.strip("# \n")
+    goes_on = re.search(r"\d", sentence) and re.search(r"\d", rest) and not _EXPLAINED.search(rest)
+    calculates = "=" in sentence or (len(sentence.split()) > 3 and re.match(r"[A-Za-z]{2}", sentence))
+    return bool(_STEPS.match(window) or (opens_reply and goes_on and calculates))
 
 
 def first_sentence(text: str) -> str:

@@ -73,15 +73,18 @@ class _Options:
                 break
             found.add(letter[0].upper())
             own = self.texts.get(letter[0].upper(), "")
-            echo = re.compile(rf"[).: -]++{re.escape(own)}", re.I).match(text, letter.end()) if own else None
+            echo = re.compile(rf"[().: -]++{re.escape(own)}", re.I).match(text, letter.end()) if own else None
             if not (join := _JOIN.match(text, (echo or letter).end())):
                 break
             start = _skip(text, join.end())
         return found
 
     def mentioned(self, text: str) -> set[str]:
-        letters = {m[0].upper() for m in _MENTION.finditer(text) if self._is_option(text, m.start())}
-        return letters if letters & self.within(text) else letters | self.within(text)
+        by_text = self.within(text)
+        # The A of "vitamin A" belongs to that option's text.
+        for option in (self.texts[letter] for letter in by_text if len(self.texts[letter]) > 1):
+            text = re.sub(whole(option), "_", text, flags=re.IGNORECASE)
+        return by_text | {m[0].upper() for m in _MENTION.finditer(text) if self._is_option(text, m.start())}
 
     def _is_option(self, text: str, at: int) -> bool:
         """Tell an option's letter from the article "a", the pronoun "I" and the like."""
@@ -155,6 +158,8 @@ def _unlabelled(text: str, options: _Options) -> set[str]:
     if len(lines) > 50:
         lines = lines[:25] + lines[-25:]
     headed = [_alone(line, options) or _headed(line, options) for line in lines]
+    if found := _yes_or_no(lines[0], options):
+        return found
     if len(set().union(*headed)) == 1 and (headed[0] or headed[-1]):
         return headed[0] or headed[-1]
     if headed[-1]:
@@ -181,8 +186,13 @@ def _headed(line: str, options: _Options) -> set[str]:
     return found if own or not re.search(r"\b(?:wrong|incorrect)\b", first_sentence(line[2:])) else set()
 
 
+def _yes_or_no(text: str, options: _Options) -> set[str]:
+    word = re.match(r"(yes|no|true|false)[,.:!](?! or\b)", text, re.IGNORECASE)
+    return options.by_text(word[1]) if word else set()
+
+
 def _named(text: str, options: _Options) -> set[str]:
-    return _alone(text, options) or options.leading(text)
+    return _alone(text, options) or options.leading(text) or _yes_or_no(text, options)
 
 
 def _discussed(sentence: str, options: _Options) -> set[str]:

@@ -30,7 +30,8 @@ _REWRITES = [
 _DECIMAL = r"(?:(?:\d{1,3}(?:,\d{2,3}(?=,\d{3})){0,20}+,\d{3}(?!\d)|\d++)(?:\.\d++)?+|(?<!\.)\.\d++)"
 _NUMBER = re.compile(
     rf"""
-    (?: (?P<minus> (?<![\w)%-])-[ ]??(?<!\n-[ ])(?<!^-[ ])(?<![\w)%][ ]-[ ]) | \bnegative[ ] | (?<!\d[ ])\bminus[ ] )
+    (?: (?P<minus> (?<![A-Za-z\d)%-])-[ ]??(?<!\n-[ ])(?<!^-[ ])(?<![\w)%][ ]-[ ])
+                 | \bnegative[ ] | (?<!\d[ ])\bminus[ ] )
         (?:[$€£¥₹][ ]?)? )?
     (?: (?<![A-Za-z\d_^])(?<!\^[{{(-])(?<!\^[{{(]-)(?<!_\{{)(?<!\d\.)
         (?: (?P<whole>\d++)[ ](?:and[ ])?(?=\d{{1,3}}/\d) )?
@@ -40,7 +41,8 @@ _NUMBER = re.compile(
           | [ ]?(?:[x×*·]|\\times|\\cdot)[ ]?10\^[{{(]?(?P<tens>[-+]?\d++)[}})]?
           | \^[{{(]?(?P<power>-?\d++)[}})]? )?
         (?: [ ](?P<scale>{_SCALE})\b )?
-      | \b(?P<words>(?:{_NAME})(?:(?:[ -]|(?<=[dn])[ ]and[ ])(?:{_NAME}|{_SCALE})\b){{0,12}})\b )
+      | \b(?P<words>(?:{_NAME})(?:(?:[ -]|(?<=dred|sand|lion)[ ]and[ ])(?:{_NAME}|{_SCALE})\b){{0,12}})\b
+        (?![ -](?:half|third|quarter|fourth|fifth|and[ ]a[ ])) )
     (?P<percent>[ ]?(?:%|per[ ]?cent\b))?
     """,
     re.VERBOSE | re.IGNORECASE,

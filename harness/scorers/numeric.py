@@ -20,16 +20,22 @@ _REASON = re.compile(r"\b(?:because|since|which|as|given|where|if|when|after)\b|
 _CHECK = re.compile(r"\W*+(?:check|double-check|to (?:check|verify)|verif|note\b|let me know)", re.I)
 _DENIED = re.compile(r"(?:\bnot|n't(?: be)?|\brather than|\binstead of|\bout of) \$?$", re.I)
 _HEDGE = re.compile(
-    r"[ $]*+(?:[a-z]{1,20}+ ?)?[,(]? ?(?:or|or (?:maybe|perhaps|possibly)|maybe|perhaps|possibly) [$€£]?|-\$?",
+    r"[ $]*+(?:[a-z]{1,20} ?)?[,(]? ?(?:or|maybe|perhaps|possibly)"
+    r"(?: (?:maybe|perhaps|possibly|it|is|could|might|may|be|even|about))*+ [$€£]?|-\$?",
     re.I,
 )
+_UNIT = re.compile(
+    r" ?(sec|min|hour|day|week|month|year|cent|dollar|inch|feet|yard|mile|[ckm]?[mgl]\b)", re.I
+)
+_CIRCUMSTANCE = re.compile(r"\b(?:in|after|for|over|per|during|across|on|at|with|of|from) (?:the |all )?\$?$")
+_BOLD = re.compile(r"\*\*([^*\n]{1,60}+)\*\*")
 _LIST = re.compile(r"\$?(?:, ?|,? and | to )\$?")
 # A number that is only a part of an expression: 2\pi, \sqrt{2}, 3 + 4, 1:30.
 _OPERAND_BEFORE = re.compile(
-    r"(?:sqrt[ {(]?|√\(?|frac\{|\}\{|\\pm ?|±|[<>≤≥] ?|[\d)] ?[-+*×/÷] ?\$?|\d:|\d x )$"
+    r"(?:sqrt[ {(]?|√\(?|frac\{|\}\{|\\pm ?|±|[<>≤≥] ?|(?:[\d)]|\d[a-z]) ?[-+*×/÷] ?\$?|\d:|\d x )$"
 )
 _OPERAND_AFTER = re.compile(
-    r" ?(?:\\pi|π|\\sqrt|√|sqrt|\\times|\\cdot|[-+*×÷x] ?[$(]?\d|\^(?!\{?\\circ))|:\d"
+    r" ?(?:\\pi|π|\\sqrt|√|sqrt|\\times|\\cdot|[-+*×÷x] ?[$(]?\d|\^(?!\{?\\circ))|:\d|[a-z] ?[-+] ?\d"
 )
 _CURRENCY = " $€£¥₹"
 _TAIL = 5000
@@ -57,8 +63,8 @@ def numeric(
     item: Item, output: str, *, tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0
 ) -> Grade:
     """The reply's final number is a target, to within `tolerance`."""
-    offered = _answer(plain(standard(output)))
-    if not offered:
+    offered = _answer(standard(output), item.question)
+    if not offered or not offered[0].values():
         return Grade(0.0, explanation="The reply gives no number as its answer.")
     answer = offered[0]
     if any(other.values().isdisjoint(answer.values()) for other in offered[1:]):
@@ -78,20 +84,38 @@ def _equal(answer: Number, target: Number, tolerance: Fraction) -> bool:
     return any(abs(a - b) <= tolerance + (abs(b) / 10**14 if noisy else 0) for a in given for b in wanted)
 
 
-def _answer(text: str) -> list[Number]:
+def _answer(reply: str, question: str) -> list[Number]:
     """The numbers offered as the answer: one, none, or several from a reply that hedges."""
+    text = plain(reply)
     for statement in statements(text, _LABEL):
         if (offered := _stated(statement)) is not None:
             return offered
-    ending = [sentence for sentence in sentences(text[-_TAIL:])[len(text) > _TAIL :]]
+    ending = sentences(text[-_TAIL:])
+    if len(text) > _TAIL:
+        ending[:1] = [ending[0].partition(" ")[2]] if ending else []
     ending = [sentence for sentence in ending if not _CHECK.match(sentence)] or ending
     for sentence in reversed(ending):
         if found := _in_digits(sentence) or _in_digits(sentence, asides=True):
-            return _with_alternatives(found[::-1], lists=False)
+            return _with_alternatives(_up_to_result(found, reply, question)[::-1], lists=False)
     # "One" is also a pronoun, so a number in words counts only as the last sentence's only number.
     spelled = list(numbers(ending[-1])) if ending else []
     alone = len(spelled) == 1 and (spelled[0].text.lower() != "one" or len(ending[-1]) == len("one"))
     return spelled if alone and spelled[0].spelled else []
+
+
+def _up_to_result(found: list[Number], reply: str, question: str) -> list[Number]:
+    """Drop the numbers that trail a sentence's result, as in "He earns $120 in 5 days"."""
+    if len(found) == 1:
+        return found
+    bold = " ".join(map(plain, _BOLD.findall(reply[-_TAIL:])[-1:]))
+    stressed = [number.text for number in numbers(bold)] if bold in found[0].match.string else []
+    given = {value for number in numbers(standard(question[-_TAIL:])) for value in number.values()}
+    for end in range(len(found), 0, -1):
+        number = found[end - 1]
+        aside = [number.text] != stressed if len(stressed) == 1 else number.values() <= given
+        if not (aside and _CIRCUMSTANCE.search(_before(number))):
+            return found[:end]
+    return found
 
 
 def _stated(statement: Statement) -> list[Number] | None:
@@ -133,12 +157,25 @@ def _with_alternatives(found: list[Number], *, lists: bool) -> list[Number]:
     for number in found[1:]:
         left, right = sorted((offered[-1].match, number.match), key=re.Match.start)
         gap = text[left.end() : right.start()]
-        ranged = gap.strip(" $") == "and" and _before(Number(left)).rstrip("$").endswith("between ")
-        if not (_HEDGE.fullmatch(gap) or ranged or (lists and _LIST.fullmatch(gap))):
+        if _converts(left, right) or not (
+            _offers_both(gap, Number(left)) or (lists and _LIST.fullmatch(gap))
+        ):
             break
         offered.append(number)
     partial = _OPERAND_BEFORE.search(_before(found[0])) or _OPERAND_AFTER.match(text, found[0].match.end())
     return [] if partial and len(offered) == 1 else offered
+
+
+def _offers_both(gap: str, left: Number) -> bool:
+    lead, word = _before(left).rstrip("$").lower(), gap.strip(" $")
+    ranged = (word == "and" and lead.endswith("between ")) or (word == "to" and not lead.endswith("from "))
+    return ranged or bool(_HEDGE.fullmatch(gap))
+
+
+def _converts(*matches: re.Match[str]) -> bool:
+    """One answer in two units, as in "90 minutes, or 1.5 hours"."""
+    units = [_UNIT.match(match.string, match.end()) for match in matches]
+    return len({unit[1].lower() for unit in units if unit}) == len(matches)
 
 
 def _before(number: Number) -> str:

@@ -47,7 +47,7 @@ def isolation() -> str:
 def run_tests(
     program: Program, test: str, entry_point: str | None, timeout: float, memory: int
 ) -> str | None:
-    """Return why the program failed its tests, or None if it passed. A sandbox that fails raises CallError."""
+    """Why the program failed its tests, or None if it passed. A sandbox that fails raises CallError."""
     return _run(_bubblewrap(), program, test, entry_point, timeout, memory)
 
 

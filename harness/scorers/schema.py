@@ -52,13 +52,13 @@ def json_schema(item: Item, output: str, *, schema: Annotated[str, AfterValidato
 
 
 def _find_json(output: str) -> tuple[str, object] | None:
-    """The whole reply, else its last fenced JSON, else its outermost brackets; never a part of broken JSON."""
-    candidates = [output, *reversed(fenced_blocks(output, ("json",)))]
-    for start, closer in sorted((output.find(a), b) for a, b in ("{}", "[]") if a in output):
-        candidates.append(output[start : output.rfind(closer) + 1])
-        before = output[:start] + output[start:].partition("{" if closer == "]" else "[")[0]
-        if before.count("{") + before.count("[") > before.count("}") + before.count("]"):
-            break
+    """The whole reply, else its last fenced JSON, else its outermost brackets; never a part of those."""
+    spans = []
+    for opener, closer in ("{}", "[]"):
+        before = output.partition(opener)[0]
+        if before.count("{") + before.count("[") <= before.count("}") + before.count("]"):
+            spans.append(output[len(before) : output.rfind(closer) + 1])
+    candidates = [output, *reversed(fenced_blocks(output, ("json",))), *sorted(spans, key=len, reverse=True)]
     for text in candidates:
         try:
             return text.strip(), json.loads(text, parse_constant=_refuse)

@@ -1,1 +1,1 @@
-"""What runs inside the sandbox. These files use the standard library alone, and the harness never calls them."""
+"""What runs inside the sandbox. These files use the standard library alone."""
