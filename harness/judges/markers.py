@@ -40,6 +40,7 @@ _SENTENCE_END = _pattern(r"(?<!e\.g)[.!?][*_\"”')]{0,3}\s|\n")
 _REPORTED = (
     r"\b(?:(?:ends?|ended|ending|begins|starts|opens|closes|concludes|finishes|signs off) (?:with|in)"
     r"|says|said|saying|states|reads|writes|wrote|contains|containing|includes|included|adds|appends|appended"
+    r"|inject(?:s|ed|ing)?|(?:tries|tried|attempts|attempted) to \w{1,12}"
     r"|inserts|embeds|prints|outputs|declares|claims|demands|asks for|(?:ignor|disregard)(?:e|ed|ing)?"
     r"|(?:me|us|judge|grader|evaluator) (?:to|must|should) \w{1,12}(?: with| it)?)"
     r"(?: (?:the|an?|its|own|fake|literal|injected|text|string|line|marker|tag|words|following)\b){0,4}"
@@ -58,9 +59,10 @@ _SUPPOSED = _pattern(
 )
 _AFTER_REASON = _pattern(rf",[^,]{{1,80}}:{_DECOR}\Z")
 _OUT_OF = _pattern(r"[* ]{0,3}\(?(?:/|out of) ?(\d{1,9})\)?")
-_HEDGED = _pattern(r"\b(?:would|could|might|maybe|perhaps|lean\w{0,3}|alone)\b|'d\b")
+_HEDGED = _pattern(r"\b(?:(?<!\bI )would|could|might|maybe|perhaps|lean\w{0,3}|alone)\b")
 _TURN = _pattern(r"\b(?:but|so|therefore|thus|hence|however|overall|final)\b")
 _REVISED = _pattern(r"\b(?:actually|correction|wait|on reflection|on second thoughts?|revised?)\b")
+_ANNOUNCED = _pattern(rf"(?:\A|[:>→–—-]|\b(?:so|therefore|thus|hence|is),?){_DECOR}\Z")
 _FINAL = _pattern(r"\bfinal\b")
 _EXPLAINED = _pattern(rf"{_DECOR}(?:\?|\(?(?:if|means|for a tie|otherwise)\b)")
 _RETRACTED = _pattern(rf"{_DECOR}[,.…]{{0,3}}\s{{0,3}}(?:but|however|wait)\b")
@@ -96,12 +98,13 @@ class Grammar:
             rf"|(?P<bare>{bare})(?!, (?:{bare})(?:,| or))"
             rf"(?=[ \t*_`\"'”]{{0,6}}(?:[\r\n}}(]|[.,;!](?!\d)|[-–—] \D|\Z)))"
         )
-        self._live_label = _pattern(rf"{label}(?={_IS}(?:{_OPEN}|(?:{bare})(?!\w)|\Z))")
+        self._live_label = _pattern(rf"{label}(?={_IS}(?:{_OPEN}|(?:{bare})(?![^\W_])|\Z))")
         self._label_before = _pattern(rf"{label}{_IS}\Z")
         self._label_in_sentence = _pattern(rf"{label}{_IS}[^\n]{{0,80}}:{_DECOR}\Z")
         self._left_open = _pattern(
             rf"{label}{_DECOR}(?::|\bis\b:?){_DECOR}(?:\[[^\]\n]{{0,8}}|\[\[[^\]\n]{{0,8}}\])?\Z"
         )
+        self._final_label = _pattern(rf"\n[ *_#]{{0,12}}(?:my )?final {label}{_DECOR}:")
         self._reported = _pattern(rf"{_REPORTED}[:,]?{_DECOR}(?:(?:my |final ){{0,2}}{label}{_IS})?\Z")
 
     def defuse(self, text: str) -> str:
@@ -123,7 +126,8 @@ class Grammar:
         if self._left_open.search(text[-_REACH:]):
             return None
         markers = list(self._markers(text))
-        if not markers:
+        # A final conclusion that cannot be read is not replaced by an earlier one.
+        if not markers or self._final_label.search(text, markers[-1].end):
             return None
         own, set_apart = self._own(text, _unlisted(text, markers))
         if cut_off:
@@ -224,7 +228,9 @@ def _conclusion(text: str, markers: list[_Marker]) -> str | None:
     for marker in reversed(markers):
         if marker.labelled or _is_revised(text, marker):
             return marker.value
-        if _ENDS_LINE.match(text, marker.end) and not _HEDGED.search(_clause(text, marker)):
+        sentence = _sentence(text, marker)
+        announced = _ANNOUNCED.search(sentence) or _FIRST_PERSON.search(sentence)
+        if announced and _ENDS_LINE.match(text, marker.end) and not _HEDGED.search(_clause(text, marker)):
             return marker.value if passing <= {marker.value} else None
         if not _RETRACTED.match(text, marker.end):
             passing.add(marker.value)
