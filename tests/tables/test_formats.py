@@ -163,6 +163,11 @@ def test_one_of_several_sheets_must_be_chosen():
     assert read(path, sheet="new") == [["", "b", None]]
 
 
+def test_a_sheet_of_notes_is_passed_over_with_a_notice(caplog):
+    assert read(workbook(Notes=[["Exported on Monday"]], Data=[HEADER, *ROWS])) == ROWS
+    assert '"Data"' in caplog.text
+
+
 def test_a_stray_far_cell_is_refused_before_it_fills_the_memory():
     book = openpyxl.Workbook()
     book.active["A1"], book.active["Z1000000"] = "input", "stray"

@@ -94,5 +94,6 @@ def _read_dataset(path: str) -> Source:
         # Inspect's own copy is keyed on the name alone, so it would hide a change to a local folder.
         hf_dataset(name, split=split or "test", sample_fields=keep, cached=False)
     except Exception as error:  # The loader's errors, from several libraries, share no narrower base.
-        raise InputError(f"{path}: the dataset cannot be loaded. {error}") from None
+        cause = " ".join(re.sub(r"\[/?bold\]", "", str(error)).split()).removeprefix("ERROR: ")
+        raise InputError(f"{path}: the dataset cannot be loaded. {cause}") from None
     return from_objects(path, lambda: numbered(path, rows))

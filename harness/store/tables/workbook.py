@@ -5,12 +5,12 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
 from harness.errors import InputError, unknown
 from harness.store.tables.cells import quote, unguard
 from harness.store.tables.columns import normalise
-from harness.store.tables.grid import Source, from_grid
+from harness.store.tables.grid import HEADER_ROWS, Source, from_grid, header_rank
 from harness.store.text import check_size, notice, read_bytes
 
 MAX_SHEET_CELLS = 20_000_000
@@ -31,9 +31,8 @@ def read_workbook(path: str, sheet: str | None, known: Collection[str]) -> Sourc
         _check_sheets(path, data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible]
-        names = (
-            book.sheet_names if sheet else [name for name in visible if book.get_sheet_by_name(name).height]
-        )
+        tops = {name: book.get_sheet_by_name(name).to_python(nrows=HEADER_ROWS) for name in visible}
+        names = book.sheet_names if sheet else _with_tables(path, tops, known)
         rows = book.get_sheet_by_name(_choose(path, names, sheet)).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(
@@ -64,6 +63,19 @@ def _check_extent(path: str, xml: bytes) -> None:
             f"{path}: a sheet reaches {letters.decode().strip()}{height}, which spans more than "
             f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the table as .csv."
         )
+
+
+def _with_tables(
+    path: str, tops: Mapping[str, Sequence[Sequence[object]]], known: Collection[str]
+) -> list[str]:
+    """The sheets that could be meant, by their first rows. A sheet of notes names none of our columns."""
+    filled = [name for name, rows in tops.items() if rows]
+    headed = [
+        name for name in filled if any(header_rank(list(map(_text, row)), known)[0] for row in tops[name])
+    ]
+    if len(headed) == 1 < len(filled):
+        notice(path, f"the table on sheet {quote(headed[0])} is read. Choose another with --sheet.")
+    return headed or filled
 
 
 def _choose(path: str, names: list[str], sheet: str | None) -> str:
