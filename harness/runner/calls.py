@@ -108,25 +108,28 @@ class Caller:
 
     async def _persist(self, model: Model, request: Request) -> tuple[Reply, float]:
         lane = self._lanes[self._identity(model)]
-        replies_before = lane.replies
         failures = 0
         while True:
             try:
                 return await self._attempt(model, request, lane)
             except CallError as error:
                 failures += 1
-                spent = failures > self.limits.retries
-                absent = isinstance(error, Unreachable) and lane.replies == replies_before
-                # A server that has answered may be restarting. One that never has gets a single retry.
-                if absent and (spent or (failures > 1 and not lane.replies)):
+                lane.absences = lane.absences + 1 if isinstance(error, Unreachable) else 0
+                if lane.absences and self._is_gone(lane, failures):
                     raise ServiceError(
                         f"{error}. Start the server or correct the URL, then run the same command again."
                     ) from None
-                if spent or not error.retry:
+                if failures > self.limits.retries or not error.retry:
                     raise
                 # A wait that the service named is kept by the lane, for all of the model's calls.
                 delay = backoff(failures) if error.wait is None else 0.0
             await self._pacer.sleep(delay)
+
+    def _is_gone(self, lane: Lane, failures: int) -> bool:
+        """A server that has replied may be restarting. One that never has gets a single further try."""
+        if not lane.has_replied and (failures > 1 or lane.absences > self.limits.concurrency):
+            return True
+        return min(failures, lane.absences) > self.limits.retries
 
     async def _attempt(self, model: Model, request: Request, lane: Lane) -> tuple[Reply, float]:
         await lane.enter()

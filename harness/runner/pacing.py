@@ -34,7 +34,9 @@ class Lane:
 
     def __init__(self, pacer: Pacer, rpm: float | None) -> None:
         self.width = float(pacer.concurrency)
-        self.replies = 0
+        self.has_replied = False
+        self.absences = 0
+        """Attempts in a row that could not connect."""
         self._pacer = pacer
         self._interval = 60 / rpm if rpm else 0.0
         self._active = 0
@@ -66,7 +68,8 @@ class Lane:
         self._freed.set()
 
     def replied(self) -> None:
-        self.replies += 1
+        self.has_replied = True
+        self.absences = 0
         # One more place for each round of replies; faster on a wide lane, where a round is long.
         self.width = min(self.width + max(1 / self.width, 0.1), self._pacer.concurrency)
 

@@ -136,6 +136,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Received(self.path.partition("?")[0], headers, json.loads(raw))
+        if request.path.endswith("/count_tokens"):  # Inspect measures Claude's thinking this way.
+            self._send(Raw({"input_tokens": 1}))
+            return
         endpoint.requests.append(request)
         match answer := endpoint.answer(request):
             case Hang():
