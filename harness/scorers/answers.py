@@ -26,7 +26,8 @@ _STEPS = re.compile(r"(?:step )?1[.):] [^\n]*+\n", re.IGNORECASE)
 _EXPLAINED = re.compile(r"\b(?:explanation|reason(?:ing)?|check|because|here's (?:how|why))\b", re.IGNORECASE)
 _DECORATION = re.compile(
     r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox|boldsymbol)[ ]?\{([^{}]{0,300}+)\}"
-    r"|\\(?:left|right|displaystyle)\b|\\[()\[\]!]|\*\*++|__++|`|(?<![\w)*])\*(?=\S)|(?<=[^\s*])\*(?![\w(*])"
+    r"|\\(?:left|right|displaystyle)\b|\\[()\[\]!]|\*\*++|__++|\b_|_\b(?!\{)|`"
+    r"|(?<![\w)*])\*(?=\S)|(?<=[^\s*])\*(?![\w(*])"
 )
 _SPACE = re.compile(r"(?:[^\S\n]|\\[ ;:]|\\q?quad\b|~)++")
 _SENTENCE_END = re.compile(r"\n|[.!?](?=\s|$)|。|</answer>")

@@ -129,7 +129,7 @@ class Scorer:
         if getattr(value, "shape", None) == ():
             value = value.item()
         low, high = self.bounds or (-math.inf, math.inf)
-        if not isinstance(value, Real) or not abs(value) < 1e300:
+        if not _is_finite(value):
             problem = "Return a bool, a finite number or a Grade."
         elif not low <= float(value) <= high:
             problem = f"Keep scores from {low:g} to {high:g}, or declare other bounds in @scorer."
@@ -167,6 +167,13 @@ def _bind(
 ) -> Callable[[Item[Any]], object]:
     given = {name: parameter.default for name, parameter in keyword_parameters(function).items()} | options
     return partial(check, **{name: given[name] for name in keyword_parameters(check) if name in given})
+
+
+def _is_finite(value: object) -> bool:
+    try:
+        return isinstance(value, Real) and math.isfinite(value)
+    except OverflowError:
+        return False
 
 
 def _name(function: Callable[..., object]) -> str:

@@ -137,11 +137,18 @@ def choice(item: Item, output: str) -> Grade:
 
 
 def _picked(text: str, options: _Options) -> set[str]:
-    for statement in statements(text, _LABEL):
-        if found := _named(statement.text, options) or _discussed(statement.text, options):
+    stated = list(statements(text, _LABEL))
+    for statement in stated:
+        if found := _named(statement.text, options):
+            return found
+        if statement.firm and (found := _discussed(statement.text, options)):
             return found
         if statement.firm and len(statement.text.split()) <= 4 and not statement.text.endswith(":"):
             return set()
+    # Only now, since "this answer is better than C" must not replace a letter stated before it.
+    for statement in stated:
+        if found := _discussed(statement.text, options):
+            return found
     if len(text) <= WINDOW and len(text.splitlines()) == 1 and (found := _alone(text, options)):
         return found
     for match in reversed(list(_ENDORSED.finditer(text[-10 * WINDOW :]))):

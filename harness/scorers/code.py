@@ -8,6 +8,7 @@ from pydantic import Field
 from harness.errors import InputError
 from harness.records import Item
 from harness.scorers.base import Grade, scorer
+from harness.scorers.confined.tester import uncalled
 from harness.scorers.program import build, parse
 from harness.scorers.sandbox import run_tests
 
@@ -24,14 +25,10 @@ def _check(item: Item) -> None:
         ) from None
     if item.entry_point and not item.entry_point.replace("()", "").replace(".", "_").isidentifier():
         raise InputError(f'the entry_point "{item.entry_point}" is not a name. Give the function\'s name.')
-    named = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    functions = (ast.FunctionDef, ast.AsyncFunctionDef)
-    uncalled = {
-        node.name: node for node in tree.body if isinstance(node, functions) and node.name not in named
-    }
-    if "check" in uncalled and not item.entry_point:
+    pending = uncalled(tree)
+    if "check" in pending and not item.entry_point:
         raise InputError('the test never calls check(). Add an "entry_point": the function to give it.')
-    tests = [node for name, node in uncalled.items() if name == "check" or name.startswith("test")]
+    tests = [node for name, node in pending.items() if name == "check" or name.startswith("test")]
     for node in tests:
         required = len(node.args.args) - len(node.args.defaults)
         if isinstance(node, ast.AsyncFunctionDef) or required != (node.name == "check"):

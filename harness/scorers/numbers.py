@@ -1,7 +1,7 @@
 """Numbers as people and LaTeX write them, read exactly."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -19,9 +19,11 @@ _CHARACTERS = str.maketrans(
     | {character: f" {fraction}" for character, fraction in _VULGAR.items()}
 )
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_REWRITES = [
+_REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
     (re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,|[\u2009\u202f\u00a0])[ ]?(?=\d{3}(?!\d))"), ","),
     (re.compile(r"\\,"), " "),
+    (re.compile(r"(?<![\w.,/])\d{1,3}(?: \d{3}){1,8}(?![\d/-])"), lambda groups: groups[0].replace(" ", ",")),
+    (re.compile(r"\b(?:USD|EUR|GBP|INR|Rs\.?)(?=\d)"), "$"),
     (re.compile(r"\\(?=[$%])"), ""),
     (re.compile(r"\\[dtc]?frac[ ]?(\d)[ ]?(\d)"), r"\\frac{\1}{\2}"),
     (re.compile(r"(?<=\d)[ ]?\\[dtc]?frac\{(\d++)\}\{(\d++)\}"), r" \1/\2"),

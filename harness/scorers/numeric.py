@@ -38,6 +38,12 @@ _OPERAND_AFTER = re.compile(
     r" ?(?:\\pi|π|\\sqrt|√|sqrt|\\times|\\cdot|[-+*×÷x] ?[$(]?\d|\^(?!\{?\\circ))|:\d|[a-z] ?[-+] ?\d"
 )
 _CURRENCY = " $€£¥₹"
+_LEAD = re.compile(
+    r"(?:[ ,$€£¥₹\"'(+]|about|approximately|around|roughly|exactly|just|simply|either|between|equal to"
+    r"|therefore|thus|then|indeed|actually|still|probably|a total of)*+",
+    re.I,
+)
+_ANSWER_FIRST = re.compile(r"\s*+([^\n]{1,40})\n\s*+(?:explanation|reason|because|here's (?:how|why))", re.I)
 _TAIL = 5000
 
 
@@ -90,6 +96,8 @@ def _answer(reply: str, question: str) -> list[Number]:
     for statement in statements(text, _LABEL):
         if (offered := _stated(statement)) is not None:
             return offered
+    if first := _ANSWER_FIRST.match(text):
+        text = first[1] if _in_digits(first[1]) else text
     ending = sentences(text[-_TAIL:])
     if len(text) > _TAIL:
         ending[:1] = [ending[0].partition(" ")[2]] if ending else []
@@ -124,8 +132,8 @@ def _stated(statement: Statement) -> list[Number] | None:
     first = next(numbers(text), None)
     if first is None:
         return [] if statement.firm and not text.endswith(":") and len(text.split()) <= 4 else None
-    opening = not text[: first.match.start()].strip(_CURRENCY + "\"'")
-    if text.endswith(":") and not opening:
+    opening = bool(_LEAD.fullmatch(text[: first.match.start()]))
+    if not opening and (text.endswith(":") or not (statement.firm or _EQUALS.search(text))):
         return None
     reason = _REASON.search(text, first.match.end())
     claim = text[: reason.start()] if reason else text
@@ -135,7 +143,7 @@ def _stated(statement: Statement) -> list[Number] | None:
         return _with_alternatives(list(numbers(text)), lists=True)
     if not found:
         return None
-    if opening or not statement.firm or _EQUALS.search(text):
+    if opening or _EQUALS.search(text):
         return _with_alternatives(found, lists=True)
     # A whole sentence after "Answer:" ends on its result, as one without a label does.
     return _with_alternatives(found[::-1], lists=False)

@@ -12,6 +12,7 @@ _EXCERPT = 200
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _LETTER = rf"[^\W{_UNSPACED}]"
+_PIECE = re.compile(r".{1,200}\W{0,30}", re.DOTALL)
 _WRAPPERS = ("**", "`", '"', "'", "*")
 
 
@@ -22,7 +23,8 @@ def excerpt(text: str) -> str | None:
 
 def fold(text: str) -> str:
     """A text without its differences of case, spacing, quote style and Unicode composition."""
-    text = unicodedata.normalize("NFC", text).casefold()
+    # In pieces, since normalising takes quadratic time on one long run of combining marks.
+    text = "".join(unicodedata.normalize("NFC", piece) for piece in _PIECE.findall(text)).casefold()
     return " ".join(text.replace("’", "'").replace("“", '"').replace("”", '"').split())
 
 

@@ -42,6 +42,7 @@ def grade(output, target="B", choices=PLANETS):
         "A. Venus: too hot\nB. Mars: red\n\nB",
         "Answer:\nB",
         "Answer - B",
+        "The answer is B. This answer is better than C.",
         '{"answer": "B"}',
         "<answer>B</answer>",
         "答案：B",

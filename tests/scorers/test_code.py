@@ -65,7 +65,8 @@ def either(request):
         f"```bash\npip install x\n```\n~~~py\n{WHOLE}~~~",
         "1. Write:\n   ```python\n   def double(n):\n       return 2 * n\n   ```",
         f"```python\ndef double(n):\n    return n\n```\nOops:\n```python\n{WHOLE}```",
-        "```python\nK = 2\n```\n```python\ndef double(n):\n    return by(n)\n```\n```\ndef by(n):\n    return K * n\n```",
+        "```python\nK = 2\n```\n```python\ndef double(n):\n    return by(n)\n```\n"
+        "```\ndef by(n):\n    return K * n\n```",
         f"from __future__ import annotations\n{WHOLE}",
         "double = lambda n: math.floor(2 * n)",
     ],
@@ -96,6 +97,11 @@ def test_every_style_of_test_really_runs(test):
 def test_a_test_that_would_not_run_is_refused(test):
     with pytest.raises(InputError):
         grade(WHOLE, test=test, entry_point=None)
+
+
+def test_check_is_called_even_if_it_has_a_variable_of_that_name():
+    test = "def check(candidate):\n    check = candidate(2)\n    assert check == 4"
+    assert grade("    return n", test=test).value == 0
 
 
 def test_a_helper_may_be_called_check():
@@ -139,7 +145,7 @@ def test_bubblewrap_hides_the_project_and_the_network(request, mode, reached):
 
 
 def test_bubblewrap_mounts_the_system_read_only(bubblewrap):
-    probe = "import os, sys\nassert all(os.statvfs(p).f_flag & os.ST_RDONLY for p in ('/', '/usr', os.__file__))\n"
+    probe = "import os\nfor p in '/', '/usr', os.__file__: assert os.statvfs(p).f_flag & os.ST_RDONLY\n"
     assert grade(probe + WHOLE).value == 1
 
 

@@ -85,6 +85,11 @@ RIGHT = [
     ("The 3 workers finish in 5 days.", "5"),
     ("It rose from 4 to 6.", "6"),
     ("Answer: She has 12 apples.\nExplanation: each of 3 holds 4.", "12"),
+    ("The answer is 1 000 000.", "1000000"),
+    ("Answer: USD500", "500"),
+    ("_42_", "42"),
+    ("The answer is about 42. This answer is consistent with step 2.", "42"),
+    ("42\n\nExplanation: 6 times 7.", "42"),
     ("It is 5", ["4", "5"]),
 ]
 WRONG = [

@@ -20,9 +20,21 @@ def run(job: dict[str, Any]) -> str:
     return token
 
 
+def uncalled(tree: ast.Module) -> dict[str, ast.FunctionDef | ast.AsyncFunctionDef]:
+    """The functions that a test defines and then leaves for its runner to call."""
+    functions = {n.name: n for n in tree.body if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)}
+    for statement in tree.body:
+        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        local = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        for name in {name.id for name in names} - local - {getattr(statement, "name", "")}:
+            functions.pop(name, None)
+    return functions
+
+
 def _run(job: dict[str, Any]) -> None:
     tree = ast.parse(job["test"])
-    named = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    pending = uncalled(tree)
+    uses_any = any("ANY" in (getattr(node, "id", ""), getattr(node, "attr", "")) for node in ast.walk(tree))
     tests = compile(ast.fix_missing_locations(_Guard().visit(tree)), _TEST, "exec")
     # Not "__main__", so a demonstration under the usual guard stays out of the way.
     module = sys.modules["solution"] = ModuleType("solution")
@@ -31,15 +43,15 @@ def _run(job: dict[str, Any]) -> None:
     exec(compile(job["solution"], "<solution>", "exec"), scope)
     own = dict(scope)
     # Tests under that same guard must run.
-    scope |= {"__name__": "__main__", _GUARD: (lambda value: value) if "ANY" in job["test"] else _honest}
+    scope |= {"__name__": "__main__", _GUARD: (lambda value: value) if uses_any else _honest}
     exec(tests, scope)
     added = {name: value for name, value in scope.items() if own.get(name) is not value}
-    if job["entry_point"] and "check" in added and "check" not in named:
+    if job["entry_point"] and "check" in pending:
         if "check" in own:
             scope["check"] = own["check"]
         added["check"](eval(job["entry_point"], scope, own))
     for node in tree.body:
-        if isinstance(node, ast.FunctionDef) and node.name.startswith("test") and node.name not in named:
+        if isinstance(node, ast.FunctionDef) and node.name.startswith("test") and node.name in pending:
             added[node.name]()
         elif isinstance(node, ast.ClassDef):
             _run_class(added[node.name])
