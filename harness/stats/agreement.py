@@ -9,6 +9,7 @@ from harness.errors import InputError, unknown
 from harness.stats.inputs import Codes, Floats, Labels, check_share, encode, numbers
 from harness.stats.resampling import chunks
 from harness.stats.results import Estimate, Undefined
+from harness.stats.sampling import critical, two_sided
 
 Scale = Literal["nominal", "ordinal", "interval"]
 
@@ -77,12 +78,12 @@ def _counts(item: Codes, label: Codes) -> Floats:
     return counts
 
 
-def _mismatches(counts: Floats) -> Floats:
+def _mismatches(counts: Floats, /) -> Floats:
     """The ordered pairs of ratings that differ."""
     return np.asarray(counts.sum(axis=-1) ** 2 - (counts**2).sum(axis=-1))
 
 
-def _squared_gaps(moments: Floats) -> Floats:
+def _squared_gaps(moments: Floats, /) -> Floats:
     """The sum of squared differences over ordered pairs, from the count, sum and sum of squares."""
     return np.asarray(2 * (moments[..., 0] * moments[..., 2] - moments[..., 1] ** 2))
 
@@ -100,6 +101,8 @@ def _agreement(
     check_share(level)
     n, chance = len(within), float(by_chance(sums.sum(axis=0)))
     value = 1 - float(np.average(within, weights=weights)) / chance
+    if n == 1:
+        return Estimate(value, -1.0, 1.0, level, "dirichlet", n)
 
     # As for Cohen's kappa, one prior item agrees and one disagrees, so perfect agreement still has a width.
     # Each is a single pair of ratings, and counts for less where real items have more.
@@ -114,5 +117,7 @@ def _agreement(
         shares = rng.standard_gamma(counts, (size, len(rows)))
         observed = shares @ (rows[:, 0] * rows[:, 1]) / (shares @ rows[:, 1])
         draws.append(1 - observed / by_chance(shares @ rows[:, 2:]))
-    low, high = np.quantile(np.concatenate(draws), [(1 - level) / 2, (1 + level) / 2]).tolist()
+    # Percentiles of few items run narrow, so they are taken as far out as t would reach (Hesterberg, 2015).
+    tail = two_sided(critical(level, n - 1) * (n / (n - 1)) ** 0.5) / 2
+    low, high = np.quantile(np.concatenate(draws), [tail, 1 - tail]).tolist()
     return Estimate(value, min(low, value), max(high, value), level, "dirichlet", n)

@@ -96,6 +96,9 @@ def auc(truth: ArrayLike, scores: ArrayLike, *, level: float = 0.95) -> Estimate
     wins, losses = ((ranks[own] - midranks(values[own])) / (~own).sum() for own in (positive, ~positive))
     variance = sum(float(side.var()) / max(len(side) - 1, 1) for side in (wins, losses))
     value, size = float(wins.mean()), min(len(wins), len(losses))
+    # Near a perfect ranking, a small sample shows too little variance. Newcombe's (2006) model is the floor.
+    shape = 1 + (len(values) / 2 - 1) * ((1 - value) / (2 - value) + value / (1 + value))
+    variance = max(variance, value * (1 - value) * shape / (len(wins) * len(losses)))
     return Sample.of_rate(value, variance * size, size, math.inf).interval(value, level, "score", len(values))
 
 

@@ -17,7 +17,8 @@ def items_needed(
     `binary` says that every difference is -1, 0 or 1, which Miettinen's (1968) formula makes use of.
     """
     _check_positive(gap=abs(gap))
-    _check_variance(variance)
+    if not 0 <= variance < math.inf:
+        raise InputError(f"variance must be zero or more, not {variance}.")
     z, z_power = _quantiles(level, power)
     if binary:
         # The systems must differ on at least the share of items that makes up the gap.
@@ -33,16 +34,14 @@ def items_needed(
 
 def detectable_gap(items: float, variance: float, *, level: float = 0.95, power: float = 0.8) -> float:
     """The smallest true difference that this many items detect with the chance `power`."""
-    _check_positive(items=items)
-    _check_variance(variance)
+    _check_positive(items=items, variance=variance)
     z, z_power = _quantiles(level, power)
     return (z + z_power) * math.sqrt(variance / max(items - z**2 / 2, items / 2))
 
 
 def items_for_error(standard_error: float, variance: float) -> int:
     """The items at which a mean has this standard error."""
-    _check_positive(standard_error=standard_error)
-    _check_variance(variance)
+    _check_positive(standard_error=standard_error, variance=variance)
     return max(1, math.ceil(round(variance / standard_error**2, 6)))
 
 
@@ -58,8 +57,3 @@ def _check_positive(**values: float) -> None:
     for name, value in values.items():
         if not 0 < value < math.inf:
             raise InputError(f"{name} must be above zero, not {value}.")
-
-
-def _check_variance(variance: float) -> None:
-    if not 0 <= variance < math.inf:
-        raise InputError(f"variance must be zero or more, not {variance}.")

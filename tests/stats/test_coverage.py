@@ -1,0 +1,33 @@
+"""A quick run of the scenarios in benchmarks/coverage.py."""
+
+import numpy as np
+import pytest
+
+from benchmarks import coverage
+
+
+def test_paired_pass_fail_covers_by_exact_enumeration():
+    assert min(coverage.paired_pass_fail(sizes=(10, 11, 15, 20, 30))) >= 0.929
+
+
+@pytest.mark.parametrize(
+    ("draw", "trials", "floor"),
+    [
+        (coverage.bounded_mean, 300, 0.93),
+        (coverage.rating_difference, 200, 0.93),
+        (coverage.clustered_mean, 300, 0.92),
+        (coverage.label_corrected, 200, 0.93),
+        (coverage.area, 100, 0.93),
+        (coverage.equal_length, 40, 0.93),
+        (coverage.equal_length_scores, 80, 0.93),
+        (coverage.rating, 100, 0.92),
+        (coverage.joint, 25, 0.9),
+        (coverage.cohen, 50, 0.91),
+        (coverage.alpha, 30, 0.9),
+    ],
+)
+def test_interval_covers_the_planted_truth(draw, trials, floor):
+    plan = next(plan for plan in coverage.SIMULATED.values() if plan[0] is draw)
+    found = coverage.simulated(*plan, trials=trials)
+    assert np.mean(found) >= floor
+    assert min(found) >= floor - 2 * np.sqrt(floor * (1 - floor) / trials)
