@@ -75,6 +75,12 @@ class Pairs:
     def take(self, rows: NDArray[np.bool_]) -> "Pairs":
         return Pairs(self.outcomes[rows], self.near[rows], self.ratios[rows], self.signs[rows])
 
+    def near_only(self) -> tuple[Floats, Floats, Floats]:
+        """The near pairs' outcomes, and two lengths in each one's ratio."""
+        ratios = self.ratios[self.near]
+        # Rounding must not push a pair at exactly the guard over it.
+        return self.outcomes[self.near], np.ones_like(ratios), np.exp(ratios * (1 - 1e-12))
+
     @property
     def mostly_guarded(self) -> bool:
         """If so, the figure is mostly the raw one, and says nothing of equal lengths."""
@@ -135,6 +141,9 @@ def length_control(
     line = _logistic_line(pairs.ratios[pairs.near], pairs.outcomes[pairs.near], near_codes, level)
     value, spread, size = _combine(pairs, line, pairs.outcomes, codes)
     result = rate_result(pairs, value, spread, size, degrees_of_freedom(codes), level)
+    if line.slope.excludes(0) and not pairs.near.all():
+        near = length_control(*pairs.near_only(), near_codes, level=level)
+        result = _spanning(result, near, 0.5)
     return pairs.report(result, line.slope, (0, 1))
 
 
@@ -169,7 +178,11 @@ def length_control_scores(
     low, high = observed_bounds(values, bounds)
     reach = (min(low, float(sample.min())), max(high, float(sample.max())))
     scores = Sample(sample, np.full(n, 1 / n), reach, size, degrees_of_freedom(codes))
-    return pairs.report(clipped(scores.test(value, 0, level, METHOD, n), bounds), line.slope, bounds)
+    result = clipped(scores.test(value, 0, level, METHOD, n), bounds)
+    if line.slope.excludes(0) and not pairs.near.all():
+        near = length_control_scores(*pairs.near_only(), near_codes, bounds=bounds, level=level)
+        result = _spanning(result, near, 0)
+    return pairs.report(result, line.slope, bounds)
 
 
 def rate_result(
@@ -197,6 +210,17 @@ def _size_if_equal(ratios: Floats, wins: Floats) -> float:
     weights = weights_if_equal(ratios, wins)
     unexplained = 1 - ratios * (weights @ ratios) / (weights @ ratios**2)
     return max(4 * float(weights @ unexplained**2), 1e-9)
+
+
+def _spanning(result: Paired, near: LengthControl, null: float) -> Paired:
+    """Widen a result to hold that of the near pairs alone.
+
+    Guarded pairs keep whatever bias the judge has, so once it shows one, a lead cannot rest on them.
+    """
+    whole, part = result.difference, near.estimate
+    same_side = (whole.value - null) * (part.value - null) > 0
+    spanned = replace(whole, low=min(whole.low, part.low), high=max(whole.high, part.high))
+    return Paired(spanned, max(result.p_value, near.p_value) if same_side else 1.0)
 
 
 def _combine(pairs: Pairs, line: _Line, wins: Floats, codes: Codes | None) -> tuple[float, float, float]:

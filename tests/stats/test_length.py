@@ -94,6 +94,13 @@ def test_truncated_answers_keep_their_losses():
     assert (result.guarded, result.estimate.value) == (100, approx(0.4, abs=0.002))
 
 
+@pytest.mark.parametrize("control", [as_wins, as_scores])
+def test_lead_cannot_rest_on_guarded_pairs_when_the_judge_prefers_length(control):
+    after = np.where(np.arange(300) < 100, 20 * BASE, VARIED)
+    result, null = control(expit(3 * np.log(after / BASE)), BASE, after)
+    assert result.estimate.low < null < result.estimate.value - 0.1
+
+
 def test_score_difference_is_the_least_squares_intercept():
     ratios = np.log(1.3 * VARIED / BASE)
     differences = 0.05 + 0.2 * ratios + np.random.default_rng(1).uniform(-0.3, 0.3, 300)
