@@ -67,7 +67,7 @@ class Item(Record, Generic[Metadata]):
     """Overrides the task's scorer. "pairwise" and "rubric" send the item to a judge."""
     test: str | None = None
     entry_point: str | None = None
-    metadata: Metadata = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
+    metadata: Metadata = Field(default_factory=dict, validate_default=True)
 
     @property
     def question(self) -> str:
@@ -205,7 +205,7 @@ class Label(Record):
     rater: str
     run: str | None = None
     """The run that is graded; None for a preference."""
-    value: float | None
+    value: float | None = None
     """A grade from 0 to 1, or 0 (baseline), 0.5 (tie) or 1 (candidate). None takes the label back."""
     random: bool = True
     """Only items that were drawn at random may correct an estimate."""

@@ -1,0 +1,1 @@
+"""From records to frozen results. Nothing here calls a model or prints."""

@@ -1,0 +1,1 @@
+"""Everything on disk: logs, the ledger, labels, the reply cache and users' tables."""

@@ -1,0 +1,1 @@
+"""Tasks: items, a prompt, and how replies are graded."""

@@ -1,0 +1,1 @@
+"""The Python API, one function for each command: load, run, analyse, record."""

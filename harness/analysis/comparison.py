@@ -1,0 +1,181 @@
+"""The result of comparing two systems. Every difference is the candidate's value minus the baseline's."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, computed_field
+
+from harness.analysis.result import Frozen, Reason, Result
+from harness.analysis.summary import Spending
+from harness.records import Kind
+from harness.stats import Estimate, McNemar, Method
+
+Verdict = Literal["better", "worse", "equivalent", "inconclusive", "withheld"]
+Missing = Literal["worst", "drop", "zero"]
+GateKind = Literal["better", "not-worse"]
+
+LABELS_NEEDED = 50
+
+
+class Rule(Frozen):
+    """The choices that a verdict rests on."""
+
+    metric: str = "mean"
+    level: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+    margin: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    method: Method = "score"
+    missing: Missing = "worst"
+
+
+class Side(Frozen):
+    """`scored` and `total` count samples, or pairs of them. A pairwise score is the share of wins."""
+
+    name: str
+    run: str
+    score: Estimate | None
+    scored: int
+    total: int
+
+
+class WinRate(Frozen):
+    """The candidate's, a tie counting half."""
+
+    raw: Estimate | None
+    length_controlled: Estimate | None = None
+    label_corrected: Estimate | None = None
+
+
+class OrderCheck(Frozen):
+    pairs: int
+    """Those read in both orders."""
+    flipped: int
+    flip_rate: Estimate
+    first_slot: Estimate | None
+    """The first slot's share of the judgments that picked a side."""
+    slot_decides: bool
+    """Most pairs went to one slot, whichever answer was in it."""
+
+
+class LengthCheck(Frozen):
+    ratio: float
+    """The median of the candidate's length over the baseline's."""
+    difference: Estimate
+    """At equal length."""
+    slope: Estimate | None = None
+    """The judge's taste for length, on the log of that ratio."""
+    favours: Literal[-1, 0, 1] = 0
+    """1 if a significant slope helps the candidate, -1 if it helps the baseline."""
+    extrapolated: bool = False
+    """One system is nearly always the longer, so few pairs show what equal length looks like."""
+    confounded: bool = False
+    """The lead lies only in pairs where length could be all that decided."""
+
+
+class LabelCheck(Frozen):
+    random: int
+    """Items with a label that may correct the estimate."""
+    browsed: int = 0
+    """Items labelled only by choice, which may not."""
+    kappa: Estimate | None = None
+    kappa_by_system: dict[str, Estimate | None] = {}
+    difference: Estimate | None = None
+    """The label-corrected difference, given enough labels."""
+    p_value: float | None = None
+    unrepresentative: bool = False
+    """The judge sees the labelled items so differently from the rest that they are hardly a random draw."""
+
+
+class FailureCheck(Frozen):
+    items: int
+    pessimistic: Estimate
+    """The difference if every failure had gone against the candidate."""
+    optimistic: Estimate
+
+
+class Finding(Frozen):
+    """A verdict with its figures and checks, for the whole or for one kind of item."""
+
+    verdict: Verdict
+    reasons: list[Reason]
+    """The first one decided the verdict. The rest are caveats."""
+    baseline: Side
+    candidate: Side
+    difference: Estimate | None
+    """The one tested: label-corrected if there are enough labels, otherwise raw."""
+    p_value: float | None
+    raw_difference: Estimate | None
+    items_needed: int | None = None
+    bounds: tuple[float, float] | None = (0.0, 1.0)
+    """The range of a score."""
+    win_rate: WinRate | None = None
+    mcnemar: McNemar | None = None
+    bootstrap: Estimate | None = None
+    order: OrderCheck | None = None
+    length: LengthCheck | None = None
+    labels: LabelCheck | None = None
+    failures: FailureCheck | None = None
+
+
+class Gate(Frozen):
+    kind: GateKind
+    outcome: Literal["passed", "refused", "undecided"]
+
+
+class Attempt(Frozen):
+    """This comparison among all the candidates tried against the same baseline on the same items."""
+
+    number: int
+    p_adjusted: float | None
+
+
+class Activity(Frozen):
+    """What the command did, as opposed to what the logs hold."""
+
+    calls: int = 0
+    cached: int = 0
+    resumed: int = 0
+    failed: int = 0
+    stopped: Literal["settled", "budget"] | None = None
+    """Why it ended before the last item."""
+
+
+class Comparison(Finding, Result):
+    task: str
+    items: str
+    """A hash of the items' ids and questions."""
+    rule: Rule
+    kinds: dict[Kind, Finding] = {}
+    """Each kind of item on its own, if the task mixes them."""
+    judges: list[str] = []
+    judging: str | None = None
+    """The id of the log of pairwise judgments."""
+    judge_spending: Spending | None = None
+    simulated: bool = False
+    gate: Gate | None = None
+    attempt: Attempt | None = None
+    activity: Activity | None = None
+    entry: str | None = None
+    """Its id in the ledger."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def next(self) -> str | None:
+        """What would settle the matter."""
+        label = f"harness view --label {self.entry or 'latest'}"
+        given = max((f.labels.random for f in (self, *self.kinds.values()) if f.labels), default=0)
+        to_label = f"{max(LABELS_NEEDED - given, 1)} {'more ' * (given > 0)}random items"
+        scored = self.difference.n if self.difference else 0
+        return {
+            "length": f"Label {to_label} to settle it:  {label}",
+            "agreement": f"Rewrite the judge's prompt, or label {to_label} to correct for it:  {label}",
+            "position": f"Choose another judge with `harness audit`, or label {to_label}:  {label}",
+            "failures": "Repeat the command to try the failures again. --missing drop or zero decides without them.",
+            "noise": self._more(scored, label),
+            "too_few": self._more(scored, label),
+        }.get(self.reasons[0].code)
+
+    def _more(self, scored: int, label: str) -> str:
+        if self.labels and self.labels.difference and self.labels.random < scored:
+            return f"Label more random items to narrow the interval:  {label}"
+        if self.items_needed is None:
+            return "Add items, or give a --margin within which the systems count as equivalent."
+        return f"About {self.items_needed:,} items would settle a gap of this size (80% power); there are {scored:,}."

@@ -1,0 +1,111 @@
+"""From an item's samples to one value for the item."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from harness import stats
+from harness.errors import InputError
+from harness.stats import Estimate
+from harness.store.runs import ItemSummary, Run
+
+Bounds = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str = "mean"
+    k: int = 1
+
+    @classmethod
+    def parse(cls, text: str | None) -> Self:
+        name = (text or "mean").strip().lower()
+        if not (match := re.fullmatch(r"mean|pass[@^]([1-9]\d{0,5})", name)):
+            raise InputError(
+                f'unknown metric "{text}". Use mean, pass@K (any of K pass) or pass^K (all K pass).'
+            )
+        return cls(name, int(match[1] or 1))
+
+    def require(self, samples: int, place: str) -> None:
+        if self.k > samples:
+            raise InputError(
+                f"{self.name} needs {self.k} samples an item, but {place} has {samples}. "
+                f"Use --samples {self.k} or more, or a smaller k."
+            )
+
+    def of(self, scores: Sequence[float]) -> float | None:
+        if len(scores) < self.k:
+            return None
+        if self.name == "mean":
+            return math.fsum(scores) / len(scores)
+        if odd := [score for score in scores if score not in (0, 1)]:
+            raise InputError(f"{self.name} needs scores of 0 or 1, and one is {odd[0]:g}. Use --metric mean.")
+        estimator = stats.pass_at_k if "@" in self.name else stats.pass_all_k
+        return estimator(len(scores), int(sum(scores)), self.k)
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """One system's value on one item, and the range in which its failures leave it."""
+
+    value: float | None
+    low: float
+    high: float
+    scored: int
+    total: int
+    length: float | None = None
+
+
+def cell(run: Run, id: str, metric: Metric, bounds: Bounds, failures_score_low: bool = False) -> Cell:
+    item = run.items.get(id)
+    if item is None:
+        return Cell(bounds[0] if failures_score_low else None, *bounds, 0, 1)
+    total = run.expected(item)
+    if item.samples:
+        metric.require(total, f'item "{id}" of {run.name}')
+    scores = [sample.score for sample in item.samples if sample and sample.score is not None]
+    value = metric.of(scores)
+    if value is not None and len(scores) == total:
+        return Cell(value, value, value, total, total, typical_length(item))
+    low, high = (metric.of(scores + [end] * (max(total, metric.k) - len(scores))) or 0.0 for end in bounds)
+    return Cell(low if failures_score_low else value, low, high, len(scores), total, typical_length(item))
+
+
+def typical_length(item: ItemSummary) -> float | None:
+    lengths = [s.length for s in item.samples if s and s.status == "ok" and s.length is not None]
+    return sum(lengths) / len(lengths) if lengths else None
+
+
+def declared_bounds(runs: Iterable[Run]) -> Bounds | None:
+    ranges = [run.header.bounds for run in runs]
+    known = [bounds for bounds in ranges if bounds]
+    return (min(b[0] for b in known), max(b[1] for b in known)) if known == ranges else None
+
+
+def extremes(runs: Sequence[Run]) -> Bounds:
+    """The worst and best that a score can be: its declared bounds, or else the range seen."""
+    if bounds := declared_bounds(runs):
+        return bounds
+    samples = (sample for run in runs for item in run.items.values() for sample in item.samples)
+    scores = [sample.score for sample in samples if sample and sample.score is not None]
+    return min(scores, default=0.0), max(scores, default=0.0)
+
+
+def clusters_of(ids: Sequence[str], clusters: Sequence[str | None]) -> list[str] | None:
+    """Cluster names for the statistics, an item without one being its own. None if no item has any."""
+    if not any(clusters):
+        return None
+    return [
+        f"cluster {cluster}" if cluster else f"item {id}" for id, cluster in zip(ids, clusters, strict=True)
+    ]
+
+
+def average(
+    values: Sequence[float], bounds: Bounds | None, clusters: Sequence[str] | None, level: float
+) -> Estimate | None:
+    """None where there is too little to give any interval."""
+    if len(set(clusters) if clusters else values) < (1 if bounds else 2):
+        return None
+    return stats.mean(values, bounds, clusters, level=level)

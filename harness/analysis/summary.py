@@ -1,0 +1,119 @@
+"""What one run scored, and what it took."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from harness.analysis.metrics import Metric, average, cell, clusters_of, extremes
+from harness.analysis.result import Frozen, Result
+from harness.models.prices import Price, find_price
+from harness.records import Source, Usage
+from harness.stats import Estimate
+from harness.store.log import Tally
+from harness.store.runs import Run, status
+
+
+class Spending(Frozen):
+    """Replies and their tokens, whether made now or taken from the cache. None is unknown, not zero."""
+
+    calls: int
+    cached: int
+    input_tokens: int | None
+    output_tokens: int | None
+    mean_seconds: float | None
+    cost: float | None
+
+
+class RunSummary(Result):
+    """`scored` and `total` count samples. Each metric's `n` counts items."""
+
+    id: str
+    name: str
+    task: str
+    log: str
+    created: str
+    items: int
+    scored: int
+    total: int
+    metrics: dict[str, Estimate]
+    bounds: tuple[float, float] | None
+    graded_by: list[str]
+    failures: dict[str, int]
+    """Samples without a score, by status."""
+    first_error: str | None
+    stops: dict[str, int]
+    """Replies that were cut off ("length"), refused or empty. They are graded like any other."""
+    spending: Spending
+    judge_spending: Spending | None
+    failure_rate_below: float | None
+    """When every item passed: the upper limit of the failure rate, for items like these only."""
+    simulated: bool
+    isolation: str | None
+    notes: list[str]
+
+
+def summarise(
+    run: Run, metrics: Sequence[Metric] = (), level: float = 0.95, prices: Mapping[str, Price] | None = None
+) -> RunSummary:
+    header, statuses = run.header, run.statuses()
+    estimates = {m.name: e for m in (Metric(), *metrics) if (e := estimate(run, m, level))}
+    samples = (sample for item in run.items.values() for sample in item.samples)
+    stops = Counter[str](s.stop for s in samples if s and s.status == "ok" and s.stop != "end")
+    mean = estimates.get("mean")
+    flawless = mean and header.bounds == (0, 1) and mean.value == 1 and statuses["ok"] == statuses.total()
+    judged = ["pairwise"] * any(item.kind == "pairwise" for item in run.items.values())
+    return RunSummary(
+        id=run.id,
+        name=run.name,
+        task=header.task.name,
+        log=str(run.path),
+        created=header.created,
+        items=len(run.items),
+        scored=statuses["ok"],
+        total=statuses.total(),
+        metrics=estimates,
+        bounds=header.bounds,
+        graded_by=[source.name for source in (*header.scorers, header.judge) if source] + judged,
+        failures={name: count for name, count in statuses.items() if name != "ok"},
+        first_error=_first_error(run),
+        stops=stops,
+        spending=spending(run.tally, header.system, prices),
+        judge_spending=spending(run.judge_tally, header.judge, prices) if header.judge else None,
+        failure_rate_below=1 - mean.low if mean and flawless else None,
+        simulated=header.system.simulated or bool(header.judge and header.judge.simulated),
+        isolation=header.isolation,
+        notes=header.notes,
+    )
+
+
+def _first_error(run: Run) -> str | None:
+    for id, item in run.items.items():
+        for index in range(len(item.samples)):
+            if status(item, index) not in ("ok", "missing"):
+                failed = run.grade(id, index) or run.sample(id, index)
+                return f'item "{id}": {failed.error if failed else None}'[:300]
+    return None
+
+
+def estimate(run: Run, metric: Metric, level: float = 0.95) -> Estimate | None:
+    """A run's score over the items that have one."""
+    bounds = extremes([run])
+    graded = (id for id, item in run.items.items() if item.kind != "pairwise")
+    values = {id: value for id in graded if (value := cell(run, id, metric, bounds).value) is not None}
+    clusters = clusters_of(list(values), [run.items[id].cluster for id in values])
+    return average(list(values.values()), run.header.bounds, clusters, level)
+
+
+def spending(tally: Tally, source: Source, prices: Mapping[str, Price] | None = None) -> Spending:
+    known = tally.calls > 0 and not tally.without_usage
+    # Tokens are not kept apart by model, so a jury has a cost only if its members' prices are equal.
+    rates = {find_price(prices or {}, source.model_copy(update={"models": [m]})) for m in source.models}
+    price = rates.pop() if len(rates) == 1 else None
+    usage = Usage(input=tally.input_tokens, output=tally.output_tokens)
+    return Spending(
+        calls=tally.calls,
+        cached=tally.cached,
+        input_tokens=usage.input if known else None,
+        output_tokens=usage.output if known else None,
+        mean_seconds=tally.seconds / tally.timed if tally.timed else None,
+        cost=price.cost(usage) if price and known else None,
+    )

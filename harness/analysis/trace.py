@@ -1,0 +1,58 @@
+"""Everything that happened to one item."""
+
+from collections.abc import Sequence
+
+from harness.analysis.result import Frozen, Result
+from harness.errors import InputError, unknown
+from harness.records import Item, Judgment, Message, Sample, Score
+from harness.store.judgings import Judging
+from harness.store.runs import Run
+
+
+class TracedSample(Frozen):
+    sample: Sample
+    grade: Score | Judgment | None
+
+
+class TracedRun(Frozen):
+    id: str
+    name: str
+    messages: list[Message]
+    samples: list[TracedSample]
+
+
+class Trace(Result):
+    item: Item
+    runs: list[TracedRun]
+    judgments: list[Judgment]
+    """Pairwise ones, with the first run as the baseline."""
+
+
+def trace(id: str, runs: Sequence[Run], judging: Judging | None = None) -> Trace:
+    holders = [run for run in runs if id in run.items]
+    if not holders:
+        examples = list(runs[0].items)[:8]
+        raise InputError(
+            f"{runs[0].name}: {unknown('item', id, examples).replace('Choose from', 'Its ids begin')}"
+        )
+    indices = range(max(len(run.items[id].samples) for run in holders))
+    return Trace(
+        item=holders[0].prompt(id).item,
+        runs=[_traced(run, id) for run in holders],
+        judgments=[judgment for i in indices if judging for judgment in judging.judgments(id, i)],
+    )
+
+
+def _traced(run: Run, id: str) -> TracedRun:
+    prompt = run.prompt(id)
+    asked = prompt.item.input
+    samples = (run.sample(id, index) for index in range(len(run.items[id].samples)))
+    return TracedRun(
+        id=run.id,
+        name=run.name,
+        messages=prompt.messages
+        or ([Message(role="user", content=asked)] if isinstance(asked, str) else asked),
+        samples=[
+            TracedSample(sample=sample, grade=run.grade(id, sample.sample)) for sample in samples if sample
+        ],
+    )

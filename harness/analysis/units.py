@@ -1,0 +1,50 @@
+"""Numbers as people read them: rates as percentages, their differences as points."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from harness.stats import Estimate
+
+
+@dataclass(frozen=True)
+class Units:
+    percent: bool = True
+
+    @classmethod
+    def of(cls, bounds: tuple[float, float] | None) -> Self:
+        return cls(bounds == (0, 1))
+
+    def number(self, value: float, sign: str = "") -> str:
+        if not self.percent:
+            return f"{value + 0:{sign},.{0 if abs(value) >= 1000 else 1 if abs(value) >= 100 else 3}f}"
+        # A limit just off zero decides a verdict, so it must not print as zero.
+        return f"{100 * value + 0:{sign}.1{'g' if 1e-9 < abs(value) < 0.0005 else 'f'}}"
+
+    def score(self, estimate: Estimate | None) -> str:
+        """As in 63.0% [58.1, 67.9]."""
+        if estimate is None:
+            return "no score"
+        value, low, high = map(self.number, (estimate.value, estimate.low, estimate.high))
+        return f"{value}{'%' * self.percent} [{low}, {high}]"
+
+    def difference(self, estimate: Estimate | None) -> str:
+        """As in +5.5 points [-1.1, +12.2]."""
+        if estimate is None:
+            return "unknown"
+        value, low, high = (self.number(x, "+") for x in (estimate.value, estimate.low, estimate.high))
+        return f"{value}{' points' * self.percent} [{low}, {high}]"
+
+    def gap(self, value: float) -> str:
+        return f"{self.number(abs(value))}{' points' * self.percent}"
+
+
+RATE = Units()
+PLAIN = Units(percent=False)
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.{4 if p_value < 0.06 else 2}f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+from harness.cli import options
+from harness.cli.program import finish, working
+
+
+@click.command("compare")
+@click.argument("runs", nargs=-1, metavar="[BASELINE CANDIDATE [MORE]...]")
+@click.option(
+    "--pairs", multiple=True, metavar="FILE", help="A table of both systems' answers, instead of runs."
+)
+@click.option("--judge", metavar="JUDGE", help="Grades by opinion: a judge's name, or any MODEL.")
+@click.option("--labels", metavar="FILE", help="People's labels for randomly chosen items.")
+@options.deciding
+@options.calling
+@options.reading
+@options.common
+def command(runs: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+    """Say whether a candidate really beats a baseline.
+
+    Each is a run's id, a log, or a table of scores. The verdict goes into the ledger.
+    """
+    from harness.workflows.compare import compare
+
+    with working():
+        result = compare(*runs, **arguments)
+    finish(result, as_json)

@@ -1,0 +1,91 @@
+"""Flags that several commands share. Each becomes the API's keyword argument of the same name."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    return lambda function: reduce(lambda wrapped, option: option(wrapped), reversed(options), function)
+
+
+def assignments(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    """Read a repeated KEY=VALUE flag."""
+    for text in texts:
+        if "=" not in text.lstrip("="):
+            raise click.BadParameter(f"{text!r} is not of the form {param.metavar}.")
+    return {key.strip(): value for key, _, value in (text.partition("=") for text in texts)}
+
+
+def _prices(
+    ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, tuple[float, float]]:
+    from harness.models.prices import parse_prices
+
+    return {name: (price.input, price.output) for name, price in parse_prices(texts).items()}
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+logs = click.option("--logs", metavar="DIR", help="The logs folder.  [default: $HARNESS_LOGS, or logs]")
+note = click.option("--note", metavar="TEXT", help="A remark to keep in the ledger.")
+metric = click.option("--metric", metavar="NAME", help="mean, pass@K or pass^K.  [default: mean]")
+level = click.option("--level", type=float, help="Confidence level.  [default: 0.95]")
+allow_code = click.option("--allow-code", is_flag=True, help="Permit running programs that a model wrote.")
+prices = click.option(
+    "--price",
+    "prices",
+    multiple=True,
+    metavar="MODEL=IN,OUT",
+    callback=_prices,
+    help="Price of a million tokens.",
+)
+
+reading = _group(
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="OURS=THEIRS",
+        callback=assignments,
+        help="Map a table's column.",
+    ),
+    click.option("--encoding", metavar="NAME", help="The files' encoding, if the guess is wrong."),
+    click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),
+)
+
+calling = _group(
+    click.option("--concurrency", type=int, help="Calls in flight.  [default: 16]"),
+    click.option("--rpm", type=float, help="Most requests a minute to each model."),
+    click.option("--retries", type=int, help="Further attempts at a failed call.  [default: 4]"),
+    click.option("--timeout", type=float, help="Seconds for one attempt.  [default: 300]"),
+    click.option("--max-calls", type=int, help="Stop, resumably, after this many calls."),
+    click.option("--max-cost", type=float, help="Stop, resumably, at this cost. Needs --price."),
+    prices,
+    click.option("--fresh", is_flag=True, help="Ask again, instead of reusing logs and the cache."),
+)
+
+deciding = _group(
+    metric,
+    level,
+    click.option("--margin", type=float, help="A difference too small to matter, such as 0.02."),
+    click.option(
+        "--method", type=click.Choice(["score", "bootstrap", "t"]), help="The interval.  [default: score]"
+    ),
+    click.option(
+        "--missing",
+        type=click.Choice(["worst", "drop", "zero"]),
+        help="What a failure counts as: the worst for the leader, nothing, or the lowest score.  [default: worst]",
+    ),
+    click.option(
+        "--gate",
+        type=click.Choice(["better", "not-worse"]),
+        help="Exit 1 if the candidate is not so, and 4 if that cannot be decided.",
+    ),
+    note,
+)
+
+common = _group(logs, as_json)

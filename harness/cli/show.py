@@ -1,0 +1,24 @@
+from typing import Any
+
+import click
+
+from harness.cli import options
+from harness.cli.program import output
+
+
+@click.command("show")
+@click.argument("name", metavar="RUN|ENTRY")
+@click.argument("item", required=False)
+@options.metric
+@options.level
+@options.prices
+@options.reading
+@options.common
+def command(as_json: bool, **arguments: Any) -> None:
+    """Show a run, a ledger entry, or one item's full trace in either.
+
+    "latest" is the newest ledger entry.
+    """
+    from harness.workflows.browse import show
+
+    output(show(**arguments), as_json)

@@ -1,0 +1,146 @@
+"""A comparison: the verdict, the figures, the checks, and what to do next."""
+
+from collections.abc import Iterator
+
+from harness.analysis.comparison import LABELS_NEEDED, Comparison, Finding, Side
+from harness.analysis.result import rescale
+from harness.analysis.units import PLAIN, RATE, Units, count, p_text
+from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Tone
+from harness.render.present.base import present
+from harness.render.present.spending import activity_blocks, spent
+from harness.stats import Estimate
+
+TONES: dict[str, Tone] = {
+    "better": "good",
+    "worse": "bad",
+    "equivalent": "neutral",
+    "inconclusive": "neutral",
+    "withheld": "caution",
+}
+
+Fact = tuple[str, str]
+
+
+@present.register
+def _(result: Comparison) -> list[Block]:
+    blocks: list[Block] = [
+        headline(result),
+        Facts([*figures(result), *checks(result), *circumstances(result)]),
+    ]
+    for kind, finding in result.kinds.items():
+        blocks += [
+            Heading(f"{kind.capitalize()} items: {finding.verdict}"),
+            Facts([*figures(finding), *checks(finding, False)]),
+        ]
+    return [*blocks, *closing(result), *activity_blocks(result.activity)]
+
+
+def headline(finding: Finding) -> Headline:
+    return Headline(finding.verdict, finding.reasons[0].message, TONES[finding.verdict])
+
+
+def figures(finding: Finding) -> Iterator[Fact]:
+    units = Units.of(finding.bounds)
+    for role, side in (("baseline", finding.baseline), ("candidate", finding.candidate)):
+        yield role, _side(side, units, pairwise=finding.win_rate is not None)
+    if (difference := finding.difference) and finding.p_value is not None:
+        yield (
+            "difference",
+            f"{units.difference(difference)}, {p_text(finding.p_value)} "
+            f"({count(difference.n, 'item')}, {100 * difference.level:g}% {difference.method} interval)",
+        )
+
+
+def _side(side: Side, units: Units, pairwise: bool) -> str:
+    if pairwise:
+        wins = f"wins {units.score(side.score)}, " if side.score else ""
+        return f"{side.name}  {wins}{side.scored:,}/{side.total:,} pairs judged"
+    return f"{side.name}  {units.score(side.score)}, {side.scored:,}/{side.total:,} scored"
+
+
+def checks(finding: Finding, cross_checks: bool = True) -> Iterator[Fact]:
+    units = Units.of(finding.bounds)
+
+    def figure(difference: Estimate | None) -> str:
+        if finding.win_rate and difference:
+            return f"wins {RATE.score(rescale(difference, 0.5, 0.5))}"
+        return units.difference(difference)
+
+    if cross_checks and finding.bootstrap and not finding.win_rate:
+        yield "cross-check", f"bootstrap {units.difference(finding.bootstrap)}" + _mcnemar(finding)
+    if order := finding.order:
+        first = f"; the first slot won {RATE.score(order.first_slot)}" if order.first_slot else ""
+        yield "order", f"{RATE.score(order.flip_rate)} of pairs flipped when swapped{first}"
+    elif finding.win_rate and finding.difference:
+        yield "order", "each pair was judged once, so position bias is unchecked"
+    if length := finding.length:
+        mark = " (an extrapolation)" if length.extrapolated else ""
+        yield (
+            "length",
+            f"{length.ratio:.2f}x the baseline's; at equal length: {figure(length.difference)}{mark}",
+        )
+    if failures := finding.failures:
+        yield (
+            "failures",
+            f"{count(failures.items, 'item')}; at worst {figure(failures.pessimistic)}, "
+            f"at best {figure(failures.optimistic)}",
+        )
+    if labels := finding.labels:
+        parts = [
+            f"{labels.random:,} random" + f" of the {LABELS_NEEDED} needed" * (labels.difference is None)
+        ]
+        parts += [f"{labels.browsed:,} given while browsing, which never correct"] * bool(labels.browsed)
+        parts += [f"raw: {figure(finding.raw_difference)}; corrected: {figure(labels.difference)}"] * bool(
+            labels.difference
+        )
+        yield "labels", "; ".join(parts)
+        kappas = {"kappa with the judge": labels.kappa} | {
+            f"on {n}": k for n, k in labels.kappa_by_system.items()
+        }
+        if labels.kappa:
+            yield (
+                "agreement",
+                "; ".join(f"{name} {PLAIN.score(k) if k else 'undefined'}" for name, k in kappas.items()),
+            )
+    elif finding.win_rate:
+        yield "labels", "none yet, so this is the judge's opinion alone"
+
+
+def _mcnemar(finding: Finding) -> str:
+    if (test := finding.mcnemar) is None:
+        return ""
+    return (
+        f"; only the baseline passed {test.baseline_only:,}, only the candidate {test.candidate_only:,}; "
+        f"McNemar exact {p_text(test.p_exact)}, corrected {p_text(test.p_corrected)}"
+    )
+
+
+def circumstances(result: Comparison) -> Iterator[Fact]:
+    if result.rule.metric != "mean":
+        yield "metric", result.rule.metric
+    if result.judges:
+        paid = result.judge_spending
+        yield (
+            "judge",
+            ", ".join(result.judges)
+            + (f" ({spent(paid)})" if paid and paid.input_tokens is not None else ""),
+        )
+    if result.simulated:
+        yield "simulation", "a mock stands behind these figures: they say nothing about real models"
+
+
+def closing(result: Comparison) -> list[Block]:
+    blocks: list[Block] = [Paragraph(reason.message) for reason in result.reasons[1:]]
+    if gate := result.gate:
+        tones: dict[str, Tone] = {"passed": "good", "refused": "bad", "undecided": "caution"}
+        blocks.append(Headline(f"gate {gate.outcome}", f"It asked for: {gate.kind}.", tones[gate.outcome]))
+    if result.next:
+        blocks.append(Paragraph(f"Next: {result.next}"))
+    if result.entry:
+        attempt = ""
+        if result.attempt and result.attempt.number > 1:
+            adjusted = result.attempt.p_adjusted
+            allowance = "" if adjusted is None else f"; allowing for them all, {p_text(adjusted)}"
+            attempt = f" (attempt {result.attempt.number} on these items{allowance})"
+        blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}{attempt}.", quiet=True))
+    return blocks

@@ -1,0 +1,109 @@
+"""Runs: one in full, those of a command, or a list of all."""
+
+from collections.abc import Iterator
+
+from harness.analysis.summary import RunSummary
+from harness.analysis.units import Units, count
+from harness.render.blocks import Block, Facts, Heading, Paragraph, Table
+from harness.render.present.base import present
+from harness.render.present.spending import activity_blocks, spent
+from harness.workflows.browse import RunList
+from harness.workflows.export import Written
+from harness.workflows.results import Runs
+
+_STOPS = {"length": "cut off by the token limit", "refusal": "refused", "empty": "empty"}
+
+
+@present.register
+def _(run: RunSummary) -> list[Block]:
+    return [Heading(f"{run.name} on {run.task}"), Facts([*scores(run), *details(run), ("log", run.log)])]
+
+
+def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
+    units = Units.of(run.bounds)
+    for name, estimate in run.metrics.items():
+        each = f", {run.total / run.items:.3g} samples each" if run.total > run.items else ""
+        yield name, f"{units.score(estimate)} on {count(estimate.n, 'item')}{each}"
+    yield (
+        "scored",
+        f"{run.scored:,}/{run.total:,}" + (f" by {', '.join(run.graded_by)}" if run.graded_by else ""),
+    )
+    if run.simulated:
+        yield "simulation", "a mock stands behind these figures: they say nothing about real models"
+
+
+def details(run: RunSummary) -> Iterator[tuple[str, str]]:
+    yield (
+        "run",
+        run.id
+        + (f": {spent(run.spending)}" if run.spending.input_tokens or run.spending.mean_seconds else ""),
+    )
+    if run.judge_spending and run.judge_spending.input_tokens:
+        yield "judge", spent(run.judge_spending)
+    if run.failures:
+        kinds = ", ".join(f"{number:,} {status}" for status, number in run.failures.items())
+        yield "failures", kinds + (f". The first: {run.first_error}" if run.first_error else "")
+    if run.stops:
+        yield (
+            "replies",
+            ", ".join(f"{number:,} {_STOPS[stop]}" for stop, number in run.stops.items())
+            + "; graded as they are",
+        )
+    if run.failure_rate_below is not None:
+        yield (
+            "none wrong",
+            f"up to {run.failure_rate_below:.1%} could still fail, and that speaks for these items only",
+        )
+    if run.isolation:
+        yield "isolation", run.isolation
+    yield from (("note", note) for note in run.notes)
+
+
+@present.register
+def _(result: Runs) -> list[Block]:
+    blocks: list[Block] = []
+    if result.comparison:
+        blocks += present(result.comparison)
+        if result.judged_comparison:
+            blocks += [Heading("By the judge"), *present(result.judged_comparison)]
+        blocks.append(Facts([row for run in result.runs for row in _under_name(run)]))
+    else:
+        blocks += [block for run in result.runs for block in present(run)]
+    return blocks + activity_blocks(result.activity)
+
+
+def _under_name(run: RunSummary) -> list[tuple[str, str]]:
+    (_, identity), *rest = details(run)
+    return [(run.name, f"run {identity}"), *(("", f"{name}: {text}") for name, text in rest)]
+
+
+@present.register
+def _(result: RunList) -> list[Block]:
+    if not result.runs:
+        return [Paragraph("No runs yet. To see some:  harness demo")]
+    rows = [
+        [
+            run.id,
+            when(run.created),
+            run.task,
+            run.name + " (simulation)" * run.simulated,
+            Units.of(run.bounds).score(run.metrics["mean"]) if run.metrics else "",
+            f"{run.scored:,}/{run.total:,}",
+        ]
+        for run in result.runs
+    ]
+    return [Table(["run", "started (UTC)", "task", "system", "mean", "scored"], rows, numeric=[4, 5])]
+
+
+@present.register
+def _(result: Written) -> list[Block]:
+    wrote = (
+        Facts([("wrote", file) for file in result.files])
+        if result.files
+        else Paragraph("Nothing new to write.")
+    )
+    return [wrote, *([Paragraph(f"Next: {result.next}")] if result.next else [])]
+
+
+def when(timestamp: str) -> str:
+    return timestamp[:16].replace("T", " ")

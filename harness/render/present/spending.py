@@ -1,0 +1,37 @@
+"""Calls, tokens and cost, in words."""
+
+from harness.analysis.comparison import Activity
+from harness.analysis.summary import Spending
+from harness.analysis.units import count
+from harness.render.blocks import Block, Paragraph
+
+
+def spent(spending: Spending) -> str:
+    tokens = "tokens unknown"
+    if spending.input_tokens is not None:
+        tokens = f"{spending.input_tokens:,} tokens in, {spending.output_tokens:,} out"
+    seconds = spending.mean_seconds or 0
+    parts = [
+        count(spending.calls, "call"),
+        tokens,
+        f"{seconds:.2f} s each" if seconds >= 0.005 else None,
+        None if spending.cost is None else f"cost {spending.cost:,.4f}",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def activity_blocks(activity: Activity | None) -> list[Block]:
+    if activity is None:
+        return []
+    reuse = {"the logs": activity.resumed, "the cache": activity.cached}
+    reused = " and ".join(f"{number:,} from {place}" for place, number in reuse.items() if number)
+    sentences = [
+        f"Made {count(activity.calls, 'call')}." if activity.calls else None,
+        f"Reused {reused}; --fresh asks again." if reused else None,
+        f"{count(activity.failed, 'call')} failed; the same command tries again."
+        if activity.failed
+        else None,
+        "Stopped at the budget; the same command goes on." if activity.stopped == "budget" else None,
+    ]
+    text = " ".join(filter(None, sentences))
+    return [Paragraph(text, quiet=not activity.failed and activity.stopped != "budget")] if text else []

@@ -1,0 +1,116 @@
+"""Asking a judge, and turning whatever happens into a judgment."""
+
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from harness.errors import CallError
+from harness.judges.base import Case, Judge, Opinion
+from harness.models.base import Model, Reply, Request
+from harness.records import Item, Judgment, Message, Order, Probe, Usage, Winner
+from harness.runner.calls import Answer, Caller
+
+T = TypeVar("T")
+
+ORDERS: tuple[Order, Order] = ("baseline_first", "candidate_first")
+
+_SLOTS: dict[Order, dict[str, Winner]] = {
+    "baseline_first": {"A": "baseline", "B": "candidate", "tie": "tie"},
+    "candidate_first": {"A": "candidate", "B": "baseline", "tie": "tie"},
+}
+
+
+async def grade(judge: Judge, caller: Caller, item: Item[Any], sample: int, output: str) -> Judgment:
+    return await _consult(judge, caller, Case(item, (output,), sample), None, None)
+
+
+async def prefer(
+    judge: Judge,
+    caller: Caller,
+    item: Item[Any],
+    sample: int,
+    outputs: tuple[str, str],
+    order: Order,
+    probe: Probe | None = None,
+) -> Judgment:
+    """Show the baseline's and the candidate's output in one order."""
+    swapped = order == "candidate_first"
+    return await _consult(
+        judge, caller, Case(item, outputs[::-1] if swapped else outputs, sample, swapped), order, probe
+    )
+
+
+async def _consult(
+    judge: Judge, caller: Caller, case: Case, order: Order | None, probe: Probe | None
+) -> Judgment:
+    calls = _CaseCalls(caller, case)
+    started = time.perf_counter()
+    outcome: dict[str, Any]
+    try:
+        opinion = await judge.consider(case, calls)
+        outcome = {"text": opinion.text, **_interpret(opinion, order)}
+    except CallError as error:
+        outcome = {"status": error.status, "error": str(error)}
+    # An unreadable reply stays out of the cache, so that the next run really asks again.
+    for answer in () if "error" in outcome else calls.answers:
+        caller.keep(answer)
+    replies = [answer.reply for answer in calls.answers]
+    seconds = (
+        sum(answer.seconds or 0 for answer in calls.answers) if replies else time.perf_counter() - started
+    )
+    return Judgment(
+        item=case.item.id,
+        sample=case.sample,
+        order=order,
+        probe=probe,
+        reasoning="\n\n".join(filter(None, (reply.reasoning for reply in replies))) or None,
+        usage=_total([reply.usage for reply in replies]),
+        seconds=round(seconds, 4),
+        cached=bool(replies) and all(answer.cached for answer in calls.answers),
+        **outcome,
+    )
+
+
+def _interpret(opinion: Opinion, order: Order | None) -> dict[str, Any]:
+    if opinion.value is None:
+        return {"status": "unreadable", "error": "The judge gave no verdict that could be read."}
+    if order is None:
+        return {"value": opinion.value}
+    if isinstance(opinion.value, str):
+        return {"winner": _SLOTS[order][opinion.value]}
+    chance = opinion.value if order == "candidate_first" else 1 - opinion.value
+    return {
+        "winner": "tie" if chance == 0.5 else "candidate" if chance > 0.5 else "baseline",
+        "value": chance,
+    }
+
+
+def _total(usages: Sequence[Usage | None]) -> Usage | None:
+    known = [usage for usage in usages if usage]
+    if not known or len(known) < len(usages):
+        return None
+    return Usage(input=sum(usage.input for usage in known), output=sum(usage.output for usage in known))
+
+
+@dataclass
+class _CaseCalls:
+    caller: Caller
+    case: Case
+    answers: list[Answer] = field(default_factory=list)
+    asked: Counter[object] = field(default_factory=Counter)
+
+    async def generate(self, model: Model, messages: Sequence[Message], settings: Mapping[str, Any]) -> Reply:
+        # A judge that votes by asking the same thing again must not be handed its first reply each time.
+        question = (model.source.name, *messages)
+        self.asked[question] += 1
+        purpose = f"judge {self.case.swapped:d} {self.asked[question]}"
+        answer = await self.caller.generate(
+            model, Request(messages, self.case.item, self.case.sample, settings, purpose)
+        )
+        self.answers.append(answer)
+        return answer.reply
+
+    async def run(self, function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
+        return await self.caller.run(function, *arguments)

@@ -1,0 +1,152 @@
+"""Append-only files of records, one JSON object a line, addressed by byte offset."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from harness.errors import HarnessError, InputError
+from harness.plugins import explain
+from harness.records import FORMAT, Header, Record
+
+T = TypeVar("T")
+
+# ASCII escapes carry lone surrogates, NUL and U+2028, which pydantic's own JSON writer cannot.
+_ENCODER = json.JSONEncoder(ensure_ascii=True, allow_nan=False, separators=(",", ":"))
+
+
+def encode(record: Record) -> bytes:
+    # A header's None can differ from its default, so only the other records leave theirs out.
+    fields = record.model_dump(exclude_none=not isinstance(record, Header))
+    return _ENCODER.encode(fields).encode() + b"\n"
+
+
+def read(
+    path: Path, shape: TypeAdapter[T], start: int = 0, end: int | None = None
+) -> Iterator[tuple[int, int, T]]:
+    """Yield each record with the offsets of its start and end. A torn last line is left out."""
+    with path.open("rb") as file:
+        file.seek(start)
+        for line in file:
+            offset, start = start, start + len(line)
+            if (end is not None and start > end) or _is_torn(line):
+                return
+            if line.strip():
+                yield offset, start, _decode(line, shape, path, offset)
+
+
+def read_at(path: Path, offset: int, shape: TypeAdapter[T]) -> T:
+    with path.open("rb") as file:
+        file.seek(offset)
+        return _decode(file.readline(), shape, path, offset)
+
+
+def _is_torn(line: bytes) -> bool:
+    if line.endswith(b"\n"):
+        return False
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
+def _decode(line: bytes, shape: TypeAdapter[T], path: Path, offset: int) -> T:
+    try:
+        data: Any = json.loads(line)
+        if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
+            raise HarnessError(
+                f"{path} has format {data['format']}, which is newer than this version. Upgrade."
+            )
+        return shape.validate_python(data)
+    except (ValueError, RecursionError) as error:
+        problem = explain(error) if isinstance(error, ValidationError) else "not JSON"
+        raise InputError(
+            f"{path}, line {_line_number(path, offset)} is damaged ({problem}). "
+            "Restore the file, or delete that line."
+        ) from None
+
+
+def _line_number(path: Path, offset: int) -> int:
+    with path.open("rb") as file:
+        number = 1
+        while file.tell() < offset and file.readline():
+            number += 1
+        return number
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
+def cannot_write(path: Path, error: OSError) -> HarnessError:
+    return HarnessError(
+        f"Cannot write {path}: {error.strerror}. What was written is kept; mend that and repeat the command."
+    )
+
+
+def create(path: Path, records: Iterable[Record]) -> None:
+    """Write a new file whole or not at all. If another process got there first, its file stands."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.writelines(map(encode, records))
+            if not path.exists():
+                draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+class Appender:
+    """Adds records to a file whose lock the caller holds. Each reaches the system before `append` returns."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = path.open("a+b", buffering=0)
+            self.size = _mend_last_line(self._file)
+
+    def append(self, record: Record) -> int:
+        """Returns the record's offset."""
+        line = memoryview(encode(record))
+        offset, written = self.size, 0
+        try:
+            while written < len(line):
+                written += self._file.write(line[written:])
+        except OSError as error:
+            # A later record must not land on half of this one.
+            if written:
+                self._file.truncate(offset)
+            raise cannot_write(self.path, error) from None
+        self.size += written
+        return offset
+
+    def close(self) -> None:
+        with writing(self.path), self._file:
+            os.fsync(self._file.fileno())
+
+
+def _mend_last_line(file: BinaryIO) -> int:
+    size = start = file.seek(0, os.SEEK_END)
+    tail = b""
+    while start and b"\n" not in tail:
+        step = min(start, max(4096, len(tail)))
+        start = file.seek(start - step)
+        tail = file.read(step) + tail
+    if not (tail := tail.rpartition(b"\n")[2]):
+        return size
+    if _is_torn(tail):
+        return file.truncate(size - len(tail))
+    return size + file.write(b"\n")

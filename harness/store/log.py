@@ -1,0 +1,105 @@
+"""What the logs of runs and of judgings share: a summary in memory, with the texts left on disk."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Self, TypeVar
+
+from pydantic import Field, TypeAdapter
+
+from harness.errors import InputError
+from harness.records import Call, JudgingHeader, Judgment, Prompt, RunHeader, Sample, Score
+from harness.store import jsonl
+
+Line = Prompt | Sample | Score | Judgment
+L = TypeVar("L", bound=Line)
+
+_HEADER: TypeAdapter[RunHeader | JudgingHeader] = TypeAdapter(
+    Annotated[RunHeader | JudgingHeader, Field(discriminator="type")]
+)
+_LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])
+
+
+@dataclass(slots=True)
+class Tally:
+    """What the calls in a log took."""
+
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    without_usage: int = 0
+    timed: int = 0
+    seconds: float = 0.0
+
+    def add(self, call: Call) -> None:
+        if call.status not in ("ok", "unreadable"):
+            return
+        self.calls += 1
+        self.cached += call.cached
+        if call.usage:
+            self.input_tokens += call.usage.input
+            self.output_tokens += call.usage.output
+        else:
+            self.without_usage += 1
+        if call.seconds is not None and not call.cached:
+            self.timed += 1
+            self.seconds += call.seconds
+
+
+def read_header(path: Path) -> tuple[RunHeader | JudgingHeader, int]:
+    """A log's first line, and the offset at which its records start."""
+    for _, end, header in jsonl.read(path, _HEADER):
+        return header, end
+    raise InputError(f"{path} is empty. Delete it, and repeat the command that made it.")
+
+
+def hash_prefix(path: Path, size: int) -> str:
+    """The SHA-256 of a file's first bytes, which stays true as the file is appended to."""
+    sha = hashlib.sha256()
+    with path.open("rb") as file:
+        while size > 0 and (block := file.read(min(size, 1 << 20))):
+            sha.update(block)
+            size -= len(block)
+    return sha.hexdigest()
+
+
+class Log:
+    def __init__(self, path: Path, start: int) -> None:
+        self.path = path
+        self.start = self.size = start
+        self._appender: jsonl.Appender | None = None
+
+    def add(self, record: Line, offset: int = 0) -> None:
+        """Take a record into the summary."""
+        raise NotImplementedError
+
+    def refresh(self, end: int | None = None) -> Self:
+        """Take in what has been written since the last read, up to byte `end`."""
+        for offset, size, record in jsonl.read(self.path, _LINE, self.size, end):
+            self.add(record, offset)
+            self.size = size
+        return self
+
+    def records(self, kind: type[L]) -> Iterator[L]:
+        """Stream the records of one kind from disk, in the order written, replaced ones included."""
+        return (r for _, _, r in jsonl.read(self.path, _LINE, self.start, self.size) if isinstance(r, kind))
+
+    def read(self, kind: type[L], offset: int) -> L:
+        record = jsonl.read_at(self.path, offset, _LINE)
+        if not isinstance(record, kind):
+            raise InputError(f"{self.path} changed while it was being read. Repeat the command.")
+        return record
+
+    @contextmanager
+    def appending(self) -> Iterator[Self]:
+        """Allow `write`. The caller holds the log's lock."""
+        with closing(jsonl.Appender(self.path)) as self._appender:
+            yield self.refresh()
+
+    def write(self, record: Line) -> None:
+        assert self._appender, "write needs appending()"
+        self.add(record, self._appender.append(record))
+        self.size = self._appender.size

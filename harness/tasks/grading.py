@@ -1,0 +1,120 @@
+"""Settling which scorer or judge grades each item."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from harness.errors import InputError
+from harness.judges import Judge, load_judge
+from harness.judges.base import JudgeKind
+from harness.records import Item, Kind
+from harness.scorers import Scorer, default_scorer, load_scorer
+from harness.tasks.items import Place
+from harness.tasks.task import JudgeSpec, Spec
+
+_JUDGED: dict[str, JudgeKind] = {"pairwise": "pairwise", "rubric": "rubric"}
+
+
+class Grading:
+    """A grader for every item, checked against it before any model is called.
+
+    An item's own `scorer` comes first. Then `scorer` takes the items it can, and the judge takes the open
+    ones. With no `scorer`, closed items get the built-in that suits their target, unless that would leave a
+    given judge with nothing to do: then it takes them all.
+    """
+
+    def __init__(
+        self,
+        items: Sequence[Item[Any]],
+        place: Place,
+        scorer: Spec | None,
+        judges: Sequence[JudgeSpec],
+        systems: int,
+    ) -> None:
+        self._scorers: dict[Spec, Scorer] = {}
+        self._default = self._load(scorer) if scorer else None
+        self._open: JudgeKind | None = None
+        if judges:
+            self._open = load_judge(judges[0], "pairwise" if systems > 1 else "rubric").kind
+        self._judge_all = bool(judges) and not scorer and not any(map(is_open, items))
+        kinds: set[Kind] = set()
+        for index, item in enumerate(items):
+            try:
+                kinds.add(self.kind(item))
+                if isinstance(grader := self.grader(item), Scorer):
+                    grader.check(item)
+            except InputError as error:
+                raise InputError(f"{place(index)}: {error}") from None
+        self.kinds = kinds
+        self.judges = _assign_judges(judges, kinds, systems)
+        for judge in self.judges.values():
+            judge.check([item for item in items if judge.kind not in kinds or self.kind(item) == judge.kind])
+
+    @property
+    def scorers(self) -> list[Scorer]:
+        return sorted(self._scorers.values(), key=lambda scorer: scorer.source.name)
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        ranges = [scorer.bounds for scorer in self.scorers] + [(0.0, 1.0)] * (self.kinds != {"rule"})
+        known = [bounds for bounds in ranges if bounds]
+        return (min(b[0] for b in known), max(b[1] for b in known)) if known == ranges else None
+
+    def kind(self, item: Item[Any]) -> Kind:
+        grader = self.grader(item)
+        return "rule" if isinstance(grader, Scorer) else grader
+
+    def grader(self, item: Item[Any]) -> Scorer | JudgeKind:
+        if item.scorer:
+            return self._load(item.scorer)
+        needs_answer = not isinstance(self._default, Scorer) or bool(self._default.needs)
+        if self._default and not (self._open and needs_answer and is_open(item)):
+            return self._default
+        if self._open and isinstance(self._default, str):
+            return self._default
+        if self._open and (self._judge_all or is_open(item)):
+            return self._open
+        if name := default_scorer(item):
+            return self._load(name)
+        raise InputError(
+            'there is no "target" to grade against. Add that column (or map one: --column target=NAME), '
+            "or give a --judge for open questions."
+        )
+
+    def _load(self, spec: Spec) -> Scorer | JudgeKind:
+        if isinstance(spec, str) and (kind := _JUDGED.get(spec.strip().lower())):
+            return kind
+        if spec not in self._scorers:
+            self._scorers[spec] = load_scorer(spec)
+        return self._scorers[spec]
+
+
+def is_open(item: Item[Any]) -> bool:
+    """Whether only a judge can grade it."""
+    if item.scorer:
+        return item.scorer.strip().lower() in _JUDGED
+    return not (item.test or any(map(str.strip, item.targets)))
+
+
+def _assign_judges(specs: Sequence[JudgeSpec], kinds: set[Kind], systems: int) -> dict[JudgeKind, Judge]:
+    """The judge of each kind. A pairwise one that no item needs gives a second opinion on them all."""
+    wanted = [kind for kind in _JUDGED.values() if kind in kinds] or ["pairwise"] * (
+        bool(specs) and systems > 1
+    )
+    judges: dict[JudgeKind, Judge] = {}
+    used = set()
+    for kind in wanted:
+        fits = [(index, j) for index, spec in enumerate(specs) if (j := load_judge(spec, kind)).kind == kind]
+        if fits:
+            index, judges[kind] = min(fits, key=lambda fit: fit[0] in used)
+            used.add(index)
+        elif kind in kinds and (kind == "rubric" or systems > 1):
+            raise InputError(f"Some items need a {kind} judge, and none is given. Add --judge MODEL.")
+    if len(used) < len(specs):
+        unused = load_judge(specs[min(set(range(len(specs))) - used)]).source.name
+        raise InputError(
+            f"No item is left for the judge {unused}. Drop it or the scorer, or set some items' scorer to "
+            "pairwise or rubric. To compare judges, use `harness audit`."
+        )
+    if "pairwise" in judges and systems < 2:
+        raise InputError("A pairwise judge needs two systems. Add another -m MODEL, or use a rubric judge.")
+    return judges

@@ -1,0 +1,89 @@
+"""Validating a task's items, and giving each an id that survives reordering."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
+
+from harness.errors import InputError, unknown
+from harness.plugins import explain
+from harness.records import Item, digest
+from harness.store.tables import TableOptions, read_items
+
+Place = Callable[[int], str]
+"""Where the item at an index came from, for an error message."""
+
+
+@dataclass(frozen=True)
+class ItemTable:
+    """A file of items, and how to read it."""
+
+    path: str | Path
+    options: TableOptions
+
+    def items(self) -> Iterable[Item[Any]]:
+        return (item for _, item in read_items(self.path, self.options))
+
+    def place(self, index: int) -> str:
+        # Found again on an error, as keeping every row's place would cost memory on every run.
+        return next(islice(read_items(self.path, self.options), index, None))[0]
+
+
+class Items(list[Item[Any]]):
+    """Valid items with distinct ids, which know where each came from."""
+
+    def __init__(self, given: Iterable[object], shape: type[Item[Any]] | None, place: Place) -> None:
+        super().__init__(_validate(item, shape, place, index) for index, item in enumerate(given))
+        self.place = place
+        for index, id in enumerate(distinct_ids(self, place)):
+            if not self[index].id:
+                self[index] = self[index].model_copy(update={"id": id})
+
+
+def _validate(given: object, shape: type[Item[Any]] | None, place: Place, index: int) -> Item[Any]:
+    if isinstance(given, Item) and (shape is None or isinstance(given, shape)):
+        return given
+    fields = {"input": given} if isinstance(given, str) else dict(given) if isinstance(given, Item) else given
+    for key in fields if isinstance(fields, Mapping) else ():
+        if key not in Item.model_fields:
+            problem = unknown("key", str(key), Item.model_fields)
+            raise InputError(f"{place(index)}: {problem} Your own fields go under metadata.")
+    try:
+        return (shape or Item).model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"{place(index)}: {explain(error)}.") from None
+
+
+def distinct_ids(items: Sequence[Item[Any]], place: Place) -> list[str]:
+    """Each item's own id, or else one derived from its content. Refuses an id that is used twice."""
+    ids = [item.id or digest([item.question, item.choices]) for item in items]
+    shared = {id for id, times in Counter(ids).items() if times > 1}
+    first: dict[str, int] = {}
+    copies: Counter[str] = Counter()
+    for index, item in enumerate(items):
+        if ids[index] not in shared:
+            continue
+        if not item.id:
+            # Items with one question differ by their other fields. Exact copies are interchangeable.
+            whole = digest(plain(item).model_dump(exclude_none=True))
+            copies[whole] += 1
+            ids[index] = whole if copies[whole] == 1 else f"{whole}-{copies[whole]}"
+        elif first.setdefault(item.id, index) != index:
+            raise InputError(
+                f'{place(index)}: id "{item.id}" is also on {place(first[item.id]).rpartition(", ")[2]}. '
+                "Give each item its own id, or remove the id column."
+            )
+    return ids
+
+
+def plain(item: Item[Any]) -> Item:
+    """An item as a log holds it, with typed metadata turned into JSON."""
+    metadata = item.metadata
+    if type(item) is Item and all(isinstance(value, str) for value in metadata.values()):
+        return item
+    return Item(**dict(item) | {"metadata": to_jsonable_python(metadata, inf_nan_mode="null", fallback=str)})

@@ -1,0 +1,128 @@
+"""Settling which systems a run tests, and what each is asked."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations, product
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError
+from harness.models import Request, load_model
+from harness.records import Item, Message, Source
+from harness.scorers import label_choices
+from harness.store.tables import TableOptions
+from harness.store.text import read_text
+from harness.tasks.task import Spec, System, Task
+from harness.templates import Template, item_fields
+
+_PROMPT_FILES = (".txt", ".md", ".j2", ".jinja", ".jinja2", ".prompt")
+
+
+class ReadySystem:
+    """A system with its model loaded, its templates compiled, and the task's defaults filled in."""
+
+    def __init__(
+        self, system: System, task: Task, settings: Mapping[str, Any], options: TableOptions
+    ) -> None:
+        assert system.model is not None
+        self.model = load_model(system.model, options)
+        self.settings = {**task.settings, **system.settings, **settings}
+        name = system.name or self.model.source.name
+        prompt = task.prompt if system.prompt is None else system.prompt
+        system_prompt = task.system_prompt if system.system_prompt is None else system.system_prompt
+        if prompt and "{{" not in prompt:
+            raise InputError(
+                f"The prompt of {name} would be the same for every item. "
+                "Put {{ input }} where the question goes, or make it a system prompt."
+            )
+        self._prompt = Template(prompt, f"the prompt of {name}") if prompt else None
+        self._system_prompt = (
+            Template(system_prompt, f"the system prompt of {name}") if system_prompt else None
+        )
+        self._shows_choices = "choices" in (prompt or "")
+        definition = {"prompt": prompt, "system_prompt": system_prompt, "settings": self.settings}
+        self.source = Source(
+            name=name,
+            definition={"model": self.model.source.definition, **definition},
+            models=self.model.source.models,
+            simulated=self.model.source.simulated,
+        )
+
+    def messages(self, item: Item[Any]) -> list[Message] | None:
+        """What is sent; None if that is the input as it stands. In a chat, the prompt wraps the last turn."""
+        if not (self._prompt or self._system_prompt or item.choices):
+            return None
+        *history, last = _as_chat(item)
+        text = last.content
+        if item.choices and not self._shows_choices:
+            text = "\n".join(
+                [text, "", *label_choices(item.choices), "", "End with the letter of your answer."]
+            )
+        fields = item_fields(item) | {"input": text, "question": text}
+        if self._system_prompt:
+            history.insert(0, Message(role="system", content=self._system_prompt.render(fields)))
+        return [
+            *history,
+            Message(role=last.role, content=self._prompt.render(fields) if self._prompt else text),
+        ]
+
+    def request(self, item: Item[Any], sample: int) -> Request:
+        return Request(self.messages(item) or _as_chat(item), item, sample, self.settings)
+
+
+def _as_chat(item: Item[Any]) -> list[Message]:
+    if isinstance(item.input, str):
+        return [Message(role="user", content=item.input)]
+    if not item.input:
+        raise InputError("the chat history is empty. Give it at least one message.")
+    return item.input
+
+
+def choose_systems(
+    task: Task, models: Sequence[Spec | System], prompts: Sequence[str], system_prompts: Sequence[str]
+) -> list[System]:
+    """The task's own systems, or the given models, under each of the given prompts."""
+    named = {system.name: system for system in task.systems}
+    given = [m if isinstance(m, System) else named.get(str(m)) or System(model=m) for m in models]
+    chosen = [system for system in given if system.model is None]
+    modelled = [system for system in given if system.model is not None]
+    if not chosen and not any(system in task.systems for system in given):
+        chosen = [system for system in task.systems if not modelled or system.model is None]
+        if modelled and chosen:
+            chosen = task.systems
+    systems = _cross(chosen, modelled) if chosen and modelled else chosen or modelled
+    if not systems or any(system.model is None for system in systems):
+        raise InputError(f"{task.name} names no model to run. Add -m MODEL, once for each system.")
+    for field, texts in (("prompt", prompts), ("system_prompt", system_prompts)):
+        variants = [_variant(field, text, number, len(texts)) for number, text in enumerate(texts, 1)]
+        systems = _cross(variants, systems) if variants else systems
+    return systems
+
+
+def _cross(variants: Sequence[System], bases: Sequence[System]) -> list[System]:
+    """Each variant on each base. A variant with a model of its own stands alone."""
+    systems = []
+    for base, variant in product(bases, variants):
+        if variant.model is not None:
+            systems += [variant] if variant not in systems else []
+            continue
+        label = base.name or getattr(base.model, "__name__", str(base.model).partition("@http")[0])
+        name = f"{label} + {variant.name}" if len(bases) > 1 and variant.name else variant.name or base.name
+        changes = {key: value for key, value in variant if value is not None}
+        systems.append(
+            base.model_copy(update=changes | {"name": name, "settings": base.settings | variant.settings})
+        )
+    return systems
+
+
+def _variant(field: str, text: str, number: int, total: int) -> System:
+    is_file = text.endswith(_PROMPT_FILES) and "{{" not in text
+    name = Path(text).stem if is_file else f"{field.replace('_', '-')}-{number}"
+    return System.model_validate(
+        {"name": name if total > 1 else None, field: read_text(text) if is_file else text}
+    )
+
+
+def refuse_twins(systems: Sequence[ReadySystem]) -> None:
+    for first, second in combinations(systems, 2):
+        if first.source == second.source:
+            raise InputError(f"{first.source.name} is given twice. Change one's model, prompt or settings.")

@@ -1,0 +1,115 @@
+"""What a user writes to define a task, in Python or in YAML."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Generic
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
+from typing_extensions import TypeVar
+
+from harness.errors import InputError, unknown
+from harness.judges import Judge
+from harness.records import Item
+from harness.store.tables import TableOptions
+from harness.tasks.items import Items, ItemTable
+from harness.templates import Settings
+
+Metadata = TypeVar("Metadata", default=Any)
+
+Spec = str | SkipJsonSchema[Callable[..., Any]]
+"""A model or scorer: named as on the command line, or the function itself."""
+
+JudgeSpec = Spec | SkipJsonSchema[InstanceOf[Judge]]
+
+
+class _Asking(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    prompt: str | None = None
+    """A Jinja2 template over an item's fields, such as "Answer briefly: {{ input }}"."""
+    system_prompt: str | None = None
+    """A template for the system message."""
+    settings: Settings = Field(default_factory=dict)
+    """Sent to the model, such as temperature or max_tokens. Nothing else is."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: object) -> object:
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in cls.model_fields:
+                raise InputError(unknown("key", str(key), cls.model_fields))
+        return given
+
+
+class System(_Asking):
+    """What is under test: a model with its prompt and settings. What it leaves out comes from the task."""
+
+    name: str | None = None
+    model: Spec | None = None
+    """Left out, it is the model given to `run`."""
+
+
+class Task(_Asking, Generic[Metadata]):
+    """Items, a prompt, and how replies are graded. `Task[MyModel]` validates every item's metadata.
+
+    >>> Task(name="sums", items=[Item(input="2 + 2?", target="4")], scorer="numeric").items[0].target
+    '4'
+    """
+
+    name: str = "task"
+    items: list[Item[Metadata]]
+    """The items themselves, or the path of a table of them."""
+    scorer: Spec | None = None
+    """For items that name none. Left out, it follows from each item's target."""
+    judge: JudgeSpec | list[JudgeSpec] | None = None
+    """A judge, or a pairwise and a rubric one."""
+    systems: list[System] = []
+    """The first is the baseline."""
+    samples: Annotated[PositiveInt | None, Field(description="Samples for each item.")] = None
+    metric: str | None = None
+    """mean, pass@K or pass^K."""
+
+    @field_validator("items", mode="plain", json_schema_input_type=str | list[Item | str])
+    @classmethod
+    def _collect_items(cls, given: object, info: ValidationInfo) -> Items:
+        typed = [arg for arg in cls.__pydantic_generic_metadata__["args"] if arg is not Any]
+        shape: Any = Item.__class_getitem__(typed[0]) if typed else None
+        if isinstance(given, str | Path):
+            given = ItemTable(given, TableOptions())
+        if isinstance(given, ItemTable):
+            items = Items(given.items(), shape, given.place)
+        elif isinstance(given, Iterable) and not isinstance(given, Mapping):
+            name = info.data.get("name", "task")
+            items = Items(given, shape, lambda index: f"{name}, item {index + 1}")
+        else:
+            raise InputError("give a list of items, or the path of a table.")
+        if not items:
+            raise InputError(f"{info.data.get('name')} has no items. Add at least one.")
+        return items
+
+    @field_validator(
+        "systems", mode="before", json_schema_input_type=list[System | str] | dict[str, System | str]
+    )
+    @classmethod
+    def _expand_systems(cls, given: object) -> object:
+        """A system may be only its model, and a mapping's keys are names."""
+        if isinstance(given, Mapping):
+            return [_system_fields(system) | {"name": name} for name, system in given.items()]
+        return [_system_fields(system) for system in given] if isinstance(given, list | tuple) else given
+
+    def place(self, index: int) -> str:
+        return self.items.place(index) if isinstance(self.items, Items) else f"{self.name}, item {index + 1}"
+
+
+def _system_fields(given: Any) -> dict[str, Any]:
+    return dict(given) if isinstance(given, Mapping | System) else {"model": given}

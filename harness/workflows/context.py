@@ -1,0 +1,85 @@
+"""The options that commands share, checked once."""
+
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from harness.analysis.comparison import GateKind, Missing, Rule
+from harness.analysis.metrics import Metric
+from harness.errors import InputError, unknown
+from harness.models.prices import Price
+from harness.runner.budget import Limits
+from harness.stats import Method
+from harness.store.folder import Logs
+from harness.store.tables import TableOptions
+
+
+class Options(TypedDict, total=False):
+    """Each is the flag of the same name. None means the default."""
+
+    logs: str | Path | None
+    note: str | None
+
+    encoding: str | None
+    columns: Mapping[str, str] | None
+    sheet: str | None
+
+    concurrency: int | None
+    rpm: float | None
+    retries: int | None
+    timeout: float | None
+    max_calls: int | None
+    max_cost: float | None
+    prices: Mapping[str, tuple[float, float]] | None
+    fresh: bool | None
+    allow_code: bool | None
+
+    metric: str | None
+    level: float | None
+    margin: float | None
+    method: Method | None
+    missing: Missing | None
+    gate: GateKind | None
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """What the command line adds to a call of the API."""
+
+    command: str | None = None
+    progress: Callable[[int, int, int], None] | None = None
+    """Told the items done, the items in all, and the failed calls."""
+
+
+INVOCATION = ContextVar("invocation", default=Invocation())  # noqa: B039
+
+_OPTIONS = TypeAdapter(Options)
+
+
+class Context:
+    def __init__(self, options: Options) -> None:
+        for key in options.keys() - Options.__annotations__.keys():
+            raise InputError(unknown("option", key, Options.__annotations__))
+        try:
+            given: dict[str, Any] = {
+                k: v for k, v in _OPTIONS.validate_python(options).items() if v is not None
+            }
+            given["metric"] = Metric.parse(given.get("metric")).name
+            self.rule = Rule(**{key: given[key] for key in Rule.model_fields if key in given})
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"{first['loc'][0]} cannot be {first['input']}. {first['msg']}.") from None
+        given["prices"] = {name: Price(*rates) for name, rates in given.get("prices", {}).items()}
+        self.limits = Limits(**{f.name: given[f.name] for f in fields(Limits) if f.name in given})
+        self.table = TableOptions(**{f.name: given[f.name] for f in fields(TableOptions) if f.name in given})
+        self.logs = Logs(given.get("logs"))
+        self.note: str | None = given.get("note")
+        self.fresh: bool = given.get("fresh", False)
+        self.allow_code: bool = given.get("allow_code", False)
+        self.gate: GateKind | None = given.get("gate")
+        self.invocation = INVOCATION.get()

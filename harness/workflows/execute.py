@@ -1,0 +1,93 @@
+"""Handing work to the runner."""
+
+import logging
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from typing import Any, Literal
+
+from harness.analysis.comparison import Activity
+from harness.analysis.reasons import self_grading
+from harness.errors import BudgetSpent, InputError
+from harness.judges import Judge
+from harness.models import Model
+from harness.records import Item, Source
+from harness.runner.calls import Caller
+from harness.runner.schedule import Finished, schedule
+from harness.runner.work import Arm, Contest, Work
+from harness.scorers import isolation
+from harness.store.cache import ReplyCache
+from harness.tasks.grading import Grading
+from harness.workflows.context import Context
+
+
+def check_models(context: Context, models: Collection[Model], items: Sequence[Item[Any]]) -> None:
+    """Refuse a model that lacks a key, a price or these items, before any is called."""
+    for model in models:
+        model.check(items)
+    Caller(context.limits, None).check(models)
+
+
+def check_judges(
+    context: Context, judges: Collection[Judge], systems: Sequence[Source], items: Sequence[Item[Any]]
+) -> None:
+    check_models(context, [model for judge in judges for model in judge.models], items)
+    for reason in self_grading(systems, [judge.source for judge in judges]):
+        logging.getLogger("harness").warning("%s", reason.message)
+
+
+def permit_code(context: Context, grading: Grading) -> str | None:
+    """The isolation in force, if any scorer runs programs."""
+    if not any(scorer.runs_code for scorer in grading.scorers):
+        return None
+    if not context.allow_code:
+        raise InputError(
+            f"This task runs programs that a model wrote ({isolation()}). Add --allow-code to permit it."
+        )
+    return isolation()
+
+
+async def execute(
+    context: Context,
+    items: Iterable[Item[Any]],
+    total: int,
+    arms: Sequence[Arm] = (),
+    contests: Sequence[Contest] = (),
+    *,
+    step: Callable[[Work, Item[Any]], Awaitable[None]] = Work.complete,
+    settled: Finished | None = None,
+) -> Activity:
+    """Take `step` on each item, until the items, the budget or the doubt (`settled`) run out."""
+    done = 0
+    stopped: Literal["settled", "budget"] | None = None
+
+    def finished(id: str) -> bool:
+        nonlocal done, stopped
+        done += 1
+        if context.invocation.progress:
+            context.invocation.progress(done, total, work.failed)
+        if settled and not stopped and settled(id):
+            stopped = "settled"
+        return stopped is not None
+
+    logs = [*(arm.run for arm in arms), *(contest.log for contest in contests)]
+    async with (
+        context.logs.appending(logs),
+        Caller(context.limits, ReplyCache(context.logs.cache), fresh=context.fresh) as caller,
+    ):
+        work = Work(caller, arms, contests)
+        try:
+            await schedule(items, lambda item: step(work, item), context.limits.concurrency, finished)
+        except BudgetSpent as error:
+            logging.getLogger("harness").warning("Stopped: %s", error)
+            stopped = "budget"
+    return Activity(
+        calls=caller.calls, cached=caller.reused, resumed=work.resumed, failed=work.failed, stopped=stopped
+    )
+
+
+def total_activity(activities: Sequence[Activity]) -> Activity | None:
+    if not activities:
+        return None
+    counts = {
+        key: sum(getattr(a, key) for a in activities) for key in ("calls", "cached", "resumed", "failed")
+    }
+    return Activity(**counts, stopped=next((a.stopped for a in activities if a.stopped), None))

@@ -1,0 +1,27 @@
+"""Writing a result into the ledger, with hashes of the data behind it."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from harness.analysis.result import Result
+from harness.store.labels import Labels
+from harness.store.ledger import Entry
+from harness.store.log import Log
+from harness.workflows.context import Context
+
+R = TypeVar("R", bound=Result)
+
+
+def record(context: Context, kind: str, summary: str, result: R, evidence: Iterable[Log | Labels] = ()) -> R:
+    """Returns the result with its `entry` set."""
+    logs = context.logs
+    logs.prepare()
+    entry = Entry(
+        kind=kind,
+        summary=summary,
+        note=context.note,
+        command=context.invocation.command,
+        evidence=[logs.evidence(source.path, source.size) for source in evidence if source.size],
+        result=result.model_dump(exclude={"entry", "next"}),
+    )
+    return result.model_copy(update={"entry": logs.ledger.append(entry).id})
