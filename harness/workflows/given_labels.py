@@ -8,7 +8,7 @@ from harness.errors import InputError, unknown
 from harness.records import Label
 from harness.store.labels import Labels
 from harness.store.runs import Run
-from harness.store.tables import LabelRow, parse_score, parse_winner, read_labels
+from harness.store.tables import LabelRow, column_names, parse_score, parse_winner, read_labels
 from harness.workflows.context import Context
 
 _SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
@@ -16,6 +16,10 @@ _SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
 
 def read_given_labels(context: Context, path: str | Path, baseline: Run, candidate: Run) -> Labels:
     """A row with a `system` grades that system's reply. One without says which of the two is better."""
+    if {"sheet", "left", "right"} <= set(column_names(path, context.table)):
+        raise InputError(
+            f"{path} is a blind sheet, whose sides are shuffled. Read it with: harness label --read {path}"
+        )
     rows = read_labels(path, context.table)
     known = [row for row in rows if row.id in baseline.items or row.id in candidate.items]
     if rows and not known:
