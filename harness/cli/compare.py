@@ -9,8 +9,12 @@ from harness.cli.program import finish, working
 @click.command("compare")
 @click.argument("runs", nargs=-1, metavar="[BASELINE CANDIDATE [MORE]...]")
 @click.option(
-    "--pairs", multiple=True, metavar="FILE", help="A table of both systems' answers, instead of runs."
+    "--pairs",
+    multiple=True,
+    metavar="FILE",
+    help="A table of both systems' answers, instead of runs. Repeat it to rank several against one baseline.",
 )
+@click.option("--votes", metavar="FILE", help="A table of battles between systems, to rate them.")
 @click.option("--judge", metavar="JUDGE", help="Grades by opinion: a judge's name, or any MODEL.")
 @click.option("--labels", metavar="FILE", help="People's labels for randomly chosen items.")
 @options.deciding
@@ -18,9 +22,9 @@ from harness.cli.program import finish, working
 @options.reading
 @options.common
 def command(runs: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
-    """Say whether a candidate really beats a baseline.
+    """Say whether a candidate really beats a baseline, or rank three or more systems.
 
-    Each is a run's id, a log, or a table of scores. The verdict goes into the ledger.
+    Each is a run's id, a log, or a table of scores. The result goes into the ledger.
     """
     from harness.workflows.compare import compare
 

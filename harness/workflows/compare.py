@@ -1,44 +1,100 @@
-"""`harness compare`: the verdict between finished runs, tables of scores, or pairs of answers."""
+"""`harness compare`: a verdict or a leaderboard, from finished runs or from tables of scores, pairs or votes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, overload
 
 from harness.analysis.comparison import Activity, Comparison
+from harness.analysis.leaderboard import Leaderboard
 from harness.analysis.pairing import check_comparable, judged_items
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.records import Prompt
 from harness.runner.work import Contest
+from harness.store.tables import column_names, is_table
 from harness.tasks.task import JudgeSpec
 from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
 from harness.workflows.execute import check_judges, execute, total_activity
 from harness.workflows.given_labels import read_given_labels
 from harness.workflows.importing import import_pairs, resolve_run
+from harness.workflows.leaderboard import check_field, check_options, rank, rate
 from harness.workflows.opening import open_judging
 from harness.workflows.score import regrade, require_outputs
 from harness.workflows.verdicts import Match, conclude
 
+Name = str | Path
 
-@blocking
-async def compare(
-    *runs: str | Path,
-    pairs: str | Path | Sequence[str | Path] = (),
+
+@overload
+def compare(
+    baseline: Name,
+    candidate: Name,
+    /,
+    *,
     judge: JudgeSpec | None = None,
-    labels: str | Path | None = None,
+    labels: Name | None = None,
     **options: Unpack[Options],
-) -> Comparison:
-    """Compare a baseline with a candidate, and record the verdict in the ledger.
+) -> Comparison: ...
+@overload
+def compare(  # type: ignore[overload-overlap, unused-ignore]
+    *, pairs: Name, judge: JudgeSpec | None = None, labels: Name | None = None, **options: Unpack[Options]
+) -> Comparison: ...
+@overload
+def compare(
+    first: Name,
+    second: Name,
+    third: Name,
+    /,
+    *more: Name,
+    judge: JudgeSpec | None = None,
+    **options: Unpack[Options],
+) -> Leaderboard: ...
+@overload
+def compare(*, votes: Name, **options: Unpack[Options]) -> Leaderboard: ...
+@overload
+def compare(
+    *runs: Name,
+    pairs: Name | Sequence[Name] = (),
+    votes: Name | None = None,
+    judge: JudgeSpec | None = None,
+    labels: Name | None = None,
+    **options: Unpack[Options],
+) -> Comparison | Leaderboard: ...
+def compare(
+    *runs: Name,
+    pairs: Name | Sequence[Name] = (),
+    votes: Name | None = None,
+    judge: JudgeSpec | None = None,
+    labels: Name | None = None,
+    **options: Unpack[Options],
+) -> Comparison | Leaderboard:
+    """Compare a baseline with a candidate, or rank more systems, and record the result in the ledger.
 
-    Each run is an id, a log, or a table of scores. `pairs` is a table that holds both systems' answers.
+    Each run is an id, a log, or a table of scores. `pairs` is a table that holds both systems' answers, or
+    several with one baseline. `votes` is a table of battles between any systems.
     """
     context = Context(options)
-    matches = _matches(context, runs, [pairs] if isinstance(pairs, str | Path) else pairs)
-    if len(matches) != 1:
-        raise InputError("Give two runs to compare.")
-    match, activity = matches[0], None
+    tables = [pairs] if isinstance(pairs, str | Path) else pairs
+    if not (votes or tables) and len(runs) == 1 and _holds_votes(context, runs[0]):
+        votes, runs = runs[0], ()
+    if labels and (votes or len(runs) > 2 or len(tables) > 1):
+        raise InputError(
+            "--labels corrects a comparison of two systems, not a leaderboard. Leave it out, or give two."
+        )
+    if votes:
+        if runs or tables or judge:
+            raise InputError("Votes are ranked as they are. Give no runs, --pairs or --judge with them.")
+        return rate(context, votes)
+    matches = _matches(context, runs, tables)
+    if len(matches) > 1:
+        return _rank(context, matches, judge)
+    return _decide(context, matches[0], judge, labels)
+
+
+@blocking
+async def _decide(context: Context, match: Match, judge: JudgeSpec | None, labels: Name | None) -> Comparison:
     if labels:
         # A fault in the labels should show before the judge is paid.
         read_given_labels(context, labels, match.baseline, match.candidate)
@@ -51,10 +107,53 @@ async def compare(
     return conclude(context, match, activity)
 
 
-def _matches(context: Context, names: Sequence[str | Path], pairs: Sequence[str | Path]) -> list[Match]:
+@blocking
+async def _rank(context: Context, matches: Sequence[Match], judge: JudgeSpec | None) -> Leaderboard:
+    check_options(context)
+    check_field(matches)
+    if not judge:
+        return rank(context, [_recall(context, match) for match in matches])
+    loaded = load_judge(judge)
+    if loaded.kind == "rubric":
+        return rank(context, *await _regraded(context, matches, loaded))
+    if context.rule.metric != "mean":
+        raise InputError(
+            f"{context.rule.metric} does not apply to a pairwise judge's picks. Leave out --metric."
+        )
+    # One pass over the items for all contests, so that they share one budget and reach equally far within it.
+    contests = [open_contest(context, match, loaded) for match in matches]
+    items = {
+        prompt.item.id: prompt.item
+        for contest in contests
+        for prompt in contest.candidate.records(Prompt)
+        if prompt.item.id in contest.items
+    }
+    activity = await execute(context, items.values(), len(items), (), contests)
+    judged = [replace(match, judging=contest.log) for match, contest in zip(matches, contests, strict=True)]
+    return rank(context, judged, activity)
+
+
+async def _regraded(
+    context: Context, matches: Sequence[Match], judge: Judge
+) -> tuple[list[Match], Activity | None]:
+    """The matches with each run graded once by a rubric judge."""
+    runs = {run.id: run for match in matches for run in (match.baseline, match.candidate)}
+    graded, activities = {}, []
+    for id, run in runs.items():
+        graded[id], activity = await regrade(context, run, None, judge)
+        activities.append(activity)
+    regraded = [Match(graded[m.baseline.id], graded[m.candidate.id], None, m.given_labels) for m in matches]
+    return regraded, total_activity(activities)
+
+
+def _holds_votes(context: Context, name: Name) -> bool:
+    return is_table(name) and {"model_a", "model_b"} <= set(column_names(name, context.table))
+
+
+def _matches(context: Context, names: Sequence[Name], pairs: Sequence[Name]) -> list[Match]:
     """Each candidate against the baseline."""
     if bool(names) == bool(pairs) or len(names) == 1:
-        raise InputError("Give a BASELINE and a CANDIDATE, or else --pairs FILE.")
+        raise InputError("Give a BASELINE and a CANDIDATE, or else --pairs FILE or --votes FILE.")
     if pairs:
         return [import_pairs(context, path) for path in pairs]
     baseline, *candidates = (resolve_run(context, name) for name in names)
@@ -77,10 +176,8 @@ def _recall(context: Context, match: Match) -> Match:
 
 async def _judged(context: Context, match: Match, judge: Judge) -> tuple[Match, Activity | None]:
     if judge.kind == "rubric":
-        (baseline, first), (candidate, second) = [
-            await regrade(context, run, None, judge) for run in (match.baseline, match.candidate)
-        ]
-        return Match(baseline, candidate, None, match.given_labels), total_activity([first, second])
+        matches, activity = await _regraded(context, [match], judge)
+        return matches[0], activity
     contest = open_contest(context, match, judge)
     items = (prompt.item for prompt in match.candidate.records(Prompt) if prompt.item.id in contest.items)
     return replace(match, judging=contest.log), await execute(

@@ -1,0 +1,129 @@
+"""A leaderboard: who leads, the table, and the leads that the checks did not let stand."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from harness.analysis.duels import stands_out
+from harness.analysis.leaderboard import Duel, Leaderboard, Standing
+from harness.analysis.units import PLAIN, RATE, Units, count
+from harness.render.blocks import Block, Facts, Headline, Paragraph, Table
+from harness.render.present.base import present
+from harness.render.present.spending import activity_blocks
+
+_NAMES_SHOWN = 4
+_CAUSES = {
+    "failures": "failed or missing items could account for the lead",
+    "length": "length could account for the lead",
+    "position": "the judge picks by position",
+    "agreement": "the judge agrees too little with the labels",
+    "labels": "the labels do not confirm the lead",
+    "too_few": "too few items for the lead to survive the checks",
+}
+
+
+@present.register
+def _(result: Leaderboard) -> list[Block]:
+    blocks: list[Block] = [
+        _headline(result),
+        _table(result),
+        Facts([*_checks(result), *_circumstances(result)]),
+    ]
+    blocks += [Paragraph(reason.message) for reason in result.reasons]
+    if result.entry:
+        blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
+    return [*blocks, *activity_blocks(result.activity)]
+
+
+def _headline(result: Leaderboard) -> Headline:
+    rows = result.leaderboard
+    separated = sum(duel.verdict in ("better", "worse") for duel in result.pairs)
+    tally = f"Separated: {separated:,} of {count(len(result.pairs), 'pair')}."
+    if winner := next((row for row in rows if row.rank == (1, 1)), None):
+        return Headline("leader", f"{winner.name} beats every other system on {result.task}. {tally}", "good")
+    hopefuls = [row.name for row in rows if row.rank[0] == 1]
+    text = (
+        f"Any of {_listed(hopefuls)} could be first"
+        if len(hopefuls) > 1
+        else "No system beats all the others"
+    )
+    held = any(row.widened for row in rows) or any(duel.verdict == "withheld" for duel in result.pairs)
+    return Headline("no leader", f"{text} on {result.task}. {tally}", "caution" if held else "neutral")
+
+
+def _table(result: Leaderboard) -> Table:
+    columns: dict[str, Callable[[Standing], str]] = {"rank": _rank, "system": lambda row: row.name}
+    if result.basis != "win_rates":
+        metric = "score" if result.rule.metric == "mean" else result.rule.metric
+        columns["rating" if result.basis == "votes" else metric] = lambda r: Units.of(result.bounds).score(
+            r.score
+        )
+    rates = {"wins": "raw", "at equal length": "length_controlled", "by labels": "label_corrected"}
+    for title, key in rates.items():
+        if any(getattr(row.win_rate, key, None) for row in result.leaderboard):
+            columns[title] = _rate(key, result.baseline)
+    if result.basis == "votes":
+        columns["votes"] = lambda row: f"{row.total:,}"
+    else:
+        columns["scored"] = lambda row: f"{row.scored:,}/{row.total:,}"
+    rows = [[cell(row) for cell in columns.values()] for row in result.leaderboard]
+    return Table(list(columns), rows, numeric=range(2, len(columns)))
+
+
+def _rank(row: Standing) -> str:
+    best, worst = row.rank
+    return (str(best) if best == worst else f"{best}-{worst}") + "*" * row.widened
+
+
+def _rate(key: str, baseline: str | None) -> Callable[[Standing], str]:
+    def cell(row: Standing) -> str:
+        rate = getattr(row.win_rate, key, None)
+        return "" if rate is None else "50.0%" if row.name == baseline else RATE.score(rate)
+
+    return cell
+
+
+def _checks(result: Leaderboard) -> Iterator[tuple[str, str]]:
+    level = result.rule.level
+    yield (
+        "ranks",
+        f"the ranges hold together at {100 * level:g}% (Holm over all pairs); each interval holds alone",
+    )
+    held: dict[str, list[Duel]] = defaultdict(list)
+    for duel in result.pairs:
+        if duel.reason in _CAUSES and (duel.verdict == "withheld" or stands_out(duel, level)):
+            held[duel.reason].append(duel)
+    if any(row.widened for row in result.leaderboard):
+        yield "* widened", "the test alone would give a narrower range, but these pairs are not separated:"
+    for code, duels in held.items():
+        graded = any(duel.difference for duel in duels)
+        cause = _CAUSES[code] if graded else "no item could be graded for both"
+        pairs = _listed([f"{duel.candidate} vs {duel.baseline}" for duel in duels])
+        yield code.replace("_", " "), f"{cause}: {pairs}"
+
+
+def _circumstances(result: Leaderboard) -> Iterator[tuple[str, str]]:
+    if result.basis == "votes":
+        yield "ratings", "Bradley-Terry, in log odds: a lead of 0.4 wins 60% of battles, and 1.0 wins 73%"
+    if result.baseline:
+        share = (
+            "" if result.basis == "win_rates" else "; in the score, a judged item counts as its share of wins"
+        )
+        yield "wins", f"against {result.baseline}, a tie counting half{share}"
+    if slope := result.length_slope:
+        taste = (
+            "favours length"
+            if slope.low > 0
+            else "favours brevity"
+            if slope.high < 0
+            else "shows no clear taste"
+        )
+        yield "joint fit", f"the judge {taste}: slope {PLAIN.difference(slope)} on the log ratio of lengths"
+    if result.judges:
+        yield "judge", ", ".join(result.judges)
+    if result.simulated:
+        yield "simulation", "a mock stands behind these figures: they say nothing about real models"
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)

@@ -1,0 +1,120 @@
+"""Ranking three or more systems, and recording the leaderboard."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+
+from harness.analysis.comparison import Activity, Rule
+from harness.analysis.leaderboard import Leaderboard
+from harness.analysis.pairing import check_comparable
+from harness.analysis.ratings import rank_votes
+from harness.analysis.standings import Entrant, rank_runs
+from harness.errors import InputError
+from harness.records import Sample, digest
+from harness.store import jsonl
+from harness.store.labels import Labels
+from harness.store.log import Log
+from harness.store.tables import Votes, read_votes, table_name
+from harness.workflows.context import Context
+from harness.workflows.record import record
+from harness.workflows.verdicts import Match
+
+
+def rank(context: Context, matches: Sequence[Match], activity: Activity | None = None) -> Leaderboard:
+    """Each match sets a candidate against the first system. Either all have a judging, or none has."""
+    check_options(context)
+    check_field(matches)
+    _check_one_judge(matches)
+    entrants = []
+    evidence: dict[Path, Log | Labels] = {}
+    for match in matches:
+        files = match.label_files(context.logs)
+        labels = [label for file in files for label in file.current()]
+        entrants.append(Entrant(match.baseline, match.candidate, match.judging, labels))
+        sources: list[Log | Labels] = [
+            match.baseline,
+            match.candidate,
+            *filter(None, [match.judging]),
+            *files,
+        ]
+        evidence |= {source.path: source for source in sources}
+    result = rank_runs(entrants, context.rule).model_copy(update={"activity": activity})
+    return _record(context, result, list(evidence.values()))
+
+
+def rate(context: Context, path: str | Path) -> Leaderboard:
+    """Bradley-Terry ratings from a table of votes."""
+    check_options(context)
+    for name in ("metric", "method", "missing"):
+        if getattr(context.rule, name) != getattr(Rule(), name):
+            raise InputError(f"--{name} does not apply to votes. Leave it out.")
+    votes = read_votes(path, context.table)
+    try:
+        result = rank_votes(votes, table_name(path), context.rule)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return _record(context, result, [_keep(context, votes)])
+
+
+def check_options(context: Context) -> None:
+    """Refuse what speaks of two systems only. Call it before any model is paid."""
+    for flag, given in (("gate", context.gate), ("margin", context.rule.margin)):
+        if given:
+            raise InputError(
+                f"--{flag} decides between two systems, not a leaderboard. Leave it out, or give two."
+            )
+
+
+def check_field(matches: Sequence[Match]) -> None:
+    """Refuse systems that cannot stand on one leaderboard."""
+    for first, second in combinations([matches[0].baseline, *(match.candidate for match in matches)], 2):
+        if first.id == second.id:
+            raise InputError(f"{first.name} is given twice. Give each system once.")
+        check_comparable(first, second)
+    if len({match.baseline.id for match in matches}) > 1:
+        _check_one_baseline(matches)
+
+
+def _check_one_baseline(matches: Sequence[Match]) -> None:
+    seen: dict[tuple[str, int], tuple[str, str]] = {}
+    for match in matches:
+        for sample in (s for s in match.baseline.records(Sample) if s.output is not None):
+            answer = digest(" ".join((sample.output or "").split()))
+            earlier, source = seen.setdefault((sample.item, sample.sample), (answer, match.candidate.name))
+            if earlier != answer:
+                raise InputError(
+                    f'The baseline\'s answer (output_a) to item "{sample.item}" differs between {source} and '
+                    f"{match.candidate.name}. Win rates compare only against one baseline: give each file the same."
+                )
+
+
+def _check_one_judge(matches: Sequence[Match]) -> None:
+    def judge(match: Match) -> object:
+        source = match.judging.header.judge if match.judging else None
+        # A recorded judge is defined by its judgments, which differ from file to file.
+        return source.name if source and "content" in source.definition else source
+
+    for match in matches[1:]:
+        if judge(match) != judge(matches[0]):
+            raise InputError(
+                f"{matches[0].candidate.name} and {match.candidate.name} were not judged by the same judge. "
+                "Add --judge to have one judge them all."
+            )
+
+
+def _keep(context: Context, votes: Votes) -> Log:
+    """The votes as they were read, in the logs folder, so that the entry has its evidence."""
+    content = (json.dumps(vars(votes)) + "\n").encode()
+    path = context.logs.root / "judgings" / "votes" / f"{hashlib.sha256(content).hexdigest()[:12]}.json"
+    context.logs.prepare()
+    with jsonl.writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return Log(path, len(content))
+
+
+def _record(context: Context, result: Leaderboard, evidence: Sequence[Log | Labels]) -> Leaderboard:
+    summary = f"{len(result.leaderboard)} systems on {result.task}"
+    return record(context, "leaderboard", summary, result, evidence)
