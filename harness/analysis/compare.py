@@ -1,12 +1,13 @@
 """Is the candidate really better than the baseline?"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from harness.analysis import reasons
-from harness.analysis.comparison import Comparison, Rule
+from harness.analysis.comparison import Comparison, Rule, Stopping
 from harness.analysis.findings import Setting, find, find_overall
-from harness.analysis.metrics import Metric, declared_bounds
-from harness.analysis.pairing import distinct_names, pair_up
+from harness.analysis.metrics import Bounds, Metric, declared_bounds
+from harness.analysis.pairing import Pairing, distinct_names
 from harness.analysis.summary import spending
 from harness.errors import InputError
 from harness.models.prices import Price
@@ -22,18 +23,29 @@ def compare(
     judging: Judging | None = None,
     labels: Sequence[Label] = (),
     prices: Mapping[str, Price] | None = None,
+    *,
+    first: int | None = None,
 ) -> Comparison:
+    """`first` keeps to that many items in dispatch order, while later ones are still under way."""
     runs = baseline, candidate
     metric = Metric.parse(rule.metric)
-    pairs = pair_up(baseline, candidate, judging, metric, failures_score_low=rule.missing == "zero")
+    pairing = Pairing(baseline, candidate, judging, metric, failures_score_low=rule.missing == "zero")
+    if not (pairs := [pairing.pair(id) for id in pairing.reached(first)]):
+        raise InputError(f"{baseline.name} or {candidate.name} stopped before any result. Repeat its run.")
     by_kind = {kind: [p for p in pairs if p.kind == kind] for kind in dict.fromkeys(p.kind for p in pairs)}
     if "pairwise" in by_kind and metric.name != "mean":
         raise InputError(f"{metric.name} does not apply to a pairwise judge's picks. Leave out --metric.")
-    first, second = distinct_names(runs)
+    names = distinct_names(runs)
     setting = Setting(
-        (first, second), (baseline.id, candidate.id), declared_bounds(runs), rule, judging, labels
+        (names[0], names[1]), (baseline.id, candidate.id), declared_bounds(runs), rule, judging, labels
     )
-    kinds = {kind: find(group, setting) for kind, group in by_kind.items()}
+    if pairing.sequential:
+        require_sequence((0, 1) if by_kind.keys() == {"pairwise"} else setting.bounds, rule)
+        setting = replace(setting, course=pairing.course())
+    kinds = {
+        kind: find(group, replace(setting, course=setting.course and pairing.course(kind)))
+        for kind, group in by_kind.items()
+    }
     whole = find_overall(pairs, setting, kinds) if len(kinds) > 1 else kinds.popitem()[1]
     headers: list[Header] = [run.header for run in runs if "rubric" in by_kind]
     headers += [judging.header] if judging else []
@@ -44,6 +56,7 @@ def compare(
         items=items_hash(baseline),
         rule=rule,
         kinds=kinds,
+        stopping=Stopping(items=len(pairs), planned=len(pairing.ids)) if pairing.sequential else None,
         judges=[judge.name for judge in judges],
         judging=judging.id if judging else None,
         judge_spending=spending(judging.tally, judging.header.judge, prices) if judging else None,
@@ -51,6 +64,19 @@ def compare(
             source.simulated for source in (baseline.header.system, candidate.header.system, *judges)
         ),
     )
+
+
+def require_sequence(bounds: Bounds | None, rule: Rule) -> None:
+    """Refuse what leaves a run that can stop early without a valid interval."""
+    if bounds is None:
+        raise InputError(
+            "Stopping early needs scores with a known range. Give the scorer bounds, or run without --stop-early."
+        )
+    if rule.method != "score":
+        raise InputError(
+            f"A {rule.method} interval is not valid for a run that can stop early. "
+            "Leave out --method, or run without --stop-early."
+        )
 
 
 def items_hash(run: Run) -> str:

@@ -125,6 +125,29 @@ class Attempt(Frozen):
 
     number: int
     p_adjusted: float | None
+    """By Holm's method, as advice. Under a registered plan it is by Bonferroni's, and decides."""
+    baseline: str = ""
+    """A hash of the baseline system, which stays the same when it is asked again."""
+
+
+class Adherence(Frozen):
+    """How a verdict stands to the plan that was registered for its items."""
+
+    entry: str
+    kept: bool
+    departures: list[Reason]
+    attempts: int
+    """The number that the plan allows."""
+    falsified_if: str
+    other_plans: int
+    """Further plans for the same items, each with attempts of its own."""
+
+
+class Stopping(Frozen):
+    """How far runs that could stop early went."""
+
+    items: int
+    planned: int
 
 
 class Activity(Frozen):
@@ -136,6 +159,8 @@ class Activity(Frozen):
     failed: int = 0
     stopped: Literal["settled", "budget"] | None = None
     """Why it ended before the last item."""
+    saved: int = 0
+    """The replies and judgments that stopping early left unasked."""
 
 
 class Comparison(Finding, Result):
@@ -152,6 +177,8 @@ class Comparison(Finding, Result):
     simulated: bool = False
     gate: Gate | None = None
     attempt: Attempt | None = None
+    registration: Adherence | None = None
+    stopping: Stopping | None = None
     activity: Activity | None = None
     entry: str | None = None
     """Its id in the ledger."""
@@ -176,6 +203,8 @@ class Comparison(Finding, Result):
     def _more(self, scored: int, label: str) -> str:
         if self.labels and self.labels.difference and self.labels.random < scored:
             return f"Label more random items to narrow the interval:  {label}"
+        if self.stopping and self.stopping.items < self.stopping.planned:
+            return "Run these two together with --stop-early to go on, or without it to use every item."
         if self.items_needed is None:
             return "Add items, or give a --margin within which the systems count as equivalent."
         return f"About {self.items_needed:,} items would settle a gap of this size (80% power); there are {scored:,}."

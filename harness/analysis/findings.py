@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 from harness import stats
-from harness.analysis import reasons
-from harness.analysis.comparison import FailureCheck, Finding, LengthCheck, Rule, Side, WinRate
+from harness.analysis import looks, reasons
+from harness.analysis.comparison import FailureCheck, Finding, LabelCheck, LengthCheck, Rule, Side, WinRate
 from harness.analysis.correction import check_labels
 from harness.analysis.length import check_length
 from harness.analysis.metrics import Bounds, Cell, average
 from harness.analysis.order import check_order
 from harness.analysis.pairing import Pair, clusters, differences
 from harness.analysis.result import rescale
+from harness.analysis.sequential import Course
 from harness.analysis.verdict import Evidence, decide
 from harness.errors import InputError
 from harness.records import Kind, Label
@@ -31,6 +32,8 @@ class Setting:
     rule: Rule
     judging: Judging | None
     labels: Sequence[Label]
+    course: Course | None = None
+    """Set if a run could stop early, so that no interval for a fixed number of items is valid."""
 
 
 def find(pairs: Sequence[Pair], setting: Setting) -> Finding:
@@ -38,15 +41,12 @@ def find(pairs: Sequence[Pair], setting: Setting) -> Finding:
     kind, rule = pairs[0].kind, setting.rule
     bounds = (0.0, 1.0) if kind == "pairwise" else setting.bounds
     finding = _measure(pairs, setting, bounds)
-    scored = [pair for pair in pairs if pair.difference is not None]
     raw = finding.raw_difference
     checks: dict[str, object] = {}
     labels = length = None
     if raw and bounds:
-        labels = check_labels(
-            scored, setting.labels, (finding.baseline, finding.candidate), bounds, rule.level
-        )
-        length = check_length(scored, raw, bounds[1] - bounds[0]) if kind != "rule" else None
+        labels = _labels(pairs, (finding.baseline, finding.candidate), bounds, setting)
+        length = _length(pairs, raw, bounds[1] - bounds[0], setting.course) if kind != "rule" else None
     elif raw and setting.labels:
         raise InputError(
             "Labels can correct only scores with a known range. Rescale the scores to run from 0 to 1."
@@ -57,7 +57,10 @@ def find(pairs: Sequence[Pair], setting: Setting) -> Finding:
     if kind == "pairwise" and setting.judging:
         ids = {pair.id for pair in pairs}
         judged = (orders for (id, _), orders in setting.judging.pairs.items() if id in ids)
-        checks["order"] = check_order(judged, rule.level)
+        course = setting.course
+        checks["order"] = (
+            looks.order_at_any_size(judged, rule.level, course) if course else check_order(judged, rule.level)
+        )
         rates = (raw, length and length.difference, labels and labels.difference)
         shares = [rescale(rate, 0.5, 0.5) if isinstance(rate, Estimate) else None for rate in rates]
         checks["win_rate"] = WinRate(raw=shares[0], length_controlled=shares[1], label_corrected=shares[2])
@@ -66,12 +69,29 @@ def find(pairs: Sequence[Pair], setting: Setting) -> Finding:
     )
 
 
+def _scored(pairs: Sequence[Pair]) -> list[Pair]:
+    return [pair for pair in pairs if pair.difference is not None]
+
+
+def _labels(
+    pairs: Sequence[Pair], sides: tuple[Side, Side], bounds: Bounds, setting: Setting
+) -> LabelCheck | None:
+    given = _scored(pairs), setting.labels, sides, bounds, setting.rule.level
+    return looks.labels_at_any_size(*given, setting.course) if setting.course else check_labels(*given)
+
+
+def _length(pairs: Sequence[Pair], raw: Estimate, span: float, course: Course | None) -> LengthCheck | None:
+    return (
+        looks.length_at_look(pairs, raw, span, course) if course else check_length(_scored(pairs), raw, span)
+    )
+
+
 def find_overall(pairs: Sequence[Pair], setting: Setting, kinds: dict[Kind, Finding]) -> Finding:
     """For a task that mixes kinds of item, given the finding for each kind."""
     finding = _measure(pairs, setting, setting.bounds)
     parts = [(part, part.raw_difference.n) for part in kinds.values() if part.raw_difference]
     if any(part.difference != part.raw_difference for part, _ in parts):
-        pooled = _combine([(part.difference, n) for part, n in parts if part.difference])
+        pooled = _combine([(part.difference, n) for part, n in parts if part.difference], setting)
         failures = finding.failures and _failures_beside(pooled.difference, pairs)
         finding = finding.model_copy(update=vars(pooled) | {"failures": failures})
     # A kind too small for a verdict of its own could still tip the whole by its length alone.
@@ -83,7 +103,7 @@ def find_overall(pairs: Sequence[Pair], setting: Setting, kinds: dict[Kind, Find
             (c.difference if c else p.difference, n) for c, (p, n) in zip(lengths, parts, strict=True)
         ]
         largest = max(filter(None, lengths), key=lambda length: (abs(length.favours), length.difference.n))
-        difference = _combine([(estimate, n) for estimate, n in controlled if estimate]).difference
+        difference = _combine([(estimate, n) for estimate, n in controlled if estimate], setting).difference
         length = LengthCheck(
             ratio=largest.ratio, difference=difference, slope=largest.slope, favours=largest.favours
         )
@@ -104,16 +124,15 @@ def find_overall(pairs: Sequence[Pair], setting: Setting, kinds: dict[Kind, Find
 
 def _measure(pairs: Sequence[Pair], setting: Setting, bounds: Bounds | None) -> Finding:
     """The raw figures, with the verdict still to be decided."""
-    scored = [pair for pair in pairs if pair.difference is not None]
-    raw = _test(differences(scored), scored, bounds, setting.rule)
+    scored = _scored(pairs)
+    raw = _test(differences(scored), scored, bounds, setting)
     values = [pair.baseline.value or 0 for pair in scored], [pair.candidate.value or 0 for pair in scored]
     binary = {*values[0], *values[1]} <= {0, 1} and all(pair.kind != "pairwise" for pair in scored)
+    cross_check = raw and not setting.course
     failures = None
     if raw and (failed := sum(pair.failed for pair in pairs)):
-        worst = _test(
-            [pair.candidate.low - pair.baseline.high for pair in pairs], pairs, bounds, setting.rule
-        )
-        best = _test([pair.candidate.high - pair.baseline.low for pair in pairs], pairs, bounds, setting.rule)
+        worst = _test([pair.candidate.low - pair.baseline.high for pair in pairs], pairs, bounds, setting)
+        best = _test([pair.candidate.high - pair.baseline.low for pair in pairs], pairs, bounds, setting)
         if worst and best:
             failures = FailureCheck(items=failed, pessimistic=worst.difference, optimistic=best.difference)
     return Finding(
@@ -125,15 +144,21 @@ def _measure(pairs: Sequence[Pair], setting: Setting, bounds: Bounds | None) -> 
         p_value=raw.p_value if raw else None,
         raw_difference=raw.difference if raw else None,
         bounds=bounds,
-        mcnemar=stats.mcnemar(*values) if raw and binary else None,
-        bootstrap=_bootstrap(scored, setting.rule.level) if raw else None,
+        mcnemar=stats.mcnemar(*values) if cross_check and binary else None,
+        bootstrap=_bootstrap(scored, setting.rule.level) if cross_check else None,
         failures=failures,
     )
 
 
-def _test(values: Sequence[float], pairs: Sequence[Pair], bounds: Bounds | None, rule: Rule) -> Paired | None:
+def _test(
+    values: Sequence[float], pairs: Sequence[Pair], bounds: Bounds | None, setting: Setting
+) -> Paired | None:
     if not values:
         return None
+    rule = setting.rule
+    if setting.course and bounds:
+        by_item = {pair.id: value for pair, value in zip(pairs, values, strict=True)}
+        return setting.course.difference(by_item, bounds[1] - bounds[0], rule.level)
     span = (bounds[0] - bounds[1], bounds[1] - bounds[0]) if bounds else None
     return stats.difference(values, span, clusters(pairs), level=rule.level, method=rule.method)
 
@@ -151,11 +176,14 @@ def _side(
     index: int, cells: Sequence[Cell], pairs: Sequence[Pair], setting: Setting, bounds: Bounds | None
 ) -> Side:
     scored = [pair for pair, cell in zip(pairs, cells, strict=True) if cell.value is not None]
-    values = [cell.value for cell in cells if cell.value is not None]
+    values = {pair.id: cell.value for pair, cell in zip(pairs, cells, strict=True) if cell.value is not None}
+    course, level = setting.course, setting.rule.level
     return Side(
         name=setting.names[index],
         run=setting.runs[index],
-        score=average(values, bounds, clusters(scored), setting.rule.level),
+        score=course.mean(values, bounds, level)
+        if course
+        else average(list(values.values()), bounds, clusters(scored), level),
         scored=sum(cell.scored for cell in cells),
         total=sum(cell.total for cell in cells),
     )
@@ -203,12 +231,14 @@ def _failures_beside(estimate: Estimate, pairs: Sequence[Pair]) -> FailureCheck:
     )
 
 
-def _combine(parts: Sequence[tuple[Estimate, int]]) -> Paired:
+def _combine(parts: Sequence[tuple[Estimate, int]], setting: Setting) -> Paired:
     """The mean of independent estimates, weighted by their items. Their distances to each limit add in squares."""
     total, level = sum(n for _, n in parts), parts[0][0].level
     value = sum(e.value * n for e, n in parts) / total
-    below = math.hypot(*((e.value - e.low) * n for e, n in parts)) / total
-    above = math.hypot(*((e.high - e.value) * n for e, n in parts)) / total
+    # Squares suit intervals that rest on the normal curve. Confidence sequences do not, so theirs add in full.
+    add = math.fsum if setting.course else lambda distances: math.hypot(*distances)
+    below = add([(e.value - e.low) * n for e, n in parts]) / total
+    above = add([(e.high - e.value) * n for e, n in parts]) / total
     reach = below if value > 0 else above
     p_value = 2 * NormalDist().cdf(-_z(level) * abs(value) / reach) if reach else float(not value)
     return Paired(Estimate(value, value - below, value + above, level, "stratified", total), p_value)

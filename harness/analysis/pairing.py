@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from harness.analysis.metrics import Cell, Metric, cell, clusters_of, extremes, typical_length
+from harness.analysis.sequential import Course, dispatched
 from harness.errors import InputError
 from harness.records import Kind
 from harness.store.judgings import Judging, Orders
@@ -88,23 +90,56 @@ def check_comparable(baseline: Run, candidate: Run) -> None:
 def pair_up(
     baseline: Run, candidate: Run, judging: Judging | None, metric: Metric, failures_score_low: bool = False
 ) -> list[Pair]:
-    """Every item of either run, in the baseline's order. One that a run lacks is that run's failure."""
-    check_comparable(baseline, candidate)
-    judged = judged_items(baseline, candidate) if judging else frozenset()
-    bounds = extremes([baseline, candidate])
-    pairs = []
-    for id, item in (baseline.items | candidate.items).items():
-        cluster = baseline.items.get(id, item).cluster or item.cluster
-        if judging and id in judged:
-            cells = _judged_cells(baseline, candidate, judging, id, failures_score_low)
-            pairs.append(Pair(id, "pairwise", cluster, *cells))
+    """Every item of either run, as far as both went. One that a run lacks is that run's failure."""
+    pairing = Pairing(baseline, candidate, judging, metric, failures_score_low)
+    return [pairing.pair(id) for id in pairing.reached()]
+
+
+class Pairing:
+    """Two runs' items, in the baseline's order, or in that of a run which could stop early."""
+
+    def __init__(
+        self, baseline: Run, candidate: Run, judging: Judging | None, metric: Metric, failures_score_low: bool
+    ) -> None:
+        check_comparable(baseline, candidate)
+        self._runs = baseline, candidate
+        self._judging, self._metric, self._fill = judging, metric, failures_score_low
+        self._judged = judged_items(baseline, candidate) if judging else frozenset()
+        self.bounds = extremes(self._runs)
+        self.sequential = [run for run in self._runs if run.header.sequential]
+        self.ids = list(baseline.items | candidate.items)
+        if self.sequential:
+            # Items that it lacks are failures, and come first, or the bets could settle before meeting them.
+            order = self.sequential[0].items
+            self.ids = [*(id for id in self.ids if id not in order), *order]
+
+    def reached(self, first: int | None = None) -> list[str]:
+        """The items, of the `first` so many, that count. Those never dispatched are not failures."""
+        if not self.sequential:
+            return self.ids[:first]
+        unasked = {id for run in self.sequential for id in run.items.keys() - dispatched(run)}
+        return self.course().whole(list(takewhile(lambda id: id not in unasked, self.ids[:first])))
+
+    def course(self, kind: Kind | None = None) -> Course:
+        return Course({id: self._cluster(id) for id in self.ids if kind is None or self._kind(id) == kind})
+
+    def pair(self, id: str) -> Pair:
+        if self._judging and id in self._judged:
+            first, second = _judged_cells(*self._runs, self._judging, id, self._fill)
         else:
-            first, second = (
-                cell(run, id, metric, bounds, failures_score_low) for run in (baseline, candidate)
-            )
-            rubric = "rubric" in (item.kind, baseline.items.get(id, item).kind)
-            pairs.append(Pair(id, "rubric" if rubric else "rule", cluster, first, second))
-    return pairs
+            first, second = (cell(run, id, self._metric, self.bounds, self._fill) for run in self._runs)
+        return Pair(id, self._kind(id), self._cluster(id), first, second)
+
+    def _kind(self, id: str) -> Kind:
+        if id in self._judged:
+            return "pairwise"
+        return (
+            "rubric" if "rubric" in [run.items[id].kind for run in self._runs if id in run.items] else "rule"
+        )
+
+    def _cluster(self, id: str) -> str | None:
+        given = [run.items[id].cluster for run in self._runs if id in run.items]
+        return given[0] or given[-1]
 
 
 def _judged_cells(baseline: Run, candidate: Run, judging: Judging, id: str, fill: bool) -> tuple[Cell, Cell]:

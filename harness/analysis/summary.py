@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from harness.analysis.metrics import Metric, average, cell, clusters_of, extremes
 from harness.analysis.result import Frozen, Result
+from harness.analysis.sequential import Course, dispatched
 from harness.models.prices import Price, find_price
 from harness.records import Source, Usage
 from harness.stats import Estimate
@@ -49,12 +50,15 @@ class RunSummary(Result):
     simulated: bool
     isolation: str | None
     notes: list[str]
+    skipped: int | None = None
+    """Items never dispatched, which no other figure counts. None unless the run could stop early."""
 
 
 def summarise(
     run: Run, metrics: Sequence[Metric] = (), level: float = 0.95, prices: Mapping[str, Price] | None = None
 ) -> RunSummary:
-    header, statuses = run.header, run.statuses()
+    header, asked = run.header, [run.items[id] for id in dispatched(run)]
+    statuses = Counter(status(item, index) for item in asked for index in range(run.expected(item)))
     estimates = {m.name: e for m in (Metric(), *metrics) if (e := estimate(run, m, level))}
     samples = (sample for item in run.items.values() for sample in item.samples)
     stops = Counter[str](s.stop for s in samples if s and s.status == "ok" and s.stop != "end")
@@ -67,7 +71,7 @@ def summarise(
         task=header.task.name,
         log=str(run.path),
         created=header.created,
-        items=len(run.items),
+        items=len(asked),
         scored=statuses["ok"],
         total=statuses.total(),
         metrics=estimates,
@@ -82,6 +86,7 @@ def summarise(
         simulated=header.system.simulated or bool(header.judge and header.judge.simulated),
         isolation=header.isolation,
         notes=header.notes,
+        skipped=len(run.items) - len(asked) if header.sequential else None,
     )
 
 
@@ -97,8 +102,12 @@ def _first_error(run: Run) -> str | None:
 def estimate(run: Run, metric: Metric, level: float = 0.95) -> Estimate | None:
     """A run's score over the items that have one."""
     bounds = extremes([run])
-    graded = (id for id, item in run.items.items() if item.kind != "pairwise")
-    values = {id: value for id in graded if (value := cell(run, id, metric, bounds).value) is not None}
+    graded = {id: item.cluster for id, item in run.items.items() if item.kind != "pairwise"}
+    course = Course(graded) if run.header.sequential and graded else None
+    ids = course.whole([id for id in dispatched(run) if id in graded]) if course else graded
+    values = {id: value for id in ids if (value := cell(run, id, metric, bounds).value) is not None}
+    if course:
+        return course.mean(values, run.header.bounds, level)
     clusters = clusters_of(list(values), [run.items[id].cluster for id in values])
     return average(list(values.values()), run.header.bounds, clusters, level)
 

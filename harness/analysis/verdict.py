@@ -37,14 +37,14 @@ def decide(evidence: Evidence) -> tuple[Verdict, str]:
     if not (leader := side(difference)):
         if evidence.slot_decides and not evidence.corrected:
             return "withheld", "position"
-        if not _within(difference, evidence.margin):
+        if not within(difference, evidence.margin):
             return "inconclusive", "noise"
         # Equivalence is a claim too, so it faces the same two checks as a win.
         if failures and not all(
-            _within(e, evidence.margin) for e in (failures.pessimistic, failures.optimistic)
+            within(e, evidence.margin) for e in (failures.pessimistic, failures.optimistic)
         ):
             return "withheld", "failures"
-        if length and length.favours and not _within(length.difference, evidence.margin):
+        if length and length.favours and not within(length.difference, evidence.margin):
             return "withheld", "length"
         return "equivalent", "margin"
 
@@ -64,5 +64,5 @@ def decide(evidence: Evidence) -> tuple[Verdict, str]:
     return "better" if leader > 0 else "worse", "significant"
 
 
-def _within(estimate: Estimate, margin: float | None) -> bool:
+def within(estimate: Estimate, margin: float | None) -> bool:
     return margin is not None and -margin <= estimate.low and estimate.high <= margin

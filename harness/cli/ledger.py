@@ -1,13 +1,61 @@
+import sys
+from typing import Any
+
 import click
 
 from harness.cli import options
-from harness.cli.program import output
+from harness.cli.program import output, working
+
+UNSOUND = 1
 
 
-@click.command("ledger")
+@click.group("ledger", invoke_without_command=True)
 @options.common
-def command(logs: str | None, as_json: bool) -> None:
-    """List the recorded verdicts."""
+@click.pass_context
+def command(ctx: click.Context, logs: str | None, as_json: bool) -> None:
+    """List the recorded verdicts, register a plan, or verify the record."""
+    if name := ctx.invoked_subcommand:
+        # These two flags mean the same before a subcommand as after it.
+        ctx.default_map = {name: ctx.params}
+        return
     from harness.workflows.browse import list_entries
 
     output(list_entries(logs=logs), as_json)
+
+
+@command.command("register")
+@click.argument("task")
+@click.option("--falsified-if", required=True, metavar="TEXT", help="What would show the claim to be wrong.")
+@click.option("--claim", metavar="TEXT", help="What you expect.  [default: the candidate is better]")
+@click.option("--attempts", type=int, default=1, help="Candidates you may try.  [default: 1]")
+@options.metric
+@options.level
+@click.option("--margin", type=float, help="A difference too small to matter, such as 0.02.")
+@click.option("--limit", type=int, help="Use only the first N items.")
+@click.option("--data", metavar="FILE", help="A table that replaces the task's items.")
+@options.note
+@options.reading
+@options.common
+def register_command(as_json: bool, **arguments: Any) -> None:
+    """Fix a comparison's terms before running it.
+
+    Each later verdict on TASK's items says whether it kept to them, and must hold at a level that allows
+    for all the attempts.
+    """
+    from harness.workflows.register import register
+
+    with working():
+        result = register(**arguments)
+    output(result, as_json)
+
+
+@command.command("verify")
+@options.common
+def verify_command(logs: str | None, as_json: bool) -> None:
+    """Check the entries and their logs. Exit 1 if any has changed."""
+    from harness.workflows.verify import verify
+
+    result = verify(logs=logs)
+    output(result, as_json)
+    if not result.sound:
+        sys.exit(UNSOUND)

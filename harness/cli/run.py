@@ -40,6 +40,7 @@ from harness.cli.program import finish, working
 @click.option("--samples", type=int, help="Samples for each item.  [default: 1]")
 @click.option("--limit", type=int, help="Use only the first N items.")
 @click.option("--data", metavar="FILE", help="A table that replaces the task's items.")
+@click.option("--stop-early", is_flag=True, help="Stop once the verdict between two systems is certain.")
 @options.allow_code
 @options.deciding
 @options.calling

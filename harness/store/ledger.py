@@ -4,25 +4,26 @@ An entry's hash covers its content and the hashes of the entries that were the l
 That makes a graph, not a chain, so the ledgers of two git branches merge line by line and still verify.
 """
 
+import json
+import logging
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from filelock import FileLock
-from pydantic import Field, TypeAdapter
+from pydantic import Field
 
 from harness.errors import InputError
 from harness.records import FORMAT, Record, digest, now
 from harness.store import jsonl
+from harness.store.evidence import Evidence as Evidence
 
-
-class Evidence(Record):
-    """A file as it stood when an entry was written."""
-
-    path: str
-    """Relative to the logs folder."""
-    bytes: int
-    sha256: str
+# These come first on a line, so appending need not parse the results, nor trip on a damaged one.
+_LINKS = re.compile(rb'"hash": ?"([0-9a-f]{64})", ?"parents": ?\[([^\]]*)\]')
+_HASH = re.compile(rb"[0-9a-f]{64}")
 
 
 class Entry(Record):
@@ -43,12 +44,11 @@ class Entry(Record):
     def id(self) -> str:
         return self.hash[:8]
 
-    def content_hash(self) -> str:
-        # Only the fields in the file count, so that a field added later leaves old hashes true.
-        return digest(self.model_dump(exclude={"hash"}, exclude_unset=True), 64)
 
-
-_ENTRY = TypeAdapter(Entry)
+@dataclass(frozen=True)
+class Fault:
+    code: Literal["damaged", "edited", "removed", "newer"]
+    message: str
 
 
 class Ledger:
@@ -57,12 +57,42 @@ class Ledger:
         self.lock = lock
         """Hold it to read and append as one step."""
 
-    def entries(self) -> list[Entry]:
-        """Oldest first, also after a merge."""
-        if not self.path.exists():
-            return []
-        unique = {(e.hash, e.content_hash()): e for _, _, e in jsonl.read(self.path, _ENTRY)}
-        return sorted(unique.values(), key=lambda entry: entry.created)
+    def entries(self, *mentions: str) -> list[Entry]:
+        """The sound entries, oldest first. `mentions` spares reading the lines that hold none of these texts."""
+        entries, faults = self.read(*mentions)
+        for fault in faults:
+            logging.getLogger("harness").warning("%s It is left out.", fault.message)
+        return entries
+
+    def damage(self) -> list[str]:
+        """What is wrong with each line that `entries` leaves out."""
+        return [fault.message for fault in self.read()[1]]
+
+    def read(self, *mentions: str) -> tuple[list[Entry], list[Fault]]:
+        texts = [mention.encode() for mention in mentions]
+        found = [
+            _parse(line, f"{self.path}, line {number}")
+            for number, line in enumerate(self._lines(), 1)
+            if line.strip() and (not texts or any(text in line for text in texts))
+        ]
+        # A merge can repeat a line, and puts one branch's lines after the other's.
+        unique = {entry.hash: entry for entry in found if isinstance(entry, Entry)}
+        faults = [fault for fault in found if isinstance(fault, Fault)]
+        return sorted(unique.values(), key=lambda entry: entry.created), faults
+
+    def gaps(self, entries: Sequence[Entry]) -> list[Fault]:
+        """The entries that these follow, and that no line holds any more."""
+        known = {entry.hash for entry in entries} | self._links()[0]
+        lost = {parent: entry for entry in entries for parent in entry.parents if parent not in known}
+        return [
+            Fault("removed", f"Entry {parent[:8]}, which {entry.id} follows, was removed or rewritten.")
+            for parent, entry in lost.items()
+        ]
+
+    def heads(self) -> list[str]:
+        """The hashes of the entries that no other follows."""
+        hashes, followed = self._links()
+        return sorted(hashes - followed)
 
     def find(self, prefix: str) -> Entry:
         """The entry with this id, or the start of one. "latest" is the newest."""
@@ -74,12 +104,38 @@ class Ledger:
         return found[0]
 
     def append(self, draft: Entry) -> Entry:
-        with self.lock:
-            entries = self.entries()
-            followed = {parent for entry in entries for parent in entry.parents}
-            parents = sorted({entry.hash for entry in entries} - followed)
-            entry = Entry.model_validate(draft.model_dump(exclude_none=True) | {"parents": parents})
-            entry = entry.model_copy(update={"hash": entry.content_hash()})
-            with closing(jsonl.Appender(self.path)) as appender:
-                appender.append(entry)
+        with self.lock, closing(jsonl.Appender(self.path)) as appender:
+            # Hashed as it will be read back, where every key is a text.
+            fields = json.loads(jsonl.encode(draft)) | {"parents": self.heads()}
+            entry = Entry.model_validate(fields | {"hash": _content_hash(fields)})
+            appender.append(entry)
         return entry
+
+    def _lines(self) -> Iterator[bytes]:
+        if self.path.exists():
+            with self.path.open("rb") as file:
+                yield from file
+
+    def _links(self) -> tuple[set[str], set[str]]:
+        """The hashes that the lines claim, and those that they follow."""
+        links = list(filter(None, map(_LINKS.search, self._lines())))
+        followed = {parent.decode() for link in links for parent in _HASH.findall(link[2])}
+        return {link[1].decode() for link in links}, followed
+
+
+def _content_hash(fields: dict[str, Any]) -> str:
+    # Only the fields in the file count, so that a field added later leaves old hashes true.
+    return digest({key: value for key, value in fields.items() if key != "hash"}, 64)
+
+
+def _parse(line: bytes, place: str) -> Entry | Fault:
+    try:
+        fields = json.loads(line)
+        if isinstance(fields, dict) and isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
+            return Fault("newer", f"{place} has format {fields['format']}, newer than this version. Upgrade.")
+        entry = Entry.model_validate(fields)
+    except (ValueError, RecursionError):
+        return Fault("damaged", f"{place} is damaged.")
+    if entry.hash != _content_hash(fields):
+        return Fault("edited", f"{place} (entry {entry.id}) was edited after it was written.")
+    return entry

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from harness.analysis.result import Result
+from harness.store.evidence import Evidence, line_marks
+from harness.store.folder import Logs
 from harness.store.labels import Labels
 from harness.store.ledger import Entry
-from harness.store.log import Log
+from harness.store.log import Log, read_header
 from harness.workflows.context import Context
 
 R = TypeVar("R", bound=Result)
@@ -21,7 +23,14 @@ def record(context: Context, kind: str, summary: str, result: R, evidence: Itera
         summary=summary,
         note=context.note,
         command=context.invocation.command,
-        evidence=[logs.evidence(source.path, source.size) for source in evidence if source.size],
+        evidence=[_evidence(logs, source) for source in evidence if source.size],
         result=result.model_dump(exclude={"entry", "next"}),
     )
     return result.model_copy(update={"entry": logs.ledger.append(entry).id})
+
+
+def _evidence(logs: Logs, source: Log | Labels) -> Evidence:
+    evidence = logs.evidence(source.path, source.size)
+    if isinstance(source, Labels):
+        return evidence.model_copy(update={"lines": line_marks(source.path, source.size)})
+    return evidence.model_copy(update={"started": read_header(source.path)[0].created})

@@ -9,9 +9,11 @@ from pydantic import TypeAdapter
 
 from harness.analysis.metrics import Metric
 from harness.analysis.pairing import judged_items
+from harness.analysis.sequential import shuffled
 from harness.errors import InputError
 from harness.records import Item, Prompt, RunHeader, Source
 from harness.runner.work import Arm, Contest
+from harness.store.runs import Run
 from harness.tasks.grading import Grading, is_open
 from harness.tasks.items import plain
 from harness.tasks.loading import load_task
@@ -23,6 +25,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.execute import check_judges, check_models, execute, permit_code
 from harness.workflows.opening import content_hash, open_judging, open_run
 from harness.workflows.results import Runs, summaries
+from harness.workflows.stopping import check_can_stop, execute_until_settled
 from harness.workflows.verdicts import Match, conclude
 
 T = TypeVar("T")
@@ -36,6 +39,7 @@ async def arun(
     judge: JudgeSpec | Sequence[JudgeSpec] | None = None,
     samples: int | None = None,
     limit: int | None = None,
+    stop_early: bool = False,
     prompts: str | Sequence[str] = (),
     system_prompts: str | Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
@@ -63,7 +67,7 @@ async def arun(
     )
     scorer = scorer or (None if replaces_scorer else loaded.scorer)
     grading = Grading(items, loaded.place, scorer, listed(judge or loaded.judge), len(systems))
-    job = Job(loaded, items, systems, grading, samples or loaded.samples)
+    job = Job(loaded, items, systems, grading, samples or loaded.samples, stop_early)
     job.check(context)
     return await job.run(context)
 
@@ -84,6 +88,7 @@ class Job:
     systems: Sequence[ReadySystem]
     grading: Grading
     samples: int | None
+    stop_early: bool = False
 
     def check(self, context: Context) -> None:
         """Find every fault that can be found without calling a model."""
@@ -92,6 +97,8 @@ class Job:
             raise InputError(
                 f"A gate decides between two systems, and there are {len(self.systems)}. Give two."
             )
+        if self.stop_early:
+            check_can_stop(context, len(self.systems), self.grading.bounds)
         metric = Metric.parse(context.rule.metric)
         if metric.name != "mean" and "pairwise" in self.grading.judges:
             raise InputError(f"{metric.name} does not apply to a pairwise judge's picks. Leave out --metric.")
@@ -118,15 +125,25 @@ class Job:
             for candidate in runs[1:]:
                 log = open_judging(context.logs, runs[0], candidate, judge.source, fresh=context.fresh)
                 contests.append(Contest(log, judge, runs[0], candidate, judged_items(runs[0], candidate)))
-        activity = await execute(context, self.items, len(self.items), arms, contests)
+        matches = self._matches(runs, contests) if len(runs) == 2 else {}
+        if self.stop_early:
+            # The log's order, which holds even if the run was begun by a version that shuffled otherwise.
+            by_id = {item.id: item for item in self.items}
+            items = [by_id[id] for id in runs[0].items]
+            activity = await execute_until_settled(context, items, arms, contests, list(matches.values()))
+        else:
+            activity = await execute(context, self.items, len(self.items), arms, contests)
         result = Runs(runs=summaries(context, runs), activity=activity)
-        if len(runs) != 2 or activity.stopped == "budget":
+        if activity.stopped == "budget":
             return result
+        return result.model_copy(update={key: conclude(context, match) for key, match in matches.items()})
+
+    def _matches(self, runs: Sequence[Run], contests: Sequence[Contest]) -> dict[str, Match]:
+        """The verdicts to reach on two runs, by the result's field that holds each."""
         judged = Match(runs[0], runs[1], contests[0].log if contests else None)
         if not contests or "pairwise" in self.grading.kinds:
-            return result.model_copy(update={"comparison": conclude(context, judged)})
-        verdicts = {"comparison": Match(runs[0], runs[1]), "judged_comparison": judged}
-        return result.model_copy(update={key: conclude(context, match) for key, match in verdicts.items()})
+            return {"comparison": judged}
+        return {"comparison": Match(runs[0], runs[1]), "judged_comparison": judged}
 
     def _arm(self, context: Context, task: Source, system: ReadySystem, isolation: str | None) -> Arm:
         rubric = self.grading.judges.get("rubric")
@@ -138,6 +155,7 @@ class Job:
             judge=rubric.source if rubric else None,
             samples=self.samples or (1 if system.model.samples(self.items[0]) is None else None),
             bounds=self.grading.bounds,
+            sequential=self.stop_early,
             isolation=isolation,
         )
         return Arm(
@@ -145,7 +163,7 @@ class Job:
         )
 
     def _prompts(self, system: ReadySystem | None = None) -> Iterator[Prompt]:
-        for item in self.items:
+        for item in shuffled(self.items) if self.stop_early else self.items:
             yield Prompt(
                 item=plain(item),
                 kind=self.grading.kind(item),

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from harness import stats
 from harness.analysis.compare import compare
-from harness.analysis.comparison import Activity, Attempt, Comparison
+from harness.analysis.comparison import Activity, Comparison, Rule
 from harness.analysis.gate import gate
 from harness.errors import InputError
+from harness.store.evidence import is_another_log
 from harness.store.folder import Logs
 from harness.store.judgings import Judging
 from harness.store.labels import Labels
 from harness.store.ledger import Entry
 from harness.store.log import Log
 from harness.store.runs import Run
+from harness.workflows.attempts import Standing
 from harness.workflows.context import Context
 from harness.workflows.record import record
 
@@ -38,8 +39,12 @@ class Match:
             for e in entry.evidence
         }
         ids = [comparison.baseline.run, comparison.candidate.run, comparison.judging]
-        for path in (files[id][0] for id in ids if id and not files[id][0].is_file()):
-            raise InputError(f"{path} is gone. Restore it, or repeat the command that made entry {entry.id}.")
+        for evidence in entry.evidence:
+            path = logs.root / evidence.path
+            if path.stem in ids and (not path.is_file() or (as_recorded and is_another_log(path, evidence))):
+                raise InputError(
+                    f"{path} is gone, as entry {entry.id} knew it. Restore it, or repeat the command."
+                )
         return cls(
             Run.open(*files[comparison.baseline.run]),
             Run.open(*files[comparison.candidate.run]),
@@ -49,6 +54,21 @@ class Match:
 
     def label_files(self, logs: Logs) -> list[Labels]:
         return [logs.labels(self.baseline.id, self.candidate.id), *self.given_labels]
+
+    def standing(self, context: Context) -> Standing:
+        judging = self.judging.id if self.judging else None
+        return Standing(context.logs.ledger, self.baseline, self.candidate, judging, context.rule)
+
+    def compare(
+        self, context: Context, rule: Rule, first: int | None = None
+    ) -> tuple[Comparison, list[Log | Labels]]:
+        """The verdict, not yet recorded, and the files that it rests on."""
+        files = self.label_files(context.logs)
+        labels = [label for file in files for label in file.current()]
+        result = compare(
+            self.baseline, self.candidate, rule, self.judging, labels, context.limits.prices, first=first
+        )
+        return result, [self.baseline, self.candidate, *filter(None, [self.judging]), *files]
 
 
 def recorded_comparison(entry: Entry) -> Comparison:
@@ -60,26 +80,18 @@ def recorded_comparison(entry: Entry) -> Comparison:
 
 
 def conclude(context: Context, match: Match, activity: Activity | None = None) -> Comparison:
-    files = match.label_files(context.logs)
-    labels = [label for file in files for label in file.current()]
-    result = compare(
-        match.baseline, match.candidate, context.rule, match.judging, labels, context.limits.prices
-    )
-    evidence: list[Log | Labels] = [match.baseline, match.candidate, *filter(None, [match.judging]), *files]
     context.logs.prepare()
+    # Under a plan the level depends on the attempts so far, so none may be added meanwhile.
     with context.logs.ledger.lock:
-        attempt = _attempt(result, context.logs.ledger.entries())
-        decision = gate(result, context.gate) if context.gate else None
-        result = result.model_copy(update={"attempt": attempt, "gate": decision, "activity": activity})
+        standing = match.standing(context)
+        result, evidence = match.compare(context, standing.rule)
+        result = result.model_copy(
+            update={
+                "attempt": standing.attempt(result.p_value),
+                "registration": standing.adherence,
+                "gate": gate(result, context.gate) if context.gate else None,
+                "activity": activity,
+            }
+        )
         summary = f"{result.candidate.name} against {result.baseline.name} on {result.task}"
         return record(context, "verdict", summary, result, evidence)
-
-
-def _attempt(result: Comparison, entries: Sequence[Entry]) -> Attempt:
-    earlier = [recorded_comparison(entry) for entry in entries if entry.kind == "verdict"]
-    rivals = [c for c in earlier if (c.baseline.run, c.items) == (result.baseline.run, result.items)]
-    p_values = {c.candidate.run: 1.0 if c.p_value is None else c.p_value for c in (*rivals, result)}
-    adjusted = dict(zip(p_values, stats.holm(list(p_values.values())), strict=True))
-    return Attempt(
-        number=len(p_values), p_adjusted=None if result.p_value is None else adjusted[result.candidate.run]
-    )

@@ -125,8 +125,26 @@ def circumstances(result: Comparison) -> Iterator[Fact]:
             ", ".join(result.judges)
             + (f" ({spent(paid)})" if paid and paid.input_tokens is not None else ""),
         )
+    if stopping := result.stopping:
+        text = f"{stopping.items:,} of {count(stopping.planned, 'item')}; the intervals hold wherever a run stops"
+        early = stopping.items < stopping.planned
+        yield "early stop", text + ", but a gap seen at an early stop tends to be too large" * early
+    yield from _plan(result)
     if result.simulated:
         yield "simulation", "a mock stands behind these figures: they say nothing about real models"
+
+
+def _plan(result: Comparison) -> Iterator[Fact]:
+    if not (plan := result.registration) or not result.attempt:
+        return
+    others = f" These items have {count(plan.other_plans, 'other plan')}." * bool(plan.other_plans)
+    yield (
+        "plan",
+        f"{'kept to' if plan.kept else 'DEPARTED from'} {plan.entry}: attempt {result.attempt.number:,} of "
+        f"{plan.attempts:,}, held to the {100 * result.rule.level:g}% level.{others}",
+    )
+    yield from (("", departure.message) for departure in plan.departures)
+    yield "falsified if", plan.falsified_if
 
 
 def closing(result: Comparison) -> list[Block]:

@@ -28,6 +28,11 @@ def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
         "scored",
         f"{run.scored:,}/{run.total:,}" + (f" by {', '.join(run.graded_by)}" if run.graded_by else ""),
     )
+    if run.skipped is not None:
+        yield (
+            "early stop",
+            f"{count(run.skipped, 'item')} never asked; the intervals hold wherever a run stops",
+        )
     if run.simulated:
         yield "simulation", "a mock stands behind these figures: they say nothing about real models"
 
@@ -69,6 +74,8 @@ def _(result: Runs) -> list[Block]:
         blocks.append(Facts([row for run in result.runs for row in _under_name(run)]))
     else:
         blocks += [block for run in result.runs for block in present(run)]
+    if result.activity and result.activity.saved:
+        blocks.append(Paragraph(f"Stopping early saved {count(result.activity.saved, 'call')}."))
     return blocks + activity_blocks(result.activity)
 
 
@@ -86,7 +93,7 @@ def _(result: RunList) -> list[Block]:
             run.id,
             when(run.created),
             run.task,
-            run.name + " (simulation)" * run.simulated,
+            run.name + " (simulation)" * run.simulated + " (stopped early)" * bool(run.skipped),
             Units.of(run.bounds).score(run.metrics["mean"]) if run.metrics else "",
             f"{run.scored:,}/{run.total:,}",
         ]

@@ -1,0 +1,86 @@
+"""A plan that is fixed before the run, and how a later verdict stands to it."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from harness.analysis.compare import items_hash
+from harness.analysis.comparison import Rule
+from harness.analysis.result import Frozen, Reason, Result
+from harness.records import digest
+from harness.store.runs import Run
+
+_MARKS = 256
+
+
+class ItemSet(Frozen):
+    """Enough about some items to know them again, in the same few kilobytes however many they are."""
+
+    count: int
+    hash: str
+    ids: str
+    """A hash of the ids alone, since a table of scores holds no questions."""
+    marks: str
+    """The smallest hashes of single questions, by which a part of the set is known."""
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        marks = " ".join(sorted(_marks(run))[:_MARKS])
+        return cls(count=len(run.items), hash=items_hash(run), ids=digest(sorted(run.items)), marks=marks)
+
+    def same_as(self, run: Run) -> bool:
+        if all(item.question is None for item in run.items.values()):
+            return self.ids == digest(sorted(run.items))
+        return self.hash == items_hash(run)
+
+    def overlaps(self, run: Run) -> bool:
+        return not _marks(run).isdisjoint(self.marks.split())
+
+
+def _marks(run: Run) -> set[str]:
+    return {f"{item.question:014x}" for item in run.items.values() if item.question is not None}
+
+
+class Registration(Result):
+    task: str
+    claim: str
+    falsified_if: str
+    rule: Rule
+    attempts: int
+    items: ItemSet
+    created: str
+    entry: str | None = None
+
+
+def plans_for(plans: Sequence[Registration], run: Run) -> list[Registration]:
+    """The plans for exactly a run's items, or else for items that it has some of."""
+    return [plan for plan in plans if plan.items.same_as(run)] or [
+        plan
+        for plan in plans
+        if plan.items.overlaps(run)
+        or (plan.task == run.header.task.name and len(run.items) < plan.items.count)
+    ]
+
+
+def is_late(plan: Registration, candidate: Run) -> bool:
+    """A baseline may be older than the plan: it is the candidate's results that must be unseen."""
+    return candidate.header.created < plan.created
+
+
+def governing(plans: Sequence[Registration], candidate: Run) -> Registration:
+    """The last plan made before the candidate ran, so a later one cannot loosen it. Failing that, the first."""
+    return next((plan for plan in reversed(plans) if not is_late(plan, candidate)), plans[0])
+
+
+def departures(plan: Registration, baseline: Run, candidate: Run, rule: Rule, attempt: int) -> list[Reason]:
+    found = {}
+    if is_late(plan, candidate):
+        found["late"] = f"The plan was registered after {candidate.name} was run."
+    for run in (baseline, candidate):
+        if not plan.items.same_as(run):
+            found["items"] = f"These {len(run.items):,} items are not the {plan.items.count:,} planned."
+    for name, planned in plan.rule:
+        if (used := getattr(rule, name)) != planned:
+            found[name] = f"--{name} is {used or 'not given'}, and the plan has {planned or 'none'}."
+    if attempt > plan.attempts:
+        found["attempts"] = f"This makes {attempt:,} attempts, and the plan allows {plan.attempts:,}."
+    return [Reason(code=code, message=message) for code, message in found.items()]

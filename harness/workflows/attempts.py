@@ -1,0 +1,107 @@
+"""What the ledger asks of a new verdict: the attempts before it, and the plan that binds it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+from harness import stats
+from harness.analysis.compare import items_hash
+from harness.analysis.comparison import Adherence, Attempt, Rule
+from harness.analysis.registration import Registration, departures, governing, is_late, plans_for
+from harness.analysis.sequential import shared_level
+from harness.records import digest
+from harness.store.ledger import Entry, Ledger
+from harness.store.runs import Run
+
+
+class _Try(NamedTuple):
+    runs: tuple[str, str]
+    judging: str | None
+    p_value: float | None
+
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        result = entry.result
+        return cls(
+            (result["baseline"]["run"], result["candidate"]["run"]), result["judging"], result["p_value"]
+        )
+
+
+class Standing:
+    """One comparison among those in the ledger. `rule` is what it must meet: stricter, under a plan."""
+
+    def __init__(
+        self, ledger: Ledger, baseline: Run, candidate: Run, judging: str | None, asked: Rule
+    ) -> None:
+        self._this = _Try((baseline.id, candidate.id), judging, None)
+        # Not the run's id, which --fresh or a new grader would change, and so restart the count.
+        self._system = digest(baseline.header.system.model_dump(exclude_defaults=True))
+        self.rule = asked
+        self.adherence: Adherence | None = None
+        items = items_hash(baseline)
+        if plans := plans_for(_registrations(ledger), baseline):
+            plan = governing(plans, candidate)
+            self._earlier = _tries_under(ledger, plan, items, is_late(plan, candidate))
+            number = len(_p_values([*self._earlier, self._this]))
+            self._shares = max(plan.attempts, number)
+            level = shared_level(max(asked.level, plan.rule.level), self._shares)
+            self.rule = asked.model_copy(update={"level": level})
+            departed = departures(plan, baseline, candidate, asked, number)
+            self.adherence = Adherence(
+                entry=plan.entry or "",
+                kept=not departed,
+                departures=departed,
+                attempts=plan.attempts,
+                falsified_if=plan.falsified_if,
+                other_plans=len(plans) - 1,
+            )
+        else:
+            self._earlier = [
+                _Try.of(entry)
+                for entry in ledger.entries(self._system)
+                if entry.kind == "verdict"
+                and entry.result["items"] == items
+                and entry.result["attempt"]["baseline"] == self._system
+            ]
+
+    def attempt(self, p_value: float | None) -> Attempt:
+        p_values = _p_values([*self._earlier, self._this._replace(p_value=p_value)])
+        adjusted = None
+        if p_value is not None:
+            # Holm's method needs every p-value, and a plan's later attempts have none yet.
+            adjusted = min(1.0, p_value * self._shares) if self.adherence else stats.holm(p_values)[-1]
+        return Attempt(number=len(p_values), p_adjusted=adjusted, baseline=self._system)
+
+
+def _registrations(ledger: Ledger) -> list[Registration]:
+    return [
+        Registration.model_validate(entry.result | {"entry": entry.id})
+        for entry in ledger.entries('"falsified_if"')
+        if entry.kind == "registration"
+    ]
+
+
+def _tries_under(ledger: Ledger, plan: Registration, items: str, late: bool) -> list[_Try]:
+    """Against any baseline. A verdict that names no plan came before it, or from a branch without it."""
+
+    def counts(entry: Entry) -> bool:
+        if named := entry.result.get("registration"):
+            return bool(named["entry"] == plan.entry)
+        return entry.result["items"] in (items, plan.items.hash) and (late or entry.created > plan.created)
+
+    found = ledger.entries(items, plan.items.hash, plan.entry or "")
+    return [_Try.of(entry) for entry in found if entry.kind == "verdict" and counts(entry)]
+
+
+def _p_values(tries: Sequence[_Try]) -> list[float]:
+    """The latest of each distinct attempt, ending with that of the last try.
+
+    Judging two runs once is part of the attempt that made them. Each further judging is another.
+    """
+    judgings: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    latest: dict[object, float] = {}
+    for runs, judging, p_value in tries:
+        key = runs, judgings[runs].setdefault(judging, len(judgings[runs])) if judging else 0
+        latest.pop(key, None)
+        latest[key] = 1.0 if p_value is None else p_value
+    return list(latest.values())
