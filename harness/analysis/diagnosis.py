@@ -87,6 +87,8 @@ class Overlap(Frozen):
 
 class Corpus(Frozen):
     files: int
+    unread: list[str]
+    """Files that are not text, and so were not searched."""
     words: int
     ngram: int
     threshold: float
@@ -95,7 +97,7 @@ class Corpus(Frozen):
     partial: int
     """Items with some match, but below the threshold."""
     too_short: int
-    """Items that were not looked for, since so few words would match by chance."""
+    """Items that were not looked for, since they have too few words of their own."""
 
 
 class OverlapScores(Frozen):

@@ -79,7 +79,7 @@ def _features(field: Field, scored: Mask, clusters: Codes | None) -> dict[str, F
         if _units(None if clusters is None else clusters[inside], int(inside.sum())) >= _FEWEST_UNITS:
             members[value] = inside
     if sum(map(len, field.groups.values())) > len(scored):
-        return {f"{value} against without": inside * 1.0 for value, inside in members.items()}
+        return {f"{value} against without": inside.astype(float) for value, inside in members.items()}
     if len(members) < 2:
         return {}
     commonest = max(members, key=lambda value: members[value].sum())
@@ -87,7 +87,9 @@ def _features(field: Field, scored: Mask, clusters: Codes | None) -> dict[str, F
     reference = absent[0] if absent else commonest
     against = reference + " and rare values" * (len(members) < len(field.groups))
     return {
-        f"{value} against {against}": inside * 1.0 for value, inside in members.items() if value != reference
+        f"{value} against {against}": inside.astype(float)
+        for value, inside in members.items()
+        if value != reference
     }
 
 
@@ -96,7 +98,9 @@ def _trend(numbers: Floats) -> dict[str, Floats]:
     if empty.all() or not (spread := float(f"{numbers[~empty].std():.2g}")):
         return {}
     trend = {f"each {spread:g} more": np.where(empty, 0, numbers - numbers[~empty].mean()) / spread}
-    return trend | ({f"{EMPTY} against the mean": empty * 1.0} if empty.sum() >= _FEWEST_UNITS else {})
+    return trend | (
+        {f"{EMPTY} against the mean": empty.astype(float)} if empty.sum() >= _FEWEST_UNITS else {}
+    )
 
 
 def _collinear(columns: list[Floats]) -> bool:

@@ -1,0 +1,213 @@
+"""`harness diagnose`: looking for what an interval cannot see."""
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, Unpack
+
+from harness.analysis import symptoms, variants
+from harness.analysis.checkpoints import select
+from harness.analysis.contamination import overlap_scores
+from harness.analysis.diagnosis import Contamination, Diagnosis, DiagnosisKind
+from harness.analysis.metrics import declared_bounds
+from harness.analysis.observations import items_of, run_limits
+from harness.analysis.overlap import FEWEST_WORDS, Search, duplicates
+from harness.analysis.result import Frozen
+from harness.analysis.slices import FEWEST_ITEMS, run_slices, slices
+from harness.errors import InputError, unknown
+from harness.store.log import Log
+from harness.store.runs import Run
+from harness.store.tables import table_name
+from harness.tasks.task import Task
+from harness.workflows.context import Context, Options
+from harness.workflows.corpus import corpus_files, scan
+from harness.workflows.curves import read_curve
+from harness.workflows.importing import resolve_run
+from harness.workflows.record import record
+from harness.workflows.subjects import Name, compared_runs, task_or_run
+
+_ARGUMENTS = {
+    "slices": ("by", "pairs"),
+    "context": ("variant", "pair", "reference"),
+    "contamination": ("corpus", "ngram", "threshold", "reworded"),
+    "checkpoints": ("items", "minimize"),
+}
+
+
+def diagnose(
+    kind: DiagnosisKind,
+    *sources: Name | Task,
+    by: str | Sequence[str] = (),
+    pairs: Name | None = None,
+    variant: str | None = None,
+    pair: str | None = None,
+    reference: str | None = None,
+    corpus: Name | Sequence[Name] = (),
+    ngram: int | None = None,
+    threshold: float | None = None,
+    reworded: Name | None = None,
+    items: int | None = None,
+    minimize: bool = False,
+    **options: Unpack[Options],
+) -> Diagnosis:
+    """Make one diagnosis, and record it in the ledger.
+
+    - "slices" of a run, two runs, a verdict's entry or a table of `pairs`, `by` the fields named or all.
+    - "context" of a run for each wording, or of one run with a `variant` and a `pair` field.
+    - "contamination" of a task or run, against a `corpus` and a run on `reworded` items.
+    - "checkpoints" in a table of loss and metric, measured on so many `items`.
+    """
+    _check_arguments(kind, locals())
+    context = Context(options)
+    if kind != "slices" and kind != "context" and len(sources) != 1:
+        raise InputError(f"Give one {'table' if kind == 'checkpoints' else 'task or run'} to diagnose.")
+    if kind == "contamination":
+        paths = [corpus] if isinstance(corpus, str | Path) else corpus
+        settings = 13 if ngram is None else ngram, 0.5 if threshold is None else threshold
+        return _contamination(context, sources[0], paths, *settings, reworded)
+    names = [source for source in sources if not isinstance(source, Task)]
+    if len(names) < len(sources):
+        raise InputError(f"A task has no scores to diagnose for {kind}. Run it, and give the run's id.")
+    if kind == "slices":
+        return _slices(context, names, pairs, [by] if isinstance(by, str) else by, options)
+    if kind == "context":
+        return _context(context, names, variant, pair, reference)
+    return _checkpoints(context, names[0], items, minimize)
+
+
+def _check_arguments(kind: str, given: dict[str, Any]) -> None:
+    if kind not in _ARGUMENTS:
+        raise InputError(unknown("diagnosis", str(kind), _ARGUMENTS))
+    for other, names in _ARGUMENTS.items():
+        for name in names:
+            if other != kind and given[name]:
+                raise InputError(f"{name} applies to {other}, not to {kind}. Leave it out.")
+
+
+def _slices(
+    context: Context, names: Sequence[Name], pairs: Name | None, by: Sequence[str], options: Options
+) -> Diagnosis:
+    if bool(names) == bool(pairs) or len(names) > 2:
+        raise InputError("Give one run, a BASELINE and a CANDIDATE, a verdict's entry, or --pairs FILE.")
+    runs, judging = compared_runs(context, names, pairs, options)
+    part = (
+        slices(runs[0], runs[1], judging, context.rule, by)
+        if runs[1:]
+        else run_slices(runs[0], context.rule, by)
+    )
+    if part.overall is None:
+        raise InputError("Too few items have a score to slice. `harness show RUN` says why.")
+    if not part.slices:
+        causes = "".join(f' "{field}" {why}.' for field, why in part.skipped.items())
+        raise InputError(
+            f"There is nothing to slice by.{causes} "
+            f"Give the items a column, such as topic, in which {FEWEST_ITEMS} or more share a value."
+        )
+    judged = bool(judging) or any(run.header.judge for run in runs)
+    words = symptoms.slice_findings(part), symptoms.slice_limits(part, judged)
+    subject = " against ".join(reversed(part.systems))
+    return _conclude(context, "slices", subject, part, *words, [*runs, *filter(None, [judging])])
+
+
+def _context(
+    context: Context, names: Sequence[Name], variant: str | None, pair: str | None, reference: str | None
+) -> Diagnosis:
+    if len(names) == 1 and variant and pair:
+        runs = [resolve_run(context, names[0])]
+        part = variants.within_run(runs[0], variant, pair, reference, context.rule)
+    elif len(names) > 1 and not (variant or pair or reference):
+        runs = [resolve_run(context, name) for name in names]
+        part = variants.between_runs(runs, context.rule)
+    else:
+        raise InputError(
+            "Give a run for each wording, or else one run with --variant FIELD and --pair FIELD."
+        )
+    subject = f"{', '.join(each.name for each in part.variants)} against {part.reference}"
+    limits = chain(_other_models(runs), symptoms.context_limits(part, context.rule.level))
+    return _conclude(context, "context", subject, part, symptoms.context_findings(part), limits, runs)
+
+
+def _other_models(runs: Sequence[Run]) -> symptoms.Words:
+    if len({tuple(run.header.system.models) for run in runs} - {()}) > 1:
+        yield (
+            "models",
+            "The runs name different models, so a gap may come from the model and not the wording.",
+        )
+
+
+def _contamination(
+    context: Context,
+    source: Name | Task,
+    paths: Sequence[Name],
+    ngram: int,
+    threshold: float,
+    reworded: Name | None,
+) -> Diagnosis:
+    if ngram < FEWEST_WORDS:
+        raise InputError(
+            f"ngram cannot be {ngram}. Use {FEWEST_WORDS} or more, as fewer words match by chance."
+        )
+    if not 0 <= threshold <= 1:
+        raise InputError(f"threshold cannot be {threshold}. Use a share from 0 to 1.")
+    files, rule = corpus_files(paths), context.rule
+    subject = task_or_run(context, source)
+    runs = [subject] if isinstance(subject, Run) else []
+    if reworded and not runs:
+        raise InputError("--reworded compares scores, so give the run on the original items, not the task.")
+    runs += [resolve_run(context, reworded)] if reworded else []
+    items = list(items_of(subject).values() if isinstance(subject, Run) else subject.items)
+    if (paths or not reworded) and not any(item.input for item in items):
+        raise InputError(
+            f"{subject.name} does not hold its questions. Add an input column, or give the task."
+        )
+    rewording = variants.rewording(runs[0], runs[1], rule) if reworded else None
+    corpus = scores = None
+    if paths:
+        search = Search(items, ngram)
+        corpus = search.result(threshold, scan(search, files, context.table.encoding))
+        scores = overlap_scores(runs[0], corpus, search.sought(), rule) if runs else None
+    part = Contamination(
+        items=len(items),
+        bounds=declared_bounds(runs) if runs else None,
+        duplicates=duplicates(items),
+        corpus=corpus,
+        scores=scores,
+        rewording=rewording,
+    )
+    limits = chain(_other_models(runs), symptoms.contamination_limits(part, rule.level))
+    findings = symptoms.contamination_findings(part, rule.level)
+    return _conclude(context, "contamination", subject.name, part, findings, limits, runs)
+
+
+def _checkpoints(context: Context, path: Name, items: int | None, minimize: bool) -> Diagnosis:
+    if items is not None and items < 1:
+        raise InputError(f"items cannot be {items}. Give the number of held-out items behind the metric.")
+    part = select(read_curve(path, context.table), items, minimize, context.rule.level)
+    words = symptoms.checkpoint_findings(part), symptoms.checkpoint_limits(part, items)
+    return _conclude(context, "checkpoints", table_name(path), part, *words, [])
+
+
+def _conclude(
+    context: Context,
+    kind: DiagnosisKind,
+    subject: str,
+    part: Frozen,
+    findings: symptoms.Words,
+    limits: symptoms.Words,
+    evidence: Sequence[Log],
+) -> Diagnosis:
+    found = symptoms.reasons(findings)
+    result = Diagnosis.model_validate(
+        {
+            "kind": kind,
+            "subject": subject,
+            "found": bool(found),
+            "findings": found,
+            "limits": symptoms.reasons(limits)
+            + run_limits([log for log in evidence if isinstance(log, Run)]),
+            "level": context.rule.level,
+            kind: part,
+        }
+    )
+    summary = f"{kind} of {subject}: {'found' if found else 'nothing found'}"
+    return record(context, "diagnosis", summary, result, evidence)

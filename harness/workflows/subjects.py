@@ -1,0 +1,70 @@
+"""Telling what a name stands for, where a diagnosis takes several kinds of thing."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.store.judgings import Judging
+from harness.store.ledger import Entry
+from harness.store.log import read_header
+from harness.store.runs import Run
+from harness.store.tables import column_names, is_table
+from harness.tasks.loading import load_task
+from harness.tasks.task import Task
+from harness.workflows.browse import find_entry
+from harness.workflows.context import Context, Options
+from harness.workflows.importing import import_pairs, resolve_run
+from harness.workflows.verdicts import Match, recorded_comparison
+
+Name = str | Path
+
+
+def compared_runs(
+    context: Context, names: Sequence[Name], pairs: Name | None, options: Options
+) -> tuple[list[Run], Judging | None]:
+    """The runs and judgments that the names stand for. A verdict's entry also sets the rule's defaults."""
+    if pairs:
+        match = import_pairs(context, pairs)
+    elif len(names) == 1 and (entry := _verdict(context, names[0])):
+        chosen = {key: value for key, value in context.rule if options.get(key) is not None}
+        context.rule = recorded_comparison(entry).rule.model_copy(update=chosen)
+        match = Match.of(context.logs, entry)
+    else:
+        runs = [resolve_run(context, name) for name in names]
+        if len(runs) == 1:
+            return runs, None
+        match = Match(runs[0], runs[1])
+    runs, judging = [match.baseline, match.candidate], match.judging
+    if not judging and any(item.kind == "pairwise" for run in runs for item in run.items.values()):
+        judging = context.logs.latest_judging(runs[0].id, runs[1].id)
+        if not judging:
+            raise InputError("These answers have not been judged. Use `harness compare --judge MODEL` first.")
+    return runs, judging
+
+
+def _verdict(context: Context, name: Name) -> Entry | None:
+    if name != "latest":
+        return find_entry(context.logs, name)
+    # The newest entry of all is often the diagnosis just before this one.
+    if verdicts := [entry for entry in context.logs.ledger.entries() if entry.kind == "verdict"]:
+        return verdicts[-1]
+    raise InputError("The ledger holds no verdict yet. Make one with `harness compare`.")
+
+
+def task_or_run(context: Context, source: Name | Task) -> Task | Run:
+    if isinstance(source, Task):
+        return source
+    if Path(source).is_file():
+        is_run = is_table(source) and (
+            _has_header(Path(source)) or "score" in column_names(source, context.table)
+        )
+    else:
+        is_run = any(path.stem.startswith(str(source)) for path in context.logs.run_paths())
+    return resolve_run(context, source) if is_run else load_task(source, context.table)
+
+
+def _has_header(path: Path) -> bool:
+    try:
+        return path.suffix == ".jsonl" and bool(read_header(path))
+    except InputError:
+        return False
