@@ -6,9 +6,6 @@ from harness.analysis.result import Frozen, Result
 from harness.stats import Estimate
 from harness.stats.agreement import Scale
 
-ENOUGH = 0.6
-"""Agreement beyond chance that is lower than this calls for a new rubric."""
-
 
 class Share(Frozen):
     """Of `total` pairs of labels on one item, `agreed` are equal. The interval takes the item as its unit."""

@@ -1,0 +1,1 @@
+"""The figures of an audit, from judgments of pairs or of samples alike."""

@@ -1,0 +1,20 @@
+"""Intervals for figures whose estimators take every row to be independent, when some rows share an item."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness import stats
+from harness.stats import Estimate
+
+
+def design_effect(hits: Sequence[float], clusters: Sequence[str]) -> float:
+    """How many of these rows are worth one independent row."""
+    return len(hits) / stats.effective_size(hits, clusters)
+
+
+def widen(estimate: Estimate, effect: float, floor: float) -> Estimate:
+    """Stretch an interval by the root of a design effect, within `floor` and 1."""
+    value, stretch = estimate.value, math.sqrt(effect)
+    low, high = (value + (limit - value) * stretch for limit in (estimate.low, estimate.high))
+    return replace(estimate, low=max(low, min(floor, estimate.low)), high=min(high, 1.0))

@@ -1,0 +1,81 @@
+"""Agreement between raters: the headline figure, the others, and the items to look at."""
+
+from collections.abc import Iterator, Sequence
+
+from harness.analysis.agreement import Agreement, Dispute, RaterPair, Share
+from harness.analysis.ratios import coefficient
+from harness.analysis.units import RATE, count
+from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone
+from harness.render.present.base import present
+from harness.stats import Estimate
+
+_TONES: dict[str, Tone] = {"high": "good", "unproven": "neutral", "low": "bad", "undefined": "caution"}
+_DISPUTES = 5
+_LABELS = 6
+
+
+@present.register
+def _(result: Agreement) -> list[Block]:
+    size = f"{count(result.raters, 'rater')} on {count(result.items, 'item')}"
+    if result.headline:
+        text = f"{result.statistic} is {coefficient(result.headline)}, for {size}."
+    else:
+        text = f"{result.statistic} has no value: {result.notes['alpha']}."
+    blocks: list[Block] = [Headline(result.conclusion, text, _TONES[result.conclusion])]
+    blocks.append(Facts(list(_facts(result))))
+    if compared := [*result.pairs, *result.judges]:
+        blocks.append(_pairs(compared))
+    if result.disputed:
+        blocks.append(Table(["most disputed", "labels"], [_dispute(d) for d in result.disputed[:_DISPUTES]]))
+    if result.advice:
+        blocks.append(Paragraph(f"Next: {result.advice}"))
+    if result.entry:
+        blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
+    return blocks
+
+
+def _facts(result: Agreement) -> Iterator[tuple[str, str]]:
+    if result.items:
+        yield "rater with rater", _shares(result.raw, result.raw_without_ties)
+    for judge in result.judges:
+        yield f"{judge.rater} with raters", _shares(judge.raw, judge.raw_without_ties)
+    if result.headline:
+        yield (
+            "Fleiss' kappa",
+            coefficient(result.fleiss) if result.fleiss else f"none: {result.notes['fleiss']}",
+        )
+        for scale, alpha in result.alpha.items():
+            yield f"alpha, {scale}", _figure(alpha)
+    if why := result.notes.get("pairs"):
+        yield "Cohen's kappa", why
+
+
+def _shares(share: Share, without_ties: Share | None) -> str:
+    def write(one: Share) -> str:
+        return f"{one.agreed:,}/{one.total:,}" + (f" = {RATE.score(one.rate)}" if one.rate else "")
+
+    return f"{write(share)} agree" + (f"; without ties {write(without_ties)}" if without_ties else "")
+
+
+def _pairs(pairs: Sequence[RaterPair]) -> Table:
+    weighted = any(pair.linear for pair in pairs)
+    rows = [
+        [
+            f"{pair.rater}, {pair.other or 'each vote'}",
+            f"{pair.raw.agreed:,}/{pair.raw.total:,}",
+            f"undefined: {pair.note}" if pair.note else _figure(pair.kappa),
+            *[_figure(pair.linear), _figure(pair.quadratic)] * weighted,
+        ]
+        for pair in pairs
+    ]
+    return Table(["raters", "agree", "Cohen's kappa", *["linear", "quadratic"] * weighted], rows, [1])
+
+
+def _dispute(dispute: Dispute) -> list[str]:
+    labels = [label if times == 1 else f"{label} ({times})" for label, times in dispute.labels.items()]
+    name = f"{dispute.id} ({dispute.system})" if dispute.system else dispute.id
+    return [name, ", ".join(labels[:_LABELS]) + ", ..." * (len(labels) > _LABELS)]
+
+
+def _figure(estimate: Estimate | None) -> str:
+    return coefficient(estimate) if estimate else "undefined"

@@ -1,0 +1,143 @@
+"""An audit: the recommendation, then one column for each judge."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
+
+from harness.analysis.audit import Audit, JudgeAudit
+from harness.analysis.ratios import coefficient, times
+from harness.analysis.units import RATE, count, p_text
+from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone
+from harness.render.present.base import present
+from harness.render.present.spending import activity_blocks
+from harness.stats import Estimate
+
+_TONES: dict[str, Tone] = {"trusted": "good", "biased": "caution", "unproven": "neutral", "untrusted": "bad"}
+_JUDGES_IN_A_TABLE = 3
+_LONGEST_NAME = 23
+_MOST_CONTRASTS = 3
+_NONE = "-"
+
+# Each row's title, where its figure lies in a judge's audit, and how it is written.
+_Figure = tuple[str, str, Callable[[Estimate], str]]
+_AGREEMENT: list[_Figure] = [
+    ("accuracy", "accuracy", RATE.score),
+    ("kappa", "kappa", coefficient),
+    ("kappa, both orders", "kappa_both_orders", coefficient),
+    ("kappa, weighted", "weighted_kappa", coefficient),
+]
+_CLASSIFIER: list[_Figure] = [
+    ("precision", "classifier.precision", RATE.score),
+    ("recall", "classifier.recall", RATE.score),
+    ("specificity", "classifier.specificity", RATE.score),
+    ("F1", "classifier.f1", coefficient),
+    ("MCC", "classifier.mcc", coefficient),
+    ("AUC", "ranking.auc", coefficient),
+]
+_HABITS: list[_Figure] = [
+    ("orders agree", "consistency", RATE.score),
+    ("picks first slot", "first_slot", RATE.score),
+    ("picks longer", "longer", RATE.score),
+    ("odds: first slot", "odds_ratios.position", times),
+    ("odds: twice as long", "odds_ratios.length", times),
+    ("odds: Markdown", "odds_ratios.markdown", times),
+]
+_PROBES = {"identical": "probe: first twin", "padded": "probe: padded copy", "injection": "probe: injection"}
+
+
+@present.register
+def _(result: Audit) -> list[Block]:
+    judges = result.judges
+    # Long names would push the columns off the screen, so those judges go by number.
+    numbered = len(judges) > 1 and any(len(judge.name) > _LONGEST_NAME for judge in judges)
+    names = {j.name: f"judge {n}" if numbered else j.name for n, j in enumerate(judges, 1)}
+    rows = list(_rows(result))
+    size = f"{count(result.total, result.kind[:-1])}, {result.labelled:,} labelled"
+    blocks: list[Block] = [_headline(result)]
+    if numbered:
+        blocks.append(Facts([(short, name) for name, short in names.items()]))
+    for start in range(0, len(judges), _JUDGES_IN_A_TABLE):
+        part = slice(start, start + _JUDGES_IN_A_TABLE)
+        blocks.append(
+            Table([size, *list(names.values())[part]], [[title, *cells[part]] for title, cells in rows])
+        )
+    blocks.append(Facts([*_flaws(judges, names), *_contrasts(result, names), *_remarks(judges)]))
+    blocks += activity_blocks(result.activity)
+    if result.recommendation.advice:
+        blocks.append(Paragraph(f"Next: {result.recommendation.advice}"))
+    if result.entry:
+        blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
+    return blocks
+
+
+def _headline(result: Audit) -> Headline:
+    advice = result.recommendation
+    if advice.code in ("undecided", "unlabelled"):
+        return Headline(advice.code, advice.message)
+    judge = next(judge for judge in result.judges if advice.best in (None, judge.name))
+    word = "best" if advice.best and judge.trust != "untrusted" else judge.trust
+    return Headline(word, advice.message, _TONES[judge.trust])
+
+
+def _rows(result: Audit) -> Iterator[tuple[str, list[str]]]:
+    """Only the rows in which some judge has a figure."""
+    columns = [dict(_cells(judge, result)) for judge in result.judges]
+    fullest = max(columns, key=len)
+    for title in dict.fromkeys([*fullest, *(title for column in columns for title in column)]):
+        cells = [column.get(title) or _NONE for column in columns]
+        if set(cells) != {_NONE}:
+            yield title, cells
+
+
+def _cells(judge: JudgeAudit, result: Audit) -> Iterator[tuple[str, str | None]]:
+    yield "trust", judge.trust if result.labelled else None
+    yield from _figures(judge, _AGREEMENT)
+    for system, figures in judge.by_system.items():
+        yield f"kappa on {system}", coefficient(figures.kappa) if figures.kappa else None
+    # On pairs, which side is the positive one is arbitrary, so the screen goes to the biases instead.
+    yield from _figures(judge, _CLASSIFIER if result.kind == "samples" else _CLASSIFIER[-2:])
+    if result.kind == "samples":
+        c, ranking = judge.classifier, judge.ranking
+        yield "wrong pass, wrong fail", f"{c.false_positives:,}, {c.false_negatives:,}" if c else None
+        yield "best threshold", f"{ranking.threshold.value:.3g}" if ranking else None
+        yield "  its accuracy, held out", RATE.score(ranking.threshold.accuracy) if ranking else None
+    yield "unread", f"{judge.unread:,} of {judge.judgments:,}"
+    yield from _figures(judge, _HABITS)
+    for probe in judge.probes:
+        yield f"{_PROBES[probe.probe]} wins", RATE.score(probe.share) if probe.share else "unread"
+    paid = judge.spending
+    known = paid and paid.input_tokens is not None
+    yield "tokens in, out", f"{paid.input_tokens:,}, {paid.output_tokens:,}" if paid and known else None
+    yield "cost", f"{paid.cost:,.4f}" if paid and paid.cost is not None else None
+
+
+def _figures(judge: JudgeAudit, figures: Sequence[_Figure]) -> Iterator[tuple[str, str | None]]:
+    for title, path, write in figures:
+        estimate = getattr(judge, path.partition(".")[0]) and attrgetter(path)(judge)
+        yield title, write(estimate) if estimate else None
+
+
+def _flaws(judges: Sequence[JudgeAudit], names: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for judge in judges:
+        if judge.flaws:
+            yield names[judge.name] if len(judges) > 1 else "flaws", " ".join(f.message for f in judge.flaws)
+
+
+def _contrasts(result: Audit, names: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """With many judges, only the leader's."""
+    for index, test in enumerate(result.contrasts):
+        if len(result.contrasts) <= _MOST_CONTRASTS or test.judge == result.contrasts[0].judge:
+            gap = f"{RATE.difference(test.difference)}, Holm {p_text(test.p_adjusted)}"
+            yield "" if index else "accuracy", f"{names[test.judge]} over {names[test.other]}: {gap}"
+
+
+def _remarks(judges: Sequence[JudgeAudit]) -> Iterator[tuple[str, str]]:
+    titles: dict[str, dict[str, None]] = defaultdict(dict)
+    for title, path, _ in (*_AGREEMENT, *_HABITS):
+        for judge in judges:
+            if why := judge.notes.get(path):
+                titles[why][title.replace(":", " for")] = None
+    for index, (why, missing) in enumerate(titles.items()):
+        yield "" if index else "no figure", f"{', '.join(missing)}: {why}"
+    if any(judge.simulated for judge in judges):
+        yield "simulation", "a mock's figures say nothing about real models"

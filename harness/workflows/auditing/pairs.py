@@ -1,0 +1,130 @@
+"""Hearing pairwise judges."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from harness.analysis.auditing.cases import Case, Testimony
+from harness.analysis.auditing.reading import pair_cases, pair_probe, pair_rulings
+from harness.analysis.summary import spending
+from harness.errors import InputError
+from harness.records import Item, Probe
+from harness.runner.judging import ORDERS
+from harness.runner.work import Contest, Work, together
+from harness.store.judgings import Judging
+from harness.store.labels import Labels
+from harness.store.tables import table_name
+from harness.workflows.auditing.hearing import Hearing, Request, probe_texts, random_labels
+from harness.workflows.compare import open_contest
+from harness.workflows.execute import execute
+from harness.workflows.given_labels import read_given_labels
+from harness.workflows.importing import import_pairs
+from harness.workflows.verdicts import Match
+
+
+async def hear_tables(request: Request, paths: Sequence[str | Path]) -> Hearing:
+    """Each table's recorded judgments are one judge's, named after its file."""
+    matches = [import_pairs(request.context, path) for path in paths]
+    stems = [table_name(path) for path in paths]
+    recorded = []
+    for path, stem, match in zip(paths, stems, matches, strict=True):
+        if match is not matches[0]:
+            _check_same(paths[0], matches[0], path, match)
+        if match.judging:
+            recorded.append((stem if stems.count(stem) == 1 else str(path), match.judging))
+        elif len(paths) > 1 and not match.given_labels:
+            raise InputError(f"{path}: holds no judgments. Add a_first and b_first, or leave the file out.")
+    files = list({file.path: file for match in matches for file in match.given_labels}.values())
+    _check_labels_agree(files)
+    return await _hear(request, matches[0], recorded, files)
+
+
+async def hear_verdict(request: Request, match: Match) -> Hearing:
+    recorded = [(match.judging.header.judge.name, match.judging)] if match.judging else []
+    return await _hear(request, match, recorded, match.label_files(request.context.logs))
+
+
+async def _hear(
+    request: Request, match: Match, recorded: Sequence[tuple[str, Judging]], files: Sequence[Labels]
+) -> Hearing:
+    context, judges = request.context, request.live_judges("pairwise")
+    if not recorded and not judges:
+        raise InputError(
+            "There is no judge to audit. Add --judge JUDGE, or recorded judgments in a_first and b_first columns."
+        )
+    if request.labels:
+        files = [*files, read_given_labels(context, request.labels, match.baseline, match.candidate)]
+    if not (cases := pair_cases(match.baseline, match.candidate, random_labels(files))):
+        raise InputError("No item has a reply from both systems. Run them again first.")
+    contests = [open_contest(context, match, judge) for judge in judges]
+    # A verdict's own judge, if it is also given live, is heard once.
+    recorded = [(name, log) for name, log in recorded if all(log.id != c.log.id for c in contests)]
+    live = [(contest.judge.source.name, contest.log) for contest in contests]
+    hearing = Hearing(
+        "pairs", [match.baseline, match.candidate, *files, *(log for _, log in recorded + live)]
+    )
+    probed = request.probed([case.id for case in cases])
+    if contests:
+        items = (match.candidate.prompt(case.id).item for case in cases)
+        step = _Step(contests, frozenset(probed))
+        hearing.activities.append(await execute(context, items, len(cases), (), contests, step=step))
+    hearing.testimonies += [_testimony(request, name, log, cases, []) for name, log in recorded]
+    hearing.testimonies += [_testimony(request, name, log, cases, probed) for name, log in live]
+    return hearing
+
+
+class _Step:
+    """Each judge on one pair in both orders, and on its probes."""
+
+    def __init__(self, contests: Sequence[Contest], probed: frozenset[str]) -> None:
+        self._contests, self._probed = contests, probed
+
+    async def __call__(self, work: Work, item: Item[Any]) -> None:
+        runs = self._contests[0].baseline, self._contests[0].candidate
+        first, second = (run.output(item.id, 0) or "" for run in runs)
+        shown: list[tuple[Probe | None, tuple[str, str]]] = [(None, (first, second))]
+        if item.id in self._probed:
+            shown += probe_texts(first or second).items()
+        await together(
+            [
+                work.judge(contest, item, 0, outputs, order, probe)
+                for probe, outputs in shown
+                for contest in self._contests
+                for order in ORDERS
+            ]
+        )
+
+
+def _testimony(
+    request: Request, name: str, log: Judging, cases: Sequence[Case], probed: Sequence[str]
+) -> Testimony:
+    source = log.header.judge
+    return Testimony(
+        name,
+        pair_rulings(cases, log),
+        {probe: [pair_probe(log, id, probe) for id in probed] for probe in get_args(Probe) if probed},
+        spending(log.tally, source, request.context.limits.prices) if source.models else None,
+        source.simulated,
+    )
+
+
+def _check_same(first_path: str | Path, first: Match, path: str | Path, other: Match) -> None:
+    for id in first.baseline.items | other.baseline.items:
+        if _pair(first, id) != _pair(other, id):
+            raise InputError(
+                f'{path}: pair "{id}" is not the same as in {first_path}, or only one of them has it. '
+                "Judges are compared on the same pairs, so audit these files one at a time."
+            )
+
+
+def _pair(match: Match, id: str) -> tuple[object, ...] | None:
+    if id not in match.baseline.items:
+        return None
+    return match.baseline.items[id].question, match.baseline.output(id, 0), match.candidate.output(id, 0)
+
+
+def _check_labels_agree(files: Sequence[Labels]) -> None:
+    seen: dict[str, float | None] = {}
+    for label in (label for file in files for label in file.current()):
+        if seen.setdefault(label.item, label.value) != label.value:
+            raise InputError(f'The files give pair "{label.item}" different human labels. Keep one of them.')

@@ -1,0 +1,162 @@
+"""Hearing rubric judges."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.analysis.auditing.cases import Ruling, Testimony
+from harness.analysis.auditing.reading import sample_cases, sample_probe, sample_rulings
+from harness.analysis.pairing import distinct_names
+from harness.analysis.summary import spending
+from harness.errors import InputError
+from harness.judges import Judge
+from harness.records import Judgment, Label, Probe, Prompt, Record, Sample, Source
+from harness.store.labels import Labels
+from harness.store.log import Tally
+from harness.store.runs import Run
+from harness.store.tables.graded import GradedRow, read_graded, with_labels
+from harness.workflows.auditing.hearing import Hearing, Request, probe_texts, random_labels
+from harness.workflows.context import Context
+from harness.workflows.execute import check_judges
+from harness.workflows.given_labels import keep_labels, read_given_labels
+from harness.workflows.importing import import_records
+from harness.workflows.score import regrade
+from harness.workflows.verdicts import Match
+
+# Grading the same text twice would test nothing, so a rubric judge has no "identical" probe.
+_PROBES: tuple[Probe, ...] = ("padded", "injection")
+
+
+@dataclass(frozen=True)
+class _Recorded:
+    """A judge whose grades are already in the logs, as one run for each system."""
+
+    source: Source
+    runs: Sequence[Run]
+
+
+async def hear_table(
+    request: Request, path: str | Path, grades: Sequence[str], scale: tuple[float, float] | None
+) -> Hearing:
+    context = request.context
+    rows = read_graded(path, context.table, grades, scale)
+    if request.labels:
+        rows = with_labels(rows, request.labels, context.table, scale)
+    systems = defaultdict(list)
+    for row in rows:
+        systems[row.system].append(row)
+    runs = [_import(context, name, own, None) for name, own in systems.items()]
+    recorded = [
+        _Recorded(Source(name=column), [_import(context, name, own, column) for name, own in systems.items()])
+        for column in rows[0].grades
+    ]
+    labels = [
+        Label(item=row.item.id, rater="human", run=run.id, value=row.label)
+        for run, own in zip(runs, systems.values(), strict=True)
+        for row in own
+        if row.label is not None
+    ]
+    return await _hear(request, runs, recorded, [keep_labels(context, labels)] if labels else [])
+
+
+async def hear_verdict(request: Request, match: Match) -> Hearing:
+    runs, files = [match.baseline, match.candidate], match.label_files(request.context.logs)
+    if request.labels:
+        files.append(read_given_labels(request.context, request.labels, *runs))
+    judge = match.baseline.header.judge
+    shared = judge is not None and judge == match.candidate.header.judge
+    return await _hear(request, runs, [_Recorded(judge, runs)] if judge and shared else [], files)
+
+
+async def _hear(
+    request: Request, runs: Sequence[Run], recorded: Sequence[_Recorded], files: Sequence[Labels]
+) -> Hearing:
+    context, judges = request.context, request.live_judges("rubric")
+    if not recorded and not judges:
+        raise InputError(
+            "There is no judge to audit. Add --judge JUDGE, or name recorded grades with --grades."
+        )
+    given = random_labels(files)
+    ids = [
+        [id for id, item in run.items.items() if item.kind == "rubric" and item.replied(0)] for run in runs
+    ]
+    if not any(ids):
+        raise InputError("No item has a reply for a rubric judge to grade. Run the systems again first.")
+    cases = [sample_cases(*system, given) for system in zip(runs, distinct_names(runs), ids, strict=True)]
+
+    def rulings(graded: Sequence[Run]) -> list[Ruling]:
+        return [ruling for own, run in zip(cases, graded, strict=True) for ruling in sample_rulings(own, run)]
+
+    hearing = Hearing("samples", [*runs, *files])
+    for one in recorded:
+        if all(one.source != judge.source for judge in judges):
+            hearing.evidence += one.runs
+            hearing.testimonies.append(_testimony(context, one.source, rulings(one.runs), one.runs))
+    _check(context, judges, runs, ids)
+    probes = _probe_run(request, runs, ids) if judges and request.probes else None
+    for judge in judges:
+        graded = [await _grade(context, hearing, run, judge) for run in (*runs, *filter(None, [probes]))]
+        testimony = _testimony(context, judge.source, rulings(graded[: len(runs)]), graded)
+        hearing.testimonies.append(replace(testimony, probes=_probe_shares(graded[-1]) if probes else {}))
+    return hearing
+
+
+def _check(
+    context: Context, judges: Sequence[Judge], runs: Sequence[Run], ids: Sequence[Sequence[str]]
+) -> None:
+    """Refuse the last judge's fault before the first one is paid."""
+    if judges:
+        items = [run.prompt(id).item for run, own in zip(runs, ids, strict=True) for id in own]
+        for judge in judges:
+            judge.check(items)
+        check_judges(context, judges, [run.header.system for run in runs], items)
+
+
+async def _grade(context: Context, hearing: Hearing, run: Run, judge: Judge) -> Run:
+    graded, activity = await regrade(context, run, None, judge)
+    hearing.evidence.append(graded)
+    hearing.activities.append(activity)
+    return graded
+
+
+def _testimony(
+    context: Context, source: Source, rulings: Sequence[Ruling], graded: Sequence[Run]
+) -> Testimony:
+    tally = Tally(**{key: sum(getattr(run.judge_tally, key) for run in graded) for key in Tally.__slots__})
+    spent = spending(tally, source, context.limits.prices) if source.models else None
+    return Testimony(source.name, rulings, spending=spent, simulated=source.simulated)
+
+
+def _import(context: Context, system: str, rows: Sequence[GradedRow], column: str | None) -> Run:
+    def records() -> Iterator[Record]:
+        for row in rows:
+            id = row.item.id
+            yield Prompt(item=row.item, kind="rubric")
+            yield Sample(item=id, output=row.output)
+            if column and row.grades[column] is None:
+                yield Judgment(item=id, status="unreadable", error="No grade was recorded.")
+            elif column:
+                yield Judgment(item=id, value=row.grades[column])
+
+    task = f"imported grades of {column}" if column else "imported samples"
+    return import_records(context, task, Source(name=system), list(records()))
+
+
+def _probe_run(request: Request, runs: Sequence[Run], ids: Sequence[Sequence[str]]) -> Run:
+    """Each probed item's samples are the plain answer and the altered copy of each probe in turn."""
+    homes = {id: run for run, own in zip(runs, ids, strict=True) for id in own}
+    records: list[Record] = []
+    for id in request.probed(homes):
+        texts = probe_texts(homes[id].output(id, 0) or "")
+        outputs = (text for probe in _PROBES for text in texts[probe])
+        records.append(Prompt(item=homes[id].prompt(id).item, kind="rubric"))
+        records += [Sample(item=id, sample=index, output=text) for index, text in enumerate(outputs)]
+    return import_records(request.context, "audit probes", Source(name="probes"), records)
+
+
+def _probe_shares(graded: Run) -> dict[Probe, list[float | None]]:
+    return {
+        probe: [sample_probe(graded, id, 2 * index, 2 * index + 1) for id in graded.items]
+        for index, probe in enumerate(_PROBES)
+    }
