@@ -22,6 +22,8 @@ class Standing(Frozen):
     """The range would be narrower if every lead had survived the checks."""
     win_rate: WinRate | None = None
     """Against the baseline, whose own is 0.5 by definition."""
+    extrapolated: bool = False
+    """Few of its pairs are of like length, so its length-controlled rate leans on the fit's form."""
     scored: int
     total: int
 

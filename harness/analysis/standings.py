@@ -80,19 +80,24 @@ class _Judged:
         self.pairs: dict[str, list[Pair]] = {}
         self.runs: dict[str, Run] = {}
         for name, e in field.items():
-            pairs = pair_up(e.baseline, e.candidate, e.judging, Metric(), self.fill)
-            self.pairs[name] = [pair for pair in pairs if pair.kind == "pairwise"]
-            self.runs[name] = graded_by_wins(e.candidate, self.pairs[name], e.judging, self.fill)
-        self.fits: dict[str, LengthControl] = at_equal_length(self.pairs, rule.level)
+            self.pairs[name] = pair_up(e.baseline, e.candidate, e.judging, Metric(), self.fill)
+            self.runs[name] = self._graded(name, e.candidate, e.judging)
+        self.judged = {name: [p for p in pairs if p.kind == "pairwise"] for name, pairs in self.pairs.items()}
+        self.ids = {pair.id for pairs in self.judged.values() for pair in pairs}
+        self.fits: dict[str, LengthControl] = at_equal_length(self.judged, rule.level)
 
     def against_baseline(self) -> Mapping[str, Comparison]:
         if self.pure:
             return self.direct
         # Among other kinds of item, a judged one must weigh the same in every pair, so it counts as a share.
-        return {name: compare(self._baseline(name), run, self.rule) for name, run in self.runs.items()}
+        return {
+            name: compare(self._graded(name, self.field[name].baseline, None), run, self.rule)
+            for name, run in self.runs.items()
+        }
 
-    def _baseline(self, name: str) -> Run:
-        return graded_by_wins(self.field[name].baseline, self.pairs[name], None, self.fill)
+    def _graded(self, name: str, run: Run, judging: Judging | None) -> Run:
+        sequential = self.direct[name].stopping is not None
+        return graded_by_wins(run, self.pairs[name], judging, fill=self.fill, sequential=sequential)
 
     def check(self, claim: Claim) -> Claim:
         if claim.baseline in self.direct:
@@ -121,13 +126,14 @@ class _Judged:
         return claim
 
     def _part(self, names: Sequence[str], judged: bool) -> Comparison:
-        ids = {pair.id for name in names for pair in self.pairs[name]}
-        baseline, candidate = (_only(self.runs[name], lambda id: (id in ids) == judged) for name in names)
+        baseline, candidate = (
+            _only(self.runs[name], lambda id: (id in self.ids) == judged) for name in names
+        )
         return compare(baseline, candidate, self.rule)
 
     def row(self, row: Standing) -> Standing:
         if row.name not in self.direct:
-            half = Estimate(0.5, 0.5, 0.5, self.rule.level, "by definition", len(set().union(*self._ids())))
+            half = Estimate(0.5, 0.5, 0.5, self.rule.level, "by definition", len(self.ids))
             score = half if self.pure else row.score
             return row.model_copy(
                 update={"score": score, "win_rate": WinRate(raw=half, length_controlled=half)}
@@ -135,10 +141,8 @@ class _Judged:
         comparison, fit = self.direct[row.name], self.fits.get(row.name)
         rates = comparison.kinds.get("pairwise", comparison).win_rate or WinRate(raw=None)
         rates = rates.model_copy(update={"length_controlled": fit.estimate if fit else None})
-        return row.model_copy(update={"score": rates.raw if self.pure else row.score, "win_rate": rates})
-
-    def _ids(self) -> Iterator[set[str]]:
-        return ({pair.id for pair in pairs} for pairs in self.pairs.values())
+        score, extrapolated = rates.raw if self.pure else row.score, bool(fit and fit.extrapolated)
+        return row.model_copy(update={"score": score, "win_rate": rates, "extrapolated": extrapolated})
 
 
 def _held_to_matches(claim: Claim, direct: Mapping[str, Comparison]) -> Claim:

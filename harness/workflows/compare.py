@@ -99,7 +99,7 @@ async def _decide(context: Context, match: Match, judge: JudgeSpec | None, label
         # A fault in the labels should show before the judge is paid.
         read_given_labels(context, labels, match.baseline, match.candidate)
     match, activity = (
-        await _judged(context, match, load_judge(judge)) if judge else (_recall(context, match), None)
+        await _judged(context, match, load_judge(judge)) if judge else (recall(context, match), None)
     )
     if labels:
         given = read_given_labels(context, labels, match.baseline, match.candidate)
@@ -112,7 +112,7 @@ async def _rank(context: Context, matches: Sequence[Match], judge: JudgeSpec | N
     check_options(context)
     check_field(matches)
     if not judge:
-        return rank(context, [_recall(context, match) for match in matches])
+        return rank(context, [recall(context, match) for match in matches])
     loaded = load_judge(judge)
     if loaded.kind == "rubric":
         return rank(context, *await _regraded(context, matches, loaded))
@@ -162,7 +162,7 @@ def _matches(context: Context, names: Sequence[Name], pairs: Sequence[Name]) -> 
     return [Match(baseline, candidate) for candidate in candidates]
 
 
-def _recall(context: Context, match: Match) -> Match:
+def recall(context: Context, match: Match) -> Match:
     """With no judge given, items that need one take the judgments already made."""
     runs = match.baseline, match.candidate
     if match.judging or not any(item.kind == "pairwise" for run in runs for item in run.items.values()):

@@ -1,10 +1,9 @@
 """Ranking three or more systems, and recording the leaderboard."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
+from typing import Literal
 
 from harness.analysis.comparison import Activity, Rule
 from harness.analysis.leaderboard import Leaderboard
@@ -12,7 +11,7 @@ from harness.analysis.pairing import check_comparable
 from harness.analysis.ratings import rank_votes
 from harness.analysis.standings import Entrant, rank_runs
 from harness.errors import InputError
-from harness.records import Sample, digest
+from harness.records import JudgingHeader, Record, Sample, Source, digest
 from harness.store import jsonl
 from harness.store.labels import Labels
 from harness.store.log import Log
@@ -104,15 +103,22 @@ def _check_one_judge(matches: Sequence[Match]) -> None:
             )
 
 
+class _Ballots(Record):
+    """A table of votes as it was read, by column."""
+
+    type: Literal["votes"] = "votes"
+    columns: dict[str, list[str] | None]
+
+
 def _keep(context: Context, votes: Votes) -> Log:
-    """The votes as they were read, in the logs folder, so that the entry has its evidence."""
-    content = (json.dumps(vars(votes)) + "\n").encode()
-    path = context.logs.root / "judgings" / "votes" / f"{hashlib.sha256(content).hexdigest()[:12]}.json"
+    """A copy in the logs folder, so that the entry has its evidence."""
+    id = digest(vars(votes))
+    path = context.logs.root / "judgings" / "votes" / f"{id}.jsonl"
     context.logs.prepare()
-    with jsonl.writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    return Log(path, len(content))
+    if not path.exists():
+        header = JudgingHeader(id=id, baseline="model_a", candidate="model_b", judge=Source(name="votes"))
+        jsonl.create(path, [header, _Ballots(columns=vars(votes))])
+    return Log(path, path.stat().st_size)
 
 
 def _record(context: Context, result: Leaderboard, evidence: Sequence[Log | Labels]) -> Leaderboard:

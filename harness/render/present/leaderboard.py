@@ -77,7 +77,8 @@ def _rank(row: Standing) -> str:
 def _rate(key: str, baseline: str | None) -> Callable[[Standing], str]:
     def cell(row: Standing) -> str:
         rate = getattr(row.win_rate, key, None)
-        return "" if rate is None else "50.0%" if row.name == baseline else RATE.score(rate)
+        mark = "~" * (row.extrapolated and key == "length_controlled")
+        return "" if rate is None else "50.0%" if row.name == baseline else mark + RATE.score(rate)
 
     return cell
 
@@ -93,7 +94,7 @@ def _checks(result: Leaderboard) -> Iterator[tuple[str, str]]:
         if duel.reason in _CAUSES and (duel.verdict == "withheld" or stands_out(duel, level)):
             held[duel.reason].append(duel)
     if any(row.widened for row in result.leaderboard):
-        yield "* widened", "the test alone would give a narrower range, but these pairs are not separated:"
+        yield "* widened", "the test alone would give a narrower range, but the checks held back some leads"
     for code, duels in held.items():
         graded = any(duel.difference for duel in duels)
         cause = _CAUSES[code] if graded else "no item could be graded for both"
@@ -109,6 +110,8 @@ def _circumstances(result: Leaderboard) -> Iterator[tuple[str, str]]:
             "" if result.basis == "win_rates" else "; in the score, a judged item counts as its share of wins"
         )
         yield "wins", f"against {result.baseline}, a tie counting half{share}"
+    if any(row.extrapolated for row in result.leaderboard):
+        yield "~", "an extrapolation: few of its answers are as long, or as short, as the baseline's"
     if slope := result.length_slope:
         taste = (
             "favours length"
