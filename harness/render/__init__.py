@@ -4,8 +4,17 @@ from harness.analysis.result import Result
 from harness.render.present import present
 from harness.render.terminal import plain_text
 
-__all__ = ["present", "to_text"]
+__all__ = ["present", "to_html", "to_text"]
 
 
 def to_text(result: Result) -> str:
     return plain_text(present(result))
+
+
+def to_html(result: Result) -> str:
+    """A fragment for a notebook. Its styles reach nothing outside it."""
+    # Imported here, so that a command that prints to the terminal need not load the templates.
+    from harness.render.html import fragment
+    from harness.render.parts import illustrated
+
+    return fragment(illustrated(result))

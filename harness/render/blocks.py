@@ -1,9 +1,11 @@
 """The parts of a page, in no particular format. Every string in them is plain text, and may be anyone's."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from harness.render.plots import Plot
 
 Tone = Literal["good", "bad", "neutral", "caution"]
 
@@ -49,14 +51,72 @@ class Quote:
 
     caption: str
     text: str
+    code: bool = False
 
 
-Block = Headline | Heading | Paragraph | Facts | Table | Quote
+@dataclass(frozen=True)
+class Tiles:
+    """The few figures that matter most, each as (name, figure, detail)."""
+
+    tiles: Sequence[tuple[str, str, str]]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Groups of blocks that stand side by side where there is room."""
+
+    columns: "Sequence[Sequence[Block]]"
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    caption: str
+    plot: Plot
+
+
+Block = Headline | Heading | Paragraph | Facts | Table | Quote | Tiles | Columns | Figure
+"""The terminal shows the first six. The rest are for pages."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """All about one ledger entry or run: a page of the viewer, or a chapter of a report."""
+
+    id: str
+    title: str
+    about: Sequence[str]
+    """A few words each, shown under the title."""
+    blocks: Sequence[Block]
+
 
 # Controls, direction overrides and lone surrogates: whatever could act on a display instead of showing on it.
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def visible(text: str) -> str:
     """Text with each control character spelt out, as in \\x1b."""
     return _ACTIVE.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", " ").replace("\t", " ")
+
+
+def clip(text: str, limit: int) -> str:
+    """The start of a long text, and how much is left out."""
+    return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
+
+
+def split_command(text: str) -> tuple[str, str]:
+    """A sentence, and the command that a colon and two spaces set off at its end."""
+    sentence, _, command = text.partition(":  ")
+    return sentence + ":" * bool(command), command
+
+
+def figures_in(blocks: Sequence[Block]) -> Iterator[Figure]:
+    for block in blocks:
+        if isinstance(block, Figure):
+            yield block
+        elif isinstance(block, Columns):
+            yield from (figure for column in block.columns for figure in figures_in(column))

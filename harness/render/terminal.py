@@ -10,7 +10,18 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.style import Style
 
-from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Quote, Table, visible
+from harness.render.blocks import (
+    Block,
+    Facts,
+    Heading,
+    Headline,
+    Paragraph,
+    Quote,
+    Table,
+    one_line,
+    split_command,
+    visible,
+)
 
 _STYLES = {"good": "bold green", "bad": "bold red", "caution": "bold yellow", "neutral": "bold cyan"}
 
@@ -39,28 +50,27 @@ def plain_text(blocks: Sequence[Block], width: int = 100, coloured: bool = False
 def _lines(block: Block, width: int) -> Iterator[list[Span]]:
     match block:
         case Headline(word, text, tone):
-            yield from _hanging((f"{_one_line(word).upper()}  ", _STYLES[tone]), text, width)
+            yield from _hanging((f"{one_line(word).upper()}  ", _STYLES[tone]), text, width)
         case Heading(text):
-            yield [(_one_line(text), "bold underline")]
+            yield [(one_line(text), "bold underline")]
         case Paragraph(text, quiet):
             yield from _hanging(("", ""), text, width, "dim" * quiet)
         case Facts(rows):
-            size = max((cell_len(_one_line(name)) for name, _ in rows), default=0)
+            size = max((cell_len(one_line(name)) for name, _ in rows), default=0)
             for name, text in rows:
-                yield from _hanging((f"  {_pad(_one_line(name), size)}  ", "dim"), text, width)
+                yield from _hanging((f"  {_pad(one_line(name), size)}  ", "dim"), text, width)
         case Table():
             yield from _table(block)
         case Quote(caption, text):
-            yield [(_one_line(caption), "bold")]
+            yield [(one_line(caption), "bold")]
             # The bar keeps a reply from passing for the program's own output.
             yield from ([("  | ", "dim"), (line, "")] for line in visible(text).split("\n"))
 
 
 def _hanging(lead: Span, text: str, width: int, style: str = "") -> Iterator[list[Span]]:
     indent = cell_len(lead[0])
-    # Two spaces set off a command, which must stay on one line to be copied.
-    sentence, _, command = _one_line(text).partition(":  ")
-    sentence += ":" * bool(command)
+    # A command must stay on one line to be copied.
+    sentence, command = split_command(one_line(text))
     lines = textwrap.wrap(
         sentence, max(width - indent, 30), break_long_words=False, break_on_hyphens=False
     ) or [""]
@@ -72,7 +82,7 @@ def _hanging(lead: Span, text: str, width: int, style: str = "") -> Iterator[lis
 
 
 def _table(table: Table) -> Iterator[list[Span]]:
-    rows = [[_one_line(cell) for cell in row] for row in (table.columns, *table.rows)]
+    rows = [[one_line(cell) for cell in row] for row in (table.columns, *table.rows)]
     sizes = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for number, row in enumerate(rows):
         cells = [_pad(cell, sizes[index], index in table.numeric) for index, cell in enumerate(row)]
@@ -82,7 +92,3 @@ def _table(table: Table) -> Iterator[list[Span]]:
 def _pad(text: str, size: int, right: bool = False) -> str:
     space = " " * (size - cell_len(text))
     return space + text if right else text + space
-
-
-def _one_line(text: str) -> str:
-    return visible(text).replace("\n", " ").replace("\t", " ")

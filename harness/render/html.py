@@ -1,0 +1,48 @@
+"""Blocks as HTML. Templates escape whatever they are given, and spell out its control characters."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from harness.render import svg
+from harness.render.blocks import Block, Part, clip, split_command, visible
+
+STYLES = ("colours", "blocks", "plots")
+"""Every rule in these applies only inside an element of the class "harness"."""
+
+
+def environment(*loaders: PackageLoader) -> Environment:
+    """Templates that may use the macros of blocks.html."""
+    templates = Environment(
+        loader=ChoiceLoader([*loaders, PackageLoader("harness.render", "assets")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else visible(str(value)),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "plot": lambda figure: Markup(svg.draw(figure)),
+        "split_command": split_command,
+        "clip": clip,
+    }
+    return templates
+
+
+_templates = cache(environment)
+
+
+def fragment(blocks: Sequence[Block]) -> str:
+    """HTML to stand inside another page, such as a notebook."""
+    styles = Markup(svg.stylesheet(*STYLES))
+    return _templates().get_template("fragment.html").render(blocks=blocks, styles=styles)
+
+
+def document(parts: Sequence[Part]) -> str:
+    """One file that needs nothing else."""
+    styles = Markup(svg.stylesheet(*STYLES, "page"))
+    return _templates().get_template("report.html").render(parts=parts, styles=styles)

@@ -1,0 +1,103 @@
+"""The page of a ledger entry or a run, which the viewer and the report share."""
+
+from collections.abc import Iterator
+
+from harness.analysis.audit import Audit
+from harness.analysis.comparison import Comparison, Finding, Side
+from harness.analysis.result import Result
+from harness.analysis.units import Units, p_text
+from harness.render import account, audit_figures, figures
+from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Part, Tiles
+from harness.render.present import comparison, present
+from harness.render.present.runs import details, scores, when
+from harness.store.ledger import Entry
+from harness.workflows.browse import recorded_result
+from harness.workflows.listing import PairListing, RunListing
+
+
+def illustrated(result: Result) -> list[Block]:
+    """What the terminal shows, with the plots that need no logs."""
+    blocks = present(result)
+    answer = next((n + 1 for n, block in enumerate(blocks) if isinstance(block, Headline)), 0)
+    if isinstance(result, Comparison):
+        return [*blocks[:answer], *figures.difference(result, result.rule.margin), *blocks[answer:]]
+    if isinstance(result, Audit):
+        first, last = audit_figures.accuracies(result), audit_figures.by_judge(result)
+        return [*blocks[:answer], *first, *blocks[answer:], *last]
+    return [*blocks[:answer], *figures.plots(result), *blocks[answer:]]
+
+
+def entry_part(entry: Entry, items: PairListing | str | None = None) -> Part:
+    """`items` are a verdict's, or else the reason why they cannot be read."""
+    result = recorded_result(entry)
+    listing = items if isinstance(items, PairListing) else None
+    blocks = list(_verdict(result, items)) if isinstance(result, Comparison) else illustrated(result)
+    blocks += account.limits(result)
+    blocks += account.reproduction(entry, result, listing.runs if listing else [])
+    return Part(entry.id, entry.summary, about(entry), blocks)
+
+
+def about(entry: Entry) -> list[str]:
+    simulated = ["simulation"] * bool(entry.result.get("simulated"))
+    return [f"{entry.kind} {entry.id}", f"{when(entry.created)} UTC", *simulated, *filter(None, [entry.note])]
+
+
+def _verdict(result: Comparison, items: PairListing | str | None) -> Iterator[Block]:
+    yield comparison.headline(result)
+    yield from comparison.closing(result)
+    if isinstance(items, str):
+        yield Headline("items unavailable", items, "caution")
+    yield Heading("What was established")
+    yield Paragraph(account.established(result))
+    yield _tiles(result)
+    yield from figures.difference(result, result.rule.margin)
+    yield Heading("Checks")
+    yield Facts([*_besides_scores(result), *comparison.checks(result), *comparison.circumstances(result)])
+    if isinstance(items, PairListing):
+        yield from figures.wins_by_length(items.length_curve)
+    for kind, finding in result.kinds.items():
+        yield Heading(f"{kind.capitalize()} items")
+        yield comparison.headline(finding)
+        yield from figures.difference(finding, result.rule.margin, f"{kind.capitalize()} items on their own")
+        yield Facts([*comparison.figures(finding), *comparison.checks(finding, False)])
+    if isinstance(items, PairListing) and (plot := figures.forest(items.slices, bool(result.win_rate))):
+        yield Heading("Slices")
+        yield from plot
+
+
+def _besides_scores(finding: Finding) -> list[tuple[str, str]]:
+    return [row for row in comparison.figures(finding) if row[0] not in ("baseline", "candidate")]
+
+
+def _tiles(finding: Finding) -> Tiles:
+    units = Units.of(finding.bounds)
+
+    def side(role: str, each: Side) -> tuple[str, str, str]:
+        done = f"{each.scored:,}/{each.total:,} {'pairs judged' if finding.win_rate else 'scored'}"
+        return _tile(f"{role}: {each.name}", units.score(each.score), done)
+
+    corrected = bool(finding.labels and finding.labels.difference)
+    tested = "" if finding.p_value is None else p_text(finding.p_value)
+    gap = _tile("Difference" + ", label-corrected" * corrected, units.difference(finding.difference), tested)
+    return Tiles([side("Baseline", finding.baseline), side("Candidate", finding.candidate), gap])
+
+
+def _tile(name: str, estimate: str, detail: str) -> tuple[str, str, str]:
+    value, bracket, interval = estimate.partition(" [")
+    return name, value, " · ".join(filter(None, [bracket.strip() + interval, detail]))
+
+
+def run_part(listing: RunListing) -> Part:
+    run = listing.summary
+    units = Units.of(run.bounds)
+    scored = ("Scored", f"{run.scored:,}/{run.total:,}", f"samples of {run.items:,} items")
+    mean = [
+        _tile("Mean", units.score(e), f"{100 * e.level:g}% interval") for e in [run.metrics.get("mean")] if e
+    ]
+    blocks: list[Block] = [
+        Tiles([*mean, scored]),
+        *figures.pass_at_k(listing.pass_curves),
+        Facts([*scores(run), *details(run), *account.provenance(listing.runs)]),
+    ]
+    words = [f"run {run.id}", f"{when(run.created)} UTC", *["simulation"] * run.simulated]
+    return Part(run.id, f"{run.name} on {run.task}", words, blocks)

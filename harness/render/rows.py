@@ -1,0 +1,66 @@
+"""An item's answers in brief, for lists and for the examples in a report."""
+
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+
+from harness.analysis.units import count
+from harness.records import Kind
+from harness.render.blocks import Block, Columns, Heading, Paragraph, Quote, clip
+from harness.workflows.listing import Answer, Listing
+
+_EXAMPLES = 6
+_EXAMPLE_CHARACTERS = 1200
+
+
+def grade(answer: Answer, kind: Kind) -> str:
+    """As in "score 1, read as 42"."""
+    value, parts = answer.cell.value, []
+    if value is not None:
+        parts.append(f"{value:.0%} of the win" if kind == "pairwise" else f"score {value:.4g}")
+    if answer.cell.total > 1:
+        parts.append(f"first of {count(answer.cell.total, 'sample')} shown")
+    elif answer.extracted:
+        parts.append(f"read as {clip(answer.extracted, 40)}")
+    return ", ".join(parts) or "not graded"
+
+
+def stand_in(answer: Answer) -> str | None:
+    """What to say in place of a reply that is not there."""
+    sample = answer.sample
+    if sample is None:
+        return "No reply."
+    if sample.status != "ok":
+        return f"Failed ({sample.status}): {clip(sample.error or 'no reason was recorded', 300)}"
+    return "Only a score was recorded." if sample.output is None else None
+
+
+def examples(listing: Listing) -> Iterator[Block]:
+    """The widest disagreements, each way in turn, so that the choice favours neither system."""
+    groups = listing.groups
+    turns = chain.from_iterable(zip_longest(groups.get("won", ()), groups.get("lost", ())))
+    numbers = list(dict.fromkeys(islice(chain(filter(None, turns), groups["all"]), 2 * _EXAMPLES)))[
+        :_EXAMPLES
+    ]
+    rows = [listing.row(number) for number in numbers]
+    if not any(answer.sample and answer.sample.output for row in rows for answer in row.answers):
+        return
+    yield Heading("Items")
+    tally = ", ".join(f"{len(members):,} {name}" for name, members in groups.items() if name != "all")
+    choice = "the widest disagreements each way" if "won" in groups else "the first ones"
+    yield Paragraph(
+        f"Of {count(len(listing.ids), 'item')}: {tally}. Below are {choice}, which are no random draw. "
+        "To read them all:  harness view"
+    )
+    for row in rows:
+        about = [
+            f"Item {clip(row.item.id, 60)}",
+            *row.tags,
+            *(f"target {clip(t, 40)}" for t in row.item.targets[:1]),
+        ]
+        yield Quote(" · ".join(about), clip(row.item.question, _EXAMPLE_CHARACTERS))
+        yield Columns([[_reply(answer, row.kind)] for answer in row.answers])
+
+
+def _reply(answer: Answer, kind: Kind) -> Block:
+    text = stand_in(answer) or (answer.sample and answer.sample.output) or ""
+    return Quote(f"{answer.name}: {grade(answer, kind)}", clip(text, _EXAMPLE_CHARACTERS))
