@@ -59,6 +59,7 @@ class Listing:
         self.ids = list(cells)
         self._cells, self._tags = cells, tags
         self.find = lru_cache(32)(self._find)
+        self.places = lru_cache(8)(self._places)
         self._matching = lru_cache(8)(self._scan)
 
     def row(self, number: int) -> Row:
@@ -75,6 +76,10 @@ class Listing:
         """The items of a group that hold a text in their id, question, target or replies."""
         found = self._matching(text.casefold()) if text else None
         return [n for n in self.groups[group] if found is None or self.ids[n - 1] in found]
+
+    def _places(self, group: str, text: str) -> dict[int, int]:
+        """Where each of those items stands among them."""
+        return {number: place for place, number in enumerate(self.find(group, text))}
 
     def _scan(self, text: str) -> set[str]:
         items = (prompt.item for run in self.runs for prompt in run.records(Prompt))
@@ -110,6 +115,7 @@ class PairListing(Listing):
         tags = [_pair_tags(pair, match.judging) for pair in pairs]
         urgency = [(-abs(p.difference or 0), t == ["tied"]) for p, t in zip(pairs, tags, strict=True)]
         order = sorted(range(1, len(pairs) + 1), key=lambda number: urgency[number - 1])
+        self.has_replies = any(None not in (pair.baseline.length, pair.candidate.length) for pair in pairs)
         names = ["won", "lost", "tied", *["flipped"] * bool(match.judging), "failed"]
         super().__init__(
             [match.baseline, match.candidate],

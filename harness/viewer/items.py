@@ -1,0 +1,140 @@
+"""Lists of items and their traces, for a verdict and for a run."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+
+from harness.analysis.summary import RunSummary
+from harness.analysis.units import Units
+from harness.errors import HarnessError, unknown
+from harness.render.parts import about, run_part
+from harness.render.present.trace import call_facts
+from harness.viewer.library import Library, NotFound
+from harness.viewer.pages import PageNumber, Shelf, leaf, page, plot_download, plot_links
+from harness.workflows.labelling import default_rater
+from harness.workflows.listing import Listing
+
+router = APIRouter()
+
+_ITEMS_A_PAGE, _RUNS_A_PAGE = 25, 50
+_QUIET_SECONDS = 60
+
+
+@router.get("/entries/{id}/items")
+async def entry_items(
+    request: Request, library: Shelf, id: str, show: str = "all", q: str = "", page_number: PageNumber = 1
+) -> Response:
+    entry = library.entry(id)
+    listing = library.items(entry)
+    values = _listed(listing, f"/entries/{entry.id}", show, q, page_number)
+    return page(request, "items.html", 200, entry=entry, about=about(entry), **values)
+
+
+@router.get("/entries/{id}/items/{number}")
+async def entry_trace(
+    request: Request, library: Shelf, id: str, number: int, show: str = "all", q: str = ""
+) -> Response:
+    entry = library.entry(id)
+    listing = library.items(entry)
+    values = _traced(listing, f"/entries/{entry.id}", number, show, q)
+    rater = default_rater()
+    back = entry.summary, f"/entries/{entry.id}/items"
+    return page(request, "trace.html", 200, back=back, rater=rater, **values)
+
+
+@dataclass(frozen=True)
+class RunLine:
+    path: Path
+    summary: RunSummary | None = None
+    score: str = ""
+    state: str = ""
+    problem: str = ""
+
+
+@router.get("/runs")
+async def runs(request: Request, library: Shelf, page_number: PageNumber = 1) -> Response:
+    shown = leaf(library.run_paths(), page_number, _RUNS_A_PAGE)
+    return page(request, "runs.html", leaf=shown, lines=[_run_line(library, path) for path in shown.members])
+
+
+def _run_line(library: Library, path: Path) -> RunLine:
+    try:
+        summary = library.summary(path)
+    except (HarnessError, OSError) as error:
+        return RunLine(path, problem=str(error))
+    mean = summary.metrics.get("mean")
+    return RunLine(path, summary, Units.of(summary.bounds).score(mean) if mean else "", _state(summary))
+
+
+def _state(summary: RunSummary) -> str:
+    if not summary.failures.get("missing"):
+        return ""
+    recent = time.time() - Path(summary.log).stat().st_mtime < _QUIET_SECONDS
+    return "in progress" if recent else "unfinished"
+
+
+@router.get("/runs/{id}")
+async def run(
+    request: Request, library: Shelf, id: str, show: str = "all", q: str = "", page_number: PageNumber = 1
+) -> Response:
+    listing = library.run(id)
+    part, summary = run_part(listing), listing.summary
+    values = _listed(listing, f"/runs/{id}", show, q, page_number)
+    values |= {"part": part, "summary": summary, "state": _state(summary)}
+    return page(request, "run.html", 200, saved=plot_links(part, f"/runs/{id}"), **values)
+
+
+@router.get("/runs/{id}/items/{number}")
+async def run_trace(
+    request: Request, library: Shelf, id: str, number: int, show: str = "all", q: str = ""
+) -> Response:
+    listing = library.run(id)
+    values = _traced(listing, f"/runs/{id}", number, show, q)
+    back = f"{listing.summary.name} on {listing.summary.task}", f"/runs/{id}"
+    return page(request, "trace.html", 200, back=back, rater=None, **values)
+
+
+@router.get("/runs/{id}/plots/{name}")
+async def run_plot(library: Shelf, id: str, name: str) -> Response:
+    return plot_download(run_part(library.run(id)), name)
+
+
+def _found(listing: Listing, group: str, text: str) -> list[int]:
+    if group not in listing.groups:
+        raise NotFound(unknown("filter", group, listing.groups))
+    return listing.find(group, text)
+
+
+def _listed(listing: Listing, address: str, group: str, text: str, number: int) -> dict[str, object]:
+    shown = leaf(_found(listing, group, text), number, _ITEMS_A_PAGE)
+    return {
+        "listing": listing,
+        "address": address,
+        "group": group,
+        "q": text,
+        "leaf": shown,
+        "rows": [listing.row(each) for each in shown.members],
+        "counts": {name: len(listing.find(name, text)) for name in listing.groups},
+    }
+
+
+def _traced(listing: Listing, address: str, number: int, group: str, text: str) -> dict[str, object]:
+    if not 1 <= number <= len(listing.ids):
+        raise NotFound(f"There is no item number {number}.")
+    found = _found(listing, group, text)
+    place = listing.places(group, text).get(number)
+    trace = listing.trace(number)
+    return {
+        "address": address,
+        "row": listing.row(number),
+        "trace": trace,
+        "traced": [next((each for each in trace.runs if each.id == run.id), None) for run in listing.runs],
+        "call_facts": call_facts,
+        "place": place,
+        "found": len(found),
+        "list_page": place // _ITEMS_A_PAGE + 1 if place and place >= _ITEMS_A_PAGE else None,
+        "before": found[place - 1] if place else None,
+        "after": found[place + 1] if place is not None and place + 1 < len(found) else None,
+    }

@@ -1,0 +1,88 @@
+"""Labelling: the blind queue, preferences given while browsing, and the verdict that follows."""
+
+import json
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel, StringConstraints
+
+from harness.records import Label
+from harness.render.blocks import visible
+from harness.viewer.library import NotFound
+from harness.viewer.pages import Shelf, page
+from harness.workflows.labelling import Card, Choice, Queue, default_rater, settle
+
+router = APIRouter(prefix="/entries/{id}")
+
+_SHARES = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
+
+
+class Signed(BaseModel):
+    rater: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+
+
+class Answer(Signed):
+    item: str
+    choice: Choice
+
+
+class Preference(Signed):
+    winner: Literal["baseline", "tie", "candidate"]
+
+
+@router.get("/label")
+async def label_page(request: Request, library: Shelf, id: str) -> Response:
+    entry = library.entry(id)
+    # Only the id goes to the template: the rest of an entry names the systems and the judge's pick.
+    return page(request, "label.html", id=entry.id, needed=library.queue(entry).needed, rater=default_rater())
+
+
+@router.get("/label/card")
+async def next_card(library: Shelf, id: str) -> Response:
+    queue = library.queue(library.entry(id))
+    return _state(queue, queue.next())
+
+
+@router.post("/label/answer")
+async def answer(library: Shelf, id: str, given: Answer) -> Response:
+    queue = library.queue(library.entry(id))
+    queue.answer(given.item, given.choice, given.rater)
+    return _state(queue, queue.next())
+
+
+@router.post("/label/undo")
+async def undo(library: Shelf, id: str, given: Signed) -> Response:
+    queue = library.queue(library.entry(id))
+    item = queue.undo(given.rater)
+    return _state(queue, queue.next() if item is None else queue.card(item), undone=item is not None)
+
+
+def _state(queue: Queue, card: Card | None, undone: bool = False) -> Response:
+    shown = card and {
+        "item": card.item.id,
+        "question": visible(card.item.question),
+        "reference": visible("\n".join(card.item.targets)),
+        "left": visible(card.left),
+        "right": visible(card.right),
+    }
+    state = {"card": shown, "done": len(queue.labelled()), "undone": undone}
+    # The standard encoder escapes to ASCII, so an id comes back as it went, whatever it holds.
+    return Response(json.dumps(state), media_type="application/json")
+
+
+@router.post("/settle")
+async def settle_verdict(library: Shelf, id: str) -> Response:
+    entry = library.entry(id)
+    library.queue(entry)  # Refuses logs outside the folder.
+    return RedirectResponse(f"/entries/{settle(entry.hash, logs=library.logs.root).entry}", 303)
+
+
+@router.post("/items/{number}/label", status_code=204)
+async def prefer(library: Shelf, id: str, number: int, given: Preference) -> None:
+    entry = library.entry(id)
+    ids = library.items(entry).ids
+    if not 1 <= number <= len(ids):
+        raise NotFound(f"There is no item number {number}.")
+    label = Label(item=ids[number - 1], rater=given.rater, value=_SHARES[given.winner], random=False)
+    library.queue(entry).keep([label])

@@ -1,0 +1,111 @@
+"""The logs folder as the viewer reads it: each file once, and again only when it has changed."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from harness.analysis.summary import RunSummary
+from harness.errors import HarnessError
+from harness.store.ledger import Entry
+from harness.store.runs import Run
+from harness.workflows.context import Context
+from harness.workflows.labelling import Queue
+from harness.workflows.listing import PairListing, RunListing
+from harness.workflows.results import summaries
+
+T = TypeVar("T")
+
+
+class NotFound(HarnessError):
+    """An address that names nothing in the logs folder."""
+
+
+class _Memo:
+    """The most recently used values, each good for as long as its files stay as they were."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._values: OrderedDict[object, tuple[object, Any]] = OrderedDict()
+
+    def get(self, key: object, paths: Iterable[Path], make: Callable[[], T]) -> T:
+        stats = [path.stat() if path.exists() else None for path in paths]
+        stamp = [stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
+        if key not in self._values or self._values[key][0] != stamp:
+            self._values[key] = stamp, make()
+        self._values.move_to_end(key)
+        if len(self._values) > self._size:
+            self._values.popitem(last=False)
+        return cast(T, self._values[key][1])
+
+
+class Library:
+    def __init__(self, logs: str | Path | None) -> None:
+        self.context = Context({"logs": logs})
+        self.logs = self.context.logs
+        self._large, self._small = _Memo(6), _Memo(10_000)
+        self._growing: tuple[int, Run] | None = None
+
+    def ledger(self) -> tuple[list[Entry], list[str]]:
+        """The entries, oldest first, and what is wrong with each line that holds none."""
+        path = self._inside(self.logs.ledger.path)
+        entries, faults = self._small.get("ledger", [path], self.logs.ledger.read)
+        return entries, [fault.message for fault in faults]
+
+    def entry(self, id: str) -> Entry:
+        entries = self.ledger()[0]
+        found = entries[-1:] if id == "latest" else [e for e in entries if e.hash.startswith(id)]
+        if len(found) != 1:
+            raise NotFound(f'The ledger has {"several entries starting" if found else "no entry"} "{id}".')
+        return found[0]
+
+    def items(self, entry: Entry) -> PairListing:
+        return self._large.get(
+            ("items", entry.hash), self._logs_of(entry), lambda: PairListing(self.logs, entry)
+        )
+
+    def queue(self, entry: Entry) -> Queue:
+        queue = self._large.get(("queue", entry.hash), self._logs_of(entry), lambda: Queue(self.logs, entry))
+        for file in queue.match.label_files(self.logs):
+            self._inside(file.path)
+        return queue
+
+    def run_paths(self) -> list[Path]:
+        """Newest first."""
+        paths = self.logs.root.glob("runs/*.jsonl")
+        return sorted(paths, key=lambda path: path.lstat().st_mtime, reverse=True)
+
+    def summary(self, path: Path) -> RunSummary:
+        return self._small.get(
+            path, [self._inside(path)], lambda: summaries(self.context, [Run.open(path)])[0]
+        )
+
+    def run(self, id: str) -> RunListing:
+        path = self.logs.run_path(id)
+        if not id.replace("-", "").replace("_", "").isalnum() or len(id) > 100 or not path.is_file():
+            raise NotFound(f'There is no run "{id}".')
+        return self._large.get(path, [self._inside(path)], lambda: RunListing(self.context, self._open(path)))
+
+    def _open(self, path: Path) -> Run:
+        """A log that has only grown since it was last read is read from there on."""
+        stat = path.stat()
+        if self._growing:
+            inode, run = self._growing
+            if (run.path, inode) == (path, stat.st_ino) and run.size < stat.st_size:
+                return run.refresh()
+        self._growing = stat.st_ino, Run.open(path)
+        return self._growing[1]
+
+    def _logs_of(self, entry: Entry) -> list[Path]:
+        paths = [self._inside(self.logs.root / evidence.path) for evidence in entry.evidence]
+        # Labels are left out, or each new one would have the runs read again.
+        return [path for path in paths if path.parent.name != "labels"]
+
+    def _inside(self, path: Path) -> Path:
+        """A ledger can come from anyone's branch, and a link can point anywhere."""
+        if not path.resolve().is_relative_to(self.logs.root.resolve()):
+            raise HarnessError(
+                f"{path} is outside the logs folder, where the viewer does not read. "
+                "Use `harness show` or `harness report`."
+            )
+        return path
