@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,7 @@ def check_length(pairs: Sequence[Pair], raw: Estimate, span: float) -> LengthChe
     difference, fit = data.fit(np.ones(len(pairs), bool))
     if data.close.mean() >= 0.95 and (fit.extrapolated or fit.slope is None):
         return LengthCheck(ratio=ratio, difference=raw)
-    favours = side(fit.slope) * int(np.sign(data.log_ratio.mean()))
+    favours = (side(fit.slope) or data.trend()) * int(np.sign(data.log_ratio.mean()))
     leader = int(np.sign(raw.value))
     suspect = leader * data.log_ratio.mean() > 0 and (fit.extrapolated or favours == leader)
     return LengthCheck.model_validate(
@@ -71,6 +72,16 @@ class _Lengths:
         bounds = (-self.span, self.span)
         fit = stats.length_control_scores(self.differences[keep], *lengths, bounds=bounds, level=self.level)
         return fit.estimate, fit
+
+    def trend(self) -> int:
+        """The slope's sign by the score test. Where length decides every pair, the fitted one has no precision."""
+        if not (self.differences.std() > 1e-9 and self.log_ratio.std() > 1e-9):
+            return 0
+        correlation = np.corrcoef(self.differences, self.log_ratio)[0, 1]
+        size = len(set(groups)) if (groups := clusters(self.pairs)) else len(self.pairs)
+        return int(np.sign(correlation)) * bool(
+            abs(correlation) * size**0.5 > NormalDist().inv_cdf((1 + self.level) / 2)
+        )
 
     def sweeps(self, leader: int, extrapolated: bool) -> bool:
         """A judge that always picks the longer answer shows no slope if one system is always the longer."""

@@ -5,7 +5,27 @@ A command imports its workflow only when it runs, which keeps `--help` and shell
 
 import click
 
-from harness.cli import compare, demo, export, import_, init, ledger, list_, run, score, show
+from harness.cli import (
+    agree,
+    audit,
+    compare,
+    completion,
+    demo,
+    diagnose,
+    export,
+    import_,
+    init,
+    label,
+    ledger,
+    list_,
+    plan,
+    report,
+    run,
+    schema,
+    score,
+    show,
+    view,
+)
 from harness.cli.program import Program
 
 
@@ -15,5 +35,7 @@ def main() -> None:
     """Is the candidate really better than the baseline? Start with: harness demo"""
 
 
-for _module in (demo, init, run, score, compare, ledger, list_, show, import_, export):
+_WORK = demo, init, run, score, compare, label, audit, agree, plan, diagnose
+_RECORDS = ledger, list_, show, view, report, import_, export
+for _module in (*_WORK, *_RECORDS, schema, completion):
     main.add_command(_module.command)

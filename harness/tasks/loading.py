@@ -1,5 +1,6 @@
 """Finding a task by what a user calls it."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from pydantic import ValidationError
 from harness.errors import InputError, unknown
 from harness.plugins import explain, load_file
 from harness.store.tables import TableOptions, is_table, table_name
-from harness.store.text import read_yaml
+from harness.store.text import read_yaml, yaml_line
 from harness.tasks.builtin import BENCHMARKS
 from harness.tasks.items import ItemTable
 from harness.tasks.task import Task
@@ -64,10 +65,13 @@ def _from_yaml(path: Path, options: TableOptions, table: ItemTable | None) -> Ta
         raise InputError(f'{path} must be a mapping with at least the key "items".')
     if table is None and isinstance(items := fields.get("items"), str):
         table = ItemTable(items if items.startswith("hf:") else path.parent / items, options)
-    return _validate(Task, {"name": path.stem} | fields | ({"items": table} if table else {}), str(path))
+    fields = {"name": path.stem} | fields | ({"items": table} if table else {})
+    return _validate(Task, fields, lambda keys: f"{path}, line {yaml_line(path, keys, options.encoding)}")
 
 
-def _validate(shape: type[Task], fields: dict[str, Any], place: str) -> Task:
+def _validate(
+    shape: type[Task], fields: dict[str, Any], place: str | Callable[[Sequence[str | int]], str]
+) -> Task:
     try:
         return shape.model_validate(fields)
     except ValidationError as error:
@@ -75,4 +79,6 @@ def _validate(shape: type[Task], fields: dict[str, Any], place: str) -> Task:
         cause = first.get("ctx", {}).get("error")
         if first["loc"] == ("items",) and isinstance(fields.get("items"), ItemTable):
             raise InputError(str(cause)) from None
-        raise InputError(f"{place}: {explain(error).removesuffix('.')}.") from None
+        keys = [*first["loc"], *getattr(cause, "keys", ())]
+        where = place if isinstance(place, str) else place(keys)
+        raise InputError(f"{where}: {explain(error).removesuffix('.')}.") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Generic
+from typing import Any, Generic
 
 from pydantic import (
     BaseModel,
@@ -14,7 +14,8 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic.json_schema import SkipJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, SkipJsonSchema
+from pydantic_core.core_schema import StringSchema
 from typing_extensions import TypeVar
 
 from harness.errors import InputError, unknown
@@ -32,6 +33,12 @@ Spec = str | SkipJsonSchema[Callable[..., Any]]
 JudgeSpec = Spec | SkipJsonSchema[InstanceOf[Judge]]
 
 
+class UnknownKey(InputError):
+    def __init__(self, key: str, known: Iterable[str]) -> None:
+        super().__init__(unknown("key", key, known))
+        self.keys = [key]
+
+
 class _Asking(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
@@ -47,7 +54,7 @@ class _Asking(BaseModel):
     def _refuse_unknown_keys(cls, given: object) -> object:
         for key in given if isinstance(given, Mapping) else ():
             if key not in cls.model_fields:
-                raise InputError(unknown("key", str(key), cls.model_fields))
+                raise UnknownKey(str(key), cls.model_fields)
         return given
 
 
@@ -75,7 +82,8 @@ class Task(_Asking, Generic[Metadata]):
     """A judge, or a pairwise and a rubric one."""
     systems: list[System] = []
     """The first is the baseline."""
-    samples: Annotated[PositiveInt | None, Field(description="Samples for each item.")] = None
+    samples: PositiveInt | None = None
+    """Samples for each item."""
     metric: str | None = None
     """mean, pass@K or pass^K."""
 
@@ -109,6 +117,17 @@ class Task(_Asking, Generic[Metadata]):
 
     def place(self, index: int) -> str:
         return self.items.place(index) if isinstance(self.items, Items) else f"{self.name}, item {index + 1}"
+
+
+class _FileSchema(GenerateJsonSchema):
+    def str_schema(self, schema: StringSchema) -> JsonSchemaValue:
+        # A task file's scalars are read as they were typed, so 42 and no are text there.
+        return {"type": ["string", "number", "boolean"]}
+
+
+def file_schema() -> JsonSchemaValue:
+    """The JSON Schema of a task in YAML."""
+    return Task.model_json_schema(schema_generator=_FileSchema)
 
 
 def _system_fields(given: Any) -> dict[str, Any]:

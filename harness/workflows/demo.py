@@ -46,9 +46,9 @@ def demo(**options: Unpack[Options]) -> Demo:
     scenes = [
         scene(
             "A five-point lead that is noise",
-            "both systems are right 80% of the time",
+            "both systems are right 80% of the time, and the second was lucky",
             _sums(200),
-            ("accuracy=0.8,seed=1", "accuracy=0.8,seed=2"),
+            ("accuracy=0.8,seed=9", "accuracy=0.8,seed=11"),
         ),
         scene(
             "A judge that picks the first slot",
