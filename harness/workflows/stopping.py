@@ -35,7 +35,7 @@ async def execute_until_settled(
 ) -> Activity:
     """`items` are in the order of the runs' logs. Every match must be settled before the work stops."""
     watch = Watch(context, matches)
-    if watch.resumed and watch.settled(watch.resumed):
+    if watch.resumed and watch.doubt(watch.resumed) is None:
         # No new item is started. Failures among the old ones are tried again, as in any run.
         activity = await execute(context, items[: watch.resumed], watch.resumed, arms, contests)
     else:
@@ -84,11 +84,16 @@ class Watch:
         due = self._units >= self._next_check or self._units in self._looks
         if not (possible and due and self._items > self.resumed):
             return False
-        self._next_check = int(self._units * _GROWTH) + 1
-        return self.settled(self._items)
+        doubt = self.doubt(self._items)
+        # The length check stays as it is until the next look, so there is no use in asking sooner.
+        waits = doubt is not None and doubt.reasons[0].code in ("length", "too_few")
+        self._next_check = int(self._units * (2 if waits else _GROWTH)) + 1
+        return doubt is None
 
-    def settled(self, items: int) -> bool:
-        return all(_is_final(match.compare(self._context, rule, items)[0]) for match, rule in self._rules)
+    def doubt(self, items: int) -> Comparison | None:
+        """A verdict on the first `items` that is not yet final. None if all are."""
+        results = (match.compare(self._context, rule, items)[0] for match, rule in self._rules)
+        return next((result for result in results if not _is_final(result)), None)
 
 
 def _is_final(result: Comparison) -> bool:

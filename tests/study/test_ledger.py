@@ -1,0 +1,195 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import harness as api
+from harness.records import Label, digest
+from harness.store.folder import Logs
+from tests.support.cli import harness, harness_json, refusal, scores, sums, table
+
+LEDGER = Path("logs/ledger.jsonl")
+
+
+def run(*flags, candidate="mock:accuracy=0.9", task=None):
+    return harness_json("run", task or sums(30), "-m", "mock:accuracy=0.3", "-m", candidate, *flags)[
+        "comparison"
+    ]
+
+
+def register(*flags, size=30):
+    return harness_json("ledger", "register", sums(size), "--falsified-if", "no gain", *flags)
+
+
+def departures(comparison):
+    return [departure["code"] for departure in comparison["registration"]["departures"]]
+
+
+def problems():
+    return [problem["code"] for problem in harness_json("ledger", "verify", status=1)["problems"]]
+
+
+def borderline():
+    """12 wins to 3 losses: McNemar's z is 9 / sqrt(15) = 2.32, so p = 0.0201."""
+    baseline = scores("a.csv", [0] * 12 + [1] * 18)
+    return harness_json("compare", baseline, scores("b.csv", [1] * 12 + [0] * 3 + [1] * 15))
+
+
+def label(comparison, item):
+    labels = Logs().labels(comparison["baseline"]["run"], comparison["candidate"]["run"])
+    labels.add([Label(item=item, rater="r", value=1)])
+    return labels.path
+
+
+def test_verdict_says_that_it_kept_to_the_plan():
+    plan = register("--margin", 0.02, "--attempts", 2)
+    comparison = run("--margin", 0.02)
+    assert comparison["registration"]["entry"] == plan["entry"]
+    assert comparison["registration"]["kept"]
+    assert "kept to" in harness("show", comparison["entry"]).stdout
+    assert "no gain" in harness("show", plan["entry"]).stdout
+
+
+def test_each_departure_is_named_and_a_looser_level_does_not_apply():
+    register("--margin", 0.02)
+    comparison = run("--level", 0.8, "--metric", "pass@1", "--missing", "drop")
+    assert departures(comparison) == ["metric", "level", "margin", "missing"]
+    assert comparison["difference"]["level"] == 0.95
+    chosen = table(
+        "chosen.csv", ({"id": n, "input": f"What is {n} + {n}?", "target": 2 * n} for n in range(9))
+    )
+    assert departures(run("--margin", 0.02, task=chosen)) == ["items", "attempts"]
+
+
+def test_plan_for_other_items_does_not_apply():
+    register()
+    assert run(task=table("other.csv", [{"input": "Say 1", "target": 1}]))["registration"] is None
+
+
+def test_plan_registered_after_the_runs_is_late_and_counts_the_earlier_attempts():
+    run(candidate="mock:accuracy=0.5")
+    run()
+    register()
+    assert departures(run()) == ["late", "attempts"]
+
+
+def test_later_plan_does_not_replace_the_one_that_a_run_was_made_under():
+    first = register("--attempts", 5)
+    run()
+    register()
+    standing = run()["registration"]
+    assert (standing["entry"], standing["other_plans"]) == (first["entry"], 1)
+
+
+def test_attempts_are_advice_without_a_plan():
+    harness("compare", scores("a.csv", [0] * 12 + [1] * 18), scores("c.csv", [0] * 12 + [1] * 18))
+    comparison = borderline()
+    assert comparison["verdict"] == "better"
+    assert comparison["attempt"]["p_adjusted"] == pytest.approx(2 * 0.0201, abs=1e-3)
+
+
+def test_attempts_bind_under_a_plan():
+    register("--attempts", 5)
+    comparison = borderline()
+    assert comparison["verdict"] == "inconclusive"
+    assert comparison["difference"]["level"] == pytest.approx(0.99)
+    assert comparison["difference"]["low"] < 0
+    assert comparison["attempt"]["p_adjusted"] == pytest.approx(5 * 0.0201, abs=1e-3)
+
+
+def test_fresh_run_is_another_attempt_and_a_repeat_is_not():
+    numbers = [run(*flags)["attempt"]["number"] for flags in ([], [], ["--fresh"], [])]
+    assert numbers == [1, 1, 2, 2]
+
+
+def test_bad_plan_and_missing_ledger_are_refused():
+    assert "--attempts" in refusal("ledger", "register", sums(3), "--falsified-if", "x", "--attempts", 0)
+    assert "--falsified-if" in refusal("ledger", "register", sums(3), "--falsified-if", " ")
+    assert "elsewhere" in refusal("ledger", "--logs", "elsewhere", "verify")
+
+
+def rehashed(line):
+    fields = json.loads(line) | {"summary": "rewritten"}
+    fields["hash"] = digest({key: value for key, value in fields.items() if key != "hash"}, 64)
+    return json.dumps(fields) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("alter", "code"),
+    [
+        (lambda line: line.replace('"better"', '"worse"'), "edited"),
+        (lambda line: line[:200] + "\n", "damaged"),
+        (lambda line: "", "removed"),
+        (rehashed, "removed"),
+    ],
+)
+def test_verify_finds_an_altered_entry(alter, code):
+    borderline()
+    borderline()
+    assert api.verify().sound
+    first, second = LEDGER.read_text().splitlines(keepends=True)
+    LEDGER.write_text(alter(first) + second)
+    assert problems() == [code]
+    assert "UNSOUND" in harness("ledger", "verify", status=1).stdout
+
+
+@pytest.mark.parametrize("kind", ["log", "labels"])
+def test_verify_finds_a_changed_or_truncated_file_but_allows_growth(kind):
+    comparison = borderline()
+    files = {"labels": label(comparison, "q1"), "log": Logs().run_path(comparison["baseline"]["run"])}
+    borderline()
+    path, content = files[kind], files[kind].read_bytes()
+    path.write_bytes(content + content.splitlines(keepends=True)[-1])
+    assert api.verify().sound
+    path.write_bytes(content.replace(b'"value":1.0', b'"value":0.0', 1))
+    assert problems() == ["changed"]
+    path.write_bytes(content[:-9])
+    assert problems() == ["truncated"]
+
+
+def test_absent_or_remade_logs_are_unchecked_not_tampered():
+    entry = borderline()["entry"]
+    shutil.rmtree("logs/runs")
+    assert [remark["code"] for remark in harness_json("ledger", "verify")["unchecked"]] == ["absent"] * 2
+    borderline()
+    assert [remark["code"] for remark in harness_json("ledger", "verify")["unchecked"]] == ["other"] * 2
+    assert "is gone" in refusal("show", entry, "q1")
+
+
+@pytest.mark.parametrize("damage", [b"<<<<<<< HEAD\n", b"\xff\x00\n", b"[1]\n", b'{"format":99}\n'])
+def test_damaged_line_neither_blocks_nor_hides_verdicts(damage):
+    first = borderline()["entry"]
+    LEDGER.write_bytes(LEDGER.read_bytes() + damage)
+    second = borderline()["entry"]
+    listing = harness("ledger", "--json")
+    assert [entry["id"] for entry in json.loads(listing.stdout)["entries"]] == [first, second]
+    (message,) = Logs().ledger.damage()
+    assert "line 2" in message
+    assert message in listing.stderr
+
+
+def git(*arguments):
+    identity = "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"
+    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+def test_ledgers_and_labels_of_two_branches_merge_and_verify():
+    git("init", "-b", "trunk")
+    comparison = borderline()
+    git("add", "logs")
+    git("commit", "-m", "Start")
+    for branch in ("left", "right"):
+        git("switch", "-c", branch, "trunk")
+        label(comparison, {"left": "q1", "right": "q2"}[branch])
+        borderline()
+        git("add", "logs")
+        git("commit", "-m", branch)
+    git("merge", "left", "-m", "Merge")
+    merged = api.verify()
+    assert (merged.sound, merged.entries, merged.files, len(merged.heads)) == (True, 3, 3, 2)
+    borderline()
+    assert len(api.verify().heads) == 1
+    git("clone", ".", "clone")
+    assert len(harness_json("ledger", "verify", "--logs", "clone/logs")["unchecked"]) == 2
