@@ -12,7 +12,7 @@ from harness.errors import InputError
 from harness.stats.inputs import Floats
 
 FEWEST_FOR_NOISE = 5
-_SIMULATED_VALUES = 2_000_000
+_SIMULATED_VALUES = 400_000
 _MEDIAN_DEVIATION = float(special.ndtri(0.75))
 
 

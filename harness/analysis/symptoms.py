@@ -28,7 +28,7 @@ def slice_findings(part: Slices) -> Words:
         direction = "higher" if gap > 0 else "lower"
         yield (
             "slice",
-            f"Where {row.field} is {row.value}, {figure}: {units.gap(gap)} {direction} than on the other items.",
+            f"Where {row.field} is {row.value}, {figure}: {units.gap(gap)} {direction} than elsewhere.",
         )
     for each in part.predictors:
         if each.predicts and not compared:
