@@ -1,0 +1,1 @@
+"""Other tools' results, tasks and graders, in and out."""

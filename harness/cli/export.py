@@ -8,10 +8,15 @@ from harness.cli.program import output
 
 @click.command("export")
 @click.argument("run")
-@click.option("--out", required=True, metavar="FILE", help="A .jsonl, .csv or .tsv file.")
+@click.option(
+    "--out",
+    required=True,
+    metavar="FILE",
+    help="A table (.jsonl, .csv, .tsv) or an Inspect log (.eval, .json).",
+)
 @options.common
 def command(as_json: bool, **arguments: Any) -> None:
-    """Write a run as a table, one row for each sample."""
+    """Write a run as a table with one row for each sample, or as an Inspect log."""
     from harness.workflows.export import export
 
     output(export(**arguments), as_json)

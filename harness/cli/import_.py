@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from harness.cli import options
-from harness.cli.program import output
+from harness.cli.program import output, working
 
 
 @click.command("import")
@@ -13,7 +13,13 @@ from harness.cli.program import output
 @options.reading
 @options.common
 def command(as_json: bool, **arguments: Any) -> None:
-    """Store a table of scores as a run."""
+    """Store a table of scores, or another tool's results, as runs.
+
+    SOURCE may be an Inspect log, lm-evaluation-harness samples (or their results file or folder), promptfoo's
+    output, or AlpacaEval's annotations. Where it holds several runs, SOURCE#NAME chooses one.
+    """
     from harness.workflows.export import import_runs
 
-    output(import_runs(**arguments), as_json)
+    with working():
+        result = import_runs(**arguments)
+    output(result, as_json)

@@ -1,10 +1,15 @@
 """Recorded results become logs like any other, so that every verdict has its evidence in one place."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from harness.bridges.alpaca_eval import Annotations
+from harness.bridges.peer import PeerRun, choose, listing, only
+from harness.bridges.reading import read_peer, split_choice
 from harness.errors import InputError
 from harness.records import (
     Item,
@@ -32,17 +37,69 @@ _SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
 
 
 def resolve_run(context: Context, name: str | Path) -> Run:
-    """A run by its id or log, or a table of scores, imported."""
-    if is_table(name) and not _is_log(Path(name)):
+    """A run by its id or log, or else imported: a table of scores, or another tool's results, as `FILE#name`."""
+    path, wanted = split_choice(name)
+    found = _read_peer(path, wanted)
+    if isinstance(found, Annotations):
+        if wanted not in (found.baseline, found.candidate):
+            raise InputError(
+                f"{path} holds a judge's picks between two systems. Use `harness compare --pairs {path}`, "
+                f"or choose one by adding to its path: {listing([found.baseline, found.candidate])}"
+            )
+        match = _import_annotations(context, found)
+        return match.baseline if wanted == found.baseline else match.candidate
+    if found:
+        return import_peer(context, only(path, choose(path, found, wanted)))
+    return _own_run(context, name)
+
+
+def resolve_all(context: Context, name: str | Path) -> list[Run] | Match:
+    """Every run that a source holds, or the match if it is a file of judged pairs."""
+    path, wanted = split_choice(name)
+    found = _read_peer(path, wanted)
+    if isinstance(found, Annotations):
+        return [resolve_run(context, name)] if wanted else _import_annotations(context, found)
+    if not found:
+        return [_own_run(context, name)]
+    runs = choose(path, found, wanted)
+    if len(runs) > 1:
+        suffixes = listing(runs)
+        logging.getLogger("harness").warning(
+            "%s holds %d runs. To name one, add: %s", path, len(runs), suffixes
+        )
+    return [import_peer(context, run) for run in runs.values()]
+
+
+def _read_peer(path: Path, wanted: str) -> list[PeerRun] | Annotations | None:
+    found = None if is_log(path) or not path.name else read_peer(path)
+    if wanted and not found:
+        raise InputError(f'{path} holds nothing to choose from. Leave out "#{wanted}".')
+    return found
+
+
+def _own_run(context: Context, name: str | Path) -> Run:
+    if is_table(name) and not is_log(Path(name)):
         return import_scores(context, name)
+    if Path(name).is_dir() and not context.logs.run_path(str(name)).is_file():
+        raise InputError(f"{name} is a folder with no lm-evaluation-harness samples. Give a file in it.")
+    if Path(name).is_file() and not is_log(Path(name)):
+        raise InputError(
+            f"{name} is not a run's log, a table of scores, or the JSON results of Inspect, "
+            "lm-evaluation-harness, promptfoo or AlpacaEval. Give one of those."
+        )
     return context.logs.find_run(name)
 
 
-def _is_log(path: Path) -> bool:
-    if path.suffix != ".jsonl" or not path.is_file():
+def is_log(path: Path) -> bool:
+    """Whether it is one of our own files: a run, a judging, labels or a ledger."""
+    if not path.is_file():
         return False
     with path.open("rb") as file:
         return file.read(10) == b'{"format":'
+
+
+def import_peer(context: Context, run: PeerRun) -> Run:
+    return import_records(context, run.task, run.system, run.records, run.notes, **run.header)
 
 
 def import_records(
@@ -51,8 +108,12 @@ def import_records(
     system: Source,
     records: Sequence[Record],
     notes: Sequence[str] = (),
+    **fields: Any,
 ) -> Run:
-    """A run from finished records. Scores that all lie from 0 to 1 are taken to be bounded so."""
+    """A run from finished records. Scores that all lie from 0 to 1 are taken to be bounded so.
+
+    `fields` are further fields of its header.
+    """
     scores = [record.value for record in records if isinstance(record, Score) and record.value is not None]
     header = RunHeader(
         id="",
@@ -64,7 +125,7 @@ def import_records(
         bounds=(0, 1) if all(0 <= score <= 1 for score in scores) else None,
         notes=list(notes),
     )
-    return open_run(context.logs, header, records)
+    return open_run(context.logs, RunHeader.model_validate(dict(header) | fields), records)
 
 
 def import_scores(context: Context, path: str | Path) -> Run:
@@ -96,19 +157,35 @@ def _score_records(rows: Sequence[ScoreRow]) -> Iterator[Record]:
 
 
 def import_pairs(context: Context, path: str | Path) -> Match:
-    """A table of pairs as two runs, with its recorded judgments and labels if it has any."""
+    """A table of pairs, or AlpacaEval's annotations, as two runs with any recorded judgments and labels."""
+    found = read_peer(Path(path))
+    if isinstance(found, Annotations):
+        return _import_annotations(context, found)
+    if found:
+        raise InputError(f"{path} holds scores, not pairs. Use `harness compare BASELINE CANDIDATE`.")
     rows = read_pairs(path, context.table)
+    return _import_rows(
+        context, rows, "imported pairs", ("baseline", table_name(path)), Source(name="recorded")
+    )
+
+
+def _import_annotations(context: Context, found: Annotations) -> Match:
+    names = found.baseline, found.candidate
+    return _import_rows(context, found.rows, "AlpacaEval", names, Source(name=found.judge))
+
+
+def _import_rows(
+    context: Context, rows: Sequence[PairRow], task: str, names: tuple[str, str], judge: Source
+) -> Match:
     items = [Item(id=r.id, input=r.input, target=r.target, cluster=r.cluster) for r in rows]
     ids = distinct_ids(items, lambda index: rows[index].place)
     rows = [replace(row, id=id) for row, id in zip(rows, ids, strict=True)]
     # The baseline holds nothing that is particular to one file, so that several files can share it.
-    baseline = import_records(context, "imported pairs", Source(name="baseline"), list(_side(rows, "a")))
-    candidate = import_records(
-        context, "imported pairs", Source(name=table_name(path)), list(_side(rows, "b"))
-    )
+    baseline = import_records(context, task, Source(name=names[0]), list(_side(rows, "a")))
+    candidate = import_records(context, task, Source(name=names[1]), list(_side(rows, "b")))
     judging = None
     if judgments := [judgment for row in rows for judgment in _recorded(row)]:
-        judge = Source(name="recorded", definition={"content": content_hash(judgments)})
+        judge = judge.model_copy(update={"definition": {"content": content_hash(judgments)}})
         judging = open_judging(context.logs, baseline, candidate, judge, judgments)
     labels = [Label(item=row.id, rater="human", value=_SHARES[row.human]) for row in rows if row.human]
     return Match(baseline, candidate, judging, [keep_labels(context, labels)] if labels else [])

@@ -1,0 +1,156 @@
+"""Our models as Inspect's, for its tasks and graders. Importing this module imports Inspect."""
+
+import inspect
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+from inspect_ai.model import ChatMessageBase, GenerateConfig, Model, get_model
+
+from harness.errors import InputError, ServiceError, missing_extra
+from harness.models.endpoint import EndpointModel
+from harness.models.failures import Unreachable, classify, unreachable
+from harness.models.keys import without_credentials
+from harness.models.loading import load_model
+from harness.models.provider import ProviderModel
+from harness.plugins import fingerprint
+from harness.records import digest
+
+_SENT_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+
+
+class InspectModel:
+    """Counts the calls that Inspect makes, and ends them all after one that shows that none can succeed."""
+
+    def __init__(self, spec: object) -> None:
+        model = load_model(spec) if isinstance(spec, str) else None
+        if not isinstance(model, EndpointModel | ProviderModel):
+            raise InputError(
+                f"Inspect cannot call {without_credentials(str(getattr(spec, '__name__', spec)))}. "
+                "Give PROVIDER/NAME or NAME@http://HOST:PORT/v1."
+            )
+        model.check([])
+        self._ours = model
+        self.source = model.source
+        self.calls = 0
+        self.fatal: ServiceError | None = None
+        self._replied = False
+
+    @property
+    def key(self) -> str:
+        """An endpoint's key, if it has one."""
+        return (
+            os.environ.get(self._ours._variable, "").strip() if isinstance(self._ours, EndpointModel) else ""
+        )
+
+    def open(self, retries: int = 4) -> Model:
+        config = GenerateConfig(max_retries=retries)
+        if isinstance(self._ours, EndpointModel):
+            model = self._endpoint(self._ours, config)
+        else:
+            model = get_model(self.source.name, config=config, memoize=False)
+        # The OpenAI and Anthropic SDKs retry beneath Inspect.
+        if hasattr(client := getattr(model.api, "client", None), "max_retries"):
+            client.max_retries = 0  # type: ignore[union-attr]
+        vars(model.api)["generate"] = partial(self._generate, model, model.api.generate)
+        return model
+
+    def _endpoint(self, endpoint: EndpointModel, config: GenerateConfig) -> Model:
+        try:
+            from openai import DefaultAsyncHttpxClient
+        except ImportError:
+            raise missing_extra("An endpoint under Inspect", "providers") from None
+
+        async def own_headers(request: Any) -> None:
+            # The SDK adds OpenAI's organisation and other headers from the environment, whatever the server.
+            for name in set(request.headers) - _SENT_HEADERS:
+                del request.headers[name]
+            request.headers.update(endpoint._headers())
+
+        url = self.source.definition["endpoint"]
+        client = DefaultAsyncHttpxClient(
+            follow_redirects=False, trust_env=url.startswith("https:"), event_hooks={"request": [own_headers]}
+        )
+        name = f"openai-api/endpoint/{self.source.name}"
+        # Strict schemas would refuse every tool that has an optional argument.
+        return get_model(
+            name,
+            config=config,
+            base_url=url,
+            api_key="unused",
+            memoize=False,
+            http_client=client,
+            strict_tools=False,
+        )
+
+    async def _generate(self, model: Model, generate: Any, *arguments: Any, **named: Any) -> Any:
+        if self.fatal:
+            raise ServiceError(str(self.fatal))
+        self.calls += 1
+        try:
+            result = await generate(*arguments, **named)
+        except Exception as error:
+            self.fatal = self.fatal or self._hopeless(model, error)
+            if not self.fatal:
+                raise
+        else:
+            self._replied = True
+            return result
+        raise ServiceError(str(self.fatal))
+
+    def _hopeless(self, model: Model, error: Exception) -> ServiceError | None:
+        if isinstance(self._ours, ProviderModel):
+            failure = self._ours._failure(model, error)
+        elif status := getattr(error, "status_code", None):
+            failure = classify(self.source.name, status, getattr(error, "body", ""), {}, self._ours._variable)
+        elif type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
+            failure = unreachable(self.source.definition["endpoint"], error.__cause__)
+        else:
+            return None
+        if isinstance(failure, Unreachable) and not self._replied:
+            return ServiceError(
+                f"{failure}. Start the server or correct the URL, then run the same command again."
+            )
+        return failure if isinstance(failure, ServiceError) else None
+
+
+def fingerprint_all(value: object) -> str:
+    """A hash of one of Inspect's objects: its settings, and the source of every function that it holds."""
+    return digest(_describe(value, set()), 16)
+
+
+def _describe(value: Any, within: set[int]) -> object:
+    if value is None or isinstance(value, str | bytes | int | float | PurePath):
+        return repr(value)
+    if id(value) in within or inspect.ismodule(value) or inspect.isclass(value):
+        return getattr(value, "__name__", None)
+    describe = partial(_describe, within=within | {id(value)})
+    if isinstance(value, Model):
+        return [str(value), value.api.base_url, describe(value.config)]
+    if isinstance(value, Mapping):
+        return sorted(([str(key), describe(part)] for key, part in value.items()), key=str)
+    if isinstance(value, set | frozenset):
+        return sorted(map(describe, value), key=str)
+    if isinstance(value, list | tuple):
+        return list(map(describe, value))
+    if isinstance(value, partial):
+        return describe([value.func, value.args, value.keywords])
+    if inspect.isfunction(value):
+        held = []
+        for cell in value.__closure__ or ():
+            with suppress(ValueError):  # A variable that was never set.
+                held.append(cell.cell_contents)
+        complete = len(held) == len(value.__closure__ or ())
+        return [fingerprint(value) if complete else value.__qualname__, describe([held, value.__defaults__])]
+    if not (callable(value) or type(value).__module__.startswith("inspect_ai.")):
+        return getattr(value, "pattern", type(value).__qualname__)
+    # A message gets a new random id each time that it is built.
+    fields = {
+        k: v
+        for k, v in getattr(value, "__dict__", {}).items()
+        if k != "id" or not isinstance(value, ChatMessageBase)
+    }
+    return [fingerprint(value) if callable(value) else None, describe(fields)]

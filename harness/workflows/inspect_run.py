@@ -1,0 +1,101 @@
+"""`harness run` on an Inspect task: Inspect runs it, and its logs are imported and compared."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from harness.analysis.comparison import Activity
+from harness.analysis.metrics import Metric
+from harness.bridges import inspect_log
+from harness.bridges.inspect_names import is_inspect_task, split_task
+from harness.bridges.peer import choose
+from harness.errors import InputError, unknown
+from harness.records import Source, digest
+from harness.store.runs import Run
+from harness.workflows.context import Context
+from harness.workflows.importing import import_peer
+
+__all__ = ["is_inspect_task", "run_inspect"]
+
+
+async def run_inspect(
+    context: Context,
+    task: object,
+    models: Sequence[object],
+    *,
+    samples: int | None = None,
+    limit: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    **others: object,
+) -> tuple[list[Run], Activity]:
+    """One run for each model. `others` are the command's remaining flags, which are refused if they are set."""
+    _refuse_flags(context, others)
+    if not models or (context.gate and len(models) != 2):
+        raise InputError(
+            "A gate decides between two systems. Give two." if models else "Name a model: -m MODEL."
+        )
+    from harness.bridges.inspect_tasks import Evaluation, load_task, scorer_names
+    from harness.models.inspect import InspectModel
+
+    systems = [InspectModel(model) for model in models]
+    if len({digest(system.source.model_dump()) for system in systems}) < len(systems):
+        raise InputError("The same model is given twice. Name different ones.")
+    loaded = load_task(task)
+    wanted = split_task(task)[2] if isinstance(task, str | Path) else ""
+    if wanted and wanted.partition(".")[0] not in (names := scorer_names(loaded)):
+        raise InputError(f"{loaded.name}: {unknown('scorer', wanted, names)}")
+    job = Evaluation(loaded, samples or loaded.epochs or 1, limit, settings or {}, context.limits)
+    Metric.parse(context.rule.metric).require(job.epochs, loaded.name)
+    sandboxes = {sandbox.type for sandbox in (loaded.sandbox, *(s.sandbox for s in job.dataset)) if sandbox}
+    if "local" in sandboxes and not context.allow_code:
+        raise InputError(
+            "This task lets a model run commands here, unconfined. Add --allow-code to permit it."
+        )
+    total, done = len(job.dataset[:limit]) * job.epochs * len(systems), 0
+
+    def tick(finished: int) -> None:
+        nonlocal done
+        done += finished
+        if context.invocation.progress:
+            context.invocation.progress(done, total, 0)
+
+    context.logs.prepare()
+    runs, resumed, definition = [], 0, job.fingerprint()
+    for system in systems:
+        folder = _folder(context, definition, system.source)
+        log, kept = await job.complete(system, folder, tick)
+        resumed += kept
+        first = next(iter(choose(loaded.name, inspect_log.read(folder, log), wanted).values()))
+        runs.append(import_peer(context, replace(first, system=system.source)))
+        logging.getLogger("harness").warning(
+            "Inspect's own logs of %s are in %s.", system.source.name, folder
+        )
+    failed = sum(run.statuses().total() - run.statuses()["ok"] for run in runs)
+    return runs, Activity(calls=sum(system.calls for system in systems), resumed=resumed, failed=failed)
+
+
+def _refuse_flags(context: Context, others: Mapping[str, object]) -> None:
+    limits = {name: getattr(context.limits, name) is not None for name in ("rpm", "max_calls", "max_cost")}
+    table = {name: getattr(context.table, name) for name in ("columns", "encoding", "sheet")}
+    for name, value in {**others, **limits, **table}.items():
+        if value:
+            flag = name if name.startswith("max") else name.removesuffix("s")
+            remedy = (
+                "Run without it, then use `harness score`."
+                if flag in ("scorer", "judge")
+                else "Leave it out."
+            )
+            raise InputError(f"--{flag.replace('_', '-')} does not apply to an Inspect task. {remedy}")
+
+
+def _folder(context: Context, definition: str, system: Source) -> Path:
+    """Where Inspect's logs of this evaluation lie: the latest place, or with --fresh a new one."""
+    names = (digest([definition, system.model_dump(), generation]) for generation in count())
+    folders = (context.logs.root / "runs" / "inspect" / name for name in names)
+    latest = following = next(folders)
+    while following.exists():
+        latest, following = following, next(folders)
+    return following if context.fresh else latest
