@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
+from harness.cli.process import reserve_stdout
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -29,7 +31,9 @@ def _prices(
     return {name: (price.input, price.output) for name, price in parse_prices(texts).items()}
 
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+as_json = click.option(
+    "--json", "as_json", is_flag=True, callback=reserve_stdout, help="Print one JSON document."
+)
 logs = click.option("--logs", metavar="DIR", help="The logs folder.  [default: $HARNESS_LOGS, or logs]")
 note = click.option("--note", metavar="TEXT", help="A remark to keep in the ledger.")
 metric = click.option("--metric", metavar="NAME", help="mean, pass@K or pass^K.  [default: mean]")
@@ -66,6 +70,9 @@ calling = _group(
     click.option("--max-cost", type=float, help="Stop, resumably, at this cost. Needs --price."),
     prices,
     click.option("--fresh", is_flag=True, help="Ask again, instead of reusing logs and the cache."),
+    click.option(
+        "--cluster", metavar="ADDRESS", help="Make the calls on the workers of this Dask scheduler."
+    ),
 )
 
 deciding = _group(

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from harness.cli.process import INTERRUPTED, json_stream, prompt_interrupts, say_interrupted
 from harness.errors import HarnessError
 
 if TYPE_CHECKING:
     from harness.analysis.result import Result
 
 GATE_STATUS = {"passed": 0, "refused": 1, "undecided": 4}
-BAD_INPUT, FAILED_CALLS, INTERRUPTED = 2, 3, 130
+BAD_INPUT, FAILED_CALLS = 2, 3
 
 
 class Program(click.Group):
@@ -41,8 +42,11 @@ class Program(click.Group):
         except OSError as error:
             _say(f"Error: {error.filename or 'the system refused'}: {error.strerror or error}.")
             ctx.exit(BAD_INPUT)
+        except MemoryError:
+            _say("Error: out of memory. What is done is kept. Use a smaller file, or allow more memory.")
+            ctx.exit(BAD_INPUT)
         except KeyboardInterrupt:
-            _say("Interrupted. What is done is kept, and the same command goes on from there.")
+            say_interrupted(ctx)
             ctx.exit(INTERRUPTED)
         finally:
             logger.removeHandler(handler)
@@ -74,7 +78,7 @@ def working() -> Iterator[None]:
     from harness.render.progress import progress_bar
     from harness.workflows.context import INVOCATION, Invocation
 
-    with progress_bar() as progress:
+    with prompt_interrupts(), progress_bar() as progress:
         token = INVOCATION.set(Invocation(click.get_current_context().meta["command"], progress))
         try:
             yield
@@ -84,7 +88,7 @@ def working() -> Iterator[None]:
 
 def output(result: "Result", as_json: bool) -> None:
     if as_json:
-        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False), file=json_stream(), flush=True)
     else:
         from harness.render import present, terminal
 

@@ -13,7 +13,7 @@ import aiohttp
 from harness.errors import CallError, InputError, ServiceError
 from harness.models.base import Model, Reply, Request
 from harness.models.failures import classify, filtered, unreachable
-from harness.models.keys import key_variable, load_env, scrub, without_credentials
+from harness.models.keys import hide_echo, key_variable, load_env, scrub, without_credentials
 from harness.models.replies import LARGEST_REPLY, build_reply, read_usage, too_large
 from harness.records import Item, Source, Stop
 
@@ -32,9 +32,10 @@ class EndpointModel(Model):
         # Other servers may silently ignore OpenAI's newer name, so they get the old one until they object.
         self._renames_max_tokens = self._host.endswith((".openai.com", ".openai.azure.com"))
         self._session: aiohttp.ClientSession | None = None
+        self._key = ""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_session": None}
+        return {**vars(self), "_session": None, "_key": ""}
 
     def check(self, items: Sequence[Item[Any]]) -> None:
         if not self.remote:
@@ -43,7 +44,7 @@ class EndpointModel(Model):
     async def generate(self, request: Request) -> Reply:
         payload = self._payload(request)
         response, raw = await self._post(json.dumps(payload).encode())
-        text = raw.decode(errors="replace")
+        text = hide_echo(raw.decode(errors="replace"), self._key)
         try:
             body = json.loads(text)
         except (ValueError, RecursionError):
@@ -110,7 +111,7 @@ class EndpointModel(Model):
 
     def _headers(self) -> dict[str, str]:
         load_env()
-        key = os.environ.get(self._variable, "").strip()
+        key = self._key = os.environ.get(self._variable, "").strip()
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{self._variable} holds a character that no key has. Copy the key again.")
         return {"Content-Type": "application/json", **({"Authorization": f"Bearer {key}"} if key else {})}

@@ -5,8 +5,8 @@ import contextvars
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
-from typing import TypeVar, cast
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar, cast
 
 from harness.errors import BudgetSpent, CallError, ServiceError
 from harness.models.keys import scrub
@@ -22,9 +22,9 @@ async def invoke(function: Callable[..., T | Awaitable[T]], /, *arguments: objec
             return cast(T, await function(*arguments, **named))
         result = await _in_thread(lambda: function(*arguments, **named))
         return cast(T, await result if inspect.isawaitable(result) else result)
-    except (CallError, ServiceError, BudgetSpent):
+    except (CallError, ServiceError, BudgetSpent, KeyboardInterrupt, GeneratorExit):
         raise
-    except (Exception, SystemExit, asyncio.CancelledError) as error:
+    except BaseException as error:
         task = asyncio.current_task()
         if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
             raise
@@ -32,18 +32,33 @@ async def invoke(function: Callable[..., T | Awaitable[T]], /, *arguments: objec
 
 
 async def _in_thread(function: Callable[[], T]) -> T:
-    """Not a thread pool: Python waits for a pool's threads at exit, and a hung call would keep its place."""
-    outcome: Future[T] = Future()
-
-    def work() -> None:
-        if not outcome.set_running_or_notify_cancel():
-            return
+    def work() -> T:
         try:
-            outcome.set_result(function())
+            return function()
+        except (CallError, ServiceError, BudgetSpent):
+            raise
         except BaseException as error:
             # Turned here, because a future cannot carry StopIteration and SystemExit would end the loop.
-            ours = isinstance(error, CallError | ServiceError | BudgetSpent)
-            outcome.set_exception(error if ours else CallError(scrub(describe_error(error))))
+            raise CallError(scrub(describe_error(error))) from None
 
-    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    return await asyncio.wrap_future(_THREADS.submit(contextvars.copy_context().run, work))
+
+
+class DisposableThreads(ThreadPoolExecutor):
+    """A thread for each call. Python waits for a pool's threads at exit, and a hung call would keep its place."""
+
+    def submit(self, function: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
+        outcome: Future[T] = Future()
+
+        def work() -> None:
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(function(*arguments, **named))
+                except BaseException as error:
+                    outcome.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        return outcome
+
+
+_THREADS = DisposableThreads()

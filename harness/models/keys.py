@@ -2,13 +2,16 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 from dotenv import load_dotenv
 
 from harness.errors import InputError
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+_KEY_SETTING = re.compile(r"(api[_-]?key|authorization)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8
+_SHORTEST_UNMISTAKABLE = 16
 _LONGEST_MESSAGE = 500
 
 
@@ -34,19 +37,42 @@ def without_credentials(text: str) -> str:
     return re.sub(r"(?<=://)(?:\S{1,999}@)?([^\s?]*)(?:\?\S*)?", r"\1", text)
 
 
+def refuse_keys(definition: object) -> None:
+    """Refuse settings that hold a key, since settings are written to the logs."""
+    if isinstance(definition, Mapping):
+        for name, value in definition.items():
+            if value and isinstance(value, str) and _KEY_SETTING.search(str(name)):
+                raise InputError(
+                    f'The setting "{name}" would be written to the logs. '
+                    "Remove it, and put the key in the environment or in .env."
+                )
+            refuse_keys(value)
+    elif isinstance(definition, list):
+        for part in definition:
+            refuse_keys(part)
+
+
+def hide_echo(reply: str, key: str | None) -> str:
+    """Take out of a reply the key that was sent for it. A short key could be part of an honest answer."""
+    return reply.replace(key, "[key]") if key and len(key) >= _SHORTEST_UNMISTAKABLE else reply
+
+
+def hide_keys(text: str) -> str:
+    """Replace each of the environment's keys that is too long to be an ordinary word."""
+    secrets = [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[key]")
+    return text
+
+
 def scrub(text: str) -> str:
     """Make an error's text fit for a record: one short line that holds none of the environment's keys."""
-    secrets = [
-        value.strip()
-        for name, value in os.environ.items()
-        if _SECRET_NAME.search(name) and (len(value) >= _SHORTEST_SECRET or name.startswith("HARNESS_KEY_"))
-    ]
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        # A short key is hidden only as a whole word, so that a key of "x" leaves the message readable.
-        pattern = (
-            re.escape(secret) if len(secret) >= _SHORTEST_SECRET else rf"(?<!\w){re.escape(secret)}(?!\w)"
-        )
-        text = re.sub(pattern, "[key]", text)
+    text = hide_keys(text)
+    for name, value in os.environ.items():
+        if name.startswith("HARNESS_KEY_") and (key := value.strip()):
+            # A short key is hidden only as a whole word, so that a key of "x" leaves the message readable.
+            text = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[key]", text)
     # Cut last: half a key would no longer be recognised.
     line = " ".join(without_credentials(text[: 10 * _LONGEST_MESSAGE]).split())
     return line if len(line) <= _LONGEST_MESSAGE else f"{line[:_LONGEST_MESSAGE]}..."

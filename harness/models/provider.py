@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from harness.errors import CallError, InputError, ServiceError
 from harness.models.base import Model, Reply, Request
 from harness.models.failures import classify, filtered, unreachable
-from harness.models.keys import load_env, scrub, without_credentials
+from harness.models.keys import hide_echo, load_env, scrub, without_credentials
 from harness.models.replies import build_reply, read_usage
 from harness.plugins import explain
 from harness.records import Item, Message, Source, Stop, digest
@@ -64,7 +64,7 @@ class ProviderModel(Model):
             output = await asyncio.create_task(call, context=contextvars.Context())
         except Exception as error:
             raise self._failure(model, error) from None
-        return _read_output(output)
+        return _read_output(output, model.api.api_key)
 
     async def aclose(self) -> None:
         model, self._model = self._model, None
@@ -76,6 +76,8 @@ class ProviderModel(Model):
             from inspect_ai.model import GenerateConfig, get_model
 
             load_env()
+            if self.remote:
+                self._require_same_server()
             # The runner paces the calls, so Inspect's own limit is set out of reach.
             config = GenerateConfig(max_retries=0, max_connections=100_000)
             try:
@@ -83,6 +85,14 @@ class ProviderModel(Model):
             except Exception as error:
                 raise InputError(self._explain_loading(error)) from None
         return self._model
+
+    def _require_same_server(self) -> None:
+        """Or the log and the cache would credit one server with another's replies."""
+        recorded = self.source.definition["addresses"]
+        if differing := _addresses(self._service).items() ^ recorded.items():
+            raise InputError(
+                f"{min(differing)[0]} is not what it is where the command runs. Give it one value in both places."
+            )
 
     def _explain_loading(self, error: Exception) -> str:
         text = scrub(
@@ -164,7 +174,7 @@ def _message(message: Message) -> inspect.ChatMessage:
             return ChatMessageUser(content=message.content)
 
 
-def _read_output(output: inspect.ModelOutput) -> Reply:
+def _read_output(output: inspect.ModelOutput, key: str | None) -> Reply:
     if not output.choices:
         raise CallError(scrub(output.error or "the response holds no reply"), retry=True)
     choice, usage = output.choices[0], output.usage
@@ -182,8 +192,8 @@ def _read_output(output: inspect.ModelOutput) -> Reply:
     )
     tokens = choice.logprobs.content if choice.logprobs else []
     return build_reply(
-        choice.message.text,
-        "\n\n".join(filter(None, thoughts)),
+        hide_echo(choice.message.text, key),
+        hide_echo("\n\n".join(filter(None, thoughts)), key),
         stop,
         read_usage(_input_tokens(usage), usage.output_tokens) if usage else None,
         [(token.token, token.logprob) for token in tokens[0].top_logprobs or []] if tokens else [],

@@ -8,6 +8,8 @@ from harness.errors import BudgetSpent, InputError
 from harness.models.prices import Price, find_price
 from harness.records import Source, Usage
 
+_MOST_CONCURRENCY = 10_000
+
 
 @dataclass(frozen=True, slots=True)
 class Limits:
@@ -27,6 +29,8 @@ class Limits:
             value = getattr(self, name)
             if not (isinstance(value, int) and value >= least) and (name, value) != ("max_calls", None):
                 raise _refusal(name, value, f"a whole number, {least} or more")
+        if self.concurrency > _MOST_CONCURRENCY:
+            raise _refusal("concurrency", self.concurrency, f"{_MOST_CONCURRENCY:,} or less")
         for name in ("rpm", "timeout", "max_cost"):
             value = getattr(self, name)
             optional = value is None and name != "timeout"

@@ -57,7 +57,16 @@ class Caller:
         """Attempts on billed models, failed ones included."""
         return self._budget.calls
 
+    @property
+    def cores(self) -> int:
+        return self._executor.cores
+
     async def __aenter__(self) -> Self:
+        try:
+            await self._executor.start()
+        except BaseException:
+            await self._executor.aclose()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -97,14 +106,16 @@ class Caller:
         if self._cache and answer.key and not answer.cached:
             self._cache.put(answer.key, [answer.reply.model_dump(exclude_defaults=True), answer.seconds])
 
-    async def run(self, function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
+    async def run(
+        self, function: Callable[..., T | Awaitable[T]], *arguments: object, timed: bool = True
+    ) -> T:
         """Call a user's function or a sandbox, once. Raises `CallError` if it raises or hangs."""
         async with self._functions:
             try:
-                async with asyncio.timeout(self.limits.timeout):
+                async with asyncio.timeout(self.limits.timeout if timed else None):
                     return await self._executor.run(function, *arguments)
             except TimeoutError:
-                raise self._timed_out() from None
+                raise self.timed_out() from None
 
     async def _persist(self, model: Model, request: Request) -> tuple[Reply, float]:
         lane = self._lanes[self._identity(model)]
@@ -156,19 +167,20 @@ class Caller:
                 reply = await self._executor.generate(model, request)
             return reply
         except TimeoutError:
-            raise self._timed_out() from None
+            raise self.timed_out() from None
         finally:
             if model.billed:
                 self._budget.finish(model.source, reply.usage if reply else None, replied=reply is not None)
 
-    def _timed_out(self) -> CallError:
+    def timed_out(self) -> CallError:
         return CallError(f"timed out after {self.limits.timeout:g} s (--timeout)", retry=True)
 
     def _identity(self, model: Model) -> str:
         """What defines a model. A system and a judge that are the same model share a lane."""
         if model not in self._models:
             identity = self._models[model] = digest([model.source.name, model.source.definition], 32)
-            self._lanes.setdefault(identity, Lane(self._pacer, self.limits.rpm if model.billed else None))
+            rpm, max_cost = (self.limits.rpm, self.limits.max_cost) if model.billed else (None, None)
+            self._lanes.setdefault(identity, Lane(self._pacer, rpm, cautious=max_cost is not None))
         return self._models[model]
 
     def _key(self, model: Model, request: Request) -> str | None:

@@ -1,5 +1,6 @@
 """Where a call is made. Retries, the cache, pacing and the budget stay above this seam, in one process."""
 
+import os
 from collections.abc import Awaitable, Callable
 from typing import Protocol, TypeVar
 
@@ -11,6 +12,13 @@ T = TypeVar("T")
 
 class Executor(Protocol):
     """The caller enforces time limits by cancelling these coroutines."""
+
+    @property
+    def cores(self) -> int:
+        """How many programs can run at once. Known after `start`."""
+
+    async def start(self) -> None:
+        """Get ready for calls, or raise a `HarnessError`."""
 
     async def generate(self, model: Model, request: Request) -> Reply:
         """Make one attempt. Raises what `Model.generate` raises."""
@@ -24,6 +32,11 @@ class Executor(Protocol):
 
 class LocalExecutor:
     """Makes every call in this process."""
+
+    cores = os.cpu_count() or 1
+
+    async def start(self) -> None:
+        """It is always ready."""
 
     async def generate(self, model: Model, request: Request) -> Reply:
         return await model.generate(request)

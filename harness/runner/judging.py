@@ -1,5 +1,6 @@
 """Asking a judge, and turning whatever happens into a judgment."""
 
+import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 from harness.errors import CallError
 from harness.judges.base import Case, Judge, Opinion
 from harness.models.base import Model, Reply, Request
+from harness.models.invoke import invoke
 from harness.records import Item, Judgment, Message, Order, Probe, Usage, Winner
 from harness.runner.calls import Answer, Caller
 
@@ -100,17 +102,39 @@ class _CaseCalls:
     case: Case
     answers: list[Answer] = field(default_factory=list)
     asked: Counter[object] = field(default_factory=Counter)
+    waiting: int = 0
+    clock: asyncio.Timeout | None = None
 
     async def generate(self, model: Model, messages: Sequence[Message], settings: Mapping[str, Any]) -> Reply:
         # A judge that votes by asking the same thing again must not be handed its first reply each time.
         question = (model.source.name, *messages)
         self.asked[question] += 1
         purpose = f"judge {self.case.swapped:d} {self.asked[question]}"
-        answer = await self.caller.generate(
-            model, Request(messages, self.case.item, self.case.sample, settings, purpose)
-        )
+        self._wait(+1)
+        try:
+            answer = await self.caller.generate(
+                model, Request(messages, self.case.item, self.case.sample, settings, purpose)
+            )
+        finally:
+            self._wait(-1)
         self.answers.append(answer)
         return answer.reply
 
     async def run(self, function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
-        return await self.caller.run(function, *arguments)
+        if "ask" not in getattr(function, "keywords", ()):
+            return await self.caller.run(function, *arguments)
+        # What it asks must pass this process's cache and budget, so it is never sent to a worker.
+        try:
+            async with asyncio.timeout(self.caller.limits.timeout) as self.clock:
+                return await invoke(function, *arguments)
+        except TimeoutError:
+            raise self.caller.timed_out() from None
+        finally:
+            self.clock = None
+
+    def _wait(self, change: int) -> None:
+        """A function's time limit rests while it waits for a model, whose attempts have their own."""
+        self.waiting += change
+        if self.clock and not self.clock.expired():
+            deadline = asyncio.get_running_loop().time() + self.caller.limits.timeout
+            self.clock.reschedule(None if self.waiting else deadline)

@@ -30,14 +30,18 @@ class Pacer:
 
 
 class Lane:
-    """One model's calls, started in the order asked. A rate limit halves its width and replies widen it."""
+    """One model's calls, started in the order asked. A rate limit halves its width and replies widen it.
 
-    def __init__(self, pacer: Pacer, rpm: float | None) -> None:
+    A `cautious` lane makes one call at a time until the first reply, which shows what a call costs.
+    """
+
+    def __init__(self, pacer: Pacer, rpm: float | None, *, cautious: bool = False) -> None:
         self.width = float(pacer.concurrency)
         self.has_replied = False
         self.absences = 0
         """Attempts in a row that could not connect."""
         self._pacer = pacer
+        self._cautious = cautious
         self._interval = 60 / rpm if rpm else 0.0
         self._active = 0
         self._opens_at = 0.0
@@ -84,7 +88,7 @@ class Lane:
             self._opens_at = max(self._opens_at, now + min(wait, _LONGEST_WAIT))
 
     def _full(self) -> bool:
-        return self._active >= int(self.width)
+        return self._active >= (1 if self._cautious and not self.has_replied else int(self.width))
 
     def _delay(self) -> float:
         return 0.0 if self._pacer.stopped.is_set() else max(self._opens_at - time.monotonic(), 0.0)

@@ -1,22 +1,25 @@
 """The work on one item: reply, grade, judge. Whatever a log already holds is not done again."""
 
 import asyncio
-import os
 from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.errors import CallError
+from harness.errors import BudgetSpent, CallError
 from harness.judges.base import Judge
+from harness.models.keys import scrub
 from harness.plugins import describe_error
 from harness.records import Item, Order, Probe, Sample, Score
 from harness.runner import judging
 from harness.runner.calls import Caller
 from harness.scorers import Scorer
+from harness.scorers.code import code
 from harness.store.judgings import Judging
 from harness.store.runs import Run
 from harness.tasks.grading import Grading
 from harness.tasks.systems import ReadySystem
+
+_GRACE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Work:
         self.failed = 0
         self.resumed = 0
         # Programs that wait for a core would run into their time limit through no fault of their own.
-        self._cores = asyncio.Semaphore(os.cpu_count() or 1)
+        self._cores = asyncio.Semaphore(caller.cores)
 
     async def complete(self, item: Item[Any]) -> None:
         await together([self._sample(arm, item, i) for arm in self.arms for i in range(arm.samples(item))])
@@ -112,14 +115,16 @@ class Work:
 
     async def _apply(self, scorer: Scorer, item: Item[Any], output: str) -> object:
         if scorer.runs_code:
+            # The sandbox keeps its own time limit, and passing that one is a score, not a failure.
+            sandboxed = getattr(scorer.function, "func", None) is code
             async with self._cores:
-                return await self.caller.run(scorer.function, item, output)
+                return await self.caller.run(scorer.function, item, output, timed=not sandboxed)
         if not scorer.inline:
             return await self.caller.run(scorer.function, item, output)
         try:
             return scorer.function(item, output)
-        except Exception as error:
-            raise CallError(describe_error(error)) from error
+        except (Exception, SystemExit) as error:
+            raise CallError(scrub(describe_error(error))) from None
 
     def _judge_pairs(self, contest: Contest, item: Item[Any]) -> list[Coroutine[Any, Any, None]]:
         baseline, candidate = contest.baseline.items[item.id], contest.candidate.items[item.id]
@@ -155,10 +160,27 @@ class Work:
 
 
 async def together(calls: Sequence[Coroutine[Any, Any, None]]) -> None:
-    """Run calls at once. If one raises, the rest still finish first: their replies are paid for."""
+    """Run calls at once. If one raises, the rest may still finish: their replies are paid for.
+
+    After a spent budget they have all the time they need, and after any other error only a moment.
+    """
     if len(calls) == 1:
         await calls[0]
-    elif calls:
-        for outcome in await asyncio.gather(*calls, return_exceptions=True):
-            if outcome is not None:
-                raise outcome
+        return
+    tasks = [asyncio.create_task(call) for call in calls]
+    pending, spent = set(tasks), None
+    try:
+        while pending:
+            done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_EXCEPTION)
+            for error in filter(None, (task.exception() for task in done)):
+                if not isinstance(error, BudgetSpent):
+                    await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
+                    raise error
+                spent = error
+    except BaseException:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        raise
+    if spent:
+        raise spent

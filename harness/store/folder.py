@@ -37,7 +37,7 @@ class Logs:
             (self.root / "locks").mkdir(parents=True, exist_ok=True)
             for name, text in GIT_FILES.items():
                 if not (self.root / name).exists():
-                    (self.root / name).write_text(text)
+                    _write_whole(self.root / name, text)
 
     def run_path(self, id: str) -> Path:
         return self.root / "runs" / f"{id}.jsonl"
@@ -111,6 +111,15 @@ class Logs:
 
     def _lock(self, name: str) -> FileLock:
         return FileLock(self.root / "locks" / f"{name}.lock")
+
+
+def _write_whole(path: Path, text: str) -> None:
+    try:
+        path.write_text(text)
+    except OSError:
+        # Left empty by a full disk, it would never be written again.
+        path.unlink(missing_ok=True)
+        raise
 
 
 async def _acquire(lock: FileLock, path: Path) -> None:

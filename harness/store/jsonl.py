@@ -16,6 +16,9 @@ from harness.records import FORMAT, Header, Record
 
 T = TypeVar("T")
 
+LONGEST_LINE = 256 * 2**20
+"""In bytes. The largest reply takes 192 MB if every character of it needs the longest escape."""
+
 # ASCII escapes carry lone surrogates, NUL and U+2028, which pydantic's own JSON writer cannot.
 _ENCODER = json.JSONEncoder(ensure_ascii=True, allow_nan=False, separators=(",", ":"))
 
@@ -23,7 +26,12 @@ _ENCODER = json.JSONEncoder(ensure_ascii=True, allow_nan=False, separators=(",",
 def encode(record: Record) -> bytes:
     # A header's None can differ from its default, so only the other records leave theirs out.
     fields = record.model_dump(exclude_none=not isinstance(record, Header))
-    return _ENCODER.encode(fields).encode() + b"\n"
+    line = _ENCODER.encode(fields).encode() + b"\n"
+    if len(line) > LONGEST_LINE:
+        raise InputError(
+            f"A record is larger than {LONGEST_LINE // 2**20} MB, and no log can hold it. Shorten its text."
+        )
+    return line
 
 
 def read(
@@ -32,7 +40,9 @@ def read(
     """Yield each record with the offsets of its start and end. A torn last line is left out."""
     with path.open("rb") as file:
         file.seek(start)
-        for line in file:
+        while line := file.readline(LONGEST_LINE + 1):
+            if len(line) > LONGEST_LINE:
+                raise damaged(path, start, f"longer than {LONGEST_LINE // 2**20} MB")
             offset, start = start, start + len(line)
             if (end is not None and start > end) or _is_torn(line):
                 return
@@ -66,10 +76,13 @@ def _decode(line: bytes, shape: TypeAdapter[T], path: Path, offset: int) -> T:
         return shape.validate_python(data)
     except (ValueError, RecursionError) as error:
         problem = explain(error) if isinstance(error, ValidationError) else "not JSON"
-        raise InputError(
-            f"{path}, line {_line_number(path, offset)} is damaged ({problem}). "
-            "Restore the file, or delete that line."
-        ) from None
+        raise damaged(path, offset, problem) from None
+
+
+def damaged(path: Path, offset: int, problem: str) -> InputError:
+    return InputError(
+        f"{path}, line {_line_number(path, offset)} is damaged ({problem}). Restore the file, or delete that line."
+    )
 
 
 def _line_number(path: Path, offset: int) -> int:
@@ -102,8 +115,14 @@ def create(path: Path, records: Iterable[Record]) -> None:
         try:
             with draft.open("wb") as file:
                 file.writelines(map(encode, records))
-            if not path.exists():
-                draft.replace(path)
+                file.flush()
+                os.fsync(file.fileno())
+            try:
+                # A rename could replace a log that the other process has begun to write.
+                path.hardlink_to(draft)
+            except OSError:
+                if not path.exists():  # Some file systems have no links.
+                    draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
 

@@ -16,6 +16,9 @@ from harness.store import jsonl
 Line = Prompt | Sample | Score | Judgment
 L = TypeVar("L", bound=Line)
 
+MOST_SAMPLES = 1_000_000
+"""For one item. A summary holds a place for each, so a damaged number could take all the memory."""
+
 _HEADER: TypeAdapter[RunHeader | JudgingHeader] = TypeAdapter(
     Annotated[RunHeader | JudgingHeader, Field(discriminator="type")]
 )
@@ -52,6 +55,8 @@ class Tally:
 def read_header(path: Path) -> tuple[RunHeader | JudgingHeader, int]:
     """A log's first line, and the offset at which its records start."""
     for _, end, header in jsonl.read(path, _HEADER):
+        if isinstance(header, RunHeader) and (header.samples or 0) > MOST_SAMPLES:
+            raise InputError(f"{path} asks for more than {MOST_SAMPLES:,} samples of each item. Delete it.")
         return header, end
     raise InputError(f"{path} is empty. Delete it, and repeat the command that made it.")
 
@@ -79,6 +84,8 @@ class Log:
     def refresh(self, end: int | None = None) -> Self:
         """Take in what has been written since the last read, up to byte `end`."""
         for offset, size, record in jsonl.read(self.path, _LINE, self.size, end):
+            if not isinstance(record, Prompt) and not 0 <= record.sample < MOST_SAMPLES:
+                raise jsonl.damaged(self.path, offset, f"a sample's number is from 0 to {MOST_SAMPLES - 1:,}")
             self.add(record, offset)
             self.size = size
         return self

@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 from harness.analysis.comparison import GateKind, Missing, Rule
 from harness.analysis.metrics import Metric
 from harness.errors import InputError, unknown
+from harness.models.keys import hide_keys
 from harness.models.prices import Price
 from harness.runner.budget import Limits
 from harness.stats import Method
@@ -37,6 +38,7 @@ class Options(TypedDict, total=False):
     max_cost: float | None
     prices: Mapping[str, tuple[float, float]] | None
     fresh: bool | None
+    cluster: str | None
     allow_code: bool | None
 
     metric: str | None
@@ -51,9 +53,14 @@ class Options(TypedDict, total=False):
 class Invocation:
     """What the command line adds to a call of the API."""
 
-    command: str | None = None
+    typed: str | None = None
     progress: Callable[[int, int, int], None] | None = None
     """Told the items done, the items in all, and the failed calls."""
+
+    @property
+    def command(self) -> str | None:
+        # Hidden when it is recorded, by which time the keys in .env are known.
+        return self.typed and hide_keys(self.typed)
 
 
 INVOCATION = ContextVar("invocation", default=Invocation())  # noqa: B039
@@ -78,8 +85,13 @@ class Context:
         self.limits = Limits(**{f.name: given[f.name] for f in fields(Limits) if f.name in given})
         self.table = TableOptions(**{f.name: given[f.name] for f in fields(TableOptions) if f.name in given})
         self.logs = Logs(given.get("logs"))
-        self.note: str | None = given.get("note")
+        self._note: str | None = given.get("note")
         self.fresh: bool = given.get("fresh", False)
+        self.cluster: str | None = given.get("cluster") or None
         self.allow_code: bool = given.get("allow_code", False)
         self.gate: GateKind | None = given.get("gate")
         self.invocation = INVOCATION.get()
+
+    @property
+    def note(self) -> str | None:
+        return self._note and hide_keys(self._note)

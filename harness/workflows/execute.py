@@ -9,19 +9,23 @@ from harness.analysis.reasons import self_grading
 from harness.errors import BudgetSpent, InputError
 from harness.judges import Judge
 from harness.models import Model
+from harness.models.keys import refuse_keys
 from harness.records import Item, Source
 from harness.runner.calls import Caller
+from harness.runner.executors import Executor, LocalExecutor
 from harness.runner.schedule import Finished, schedule
 from harness.runner.work import Arm, Contest, Work
 from harness.scorers import isolation
 from harness.store.cache import ReplyCache
 from harness.tasks.grading import Grading
+from harness.workflows.blocking import blocking
 from harness.workflows.context import Context
 
 
 def check_models(context: Context, models: Collection[Model], items: Sequence[Item[Any]]) -> None:
     """Refuse a model that lacks a key, a price or these items, before any is called."""
     for model in models:
+        model.remote = context.cluster is not None
         model.check(items)
     Caller(context.limits, None).check(models)
 
@@ -29,6 +33,7 @@ def check_models(context: Context, models: Collection[Model], items: Sequence[It
 def check_judges(
     context: Context, judges: Collection[Judge], systems: Sequence[Source], items: Sequence[Item[Any]]
 ) -> None:
+    refuse_keys([source.definition for source in (*systems, *(judge.source for judge in judges))])
     check_models(context, [model for judge in judges for model in judge.models], items)
     for reason in self_grading(systems, [judge.source for judge in judges]):
         logging.getLogger("harness").warning("%s", reason.message)
@@ -38,11 +43,27 @@ def permit_code(context: Context, grading: Grading) -> str | None:
     """The isolation in force, if any scorer runs programs."""
     if not any(scorer.runs_code for scorer in grading.scorers):
         return None
+    if context.cluster is None:
+        confinement = isolation()
+    else:
+        from harness.runner.cluster import cluster_isolation
+
+        confinement = blocking(cluster_isolation)(context.cluster)
     if not context.allow_code:
         raise InputError(
-            f"This task runs programs that a model wrote ({isolation()}). Add --allow-code to permit it."
+            f"This task runs programs that a model wrote ({confinement}). Add --allow-code to permit it."
         )
-    return isolation()
+    return confinement
+
+
+def _executor(context: Context, arms: Sequence[Arm]) -> Executor:
+    if context.cluster is None:
+        return LocalExecutor()
+    from harness.runner.cluster import ClusterExecutor
+
+    coding = (arm for arm in arms if any(scorer.runs_code for scorer in arm.grading.scorers))
+    promised = next((arm.run.header.isolation for arm in coding), None)
+    return ClusterExecutor(context.cluster, promised, runs_code=promised is not None)
 
 
 async def execute(
@@ -71,7 +92,9 @@ async def execute(
     logs = [*(arm.run for arm in arms), *(contest.log for contest in contests)]
     async with (
         context.logs.appending(logs),
-        Caller(context.limits, ReplyCache(context.logs.cache), fresh=context.fresh) as caller,
+        Caller(
+            context.limits, ReplyCache(context.logs.cache), _executor(context, arms), fresh=context.fresh
+        ) as caller,
     ):
         work = Work(caller, arms, contests)
         try:
