@@ -13,7 +13,7 @@ from harness.analysis.comparison import Rule
 from harness.analysis.metrics import Bounds, Cell, Metric, cell, clusters_of, extremes
 from harness.analysis.result import Reason
 from harness.errors import InputError
-from harness.records import Item, Prompt
+from harness.records import Item
 from harness.stats import Estimate, Paired
 from harness.stats.inputs import Codes, Floats, encode
 from harness.stats.means import clipped, wald
@@ -141,12 +141,8 @@ def observe(run: Run, rule: Rule) -> tuple[list[str], Observations]:
 
 
 def items_of(run: Run) -> dict[str, Item]:
-    items: dict[str, Item] = {}
-    for prompt in run.records(Prompt):
-        items[prompt.item.id] = prompt.item
-        if len(items) == len(run.items):
-            break  # The replies follow, and are most of the log.
-    return items
+    # By offset, since most of a log is replies.
+    return {id: run.prompt(id).item for id in run.items}
 
 
 def run_limits(runs: Sequence[Run]) -> list[Reason]:
