@@ -42,8 +42,8 @@ async def audit(
         raise InputError("Give a table of pairs, a table of graded samples, or a verdict's id.")
     if probes is not None and probes < 0:
         raise InputError(f"probes cannot be {probes}. Give a number of items, or 0 for none.")
-    judges = list(judge) if isinstance(judge, list | tuple) else [judge] if judge else []
-    request = Request(context, judges, labels, 20 if probes is None else probes)  # type: ignore[arg-type]
+    judges = list(judge) if isinstance(judge, Sequence) and not isinstance(judge, str) else [judge]
+    request = Request(context, judges, labels, 20 if probes is None else probes)
     hearing = await _hear(request, files, [grades] if isinstance(grades, str) else grades, scale)
     names = [testimony.name for testimony in hearing.testimonies]
     testimonies = [
