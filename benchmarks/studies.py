@@ -18,8 +18,8 @@ def main(trials):
                 f"{assumptions}: {items} items, power {studies.power(draw, items, 20 * trials):.1%}",
                 flush=True,
             )
-    for field in (studies.equal_scores, studies.equal_but_wordy):
-        ours, uncorrected = studies.false_claims(field, trials)
+    for field, count in ((studies.equal_scores, trials), (studies.equal_but_wordy, trials // 4)):
+        ours, uncorrected = studies.false_claims(field, count)
         print(f"{field.__name__}: false claims {ours:.1%}, uncorrected {uncorrected:.1%}", flush=True)
 
 
