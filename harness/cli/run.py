@@ -41,6 +41,7 @@ from harness.cli.program import finish, working
 @click.option("--limit", type=int, help="Use only the first N items.")
 @click.option("--data", metavar="FILE", help="A table that replaces the task's items.")
 @click.option("--stop-early", is_flag=True, help="Stop once the verdict between two systems is certain.")
+@click.option("--dry-run", is_flag=True, help="Show the first prompt and the number of calls, and make none.")
 @options.allow_code
 @options.deciding
 @options.calling
@@ -49,7 +50,8 @@ from harness.cli.program import finish, working
 def command(as_json: bool, **arguments: Any) -> None:
     """Run systems on a task, and compare them.
 
-    TASK is a table of items, a .yaml or .py file, a name in tasks/, or a built-in (gsm8k, humaneval).
+    TASK is a table of items, a .yaml or .py file, a name in tasks/, a built-in (gsm8k, humaneval), or an
+    Inspect task.
 
     \b
     MODEL is one of:

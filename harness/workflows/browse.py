@@ -4,8 +4,15 @@ import logging
 from pathlib import Path
 from typing import Any, Unpack
 
+from harness.analysis.agreement import Agreement
+from harness.analysis.audit import Audit
 from harness.analysis.comparison import Comparison
+from harness.analysis.diagnosis import Diagnosis
+from harness.analysis.leaderboard import Leaderboard
+from harness.analysis.plan import Plan
+from harness.analysis.registration import Registration
 from harness.analysis.result import Frozen, Result
+from harness.analysis.summary import RunSummary
 from harness.analysis.trace import trace
 from harness.errors import HarnessError
 from harness.store.folder import Logs
@@ -13,15 +20,28 @@ from harness.store.ledger import Entry, Evidence
 from harness.store.runs import Run
 from harness.workflows.context import Context, Options
 from harness.workflows.importing import resolve_run
-from harness.workflows.results import Runs, summaries
+from harness.workflows.results import summaries
 from harness.workflows.verdicts import Match
 
-RESULTS: dict[str, type[Result]] = {"verdict": Comparison}
+RESULTS: dict[str, type[Result]] = {
+    "verdict": Comparison,
+    "leaderboard": Leaderboard,
+    "audit": Audit,
+    "agreement": Agreement,
+    "plan": Plan,
+    "diagnosis": Diagnosis,
+    "registration": Registration,
+}
 """What each kind of ledger entry holds."""
 
 
-class RunList(Runs):
+class RunList(Result):
     """Every run in the logs folder."""
+
+    runs: list[RunSummary]
+
+    def rows(self) -> list[Frozen]:
+        return list(self.runs)
 
 
 class Recorded(Frozen):

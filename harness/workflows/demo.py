@@ -40,7 +40,7 @@ def demo(**options: Unpack[Options]) -> Demo:
     def scene(title: str, truth: str, task: Task, models: tuple[str, str], judge: str | None = None) -> Scene:
         systems = [System(name=f"prompt-v{n}", model=f"mock:{model}") for n, model in enumerate(models, 1)]
         comparison = run(task, systems, judge=judge, **options | {"note": f"Demo: {title}"}).comparison
-        assert comparison
+        assert isinstance(comparison, Comparison)
         return Scene(title=title, truth=truth, comparison=comparison)
 
     scenes = [

@@ -33,10 +33,8 @@ async def run_inspect(
 ) -> tuple[list[Run], Activity]:
     """One run for each model. `others` are the command's remaining flags, which are refused if they are set."""
     _refuse_flags(context, others)
-    if not models or (context.gate and len(models) != 2):
-        raise InputError(
-            "A gate decides between two systems. Give two." if models else "Name a model: -m MODEL."
-        )
+    if not models:
+        raise InputError("Name a model: -m MODEL.")
     from harness.bridges.inspect_tasks import Evaluation, load_task, scorer_names
     from harness.models.inspect import InspectModel
 

@@ -21,7 +21,7 @@ H = TypeVar("H", bound=Header)
 
 def open_run(logs: Logs, draft: RunHeader, records: Iterable[Record], *, fresh: bool = False) -> Run:
     """`draft` defines the run, and its id is filled in here. `records` are read only if the run is new."""
-    header = _identify(logs, draft, fresh)
+    header = identify(logs, draft, fresh)
     return Run.open(_start(logs, logs.run_path(header.id), header, records))
 
 
@@ -34,7 +34,7 @@ def open_judging(
     *,
     fresh: bool = False,
 ) -> Judging:
-    header = _identify(
+    header = identify(
         logs, JudgingHeader(id="", baseline=baseline.id, candidate=candidate.id, judge=judge), fresh
     )
     return Judging.open(_start(logs, logs.judging_path(header.id), header, records))
@@ -46,7 +46,8 @@ def content_hash(records: Iterable[Record]) -> str:
     return f"{total % 2**128:032x}"
 
 
-def _identify(logs: Logs, draft: H, fresh: bool) -> H:
+def identify(logs: Logs, draft: H, fresh: bool) -> H:
+    """A header with the id of the log that it defines."""
     # Defaults are left out, so that a field added later keeps the ids of earlier runs.
     definition = draft.model_dump(exclude={"created", "versions", "commit"}, exclude_defaults=True)
     return draft.model_copy(update={"id": logs.id_for(definition, fresh=fresh)})

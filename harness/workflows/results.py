@@ -2,20 +2,47 @@
 
 from collections.abc import Sequence
 
+from pydantic import computed_field
+
 from harness.analysis.comparison import Activity, Comparison
+from harness.analysis.leaderboard import Leaderboard, Standing
 from harness.analysis.metrics import Metric
 from harness.analysis.result import Frozen, Result
 from harness.analysis.summary import RunSummary, summarise
+from harness.records import Message
 from harness.store.runs import Run
 from harness.workflows.context import Context
 
 
+class PlannedCalls(Frozen):
+    name: str
+    billed: bool
+    calls: int
+    """Still to make. For a judge it is the most, since what it will be asked is not yet known."""
+    cached: int = 0
+    logged: int = 0
+    first_prompt: list[Message] = []
+
+
+class DryRun(Frozen):
+    items: int
+    systems: list[PlannedCalls]
+    judges: list[PlannedCalls]
+
+
 class Runs(Result):
     runs: list[RunSummary]
-    comparison: Comparison | None = None
-    judged_comparison: Comparison | None = None
+    comparison: Comparison | Leaderboard | None = None
+    """What `compare` gives for these runs: a verdict for two, a leaderboard for more."""
+    judged_comparison: Comparison | Leaderboard | None = None
     """A pairwise judge's second opinion on items that a scorer graded."""
     activity: Activity | None = None
+    dry_run: DryRun | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def leaderboard(self) -> list[Standing] | None:
+        return self.comparison.leaderboard if isinstance(self.comparison, Leaderboard) else None
 
     def rows(self) -> list[Frozen]:
         return list(self.runs)

@@ -181,3 +181,54 @@ def test_gsm8k_replay_matches_the_published_flags(reference):
     assert wrong <= 5
     assert result["comparison"]["verdict"] == "better"
     assert result["comparison"]["difference"]["value"] == pytest.approx(0.043215, abs=0.002)
+
+
+def test_a_dry_run_counts_the_calls_that_the_run_then_makes(server):
+    def planned(*flags):
+        plan = harness_json(*command, *flags, "--dry-run")["dry_run"]
+        return [(p["calls"], p["cached"], p["logged"]) for p in plan["systems"] + plan["judges"]]
+
+    with Endpoint(lambda request: "[[TIE]]") as judge:
+        models = "-m", f"one@{server.url}", "-m", f"two@{server.url}", "--judge", f"judge@{judge.url}"
+        command = "run", essays(5), *models, "--samples", 2, "--prompt", "Please: {{ input }}"
+        assert planned() == [(10, 0, 0), (10, 0, 0), (20, 0, 0)]
+        assert "Please: Explain topic 0." in harness(*command, "--dry-run").stdout
+        assert not (server.requests or Path("logs").exists())
+        harness(*command)
+        assert (len(server.requests), len(judge.requests)) == (20, 20)
+        assert planned() == [(0, 0, 10), (0, 0, 10), (0, 0, 20)]
+        assert planned("--samples", 3)[0] == (5, 10, 0)
+        assert planned("--fresh")[0] == (10, 0, 0)
+
+
+def test_a_budget_stops_a_run_cleanly_and_the_same_command_goes_on(server):
+    command = (
+        "run",
+        sums(10),
+        "-m",
+        "mock",
+        "-m",
+        f"adder@{server.url}",
+        "--max-calls",
+        6,
+        "--price",
+        "adder=1000,2000",
+    )
+    assert harness_json(*command, status=3)["comparison"] is None
+    assert len(server.requests) == 6
+    spending = harness_json(*command)["runs"][1]["spending"]
+    assert len(server.requests) == 10
+    assert spending["cost"] == pytest.approx(
+        spending["input_tokens"] / 1000 + spending["output_tokens"] / 500
+    )
+
+
+def test_three_systems_give_a_leaderboard():
+    models = [part for accuracy in (0.1, 0.5, 0.9) for part in ("-m", f"mock:accuracy={accuracy}")]
+    for task in ([sums(80)], [essays(80), "--judge", "mock"]):
+        result = harness_json("run", *task, *models)
+        assert result["leaderboard"] == result["comparison"]["leaderboard"]
+        assert (result["leaderboard"][0]["name"], result["leaderboard"][-1]["rank"]) == (
+            "mock:accuracy=0.9",
+            [3, 3],
+        )

@@ -1,6 +1,18 @@
 """What to say about each kind of result. Importing a module here registers its presenters."""
 
-from harness.render.present import comparison, demo, ledger, runs, trace  # noqa: F401
+from harness.render.present import (  # noqa: F401
+    agreement,
+    audit,
+    comparison,
+    demo,
+    diagnosis,
+    leaderboard,
+    ledger,
+    plan,
+    registration,
+    runs,
+    trace,
+)
 from harness.render.present.base import present
 
 __all__ = ["present"]

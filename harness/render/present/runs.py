@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from harness.analysis.summary import RunSummary
 from harness.analysis.units import Units, count
-from harness.render.blocks import Block, Facts, Heading, Paragraph, Table
+from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Quote, Table
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks, spent
 from harness.workflows.browse import RunList
 from harness.workflows.export import Written
-from harness.workflows.results import Runs
+from harness.workflows.results import DryRun, Runs
 
 _STOPS = {"length": "cut off by the token limit", "refusal": "refused", "empty": "empty"}
 
@@ -66,6 +66,8 @@ def details(run: RunSummary) -> Iterator[tuple[str, str]]:
 
 @present.register
 def _(result: Runs) -> list[Block]:
+    if result.dry_run:
+        return _dry_run(result.dry_run)
     blocks: list[Block] = []
     if result.comparison:
         blocks += present(result.comparison)
@@ -77,6 +79,23 @@ def _(result: Runs) -> list[Block]:
     if result.activity and result.activity.saved:
         blocks.append(Paragraph(f"Stopping early saved {count(result.activity.saved, 'call')}."))
     return blocks + activity_blocks(result.activity)
+
+
+def _dry_run(plan: DryRun) -> list[Block]:
+    paid = sum(planned.calls for planned in (*plan.systems, *plan.judges) if planned.billed)
+    named = [(p.name, p) for p in plan.systems] + [(f"judge {p.name}", p) for p in plan.judges]
+    rows = [
+        [name + " (free)" * (not p.billed), *(f"{n:,}" for n in (p.calls, p.cached, p.logged))]
+        for name, p in named
+    ]
+    return [
+        Headline(
+            "dry run",
+            f"{'Up to ' * bool(plan.judges)}{count(paid, 'billed call')} for {count(plan.items, 'item')}. None was made.",
+        ),
+        Table(["", "to call", "in the cache", "in the logs"], rows, numeric=[1, 2, 3]),
+        *(Quote(f"{p.name}, first item: {m.role}", m.content) for p in plan.systems for m in p.first_prompt),
+    ]
 
 
 def _under_name(run: RunSummary) -> list[tuple[str, str]]:

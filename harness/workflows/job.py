@@ -1,0 +1,145 @@
+"""A task, its systems and its grading, all resolved: checked first, then run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from harness.analysis.comparison import Activity, Comparison
+from harness.analysis.leaderboard import Leaderboard
+from harness.analysis.metrics import Metric
+from harness.analysis.pairing import judged_items
+from harness.analysis.sequential import shuffled
+from harness.errors import InputError
+from harness.records import Item, Prompt, RunHeader, Source
+from harness.runner.work import Arm, Contest
+from harness.store.runs import Run
+from harness.tasks.grading import Grading
+from harness.tasks.items import plain
+from harness.tasks.systems import ReadySystem, refuse_twins
+from harness.tasks.task import Task
+from harness.workflows.context import Context
+from harness.workflows.execute import check_judges, check_models, execute, permit_code
+from harness.workflows.leaderboard import check_options, rank
+from harness.workflows.opening import content_hash, open_judging, open_run
+from harness.workflows.results import Runs, summaries
+from harness.workflows.stopping import check_can_stop, execute_until_settled
+from harness.workflows.verdicts import Match, conclude
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    items: Sequence[Item[Any]]
+    systems: Sequence[ReadySystem]
+    grading: Grading
+    samples: int | None
+    stop_early: bool = False
+
+    def check(self, context: Context) -> None:
+        """Find every fault that can be found without calling a model."""
+        refuse_twins(self.systems)
+        check_size(context, len(self.systems))
+        if self.stop_early:
+            check_can_stop(context, len(self.systems), self.grading.bounds)
+        metric = Metric.parse(context.rule.metric)
+        if metric.name != "mean" and "pairwise" in self.grading.judges:
+            raise InputError(f"{metric.name} does not apply to a pairwise judge's picks. Leave out --metric.")
+        for system in self.systems:
+            for index, item in enumerate(self.items):
+                try:
+                    system.messages(item)
+                except InputError as error:
+                    raise InputError(f"{self.task.place(index)}: {error}") from None
+                if (samples := self.samples or system.model.samples(item)) != 0:
+                    metric.require(samples or 1, system.source.name)
+        check_models(context, [system.model for system in self.systems], self.items)
+        check_judges(
+            context, self.grading.judges.values(), [system.source for system in self.systems], self.items
+        )
+
+    def samples_of(self, system: ReadySystem, item: Item[Any]) -> int:
+        return self.samples or system.model.samples(item) or 1
+
+    def headers(self, context: Context) -> list[RunHeader]:
+        """What defines each system's run."""
+        task = Source(name=self.task.name, definition={"items": content_hash(self._prompts())})
+        rubric = self.grading.judges.get("rubric")
+        isolation = permit_code(context, self.grading)
+        return [
+            RunHeader(
+                id="",
+                task=task,
+                system=system.source,
+                scorers=[scorer.source for scorer in self.grading.scorers],
+                judge=rubric.source if rubric else None,
+                samples=self.samples or (1 if system.model.samples(self.items[0]) is None else None),
+                bounds=self.grading.bounds,
+                sequential=self.stop_early,
+                isolation=isolation,
+            )
+            for system in self.systems
+        ]
+
+    async def run(self, context: Context) -> Runs:
+        arms = [
+            Arm(
+                open_run(context.logs, header, self._prompts(system), fresh=context.fresh),
+                self.grading,
+                system,
+            )
+            for header, system in zip(self.headers(context), self.systems, strict=True)
+        ]
+        runs = [arm.run for arm in arms]
+        contests = []
+        if judge := self.grading.judges.get("pairwise"):
+            for candidate in runs[1:]:
+                log = open_judging(context.logs, runs[0], candidate, judge.source, fresh=context.fresh)
+                contests.append(Contest(log, judge, runs[0], candidate, judged_items(runs[0], candidate)))
+        plain_matches = [Match(runs[0], candidate) for candidate in runs[1:]]
+        judged = [Match(contest.baseline, contest.candidate, contest.log) for contest in contests]
+        first, second = (judged, []) if "pairwise" in self.grading.kinds else (plain_matches, judged)
+        if self.stop_early:
+            # The log's order, which holds even if the run was begun by a version that shuffled otherwise.
+            by_id = {item.id: item for item in self.items}
+            items = [by_id[id] for id in runs[0].items]
+            activity = await execute_until_settled(context, items, arms, contests, first + second)
+        else:
+            activity = await execute(context, self.items, len(self.items), arms, contests)
+        return finished(context, runs, activity, first, second)
+
+    def _prompts(self, system: ReadySystem | None = None) -> Iterator[Prompt]:
+        for item in shuffled(self.items) if self.stop_early else self.items:
+            yield Prompt(
+                item=plain(item),
+                kind=self.grading.kind(item),
+                messages=system.messages(item) if system else None,
+            )
+
+
+def check_size(context: Context, systems: int) -> None:
+    if context.gate and systems != 2:
+        raise InputError(f"A gate decides between two systems, and there are {systems}. Give two.")
+    if systems > 2:
+        check_options(context)
+
+
+def finished(
+    context: Context,
+    runs: Sequence[Run],
+    activity: Activity,
+    matches: Sequence[Match],
+    second: Sequence[Match] = (),
+) -> Runs:
+    """The runs' summaries, and what their matches come to. `second` holds a judge's second opinion."""
+
+    def outcome(matches: Sequence[Match]) -> Comparison | Leaderboard | None:
+        if not matches or activity.stopped == "budget":
+            return None
+        return conclude(context, matches[0]) if len(matches) == 1 else rank(context, matches)
+
+    return Runs(
+        runs=summaries(context, runs),
+        comparison=outcome(matches),
+        judged_comparison=outcome(second),
+        activity=activity,
+    )
