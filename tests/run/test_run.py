@@ -224,7 +224,7 @@ def test_a_budget_stops_a_run_cleanly_and_the_same_command_goes_on(server):
 
 
 def test_three_systems_give_a_leaderboard():
-    models = [part for accuracy in (0.1, 0.5, 0.9) for part in ("-m", f"mock:accuracy={accuracy}")]
+    models = [part for accuracy in (0.5, 0.1, 0.9) for part in ("-m", f"mock:accuracy={accuracy}")]
     for task in ([sums(80)], [essays(80), "--judge", "mock"]):
         result = harness_json("run", *task, *models)
         assert result["leaderboard"] == result["comparison"]["leaderboard"]

@@ -91,7 +91,8 @@ def _dry_run(plan: DryRun) -> list[Block]:
     return [
         Headline(
             "dry run",
-            f"{'Up to ' * bool(plan.judges)}{count(paid, 'billed call')} for {count(plan.items, 'item')}. None was made.",
+            f"{'Up to ' * bool(plan.judges)}{count(paid, 'billed call')} for {count(plan.items, 'item')}. "
+            "None was made.",
         ),
         Table(["", "to call", "in the cache", "in the logs"], rows, numeric=[1, 2, 3]),
         *(Quote(f"{p.name}, first item: {m.role}", m.content) for p in plan.systems for m in p.first_prompt),
