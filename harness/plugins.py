@@ -7,6 +7,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -123,6 +124,7 @@ def _is_users(filename: str) -> bool:
 
 def fingerprint(function: Callable[..., object]) -> str:
     """A hash of a plugin's source file, and of the user's own modules that it imports, directly or not."""
+    bound = _bound(function)
     function = inspect.unwrap(getattr(function, "func", function))
     home = sys.modules.get(getattr(function, "__module__", ""))
     sources: dict[str, bytes] = {}
@@ -137,8 +139,16 @@ def fingerprint(function: Callable[..., object]) -> str:
         if _is_users(filename):
             pending += filter(None, map(inspect.getmodule, list(vars(module).values())))
     # A notebook's function has no file, and two closures share one.
-    parts = [*sorted(sources.values()), _behaviour(function, with_code=not sources).encode()]
+    parts = [*sorted(sources.values()), _behaviour(function, with_code=not sources).encode(), bound.encode()]
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+
+
+def _bound(function: Callable[..., object]) -> str:
+    """What tells apart two partials of one function, or two objects of one class."""
+    if isinstance(function, partial):
+        return repr([_bound(function.func), function.args, function.keywords])
+    state = getattr(getattr(function, "__self__", function), "__dict__", {})
+    return repr({key: value for key, value in state.items() if _is_constant(value)})
 
 
 def _behaviour(function: Callable[..., object], *, with_code: bool) -> str:

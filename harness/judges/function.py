@@ -1,7 +1,7 @@
 """A user's Python function as a judge."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -13,7 +13,8 @@ from harness.judges.base import Calls, Case, Judge, Opinion, Slot
 from harness.models import load_model
 from harness.models.base import Model
 from harness.plugins import fingerprint, keyword_parameters
-from harness.records import Message, Source
+from harness.records import Item, Message, Source
+from harness.typed import ItemType
 
 _SLOTS: dict[str, Slot] = {"a": "A", "b": "B", "tie": "tie"}
 
@@ -41,6 +42,7 @@ class FunctionJudge(Judge):
             raise InputError(f"judge {name} takes `ask`, so it must be written with `async def`.")
         self.kind = "pairwise" if len(shown) == 3 else "rubric"
         self._function = partial(function, **options)
+        self._typed = ItemType(function).convert
         model = options.get("model", getattr(keyword_parameters(function).get("model"), "default", None))
         self._models = {model: load_model(model)} if self._asks and isinstance(model, str) else {}
         self.models = list(self._models.values())
@@ -58,11 +60,18 @@ class FunctionJudge(Judge):
             simulated=any(model.source.simulated for model in self.models),
         )
 
+    def check(self, items: Sequence[Item[Any]]) -> None:
+        for item in items:
+            try:
+                self._typed(item)
+            except InputError as error:
+                raise InputError(f'judge {self.source.name}, item "{item.id}": {error}') from None
+
     async def consider(self, case: Case, calls: Calls) -> Opinion:
         ask = _Ask(self._model, calls)
         function = partial(self._function, ask=ask) if self._asks else self._function
         try:
-            result = await calls.run(function, case.item, *case.outputs)
+            result = await calls.run(function, self._typed(case.item), *case.outputs)
         finally:
             # A spent budget or a bad key stops the run, even if the function caught it.
             if ask.fatal:

@@ -1,6 +1,5 @@
 """The user's own application as a model: `py:module:function`, or any callable."""
 
-import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ from harness.models.invoke import invoke
 from harness.models.keys import load_env
 from harness.models.replies import build_reply
 from harness.plugins import fingerprint, load_file, load_module
-from harness.records import Source, digest
+from harness.records import Source
 
 _OFFERED = ("messages", "item", "sample")
 
@@ -37,7 +36,7 @@ class FunctionModel(Model):
     def __init__(self, function: Callable[..., object]) -> None:
         inner = getattr(function, "func", function)
         name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
-        definition = {"function": name, "source": fingerprint(function), "bound": _bound(function)}
+        definition = {"function": name, "source": fingerprint(function)}
         self.source = Source(name=name, definition=definition, models=[name])
         self._function = function
         try:
@@ -79,11 +78,3 @@ class FunctionModel(Model):
                 f"Give it a default, or add --set {min(missing)}=VALUE."
             )
         return keywords
-
-
-def _bound(function: Callable[..., object]) -> str:
-    """A hash of what tells apart two partials of one function, or two objects of one class."""
-    if isinstance(function, functools.partial):
-        return digest([_bound(function.func), repr(function.args), repr(function.keywords)])
-    state = getattr(getattr(function, "__self__", function), "__dict__", {})
-    return digest({key: value for key, value in state.items() if isinstance(value, str | int | float)})

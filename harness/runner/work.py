@@ -108,7 +108,7 @@ class Work:
 
     async def _score(self, scorer: Scorer, item: Item[Any], index: int, output: str) -> Score:
         try:
-            grade = scorer.read(await self._apply(scorer, item, output))
+            grade = scorer.read(await self._apply(scorer, scorer.typed(item), output))
         except CallError as error:
             return Score(item=item.id, sample=index, status="error", error=str(error))
         return Score(item=item.id, sample=index, **vars(grade))

@@ -12,6 +12,7 @@ from typing import Any, TypeVar, overload
 from harness.errors import CallError, InputError, unknown
 from harness.plugins import Registry, describe_error, fingerprint, keyword_parameters, parse_options
 from harness.records import Item, Source
+from harness.typed import ItemType
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Bounds = tuple[float, float] | None
@@ -94,6 +95,7 @@ class Scorer:
         self._spec = spec
         self._check = plugin.check and _bind(plugin.check, plugin.function, options)
         self.function: Callable[[Item[Any], str], Any] = partial(plugin.function, **options)
+        self.typed = ItemType(plugin.function).convert
         self.bounds = plugin.bounds
         self.needs = plugin.needs
         self.inline = plugin.inline
@@ -115,6 +117,7 @@ class Scorer:
             if not value:
                 raise InputError(f'{name} needs the item\'s "{field}". Add it, or choose another scorer.')
         try:
+            item = self.typed(item)
             if self._check:
                 self._check(item)
         except ValueError as error:

@@ -178,3 +178,26 @@ def test_a_benchmark_is_fetched_once_and_checked(project, monkeypatch):
 )
 def test_checksums_are_those_of_the_published_files(reference, name, path):
     assert BENCHMARKS[name].sha256 == hashlib.sha256((reference / path).read_bytes()).hexdigest()
+
+
+def test_a_plugin_gets_the_metadata_type_it_asks_for_from_a_table_or_a_log():
+    class Meta(BaseModel):
+        level: int
+
+    def by_level(item: api.Item[Meta], output):
+        return item.metadata.level / 4
+
+    rows = [{"input": "a", "target": "x", "level": "2"}]
+    run = api.run(table("t.csv", rows), "mock", scorer=by_level).runs[0]
+    regraded = api.score(run.id, judge=by_level).runs[0]
+    assert run.metrics["mean"].value == regraded.metrics["mean"].value == 0.5
+    with pytest.raises(api.HarnessError, match=r"t\.csv, row 2.*metadata\.level"):
+        api.run(table("t.csv", [rows[0] | {"level": "hard"}]), "mock", scorer=by_level)
+
+
+def test_two_partials_of_one_scorer_are_two_runs():
+    def constant(item, output, value):
+        return value
+
+    runs = [api.run(sums(2), "mock", scorer=partial(constant, value=value)).runs[0] for value in (0, 1)]
+    assert [run.metrics["mean"].value for run in runs] == [0, 1]
