@@ -92,7 +92,7 @@ def trial(client, items, kills, folder, seed=0):
             goal = len(flaky.answered) + chance.randint(1, 3 * items // kills - 2 * CONCURRENCY)
             process = begin("disturbed")
             try:
-                wait_until(lambda goal=goal: len(flaky.answered) >= goal)
+                wait_until(lambda goal=goal, it=process: len(flaky.answered) >= goal or it.poll() is not None)
                 time.sleep(chance.uniform(0, 0.02))
             finally:
                 process.kill()

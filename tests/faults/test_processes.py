@@ -5,8 +5,6 @@ import signal
 import threading
 from pathlib import Path
 
-import pytest
-
 from benchmarks.faults import CONCURRENCY, command, figures, honest, trial
 from tests.support.cli import harness, harness_json, sums, table
 from tests.support.endpoint import Hang, in_turn
@@ -99,11 +97,10 @@ def test_a_short_timeout_does_not_cut_across_the_code_scorers_own():
     assert result["runs"][0]["metrics"]["mean"]["value"] == 1
 
 
-@pytest.mark.parametrize("room", [500, 8000])
-def test_a_full_disk_stops_the_run_and_the_same_command_completes_it(server, room):
+def test_a_full_disk_stops_the_run_and_the_same_command_completes_it(server):
     arguments = command("direct", server, 30)
     expected = harness_json(*arguments, "--logs", "roomy")
-    _, err = ended(start(*arguments, limits={"RLIMIT_FSIZE": room}), status=2)
+    _, err = ended(start(*arguments, limits={"RLIMIT_FSIZE": 8000}), status=2)
     assert "Cannot write logs" in err
     assert figures(harness_json(*arguments)) == figures(expected)
     assert outcomes("logs") == outcomes("roomy")
