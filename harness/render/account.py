@@ -61,6 +61,8 @@ def _comparison_limits(result: Comparison) -> Iterator[Fact]:
         )
     if failures := result.failures:
         yield "failed items", f"{count(failures.items, 'item')} lack a grade, and may not be like the rest."
+    if result.stopping and result.stopping.items < result.stopping.planned:
+        yield "the gap's size", "The runs stopped early, and a gap seen at such a stop tends to be too large."
     if result.attempt and result.attempt.number > 1:
         yield (
             "a single test",

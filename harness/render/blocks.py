@@ -90,6 +90,9 @@ class Part:
     blocks: Sequence[Block]
 
 
+MENTION = r"`(harness [a-z -]*[a-z])`"
+"""A command that a sentence names."""
+
 # Controls, direction overrides and lone surrogates: whatever could act on a display instead of showing on it.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 

@@ -135,6 +135,8 @@ def pass_at_k(curves: Mapping[str, Curve]) -> list[Figure]:
     x = _log_axis("k", ks) if log else Axis("k", ticks=[(k, f"{k:g}") for k in sorted(set(ks))])
     series = [_series(name, curve, log=log) for name, curve in curves.items()]
     caption = "pass@k is the chance that any of k samples passes, and pass^k that all k do."
+    if len({estimate.n for curve in curves.values() for _, estimate in curve}) > 1:
+        caption += " An item with fewer than k scored samples is left out at that k."
     return [Figure("pass@k", caption, Chart(series, x, Axis("items", True, include=(0, 1))))]
 
 
@@ -144,11 +146,13 @@ def _(result: Leaderboard) -> list[Block]:
         percent=result.basis == "win_rates" or (result.basis == "scores" and result.bounds == (0, 1))
     )
     rows = [
-        Interval(row.name, row.score, units.score(row.score), "neutral", _rank(*row.rank))
+        Interval(row.name, row.score, "50% by definition", "plain", _rank(*row.rank))
+        if result.basis == "win_rates" and row.name == result.baseline
+        else Interval(row.name, row.score, units.score(row.score), "neutral", _rank(*row.rank))
         for row in result.leaderboard
         if row.score
     ]
-    title = {"scores": "score", "win_rates": "win rate", "votes": "rating in log odds"}[result.basis]
+    title = {"scores": "score", "win_rates": "raw win rate", "votes": "rating in log odds"}[result.basis]
     plot = Forest(rows, Axis(title, units.percent), 0.5 if result.basis == "win_rates" else None)
     caption = (
         "A range of ranks comes from the corrected tests of pairs, not from the overlap of these intervals."

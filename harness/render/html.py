@@ -1,5 +1,6 @@
 """Blocks as HTML. Templates escape whatever they are given, and spell out its control characters."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -7,10 +8,17 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from harness.render import svg
-from harness.render.blocks import Block, Part, clip, split_command, visible
+from harness.render.blocks import MENTION, Block, Part, clip, split_command, visible
 
 STYLES = ("colours", "blocks", "plots")
 """Every rule in these applies only inside an element of the class "harness"."""
+
+_PIECE = re.compile(r".{1,8000}(?:\n|\Z)|.{1,8000}\s|.{8000}", re.DOTALL)
+
+
+def pieces(text: str) -> list[str]:
+    """A text in stretches, cut between lines or words. A browser hangs on a megabyte in one element."""
+    return _PIECE.findall(visible(text))
 
 
 def environment(*loaders: PackageLoader) -> Environment:
@@ -28,6 +36,8 @@ def environment(*loaders: PackageLoader) -> Environment:
         "kind": lambda block: type(block).__name__,
         "plot": lambda figure: Markup(svg.draw(figure)),
         "split_command": split_command,
+        "split_mentions": re.compile(MENTION).split,
+        "pieces": pieces,
         "clip": clip,
     }
     return templates

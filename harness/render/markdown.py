@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import quote
 
 from harness.render.blocks import (
+    MENTION,
     Block,
     Columns,
     Facts,
@@ -24,7 +25,7 @@ from harness.render.plots import Bars, Forest, Matrix
 
 # GitHub finds mentions, references, addresses, emoji and maths after escapes are undone. Only code is spared.
 _LIVE = re.compile(r"@|#\d|gh-\d|://|www\.|:[\w+-]+:|\$", re.IGNORECASE)
-_WORD = re.compile(r"[^ `|]+")
+_WORD = re.compile(rf"(?<![^ ]){MENTION}(?![^ .,])|[^ `|]+")
 _SPECIAL = re.compile(
     r"(?P<interval>\[[-+\d.,e]+, [-+\d.,e]+\](?![(\[:]))|[\\*~#\[\]<>&]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])"
 )
@@ -111,8 +112,8 @@ def _start(text: str) -> str:
 def _inline(text: str) -> str:
     line, pieces, done = one_line(text).strip(), [], 0
     for word in _WORD.finditer(line):
-        if _LIVE.search(word[0]):
-            pieces += [_escaped(line[done : word.start()]), f"`{word[0]}`"]
+        if word[1] or _LIVE.search(word[0]):
+            pieces += [_escaped(line[done : word.start()]), f"`{word[1] or word[0]}`"]
             done = word.end()
     return "".join([*pieces, _escaped(line[done:])])
 

@@ -49,8 +49,8 @@ def _verdict(result: Comparison, items: PairListing | str | None) -> Iterator[Bl
         yield Headline("items unavailable", items, "caution")
     yield Heading("What was established")
     yield Paragraph(account.established(result))
-    yield _tiles(result)
     yield from figures.difference(result, result.rule.margin)
+    yield _tiles(result)
     yield Heading("Checks")
     yield Facts([*_besides_scores(result), *comparison.checks(result), *comparison.circumstances(result)])
     if isinstance(items, PairListing):
@@ -63,6 +63,10 @@ def _verdict(result: Comparison, items: PairListing | str | None) -> Iterator[Bl
     if isinstance(items, PairListing) and (plot := figures.forest(items.slices, bool(result.win_rate))):
         yield Heading("Slices")
         yield from plot
+        if result.stopping:
+            yield Paragraph(
+                "Unlike the verdict's, these intervals do not allow for stopping early.", quiet=True
+            )
 
 
 def _besides_scores(finding: Finding) -> list[tuple[str, str]]:
@@ -71,14 +75,16 @@ def _besides_scores(finding: Finding) -> list[tuple[str, str]]:
 
 def _tiles(finding: Finding) -> Tiles:
     units = Units.of(finding.bounds)
+    corrected, withheld = bool(finding.labels and finding.labels.difference), finding.verdict == "withheld"
 
     def side(role: str, each: Side) -> tuple[str, str, str]:
         done = f"{each.scored:,}/{each.total:,} {'pairs judged' if finding.win_rate else 'scored'}"
-        return _tile(f"{role}: {each.name}", units.score(each.score), done)
+        return _tile(f"{role}{', raw' * (corrected or withheld)}: {each.name}", units.score(each.score), done)
 
-    corrected = bool(finding.labels and finding.labels.difference)
-    tested = "" if finding.p_value is None else p_text(finding.p_value)
-    gap = _tile("Difference" + ", label-corrected" * corrected, units.difference(finding.difference), tested)
+    # A small p-value beside a withheld verdict would read as a win.
+    tested = "not established" if withheld or finding.p_value is None else p_text(finding.p_value)
+    name = "Difference" + (", label-corrected" if corrected else ", raw" * withheld)
+    gap = _tile(name, units.difference(finding.difference), tested)
     return Tiles([side("Baseline", finding.baseline), side("Candidate", finding.candidate), gap])
 
 

@@ -10,18 +10,23 @@ from harness.workflows.listing import Answer, Listing
 
 _EXAMPLES = 6
 _EXAMPLE_CHARACTERS = 1200
+_PICKS = {0.0: "not preferred", 0.5: "tie", 1.0: "preferred"}
 
 
 def grade(answer: Answer, kind: Kind) -> str:
     """As in "score 1, read as 42"."""
     value, parts = answer.cell.value, []
-    if value is not None:
-        parts.append(f"{value:.0%} of the win" if kind == "pairwise" else f"score {value:.4g}")
+    if value is not None and kind == "pairwise":
+        parts.append(_PICKS.get(value, f"preference {value:.2f}"))
+    elif value is not None:
+        parts.append(f"score {value:.4g}")
+    if kind != "rule" and answer.sample and answer.sample.output is not None:
+        parts.append(count(len(answer.sample.output), "character"))
     if answer.cell.total > 1:
         parts.append(f"first of {count(answer.cell.total, 'sample')} shown")
     elif answer.extracted:
         parts.append(f"read as {clip(answer.extracted, 40)}")
-    return ", ".join(parts) or "not graded"
+    return ", ".join(["not graded"] * (value is None and kind != "pairwise") + parts)
 
 
 def stand_in(answer: Answer) -> str | None:
@@ -63,4 +68,4 @@ def examples(listing: Listing) -> Iterator[Block]:
 
 def _reply(answer: Answer, kind: Kind) -> Block:
     text = stand_in(answer) or (answer.sample and answer.sample.output) or ""
-    return Quote(f"{answer.name}: {grade(answer, kind)}", clip(text, _EXAMPLE_CHARACTERS))
+    return Quote(f"{answer.name}: {grade(answer, kind)}".removesuffix(": "), clip(text, _EXAMPLE_CHARACTERS))

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from harness.render.blocks import Figure, one_line
 from harness.render.plots import Axis, Bars, Chart, Forest, Interval, Matrix, Series
 
-_ROW = 46
+_ROW = 50
 _CHART = 220
 _COLOURS = 6
 _FILE_WIDTH, _FILE_MARGIN = 720, 24
@@ -108,7 +108,7 @@ def _plot(figure: Figure) -> Element:
 
 
 def _forest(root: Element, forest: Forest) -> int:
-    bottom = _ROW * len(forest.rows) + 4
+    bottom = _ROW * len(forest.rows)
     ends = [end for row in forest.rows for end in (row.estimate.low, row.estimate.high)]
     band = [(forest.reference or 0) + side * (forest.margin or 0) for side in (-1, 1)]
     x = _Scale(forest.axis, ends + band * (forest.reference is not None), 40, 98)
@@ -123,11 +123,12 @@ def _forest(root: Element, forest: Forest) -> int:
         _add(root, "line", "reference", x1=at, x2=at, y1=0, y2=bottom)
     for number, row in enumerate(forest.rows):
         top = _ROW * number
-        label = _add(root, "text", "label", _short(row.label, 48), x=0, y=top + 16)
+        _add(root, "line", "grid", x1=0, x2="100%", y1=top + _ROW, y2=top + _ROW)
+        label = _add(root, "text", "label", _short(row.label, 48), x=0, y=top + 20)
         _add(label, "tspan", "tick", row.note, dx=8)
-        _add(root, "text", "tick", row.text.replace(" points", ""), x=0, y=top + 34)
-        _interval(root, row, x, top + 27)
-    _add(root, "text", "tick end", forest.axis.title, x="98%", y=bottom + 37)
+        _add(root, "text", "tick", row.text.replace(" points", ""), x=0, y=top + 38)
+        _interval(root, row, x, top + 31)
+    _add(root, "text", "tick end", forest.axis.title, x="100%", y=bottom + 37)
     return bottom + 42
 
 

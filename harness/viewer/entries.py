@@ -75,10 +75,11 @@ def _line(entry: Entry) -> Line:
         figure = f"wins {RATE.score(rescale(difference, 0.5, 0.5))}"
     # Entries measure different things, so each is drawn on a scale of its own.
     reach = max(abs(difference.low), abs(difference.high)) * 1.1
-    spark = Markup(svg.sparkline(Interval("difference", difference, figure, tone), reach))
-    return Line(
-        entry, tone, figure, "label-corrected" * bool(result.labels and result.labels.difference), spark
+    basis = (
+        "label-corrected" if difference != result.raw_difference else "raw" * (result.verdict == "withheld")
     )
+    spark = Markup(svg.sparkline(Interval("difference", difference, figure, tone), reach))
+    return Line(entry, tone, figure, basis, spark)
 
 
 @router.get("/entries/{id}")

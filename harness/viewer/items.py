@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 
@@ -81,9 +82,9 @@ async def run(
 ) -> Response:
     listing = library.run(id)
     part, summary = run_part(listing), listing.summary
-    values = _listed(listing, f"/runs/{id}", show, q, page_number)
+    values = _listed(listing, f"/runs/{quote(id)}", show, q, page_number)
     values |= {"part": part, "summary": summary, "state": _state(summary)}
-    return page(request, "run.html", 200, saved=plot_links(part, f"/runs/{id}"), **values)
+    return page(request, "run.html", 200, saved=plot_links(part, f"/runs/{quote(id)}"), **values)
 
 
 @router.get("/runs/{id}/items/{number}")
@@ -91,8 +92,8 @@ async def run_trace(
     request: Request, library: Shelf, id: str, number: int, show: str = "all", q: str = ""
 ) -> Response:
     listing = library.run(id)
-    values = _traced(listing, f"/runs/{id}", number, show, q)
-    back = f"{listing.summary.name} on {listing.summary.task}", f"/runs/{id}"
+    values = _traced(listing, f"/runs/{quote(id)}", number, show, q)
+    back = f"{listing.summary.name} on {listing.summary.task}", f"/runs/{quote(id)}"
     return page(request, "trace.html", 200, back=back, rater=None, **values)
 
 

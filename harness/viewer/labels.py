@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, StringConstraints
 
 from harness.records import Label
-from harness.render.blocks import visible
+from harness.render.html import pieces
 from harness.viewer.library import NotFound
 from harness.viewer.pages import Shelf, page
 from harness.workflows.labelling import Card, Choice, Queue, default_rater, settle
@@ -61,10 +61,10 @@ async def undo(library: Shelf, id: str, given: Signed) -> Response:
 def _state(queue: Queue, card: Card | None, undone: bool = False) -> Response:
     shown = card and {
         "item": card.item.id,
-        "question": visible(card.item.question),
-        "reference": visible("\n".join(card.item.targets)),
-        "left": visible(card.left),
-        "right": visible(card.right),
+        "question": pieces(card.item.question),
+        "reference": pieces("\n".join(card.item.targets)),
+        "left": pieces(card.left),
+        "right": pieces(card.right),
     }
     state = {"card": shown, "done": len(queue.labelled()), "undone": undone}
     # The standard encoder escapes to ASCII, so an id comes back as it went, whatever it holds.

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from harness.analysis.summary import RunSummary
 from harness.errors import HarnessError
 from harness.store.ledger import Entry
+from harness.store.log import read_header
 from harness.store.runs import Run
 from harness.workflows.context import Context
 from harness.workflows.labelling import Queue
@@ -44,7 +45,7 @@ class Library:
         self.context = Context({"logs": logs})
         self.logs = self.context.logs
         self._large, self._small = _Memo(6), _Memo(10_000)
-        self._growing: tuple[int, Run] | None = None
+        self._last: Run | None = None
 
     def ledger(self) -> tuple[list[Entry], list[str]]:
         """The entries, oldest first, and what is wrong with each line that holds none."""
@@ -81,20 +82,16 @@ class Library:
         )
 
     def run(self, id: str) -> RunListing:
-        path = self.logs.run_path(id)
-        if not id.replace("-", "").replace("_", "").isalnum() or len(id) > 100 or not path.is_file():
+        if (path := next((path for path in self.run_paths() if path.stem == id), None)) is None:
             raise NotFound(f'There is no run "{id}".')
         return self._large.get(path, [self._inside(path)], lambda: RunListing(self.context, self._open(path)))
 
     def _open(self, path: Path) -> Run:
-        """A log that has only grown since it was last read is read from there on."""
-        stat = path.stat()
-        if self._growing:
-            inode, run = self._growing
-            if (run.path, inode) == (path, stat.st_ino) and run.size < stat.st_size:
-                return run.refresh()
-        self._growing = stat.st_ino, Run.open(path)
-        return self._growing[1]
+        """The log that was opened last is read on from where it ended, if it has grown."""
+        run, self._last = self._last, None
+        grown = run and run.path == path and run.size < path.stat().st_size
+        self._last = run.refresh() if run and grown and read_header(path)[0] == run.header else Run.open(path)
+        return self._last
 
     def _logs_of(self, entry: Entry) -> list[Path]:
         paths = [self._inside(self.logs.root / evidence.path) for evidence in entry.evidence]

@@ -28,7 +28,8 @@ def serve(
     """Serve until interrupted. `announce` is told the address once it accepts connections."""
     library, path = Library(logs), "/"
     if label:
-        entry = library.logs.ledger.find(label)
+        verdicts = [entry for entry in library.ledger()[0] if entry.kind == "verdict"]
+        entry = verdicts[-1] if verdicts and label == "latest" else library.logs.ledger.find(label)
         library.queue(entry)  # An entry with nothing to label is refused here, not in the browser.
         path = f"/entries/{entry.id}/label"
     server = make_server(library)

@@ -116,7 +116,8 @@ class PairListing(Listing):
         urgency = [(-abs(p.difference or 0), t == ["tied"]) for p, t in zip(pairs, tags, strict=True)]
         order = sorted(range(1, len(pairs) + 1), key=lambda number: urgency[number - 1])
         self.has_replies = any(None not in (pair.baseline.length, pair.candidate.length) for pair in pairs)
-        names = ["won", "lost", "tied", *["flipped"] * bool(match.judging), "failed"]
+        swapped = any(finding.order for finding in (self.comparison, *self.comparison.kinds.values()))
+        names = ["won", "lost", "tied", *["flipped"] * swapped, "failed"]
         super().__init__(
             [match.baseline, match.candidate],
             [self.comparison.baseline.name, self.comparison.candidate.name],

@@ -12,6 +12,9 @@ const address = `${queue.dataset.address}/label`;
 const waiting = [];
 let card = null;
 
+const piece = (textContent, index) =>
+  Object.assign(document.createElement("div"), { textContent, className: index ? "more" : "" });
+
 function show(state) {
   card = state.card;
   progress.value = state.done;
@@ -25,10 +28,10 @@ function show(state) {
   if (!card) return;
   for (const name of ["question", "reference", "left", "right"]) {
     const box = document.getElementById(name);
-    box.textContent = card[name];
+    box.replaceChildren(...card[name].map(piece));
     box.scrollTop = 0;
   }
-  document.getElementById("reference").parentElement.hidden = !card.reference;
+  document.getElementById("reference").parentElement.hidden = !card.reference.length;
   scrollTo(0, 0);
 }
 
