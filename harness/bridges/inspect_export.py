@@ -1,12 +1,14 @@
 """A run as an Inspect log. Importing this module imports Inspect."""
 
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from inspect_ai import log as logs
 from inspect_ai import model as models
+from inspect_ai.event import ErrorEvent, Event, ModelEvent, ScoreEvent
 from inspect_ai.scorer import Score as InspectScore
 
 from harness.analysis.summary import RunSummary
@@ -90,7 +92,7 @@ def _sample(run: Run, prompt: Prompt, index: int, scorer: str) -> logs.EvalSampl
     fields: dict[str, Any] = {"messages": asked, "error": _error("It was never asked.")}
     if sample:
         fields = _outcome(run.name, sample, asked)
-    return logs.EvalSample(
+    exported = logs.EvalSample(
         id=item.id,
         epoch=index + 1,
         input=item.input if isinstance(item.input, str) else list(map(_message, item.input)),
@@ -100,6 +102,27 @@ def _sample(run: Run, prompt: Prompt, index: int, scorer: str) -> logs.EvalSampl
         metadata=item.metadata | {OURS: {"kind": prompt.kind, "item": own, "missing": sample is None}},
         **fields,
     )
+    exported.events = list(_events(exported, run.header.created))
+    return exported
+
+
+def _events(sample: logs.EvalSample, created: str) -> Iterator[Event]:
+    """Inspect's viewer opens a sample on these, and not on its messages."""
+    when: dict[str, Any] = {"timestamp": created, "working_start": 0}
+    if sample.error:
+        yield ErrorEvent(error=sample.error, **when)
+    elif sample.output.choices:
+        yield ModelEvent(
+            model=sample.output.model,
+            input=sample.messages[:-1],
+            tools=[],
+            tool_choice="none",
+            config=models.GenerateConfig(),
+            output=sample.output,
+            **when,
+        )
+    for score in (sample.scores or {}).values():
+        yield ScoreEvent(score=score, target=sample.target, **when)
 
 
 def _outcome(model: str, sample: Sample, asked: list[models.ChatMessage]) -> dict[str, Any]:

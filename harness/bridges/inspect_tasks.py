@@ -1,6 +1,7 @@
 """Having Inspect run one of its tasks. Importing this module imports Inspect."""
 
 import asyncio
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,7 +15,7 @@ from inspect_ai import Epochs, Task, eval_async, task_with
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log, write_eval_log
 from inspect_ai.solver import TaskState
-from inspect_ai.util import registry_create, registry_info
+from inspect_ai.util import display_type, registry_create, registry_info
 
 from harness.bridges import inspect_log
 from harness.bridges.inspect_names import split_task, task_file
@@ -104,7 +105,7 @@ class Evaluation:
         """One log of all the samples, and how many of them the folder's earlier logs had settled."""
         wanted = self.dataset[: self.limit]
         keys = [(str(sample.id), epoch + 1) for sample in wanted for epoch in range(self.epochs)]
-        logs = [inspect_log.load(path) for path in sorted(folder.glob("*.eval"))]
+        logs = list(_earlier_logs(folder))
         done = {key for key, sample in _merge(logs).items() if is_settled(sample)}.intersection(keys)
         open_ids = {id for id, _ in set(keys) - done}
         tick(len(keys) - len(open_ids) * self.epochs)
@@ -168,6 +169,14 @@ class Evaluation:
         return log
 
 
+def _earlier_logs(folder: Path) -> Iterator[EvalLog]:
+    for path in sorted(folder.glob("*.eval")):
+        try:
+            yield inspect_log.load(path)
+        except InputError:
+            logging.getLogger("harness").warning("%s is damaged, so its samples are asked again.", path)
+
+
 def _merge(logs: Sequence[EvalLog]) -> dict[Key, EvalSample]:
     """The first settled attempt at each sample, or else the last. A second try never replaces a score."""
     merged: dict[Key, EvalSample] = {}
@@ -191,11 +200,16 @@ def _without_key(log: EvalLog, key: str) -> EvalLog:
 @contextmanager
 def _unseen() -> Iterator[None]:
     """Standard output belongs to the result, also when a solver or tool prints."""
-    before = os.environ.get("INSPECT_DISPLAY")
+    before, root = os.environ.get("INSPECT_DISPLAY"), logging.getLogger()
+    level, handlers = root.level, list(root.handlers)
     os.environ["INSPECT_DISPLAY"] = "none"
     try:
+        display_type()  # Asking settles it. Until then, eval_async ignores the variable.
         with redirect_stdout(sys.stderr):
             yield
     finally:
+        # Left as Inspect sets it, the root logger would swallow every later notice.
+        root.setLevel(level)
+        root.handlers[:] = handlers
         del os.environ["INSPECT_DISPLAY"]
         os.environ.update({} if before is None else {"INSPECT_DISPLAY": before})

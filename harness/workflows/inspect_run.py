@@ -78,7 +78,7 @@ async def run_inspect(
 def _refuse_flags(context: Context, others: Mapping[str, object]) -> None:
     limits = {name: getattr(context.limits, name) is not None for name in ("rpm", "max_calls", "max_cost")}
     table = {name: getattr(context.table, name) for name in ("columns", "encoding", "sheet")}
-    for name, value in {**others, **limits, **table}.items():
+    for name, value in {**others, **limits, **table, "cluster": context.cluster}.items():
         if value:
             flag = name if name.startswith("max") else name.removesuffix("s")
             remedy = (
