@@ -5,6 +5,7 @@ its size. Colours come from classes, which lets one drawing serve light, dark an
 """
 
 import math
+import textwrap
 from collections.abc import Iterable
 from importlib.resources import files
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -26,7 +27,8 @@ def draw(figure: Figure) -> str:
 def as_file(figure: Figure) -> str:
     """A figure as a document of its own, with its title and styles."""
     plot = _plot(figure)
-    height = int(plot.attrib["height"]) + 80
+    bottom, caption = 56 + int(plot.attrib["height"]), textwrap.wrap(figure.caption, 105)
+    height = bottom + 18 * len(caption) + _FILE_MARGIN
     root = Element("svg", {"xmlns": "http://www.w3.org/2000/svg", "class": "harness"})
     root.attrib |= {
         "width": str(_FILE_WIDTH),
@@ -39,6 +41,8 @@ def as_file(figure: Figure) -> str:
     _add(page, "text", "title", figure.title, x=_FILE_MARGIN, y=34)
     plot.attrib |= {"x": str(_FILE_MARGIN), "y": "56", "width": str(_FILE_WIDTH - 2 * _FILE_MARGIN)}
     page.append(plot)
+    for number, line in enumerate(caption, 1):
+        _add(page, "text", "tick", line, x=_FILE_MARGIN, y=bottom + 18 * number)
     return tostring(root, encoding="unicode")
 
 
@@ -118,12 +122,13 @@ def _forest(root: Element, forest: Forest) -> int:
     for value, text in x.ticks:
         _add(root, "line", "grid", x1=x.percent(value), x2=x.percent(value), y1=0, y2=bottom)
         _add(root, "text", "tick middle", text, x=x.percent(value), y=bottom + 17)
+    for y in range(_ROW, bottom + 1, _ROW):
+        _add(root, "line", "grid", x1=0, x2="100%", y1=y, y2=y)
     if forest.reference is not None:
         at = x.percent(forest.reference)
         _add(root, "line", "reference", x1=at, x2=at, y1=0, y2=bottom)
     for number, row in enumerate(forest.rows):
         top = _ROW * number
-        _add(root, "line", "grid", x1=0, x2="100%", y1=top + _ROW, y2=top + _ROW)
         label = _add(root, "text", "label", _short(row.label, 48), x=0, y=top + 20)
         _add(label, "tspan", "tick", row.note, dx=8)
         _add(root, "text", "tick", row.text.replace(" points", ""), x=0, y=top + 38)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, StringConstraints
 
+from harness.analysis.comparison import LABELS_NEEDED
 from harness.records import Label
 from harness.render.html import pieces
 from harness.viewer.library import NotFound
@@ -35,7 +36,10 @@ class Preference(Signed):
 async def label_page(request: Request, library: Shelf, id: str) -> Response:
     entry = library.entry(id)
     # Only the id goes to the template: the rest of an entry names the systems and the judge's pick.
-    return page(request, "label.html", id=entry.id, needed=library.queue(entry).needed, rater=default_rater())
+    needed = library.queue(entry).needed
+    return page(
+        request, "label.html", id=entry.id, needed=needed, fewest=LABELS_NEEDED, rater=default_rater()
+    )
 
 
 @router.get("/label/card")

@@ -237,9 +237,10 @@ def test_the_command_serves_a_queue_until_interrupted():
             address = re.search(r"http://127\.0\.0\.1:\d+\S+", process.stdout.readline())[0]
             assert address.endswith(f"/entries/{entry}/label")
             assert "Which answer is better?" in httpx.get(address, trust_env=False, timeout=60).text
+            process.send_signal(signal.SIGINT)
+            assert (process.wait(60), process.stderr.read()) == (0, "")
         finally:
-            process.terminate()
-        assert (process.stderr.read(), process.wait()) == ("", -signal.SIGTERM)
+            process.kill()
 
 
 def test_a_busy_port_and_an_unknown_entry_are_short_errors():

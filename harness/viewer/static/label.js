@@ -19,8 +19,8 @@ function show(state) {
   card = state.card;
   progress.value = state.done;
   const enough = state.done >= progress.max;
-  document.getElementById("count").textContent = enough
-    ? `${state.done} labelled. That is enough, and more narrow the interval.`
+  document.getElementById("count").textContent = enough && card
+    ? `${state.done} labelled: enough. Further labels narrow the interval.`
     : `${state.done} of ${progress.max} labelled`;
   settle.querySelector("button").disabled = !enough;
   document.getElementById("card").hidden = !card;
