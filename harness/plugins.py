@@ -104,7 +104,7 @@ def _loading(place: str, load: Callable[[], T]) -> T:
 
 def describe_error(error: BaseException) -> str:
     """An exception from a user's code in one line, with the place in that code."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     text = explain(error) if isinstance(error, ValidationError) else str(error)
     return f"{type(error).__name__}: {text}{place}"
@@ -117,7 +117,7 @@ def explain(error: ValidationError) -> str:
     return f"{place}{': ' if place else ''}{first['msg'].removeprefix('Value error, ')}"
 
 
-def _is_users(filename: str) -> bool:
+def is_users_file(filename: str) -> bool:
     installed = (sys.prefix, sys.base_prefix, str(Path(__file__).parent), "<")
     return not filename.startswith(installed) and "site-packages" not in filename
 
@@ -134,9 +134,9 @@ def fingerprint(function: Callable[..., object]) -> str:
         filename = getattr(module, "__file__", None) or ""
         if filename in sources or not Path(filename).is_file():
             continue
-        if module is home or _is_users(filename):
+        if module is home or is_users_file(filename):
             sources[filename] = Path(filename).read_bytes()
-        if _is_users(filename):
+        if is_users_file(filename):
             pending += filter(None, map(inspect.getmodule, list(vars(module).values())))
     # A notebook's function has no file, and two closures share one.
     parts = [*sorted(sources.values()), _behaviour(function, with_code=not sources).encode(), bound.encode()]

@@ -13,7 +13,7 @@ from inspect_ai.scorer import Score as InspectScore
 
 from harness.analysis.summary import RunSummary
 from harness.bridges.inspect_samples import OURS
-from harness.models.provider import _message
+from harness.models.provider import inspect_message
 from harness.records import Judgment, Message, Prompt, Sample, Score
 from harness.store import jsonl
 from harness.store.runs import Run
@@ -88,14 +88,14 @@ def _sample(run: Run, prompt: Prompt, index: int, scorer: str) -> logs.EvalSampl
     sample, grade = run.sample(item.id, index), run.grade(item.id, index)
     own = item.model_dump(include={"cluster", "scorer", "test", "entry_point"}, exclude_none=True)
     question = [Message(role="user", content=item.input)] if isinstance(item.input, str) else item.input
-    asked = [_message(m).model_copy(update={"source": "input"}) for m in prompt.messages or question]
+    asked = [inspect_message(m).model_copy(update={"source": "input"}) for m in prompt.messages or question]
     fields: dict[str, Any] = {"messages": asked, "error": _error("It was never asked.")}
     if sample:
         fields = _outcome(run.name, sample, asked)
     exported = logs.EvalSample(
         id=item.id,
         epoch=index + 1,
-        input=item.input if isinstance(item.input, str) else list(map(_message, item.input)),
+        input=item.input if isinstance(item.input, str) else list(map(inspect_message, item.input)),
         target=item.target or "",
         choices=item.choices,
         scores={scorer: _score(grade)} if grade else None,
@@ -142,7 +142,9 @@ def _outcome(model: str, sample: Sample, asked: list[models.ChatMessage]) -> dic
         output.usage = models.ModelUsage(
             input_tokens=usage.input, output_tokens=usage.output, total_tokens=usage.input + usage.output
         )
-    turns = list(map(_message, sample.trace or [])) or ([] if sample.output is None else [output.message])
+    turns = list(map(inspect_message, sample.trace or [])) or (
+        [] if sample.output is None else [output.message]
+    )
     return {
         "messages": asked + turns,
         "output": output,

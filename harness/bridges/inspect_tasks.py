@@ -23,7 +23,7 @@ from harness.bridges.inspect_samples import is_settled
 from harness.errors import HarnessError, InputError, ServiceError, unknown
 from harness.models.inspect import InspectModel, fingerprint_all
 from harness.models.keys import scrub
-from harness.models.provider import _config
+from harness.models.provider import inspect_config
 from harness.plugins import describe_error, load_file
 from harness.runner.budget import Limits
 
@@ -139,7 +139,7 @@ class Evaluation:
             epochs=Epochs(self.epochs, self.task.epochs_reducer),
             cleanup=finished,
         )
-        config = _config(model.source.name, self.settings).model_dump(exclude_unset=True)
+        config = inspect_config(model.source.name, self.settings).model_dump(exclude_unset=True)
         if "reasoning_summary" not in self.settings:
             del config["reasoning_summary"]
         config |= {

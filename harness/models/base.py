@@ -38,7 +38,7 @@ class Model:
     """Its name and what defines its replies. It never holds a key."""
 
     billed: bool = True
-    """Whether a call costs anything. Only such calls are cached and count against a budget."""
+    """Whether a call costs anything. Only such calls are cached and priced."""
 
     reads_item: bool = False
     """Whether a reply can depend on more of the item than the messages, so the cache must know it all."""

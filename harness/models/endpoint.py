@@ -28,7 +28,7 @@ class EndpointModel(Model):
         self.source = Source(name=name, definition={"endpoint": url, "model": name}, models=[name])
         self._name = name
         self._base = url
-        self._variable = key_variable(self._host, port)
+        self.key_variable = key_variable(self._host, port)
         # Other servers may silently ignore OpenAI's newer name, so they get the old one until they object.
         self._renames_max_tokens = self._host.endswith((".openai.com", ".openai.azure.com"))
         self._session: aiohttp.ClientSession | None = None
@@ -39,7 +39,7 @@ class EndpointModel(Model):
 
     def check(self, items: Sequence[Item[Any]]) -> None:
         if not self.remote:
-            self._headers()
+            self.headers()
 
     async def generate(self, request: Request) -> Reply:
         payload = self._payload(request)
@@ -62,7 +62,9 @@ class EndpointModel(Model):
         if response.status == 400 and "max_tokens" in payload and _asks_for_new_name(text):
             self._renames_max_tokens = True
             raise CallError("HTTP 400: the server wants max_completion_tokens", retry=True, wait=0)
-        raise classify(f"{self._name}@{self._base}", response.status, body, response.headers, self._variable)
+        raise classify(
+            f"{self._name}@{self._base}", response.status, body, response.headers, self.key_variable
+        )
 
     async def aclose(self) -> None:
         session, self._session = self._session, None
@@ -102,18 +104,18 @@ class EndpointModel(Model):
         # Looked up once: aiohttp's trust_env does it in a thread for every call, and adds keys from .netrc.
         proxied = self._base.startswith("https:") and not proxy_bypass(self._host)
         return aiohttp.ClientSession(
-            headers=self._headers(),
+            headers=self.headers(),
             proxy=getproxies().get("https") if proxied else None,
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
         )
 
-    def _headers(self) -> dict[str, str]:
+    def headers(self) -> dict[str, str]:
         load_env()
-        key = self._key = os.environ.get(self._variable, "").strip()
+        key = self._key = os.environ.get(self.key_variable, "").strip()
         if not (key.isascii() and key.isprintable()):
-            raise InputError(f"{self._variable} holds a character that no key has. Copy the key again.")
+            raise InputError(f"{self.key_variable} holds a character that no key has. Copy the key again.")
         return {"Content-Type": "application/json", **({"Authorization": f"Bearer {key}"} if key else {})}
 
 

@@ -43,7 +43,9 @@ class InspectModel:
     def key(self) -> str:
         """An endpoint's key, if it has one."""
         return (
-            os.environ.get(self._ours._variable, "").strip() if isinstance(self._ours, EndpointModel) else ""
+            os.environ.get(self._ours.key_variable, "").strip()
+            if isinstance(self._ours, EndpointModel)
+            else ""
         )
 
     def open(self, retries: int = 4) -> Model:
@@ -68,7 +70,7 @@ class InspectModel:
             # The SDK adds OpenAI's organisation and other headers from the environment, whatever the server.
             for name in set(request.headers) - _SENT_HEADERS:
                 del request.headers[name]
-            request.headers.update(endpoint._headers())
+            request.headers.update(endpoint.headers())
 
         url = self.source.definition["endpoint"]
         client = DefaultAsyncHttpxClient(
@@ -103,9 +105,11 @@ class InspectModel:
 
     def _hopeless(self, model: Model, error: Exception) -> ServiceError | None:
         if isinstance(self._ours, ProviderModel):
-            failure = self._ours._failure(model, error)
+            failure = self._ours.failure(model, error)
         elif status := getattr(error, "status_code", None):
-            failure = classify(self.source.name, status, getattr(error, "body", ""), {}, self._ours._variable)
+            failure = classify(
+                self.source.name, status, getattr(error, "body", ""), {}, self._ours.key_variable
+            )
         elif type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
             failure = unreachable(self.source.definition["endpoint"], error.__cause__)
         else:

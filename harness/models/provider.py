@@ -54,16 +54,16 @@ class ProviderModel(Model):
 
     async def generate(self, request: Request) -> Reply:
         model = self._load()
-        config = _config(self._spec, request.settings)
+        config = inspect_config(self._spec, request.settings)
         # The OpenAI and Anthropic SDKs retry beneath Inspect, and some providers replace their client.
         if hasattr(client := getattr(model.api, "client", None), "max_retries"):
             client.max_retries = 0  # type: ignore[union-attr]
         try:
-            call = model.generate([_message(message) for message in request.messages], config=config)
+            call = model.generate([inspect_message(message) for message in request.messages], config=config)
             # Inspect keeps a transcript of every call in the context that it was made in.
             output = await asyncio.create_task(call, context=contextvars.Context())
         except Exception as error:
-            raise self._failure(model, error) from None
+            raise self.failure(model, error) from None
         return _read_output(output, model.api.api_key)
 
     async def aclose(self) -> None:
@@ -107,7 +107,7 @@ class ProviderModel(Model):
         remedy = " Set it in the environment or in .env." if "environment" in text else ""
         return f"{self._spec} cannot be used: {text.rstrip('.')}.{remedy}"
 
-    def _failure(self, model: inspect.Model, error: BaseException) -> CallError | ServiceError:
+    def failure(self, model: inspect.Model, error: BaseException) -> CallError | ServiceError:
         causes = [error]
         while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
             causes.append(cause)
@@ -137,7 +137,7 @@ def _addresses(service: str) -> dict[str, str]:
     }
 
 
-def _config(spec: str, settings: Mapping[str, Any]) -> inspect.GenerateConfig:
+def inspect_config(spec: str, settings: Mapping[str, Any]) -> inspect.GenerateConfig:
     """Settings under Inspect's names. One that it has no name for goes into the request as it is."""
     from inspect_ai.model import GenerateConfig
 
@@ -160,7 +160,7 @@ def _config(spec: str, settings: Mapping[str, Any]) -> inspect.GenerateConfig:
         raise ServiceError(f"{spec} cannot take the setting {explain(error)}.") from None
 
 
-def _message(message: Message) -> inspect.ChatMessage:
+def inspect_message(message: Message) -> inspect.ChatMessage:
     from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessageTool, ChatMessageUser
 
     match message.role:

@@ -58,7 +58,7 @@ class _Account:
 
 
 class Budget:
-    """Counts billed attempts. Once it has refused one, it refuses them all."""
+    """Counts attempts, a mock's too. Once it has refused one, it refuses them all."""
 
     def __init__(self, limits: Limits) -> None:
         self.calls = 0
@@ -75,7 +75,7 @@ class Budget:
         max_calls, max_cost = self._limits.max_calls, self._limits.max_cost
         if max_calls is not None and self.calls >= max_calls:
             self._spent = f"--max-calls {max_calls} is reached. Run the same command again to go on."
-        if max_cost is not None and not self._spent:
+        if max_cost is not None and not self._spent and not source.simulated:
             self._account(source).in_flight += 1
             committed = sum(account.committed for account in self._accounts.values())
             if committed > max_cost and not math.isclose(committed, max_cost):

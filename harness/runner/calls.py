@@ -54,7 +54,7 @@ class Caller:
 
     @property
     def calls(self) -> int:
-        """Attempts on billed models, failed ones included."""
+        """Attempts on billed models and mocks, failed ones included."""
         return self._budget.calls
 
     @property
@@ -159,7 +159,7 @@ class Caller:
             lane.leave()
 
     async def _ask(self, model: Model, request: Request) -> Reply:
-        if model.billed:
+        if model.billed or model.source.simulated:
             self._budget.start(model.source)
         reply = None
         try:

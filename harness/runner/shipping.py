@@ -11,7 +11,7 @@ from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 
-from harness.plugins import _is_users
+from harness.plugins import is_users_file
 
 
 def user_sources() -> dict[str, bytes]:
@@ -22,7 +22,9 @@ def user_sources() -> dict[str, bytes]:
     sources: dict[str, bytes] = {}
     while pending:
         name, file = pending.pop()
-        if not (isinstance(file, str) and file.endswith(".py") and _is_users(file) and Path(file).is_file()):
+        if not (
+            isinstance(file, str) and file.endswith(".py") and is_users_file(file) and Path(file).is_file()
+        ):
             continue
         is_package = Path(file).name == "__init__.py"
         place = name.replace(".", "/") + ("/__init__.py" if is_package else ".py")

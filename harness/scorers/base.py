@@ -122,7 +122,7 @@ class Scorer:
                 self._check(item)
         except ValueError as error:
             raise InputError(f"{name}: {error}") from error
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"{name} could not check the item: {describe_error(error)}") from error
 
     def read(self, result: object) -> Grade:

@@ -94,10 +94,10 @@ class _Adapter:
         from inspect_ai.scorer import Target
         from inspect_ai.solver import TaskState
 
-        from harness.models.provider import _message
+        from harness.models.provider import inspect_message
 
         turns = [Message(role="user", content=item.input)] if isinstance(item.input, str) else item.input
-        asked, reply = list(map(_message, turns)), ModelOutput.from_content("system", output)
+        asked, reply = list(map(inspect_message, turns)), ModelOutput.from_content("system", output)
         state = TaskState(
             model=ModelName("harness/system"),
             sample_id=item.id,

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from harness.analysis.overlap import Search
+from harness.analysis.diagnosing.overlap import Search
 from harness.errors import InputError
 
 CHUNK = 1 << 18

@@ -5,15 +5,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
 
-from harness.analysis import symptoms, variants
-from harness.analysis.checkpoints import select
-from harness.analysis.contamination import overlap_scores
+from harness.analysis.diagnosing import symptoms, variants
+from harness.analysis.diagnosing.checkpoints import select
+from harness.analysis.diagnosing.contamination import overlap_scores
+from harness.analysis.diagnosing.observations import items_of, run_limits
+from harness.analysis.diagnosing.overlap import FEWEST_WORDS, Search, duplicates
+from harness.analysis.diagnosing.slices import FEWEST_ITEMS, run_slices, slices
 from harness.analysis.diagnosis import Contamination, Diagnosis, DiagnosisKind
 from harness.analysis.metrics import declared_bounds
-from harness.analysis.observations import items_of, run_limits
-from harness.analysis.overlap import FEWEST_WORDS, Search, duplicates
 from harness.analysis.result import Frozen
-from harness.analysis.slices import FEWEST_ITEMS, run_slices, slices
 from harness.errors import InputError, unknown
 from harness.store.log import Log
 from harness.store.runs import Run

@@ -41,6 +41,7 @@ def check_judges(
 
 def permit_code(context: Context, grading: Grading) -> str | None:
     """The isolation in force, if any scorer runs programs."""
+    refuse_keys([scorer.source.model_dump() for scorer in grading.scorers])
     if not any(scorer.runs_code for scorer in grading.scorers):
         return None
     if context.cluster is None:

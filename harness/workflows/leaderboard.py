@@ -8,8 +8,8 @@ from typing import Literal
 from harness.analysis.comparison import Activity, Rule
 from harness.analysis.leaderboard import Leaderboard
 from harness.analysis.pairing import check_comparable
-from harness.analysis.ratings import rank_votes
-from harness.analysis.standings import Entrant, rank_runs
+from harness.analysis.ranking.ratings import rank_votes
+from harness.analysis.ranking.standings import Entrant, rank_runs
 from harness.errors import InputError
 from harness.records import JudgingHeader, Record, Sample, Source, digest
 from harness.store import jsonl

@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 
 from harness.analysis.comparison import Comparison
 from harness.analysis.curves import Curve, pass_curves, wins_by_length
+from harness.analysis.diagnosing.slices import slices
 from harness.analysis.diagnosis import Slices
 from harness.analysis.metrics import Cell, Metric, cell, extremes
 from harness.analysis.pairing import Pair, flipped, pair_up
-from harness.analysis.slices import slices
 from harness.analysis.trace import Trace, trace
 from harness.errors import InputError
 from harness.records import Item, Kind, Prompt, Sample, Score

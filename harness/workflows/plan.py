@@ -7,9 +7,9 @@ from typing import TypeVar, Unpack
 from pydantic import BaseModel, ValidationError
 
 from harness.analysis.comparison import Rule
-from harness.analysis.pilot import Pilot
 from harness.analysis.plan import Plan
-from harness.analysis.planning import Assumptions, Question, plan_from_assumptions, plan_from_pilot
+from harness.analysis.planning.design import Assumptions, Question, plan_from_assumptions, plan_from_pilot
+from harness.analysis.planning.pilot import Pilot
 from harness.errors import InputError
 from harness.store.labels import Labels
 from harness.store.log import Log

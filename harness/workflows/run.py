@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
 from pydantic import TypeAdapter
 
 from harness.errors import InputError
+from harness.store.log import MOST_SAMPLES
 from harness.tasks.grading import Grading, is_open
 from harness.tasks.loading import load_task
 from harness.tasks.systems import ReadySystem, choose_systems
@@ -50,6 +51,8 @@ async def arun(
     for name, number in (("samples", samples), ("limit", limit)):
         if number is not None and number < 1:
             raise InputError(f"--{name} cannot be {number}. Give 1 or more.")
+    if samples and samples > MOST_SAMPLES:
+        raise InputError(f"--samples cannot be {samples}. Give at most {MOST_SAMPLES:,}.")
     typed = TypeAdapter(Settings).validate_python(dict(settings or {}))
     if is_inspect_task(task):
         context = Context(options)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import harness as api
-from harness.analysis import checkpoints
+from harness.analysis.diagnosing import checkpoints
 from harness.analysis.diagnosis import Checkpoint
 from tests.support.cli import harness_json, refusal, table
 

@@ -7,7 +7,7 @@ from statsmodels.stats.multitest import multipletests
 
 import harness as api
 from harness.analysis.comparison import Rule
-from harness.analysis.ratings import rank_votes
+from harness.analysis.ranking.ratings import rank_votes
 from harness.store.tables import Votes
 from tests.support import studies
 from tests.support.cli import harness, harness_json, refusal, scores, table

@@ -5,7 +5,7 @@ from scipy import special
 
 from harness import stats
 from harness.analysis.comparison import Rule
-from harness.analysis.standings import Entrant, rank_runs
+from harness.analysis.ranking.standings import Entrant, rank_runs
 from harness.records import JudgingHeader, RunHeader, Source
 from harness.store.judgings import Judging, JudgmentSummary
 from harness.store.runs import ItemSummary, Run, SampleSummary

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from harness.analysis.duels import stands_out
 from harness.analysis.leaderboard import Duel, Leaderboard, Standing
+from harness.analysis.ranking.duels import stands_out
 from harness.analysis.units import PLAIN, RATE, Units, count
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table
 from harness.render.present.base import present

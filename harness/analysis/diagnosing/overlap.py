@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.analysis.diagnosing.observations import Mask
 from harness.analysis.diagnosis import Corpus, Overlap
-from harness.analysis.observations import Mask
 from harness.records import Item
 from harness.stats.inputs import Codes
 

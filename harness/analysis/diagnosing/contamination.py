@@ -5,8 +5,8 @@ from collections.abc import Set
 import numpy as np
 
 from harness.analysis.comparison import Rule
+from harness.analysis.diagnosing.observations import gap, observe
 from harness.analysis.diagnosis import Corpus, OverlapScores
-from harness.analysis.observations import gap, observe
 from harness.store.runs import Run
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.analysis.observations import items_of
+from harness.analysis.diagnosing.observations import items_of
 from harness.errors import InputError, unknown
 from harness.stats.inputs import Codes, Floats
 from harness.store.runs import Run

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from harness.analysis.comparison import Rule
+from harness.analysis.diagnosing.fields import columns_of, find_field, label
+from harness.analysis.diagnosing.observations import Observations, adjust, cells_of, gap, observe, significant
 from harness.analysis.diagnosis import Variant, Variants
-from harness.analysis.fields import columns_of, find_field, label
 from harness.analysis.metrics import Bounds, Cell, clusters_of, declared_bounds
-from harness.analysis.observations import Observations, adjust, cells_of, gap, observe, significant
 from harness.analysis.pairing import distinct_names
 from harness.errors import InputError, unknown
 from harness.stats import Paired

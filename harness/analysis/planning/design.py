@@ -7,11 +7,11 @@ from typing import Annotated
 from pydantic import ConfigDict, Field
 
 from harness.analysis.comparison import Rule
-from harness.analysis.levers import levers
-from harness.analysis.pilot import Pilot
 from harness.analysis.plan import Plan
+from harness.analysis.planning.levers import levers
+from harness.analysis.planning.pilot import Pilot
+from harness.analysis.planning.sizing import Sizer, Variation
 from harness.analysis.result import Frozen
-from harness.analysis.sizing import Sizer, Variation
 from harness.errors import InputError
 
 # Limits far beyond any real study keep the arithmetic finite.

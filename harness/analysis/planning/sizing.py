@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from harness import stats
 from harness.analysis.plan import Size
 from harness.errors import InputError
-from harness.stats.means import _ITEMS_TO_TRUST_RANGE
+from harness.stats.means import ITEMS_TO_TRUST_RANGE
 from harness.stats.sampling import critical
 
 
@@ -79,7 +79,7 @@ class Sizer:
         )
         if variation.span and not variation.binary:
             # A small sample must allow for a loss of the whole span that it has yet to see.
-            items = max(items + z**2 / 2, min(self._to_outweigh(gap, variation.span), _ITEMS_TO_TRUST_RANGE))
+            items = max(items + z**2 / 2, min(self._to_outweigh(gap, variation.span), ITEMS_TO_TRUST_RANGE))
         if variation.cluster_size:
             # The interval uses t at about as many degrees of freedom as clusters, which costs z^2 / 2 more of them.
             return (

@@ -2,8 +2,8 @@
 
 from harness import stats
 from harness.analysis.comparison import Rule
-from harness.analysis.duels import Claim, settle
 from harness.analysis.leaderboard import Leaderboard, Standing
+from harness.analysis.ranking.duels import Claim, settle
 from harness.analysis.result import Reason
 from harness.store.tables import Votes
 

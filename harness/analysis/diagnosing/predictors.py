@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness import stats
-from harness.analysis.fields import EMPTY, Field
-from harness.analysis.observations import Mask, Observations
+from harness.analysis.diagnosing.fields import EMPTY, Field
+from harness.analysis.diagnosing.observations import Mask, Observations
 from harness.stats import LogisticFit, Paired
 from harness.stats.inputs import Codes, Floats
 

@@ -12,8 +12,8 @@ from harness import stats
 from harness.analysis.comparison import Comparison, Rule
 from harness.analysis.metrics import Bounds, Metric, cell, clusters_of, extremes
 from harness.analysis.pairing import Pair, clusters, differences, outcome, pair_up
+from harness.analysis.planning.sizing import Variation
 from harness.analysis.sequential import dispatched
-from harness.analysis.sizing import Variation
 from harness.analysis.units import count
 from harness.errors import InputError
 from harness.stats import Estimate

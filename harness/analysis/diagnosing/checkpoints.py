@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
+from harness.analysis.diagnosing.observations import significant
 from harness.analysis.diagnosis import Checkpoint, Checkpoints
-from harness.analysis.observations import significant
 from harness.errors import InputError
 from harness.stats.inputs import Floats
 

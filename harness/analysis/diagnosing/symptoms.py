@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from statistics import median
 
-from harness.analysis.checkpoints import FEWEST_FOR_NOISE
+from harness.analysis.diagnosing.checkpoints import FEWEST_FOR_NOISE
+from harness.analysis.diagnosing.observations import significant
 from harness.analysis.diagnosis import Checkpoints, Contamination, Corpus, Slices, Variant, Variants
-from harness.analysis.observations import significant
 from harness.analysis.result import Reason
 from harness.analysis.units import PLAIN, Units, count
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.analysis.comparison import Rule
+from harness.analysis.diagnosing.fields import Field, fields_of
+from harness.analysis.diagnosing.observations import Observations, adjust, gap, observe, significant
+from harness.analysis.diagnosing.predictors import failure_odds
 from harness.analysis.diagnosis import Predictor, Slice, Slices
-from harness.analysis.fields import Field, fields_of
 from harness.analysis.metrics import Metric, declared_bounds
-from harness.analysis.observations import Observations, adjust, gap, observe, significant
 from harness.analysis.pairing import clusters, distinct_names, pair_up
-from harness.analysis.predictors import failure_odds
 from harness.errors import InputError
 from harness.stats import Paired
 from harness.stats.inputs import Codes

@@ -8,12 +8,12 @@ from itertools import combinations
 
 from harness.analysis.compare import compare
 from harness.analysis.comparison import Comparison, Rule, Side, WinRate
-from harness.analysis.duels import Claim, settle
 from harness.analysis.leaderboard import Leaderboard, Standing
 from harness.analysis.metrics import Metric
 from harness.analysis.pairing import Pair, distinct_names, pair_up
+from harness.analysis.ranking.duels import Claim, settle
+from harness.analysis.ranking.win_rates import at_equal_length, graded_by_wins
 from harness.analysis.result import Reason, rescale
-from harness.analysis.win_rates import at_equal_length, graded_by_wins
 from harness.records import Label
 from harness.stats import Estimate, LengthControl
 from harness.store.judgings import Judging

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from harness.analysis.comparison import LABELS_NEEDED
-from harness.analysis.pilot import Pilot, variance_of
 from harness.analysis.plan import Lever
+from harness.analysis.planning.pilot import Pilot, variance_of
 
 
 def levers(pilot: Pilot) -> list[Lever]:

@@ -1,0 +1,1 @@
+"""The analyses behind a leaderboard."""
