@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
-from harness.analysis.result import Frozen, Reason, Result
+from harness.analysis.result import Frozen, Reason, Result, side
 from harness.analysis.summary import Spending
+from harness.analysis.units import count
 from harness.records import Kind
 from harness.stats import Estimate, McNemar, Method
 
@@ -14,6 +15,7 @@ Missing = Literal["worst", "drop", "zero"]
 GateKind = Literal["better", "not-worse"]
 
 LABELS_NEEDED = 50
+_RETRY = "Repeat the command that made the failures, to try them again, or fill the gaps in the table."
 
 
 class Rule(Frozen):
@@ -80,6 +82,8 @@ class LabelCheck(Frozen):
     difference: Estimate | None = None
     """The label-corrected difference, given enough labels."""
     p_value: float | None = None
+    preferences: bool = False
+    """`difference` is the share of wins minus that of losses, though the scores are grades."""
     unrepresentative: bool = False
     """The judge sees the labelled items so differently from the rest that they are hardly a random draw."""
 
@@ -106,6 +110,8 @@ class Finding(Frozen):
     items_needed: int | None = None
     bounds: tuple[float, float] | None = (0.0, 1.0)
     """The range of a score."""
+    clusters: int | None = None
+    """How many the scored items fall into, if they have any."""
     win_rate: WinRate | None = None
     mcnemar: McNemar | None = None
     bootstrap: Estimate | None = None
@@ -113,6 +119,11 @@ class Finding(Frozen):
     length: LengthCheck | None = None
     labels: LabelCheck | None = None
     failures: FailureCheck | None = None
+
+    @property
+    def by_preference(self) -> bool:
+        """Whether labels have put `difference` and `failures` on another scale than the scores'."""
+        return bool(self.labels and self.labels.preferences)
 
 
 class Gate(Frozen):
@@ -187,24 +198,66 @@ class Comparison(Finding, Result):
     @property
     def next(self) -> str | None:
         """What would settle the matter."""
-        label = f"harness view --label {self.entry or 'latest'}"
-        given = max((f.labels.random for f in (self, *self.kinds.values()) if f.labels), default=0)
-        to_label = f"{max(LABELS_NEEDED - given, 1)} {'more ' * (given > 0)}random items"
-        scored = self.difference.n if self.difference else 0
-        return {
-            "length": f"Label {to_label} to settle it:  {label}",
-            "agreement": f"Rewrite the judge's prompt, or label {to_label} to correct for it:  {label}",
-            "position": f"Choose another judge with `harness audit`, or label {to_label}:  {label}",
-            "failures": "Repeat the command to try the failures again. --missing drop or zero decides without them.",
-            "noise": self._more(scored, label),
-            "too_few": self._more(scored, label),
-        }.get(self.reasons[0].code)
+        code = self.reasons[0].code
+        if code in ("noise", "too_few"):
+            return self._more()
+        if code == "failures":
+            return _RETRY + " --missing drop or zero decides without them." * bool(self.difference)
+        remedies = {
+            "length": "{Label} to settle it",
+            "agreement": "Rewrite the judge's prompt, or {label} to correct for it",
+            "position": "Choose another judge with `harness audit`, or {label}",
+        }
+        return self._labelling(remedies[code]) if code in remedies else None
 
-    def _more(self, scored: int, label: str) -> str:
-        if self.labels and self.labels.difference and self.labels.random < scored:
-            return f"Label more random items to narrow the interval:  {label}"
+    @property
+    def _label_command(self) -> str:
+        return f"harness view --label {self.entry or 'latest'}"
+
+    def _labelling(self, remedy: str) -> str:
+        """Each kind of item is corrected on its own, so the counts are those of the kinds at fault."""
+        kinds = self.kinds.values()
+        withheld = [
+            part for part in kinds if part.verdict == "withheld" and part.reasons[0].code != "failures"
+        ]
+        judged = [part for part in kinds if part.length and part.length.difference != part.difference]
+        parts: list[Finding] = withheld or judged or [self]
+        given = [part.labels.random if part.labels else 0 for part in parts]
+        size = min(part.raw_difference.n if part.raw_difference else 0 for part in parts)
+        if size < LABELS_NEEDED:
+            step = (
+                f"add {count(LABELS_NEEDED - size, 'more item')} of this kind and label all {LABELS_NEEDED}"
+            )
+            command = "harness view --label latest"
+        else:
+            lacking = sum(max(LABELS_NEEDED - number, 1) for number in given)
+            step, command = (
+                f"label {count(lacking, 'more ' * any(given) + 'random item')}",
+                self._label_command,
+            )
+        return f"{remedy.format(label=step, Label=step.capitalize())}:  {command}"
+
+    def _more(self) -> str:
+        scored = self.difference.n if self.difference else 0
+        if any(
+            f.labels and f.labels.difference and f.labels.random < f.labels.difference.n
+            for f in (self, *self.kinds.values())
+        ):
+            return f"Label more random items to narrow the interval:  {self._label_command}"
         if self.stopping and self.stopping.items < self.stopping.planned:
             return "Run these two together with --stop-early to go on, or without it to use every item."
-        if self.items_needed is None:
+        failures = self.failures if self.rule.missing == "worst" else None
+        if failures and (side(failures.pessimistic) or side(failures.optimistic)):
+            return f"The {count(failures.items, 'failed item')} could decide it. {_RETRY}"
+        if self.clusters == 1:
+            return "Add items from other clusters: one cluster says nothing of the rest, however large it is."
+        if self.items_needed is None or self.difference is None:
             return "Add items, or give a --margin within which the systems count as equivalent."
-        return f"About {self.items_needed:,} items would settle a gap of this size (80% power); there are {scored:,}."
+        gap = abs(round(self.difference.value, 9))
+        aim = "settle a gap of this size" if gap else "show a gap half as large as the one still open"
+        if self.reasons[0].code == "noise" and not self.by_preference and (self.rule.margin or 0) > 2 * gap:
+            aim = "show that a gap of this size is within the margin"
+        spread = (
+            f" in {count(self.clusters, 'cluster')}, so add clusters, not just items" if self.clusters else ""
+        )
+        return f"About {self.items_needed:,} items would {aim} (80% power); there are {scored:,}{spread}."

@@ -1,7 +1,7 @@
 """Holding a judge's grades against people's labels, and correcting the difference by them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Literal
 
@@ -11,47 +11,91 @@ from harness import stats
 from harness.analysis.comparison import LABELS_NEEDED, LabelCheck, Side
 from harness.analysis.metrics import Bounds
 from harness.analysis.pairing import Pair, clusters, differences
+from harness.analysis.pooling import extend
+from harness.analysis.verdict import KAPPA_NEEDED
 from harness.records import Label
-from harness.stats import Estimate
+from harness.stats import Estimate, Paired
 
 Given = Mapping[tuple[str, str | None], float]
 """The raters' mean label, by item and by the run graded (None for a preference)."""
 
 
 def check_labels(
-    pairs: Sequence[Pair], labels: Sequence[Label], sides: tuple[Side, Side], bounds: Bounds, level: float
+    pairs: Sequence[Pair],
+    labels: Sequence[Label],
+    sides: tuple[Side, Side],
+    bounds: Bounds | None,
+    level: float,
 ) -> LabelCheck | None:
-    """For the scored pairs of one kind. None if none of them has a label."""
+    """For the pairs of one kind. None if none of them has a label.
+
+    A grade runs from 0 to 1 over the `bounds`. Without bounds it is on the scores' own scale.
+    """
     ids = {pair.id for pair in pairs}
     if not (labels := [label for label in labels if label.item in ids]):
         return None
-    given = _by_item([label for label in labels if label.random])
-    span = bounds[1] - bounds[0]
-    truth = {p.id: d * span for p in pairs if (d := _labelled_difference(p, given, sides)) is not None}
-    labelled = [pair for pair in pairs if pair.id in truth]
-    rest = [pair for pair in pairs if pair.id not in truth]
+    given = mean_labels(label for label in labels if label.random)
+    if bounds is None:
+        given, bounds = _within_range_seen(given, pairs)
+    pairwise = pairs[0].kind == "pairwise"
+    truth, preferences = _truth(pairs, given, sides, bounds[1] - bounds[0])
+    scored = [pair for pair in pairs if _is_graded(pair)]
+    labelled = [pair for pair in scored if pair.id in truth]
+    rest = [pair for pair in scored if pair.id not in truth]
     corrected = None
-    if len(labelled) >= LABELS_NEEDED:
-        judged = differences(labelled), differences(rest)
-        corrected = stats.ppi(
-            list(truth.values()), *judged, (-span, span), clusters=clusters(labelled + rest), level=level
-        )
-    graded = {side.name: _graded(pairs, given, side, index, bounds) for index, side in enumerate(sides)}
+    # A label whose judgment failed was drawn at random like any other, so it counts towards the number.
+    if len(truth) >= LABELS_NEEDED and len(labelled) >= LABELS_NEEDED / 2:
+        corrected = _correct(pairs, truth, None if preferences else bounds[1] - bounds[0], level)
+    graded = {side.name: _graded(scored, given, side, index, bounds) for index, side in enumerate(sides)}
     pooled = [row for rows in graded.values() for row in rows]
-    by_grade = bool(pooled) and pairs[0].kind != "pairwise"
+    by_grade = bool(pooled) and not pairwise and not preferences
     picks = [(_pick(truth[p.id]), _pick(d)) for p in labelled for d in differences([p])]
     return LabelCheck(
-        random=len(labelled),
+        random=len(truth),
         browsed=len({label.item for label in labels if not label.random} - truth.keys()),
         kappa=_grade_kappa(pooled, level) if by_grade else _kappa(picks, None, level),
         kappa_by_system={name: _grade_kappa(rows, level) for name, rows in graded.items() if by_grade},
         difference=corrected.difference if corrected else None,
         p_value=corrected.p_value if corrected else None,
+        preferences=preferences and bool(corrected),
         unrepresentative=_differ(differences(labelled), differences(rest)),
     )
 
 
-def _by_item(labels: Sequence[Label]) -> Given:
+def _is_graded(pair: Pair) -> bool:
+    """False too for a failure that `--missing zero` gave a value."""
+    return pair.difference is not None and bool(pair.baseline.scored and pair.candidate.scored)
+
+
+def _correct(pairs: Sequence[Pair], truth: Mapping[str, float], span: float | None, level: float) -> Paired:
+    """With no `span`, the labels are preferences, and the grades count only for which system they favour."""
+    valued = [pair for pair in pairs if pair.difference is not None]
+    judged = {p.id: d if span else _pick(d) for p, d in zip(valued, differences(valued), strict=True)}
+    labelled = [pair for pair in valued if _is_graded(pair) and pair.id in truth]
+    rest = [pair for pair in valued if _is_graded(pair) and pair.id not in truth]
+    span = span or 1
+    result = stats.ppi(
+        [truth[pair.id] for pair in labelled],
+        [judged[pair.id] for pair in labelled],
+        [judged[pair.id] for pair in rest],
+        (-span, span),
+        clusters=clusters(labelled + rest),
+        level=level,
+    )
+    if all(covered := [_is_graded(pair) for pair in valued]):
+        return result
+    filled = [0 if _is_graded(pair) else judged[pair.id] for pair in valued]
+    return extend(result.difference, valued, covered, filled, span)
+
+
+def _within_range_seen(given: Given, pairs: Sequence[Pair]) -> tuple[Given, Bounds]:
+    seen = [x for pair in pairs for cell in (pair.baseline, pair.candidate) for x in (cell.low, cell.high)]
+    seen += [grade for (_, run), grade in given.items() if run]
+    low, span = min(seen), max(seen) - min(seen) or 1
+    return {key: (x - low) / span if key[1] else x for key, x in given.items()}, (low, low + span)
+
+
+def mean_labels(labels: Iterable[Label]) -> Given:
     values = defaultdict(list)
     for label in labels:
         if label.value is not None:
@@ -59,13 +103,24 @@ def _by_item(labels: Sequence[Label]) -> Given:
     return {key: fmean(given) for key, given in values.items()}
 
 
-def _labelled_difference(pair: Pair, given: Given, sides: tuple[Side, Side]) -> float | None:
-    """From -1 to 1. Grades count only if both systems have one on the item."""
-    baseline, candidate = (given.get((pair.id, side.run)) for side in sides)
-    if baseline is not None and candidate is not None:
-        return float(np.sign(candidate - baseline)) if pair.kind == "pairwise" else candidate - baseline
-    preference = given.get((pair.id, None))
-    return None if preference is None else 2 * preference - 1
+def _truth(
+    pairs: Sequence[Pair], given: Given, sides: tuple[Side, Side], span: float
+) -> tuple[dict[str, float], bool]:
+    """The labelled differences, and whether they are preferences between replies that have grades.
+
+    Grades count only if both systems have one on the item. They imply a preference, but not the reverse.
+    """
+    grades, picks = {}, {}
+    for pair in pairs:
+        baseline, candidate = (given.get((pair.id, side.run)) for side in sides)
+        if baseline is not None and candidate is not None:
+            grades[pair.id] = (candidate - baseline) * span
+            picks[pair.id] = float(_pick(candidate - baseline))
+        elif (preference := given.get((pair.id, None))) is not None:
+            picks[pair.id] = 2 * preference - 1
+    if pairs[0].kind == "pairwise":
+        return picks, False
+    return (grades, False) if len(grades) >= min(LABELS_NEEDED, len(picks)) else (picks, True)
 
 
 def _pick(difference: float) -> int:
@@ -95,8 +150,12 @@ def _grade_kappa(rows: Sequence[tuple[float, float]], level: float) -> Estimate 
 def _kappa(
     rows: Sequence[tuple[int, int]], weights: Literal["quadratic"] | None, level: float
 ) -> Estimate | None:
-    # People who all give one label make kappa zero whatever the judge does, which says nothing about it.
-    if len({label for label, _ in rows}) < 2:
+    if not rows:
+        return None
+    # People who all give one label make kappa zero whatever the judge does. That counts only against a judge
+    # that plainly differs from them.
+    agreement = stats.mean([label == grade for label, grade in rows], level=level)
+    if len({label for label, _ in rows}) < 2 and agreement.high >= KAPPA_NEEDED:
         return None
     return stats.cohen_kappa([row[0] for row in rows], [row[1] for row in rows], weights=weights, level=level)
 

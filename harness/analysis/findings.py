@@ -1,9 +1,7 @@
 """From paired items to a finding: the estimates, the checks, and what the verdict rule makes of them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 
 from harness import stats
 from harness.analysis import looks, reasons
@@ -13,10 +11,10 @@ from harness.analysis.length import check_length
 from harness.analysis.metrics import Bounds, Cell, average
 from harness.analysis.order import check_order
 from harness.analysis.pairing import Pair, clusters, differences
+from harness.analysis.pooling import combine, critical, extend
 from harness.analysis.result import rescale
 from harness.analysis.sequential import Course
 from harness.analysis.verdict import Evidence, decide
-from harness.errors import InputError
 from harness.records import Kind, Label
 from harness.stats import Estimate, Paired
 from harness.store.judgings import Judging
@@ -44,16 +42,15 @@ def find(pairs: Sequence[Pair], setting: Setting) -> Finding:
     raw = finding.raw_difference
     checks: dict[str, object] = {}
     labels = length = None
-    if raw and bounds:
+    span = _span(pairs, bounds)
+    if raw:
         labels = _labels(pairs, (finding.baseline, finding.candidate), bounds, setting)
-        length = _length(pairs, raw, bounds[1] - bounds[0], setting.course) if kind != "rule" else None
-    elif raw and setting.labels:
-        raise InputError(
-            "Labels can correct only scores with a known range. Rescale the scores to run from 0 to 1."
-        )
+        length = _length(pairs, raw, span, setting.course) if kind != "rule" else None
     if labels and labels.difference:
         checks |= {"difference": labels.difference, "p_value": labels.p_value}
-        checks["failures"] = finding.failures and _failures_beside(labels.difference, pairs)
+        checks["failures"] = finding.failures and _failures_beside(
+            labels.difference, pairs, span, pairs if labels.preferences else ()
+        )
     if kind == "pairwise" and setting.judging:
         ids = {pair.id for pair in pairs}
         judged = (orders for (id, _), orders in setting.judging.pairs.items() if id in ids)
@@ -73,10 +70,16 @@ def _scored(pairs: Sequence[Pair]) -> list[Pair]:
     return [pair for pair in pairs if pair.difference is not None]
 
 
+def _span(pairs: Sequence[Pair], bounds: Bounds | None) -> float:
+    """The largest difference that an item could show. Without bounds, the scores seen stand in for them."""
+    ends = bounds or [x for p in pairs for cell in (p.baseline, p.candidate) for x in (cell.low, cell.high)]
+    return max(ends) - min(ends) or abs(ends[0]) or 1.0
+
+
 def _labels(
-    pairs: Sequence[Pair], sides: tuple[Side, Side], bounds: Bounds, setting: Setting
+    pairs: Sequence[Pair], sides: tuple[Side, Side], bounds: Bounds | None, setting: Setting
 ) -> LabelCheck | None:
-    given = _scored(pairs), setting.labels, sides, bounds, setting.rule.level
+    given = pairs, setting.labels, sides, bounds, setting.rule.level
     return looks.labels_at_any_size(*given, setting.course) if setting.course else check_labels(*given)
 
 
@@ -90,9 +93,12 @@ def find_overall(pairs: Sequence[Pair], setting: Setting, kinds: dict[Kind, Find
     """For a task that mixes kinds of item, given the finding for each kind."""
     finding = _measure(pairs, setting, setting.bounds)
     parts = [(part, part.raw_difference.n) for part in kinds.values() if part.raw_difference]
+    independent = not setting.course and not _share_clusters(pairs)
     if any(part.difference != part.raw_difference for part, _ in parts):
-        pooled = _combine([(part.difference, n) for part, n in parts if part.difference], setting)
-        failures = finding.failures and _failures_beside(pooled.difference, pairs)
+        pooled = combine([(part.difference, n) for part, n in parts if part.difference], independent)
+        preferred = [pair for pair in pairs if kinds[pair.kind].by_preference]
+        span = max(_span(pairs, setting.bounds), 1)
+        failures = finding.failures and _failures_beside(pooled.difference, pairs, span, preferred)
         finding = finding.model_copy(update=vars(pooled) | {"failures": failures})
     # A kind too small for a verdict of its own could still tip the whole by its length alone.
     lengths = [p.length if p.difference == p.raw_difference else None for p, _ in parts]
@@ -103,7 +109,9 @@ def find_overall(pairs: Sequence[Pair], setting: Setting, kinds: dict[Kind, Find
             (c.difference if c else p.difference, n) for c, (p, n) in zip(lengths, parts, strict=True)
         ]
         largest = max(filter(None, lengths), key=lambda length: (abs(length.favours), length.difference.n))
-        difference = _combine([(estimate, n) for estimate, n in controlled if estimate], setting).difference
+        difference = combine(
+            [(estimate, n) for estimate, n in controlled if estimate], independent
+        ).difference
         length = LengthCheck(
             ratio=largest.ratio, difference=difference, slope=largest.slope, favours=largest.favours
         )
@@ -122,9 +130,18 @@ def find_overall(pairs: Sequence[Pair], setting: Setting, kinds: dict[Kind, Find
     )
 
 
+def _share_clusters(pairs: Sequence[Pair]) -> bool:
+    """Whether any cluster holds items of two kinds."""
+    members = {(pair.cluster, pair.kind) for pair in pairs if pair.cluster}
+    return len(members) > len({cluster for cluster, _ in members})
+
+
 def _measure(pairs: Sequence[Pair], setting: Setting, bounds: Bounds | None) -> Finding:
     """The raw figures, with the verdict still to be decided."""
     scored = _scored(pairs)
+    # `--missing zero` makes a tie of a pair that nobody graded, and such ties alone are no evidence.
+    if not any(pair.baseline.scored or pair.candidate.scored or pair.difference for pair in scored):
+        scored = []
     raw = _test(differences(scored), scored, bounds, setting)
     values = [pair.baseline.value or 0 for pair in scored], [pair.candidate.value or 0 for pair in scored]
     binary = {*values[0], *values[1]} <= {0, 1} and all(pair.kind != "pairwise" for pair in scored)
@@ -144,6 +161,7 @@ def _measure(pairs: Sequence[Pair], setting: Setting, bounds: Bounds | None) -> 
         p_value=raw.p_value if raw else None,
         raw_difference=raw.difference if raw else None,
         bounds=bounds,
+        clusters=len(set(groups)) if (groups := clusters(scored)) else None,
         mcnemar=stats.mcnemar(*values) if cross_check and binary else None,
         bootstrap=_bootstrap(scored, setting.rule.level) if cross_check else None,
         failures=failures,
@@ -159,17 +177,19 @@ def _test(
     if setting.course and bounds:
         by_item = {pair.id: value for pair, value in zip(pairs, values, strict=True)}
         return setting.course.difference(by_item, bounds[1] - bounds[0], rule.level)
-    span = (bounds[0] - bounds[1], bounds[1] - bounds[0]) if bounds else None
-    return stats.difference(values, span, clusters(pairs), level=rule.level, method=rule.method)
+    # Where no item differs, t would claim to know that none ever will.
+    span = _span(pairs, bounds)
+    limits = (-span, span) if bounds or (len(values) > 1 and not any(values)) else None
+    return stats.difference(values, limits, clusters(pairs), level=rule.level, method=rule.method)
 
 
 def _bootstrap(pairs: Sequence[Pair], level: float) -> Estimate | None:
     groups = clusters(pairs)
-    if len(set(groups) if groups else pairs) < 2:
+    resamples = 10_000 if len(pairs) < 5000 else 1000
+    # A cross-check with too few resamples in its tails is left out: it must not stop the verdict.
+    if len(set(groups) if groups else pairs) < 2 or resamples * (1 - level) < 10:
         return None
-    return stats.bootstrap(
-        differences(pairs), 10_000 if len(pairs) < 5000 else 1000, clusters=groups, level=level
-    )
+    return stats.bootstrap(differences(pairs), resamples, clusters=groups, level=level)
 
 
 def _side(
@@ -190,6 +210,8 @@ def _side(
 
 
 def _conclude(finding: Finding, rule: Rule, judged: bool) -> Finding:
+    # A margin is in the scores' units, so it says nothing of preferences.
+    margin = None if finding.by_preference else rule.margin
     verdict, code = decide(
         Evidence(
             difference=finding.difference,
@@ -198,51 +220,43 @@ def _conclude(finding: Finding, rule: Rule, judged: bool) -> Finding:
             slot_decides=bool(finding.order and finding.order.slot_decides),
             failures=finding.failures if rule.missing == "worst" else None,
             length=finding.length,
-            margin=rule.margin,
+            margin=margin,
         )
     )
     unsettled = finding.length.difference if code == "too_few" and finding.length else finding.difference
-    needed = _items_needed(unsettled, rule.margin) if unsettled and verdict == "inconclusive" else None
+    needed = None
+    if unsettled and verdict == "inconclusive":
+        needed = _items_needed(unsettled, margin if code == "noise" else None)
     finding = finding.model_copy(update={"verdict": verdict, "items_needed": needed})
     found = [reasons.explain(finding, code, rule), *reasons.caveats(finding, rule, judged)]
     return finding.model_copy(update={"reasons": found})
 
 
 def _items_needed(estimate: Estimate, margin: float | None) -> int:
-    """To show the gap seen. With none seen: to reach the margin, or else to show half the gap still open."""
+    """To show the gap seen, or that it is within the margin if that is sooner; else half the gap still open."""
     reach = (estimate.high - estimate.low) / 2
-    gap = abs(round(estimate.value, 9)) or margin or reach / 2
+    seen = abs(round(estimate.value, 9))
+    gap = max(seen, (margin or 0) - seen) or reach / 2
     # Read off the interval, so that clusters, labels and length control all count.
-    variance = estimate.n * (reach / _z(estimate.level)) ** 2
+    variance = estimate.n * (reach / critical(estimate.level)) ** 2
     needed = stats.items_needed(gap, variance, level=estimate.level) if variance else 0
     return max(needed, estimate.n + 1)
 
 
-def _failures_beside(estimate: Estimate, pairs: Sequence[Pair]) -> FailureCheck:
-    """The reach of the failures around an estimate that was made on the scored items."""
-    share = sum(pair.difference is not None for pair in pairs) / len(pairs)
-    seen = math.fsum(differences(pairs))
-    worst = math.fsum(pair.candidate.low - pair.baseline.high for pair in pairs) - seen
-    best = math.fsum(pair.candidate.high - pair.baseline.low for pair in pairs) - seen
+def _failures_beside(
+    estimate: Estimate, pairs: Sequence[Pair], span: float, preferred: Sequence[Pair]
+) -> FailureCheck:
+    """The reach of the failures around an estimate that was made on the scored items.
+
+    Among the `preferred` pairs, which labels decide by preference, a failure is a whole loss or win.
+    """
+    whole = {pair.id for pair in preferred if pair.failed}
+    covered = [pair.difference is not None and pair.id not in whole for pair in pairs]
+    worst = [-1 if p.id in whole else p.candidate.low - p.baseline.high - (p.difference or 0) for p in pairs]
+    best = [1 if p.id in whole else p.candidate.high - p.baseline.low - (p.difference or 0) for p in pairs]
+    span = max(span, float(bool(preferred)), -estimate.low, estimate.high)
     return FailureCheck(
         items=sum(pair.failed for pair in pairs),
-        pessimistic=rescale(estimate, share, worst / len(pairs)),
-        optimistic=rescale(estimate, share, best / len(pairs)),
+        pessimistic=extend(estimate, pairs, covered, worst, span).difference,
+        optimistic=extend(estimate, pairs, covered, best, span).difference,
     )
-
-
-def _combine(parts: Sequence[tuple[Estimate, int]], setting: Setting) -> Paired:
-    """The mean of independent estimates, weighted by their items. Their distances to each limit add in squares."""
-    total, level = sum(n for _, n in parts), parts[0][0].level
-    value = sum(e.value * n for e, n in parts) / total
-    # Squares suit intervals that rest on the normal curve. Confidence sequences do not, so theirs add in full.
-    add = math.fsum if setting.course else lambda distances: math.hypot(*distances)
-    below = add([(e.value - e.low) * n for e, n in parts]) / total
-    above = add([(e.high - e.value) * n for e, n in parts]) / total
-    reach = below if value > 0 else above
-    p_value = 2 * NormalDist().cdf(-_z(level) * abs(value) / reach) if reach else float(not value)
-    return Paired(Estimate(value, value - below, value + above, level, "stratified", total), p_value)
-
-
-def _z(level: float) -> float:
-    return NormalDist().inv_cdf((1 + level) / 2)

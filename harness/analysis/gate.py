@@ -23,4 +23,5 @@ def _loss_ruled_out(comparison: Comparison) -> bool:
     corrected = comparison.labels and comparison.labels.difference
     if comparison.length and comparison.length.favours > 0 and not corrected:
         intervals.append(comparison.length.difference)
-    return all(interval.low > -(comparison.rule.margin or 0) for interval in intervals)
+    margin = 0 if comparison.by_preference else comparison.rule.margin or 0
+    return all(interval.low > -margin for interval in intervals)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from harness import stats
 from harness.analysis.comparison import LengthCheck
 from harness.analysis.pairing import Pair, clusters, differences
+from harness.analysis.pooling import critical, extend
 from harness.analysis.result import rescale, side
 from harness.stats import Estimate
 
@@ -23,8 +23,20 @@ Mask = NDArray[np.bool_]
 
 def check_length(pairs: Sequence[Pair], raw: Estimate, span: float) -> LengthCheck | None:
     """For scored pairs of one judged kind. None if the answers' lengths are unknown."""
-    if any(pair.baseline.length is None or pair.candidate.length is None for pair in pairs):
+    known = [pair.baseline.length is not None and pair.candidate.length is not None for pair in pairs]
+    if not any(known):
         return None
+    check = _check([pair for pair, has in zip(pairs, known, strict=True) if has], raw, span)
+    if all(known) or check.difference == raw:
+        return check
+    # A missing reply that was given the lowest score has no length, and keeps that score.
+    kept = [0 if has else pair.difference or 0 for pair, has in zip(pairs, known, strict=True)]
+    return check.model_copy(
+        update={"difference": extend(check.difference, pairs, known, kept, span).difference}
+    )
+
+
+def _check(pairs: Sequence[Pair], raw: Estimate, span: float) -> LengthCheck:
     data = _Lengths(pairs, span, raw.level)
     ratio = float(np.exp(np.median(data.log_ratio)))
     difference, fit = data.fit(np.ones(len(pairs), bool))
@@ -79,9 +91,7 @@ class _Lengths:
             return 0
         correlation = np.corrcoef(self.differences, self.log_ratio)[0, 1]
         size = len(set(groups)) if (groups := clusters(self.pairs)) else len(self.pairs)
-        return int(np.sign(correlation)) * bool(
-            abs(correlation) * size**0.5 > NormalDist().inv_cdf((1 + self.level) / 2)
-        )
+        return int(np.sign(correlation)) * bool(abs(correlation) * size**0.5 > critical(self.level))
 
     def sweeps(self, leader: int, extrapolated: bool) -> bool:
         """A judge that always picks the longer answer shows no slope if one system is always the longer."""
@@ -96,6 +106,9 @@ class _Lengths:
         return side(rest.difference) != leader
 
     def rests_on_guard(self, leader: int) -> bool:
-        """Pairs over ten times apart keep their raw outcome, so a lead that needs them was never controlled."""
+        """Pairs over ten times apart keep their raw outcome, so a lead that needs them was never controlled.
+
+        The estimator allows for them only when its slope is significant, which a clean sweep's is not.
+        """
         controlled = leader * self.log_ratio <= np.log(_GUARD)
         return not controlled.all() and (not controlled.any() or side(self.fit(controlled)[0]) != leader)

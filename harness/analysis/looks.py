@@ -38,7 +38,7 @@ def labels_at_any_size(
     pairs: Sequence[Pair],
     labels: Sequence[Label],
     sides: tuple[Side, Side],
-    bounds: Bounds,
+    bounds: Bounds | None,
     level: float,
     course: Course,
 ) -> LabelCheck | None:

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from harness.analysis.metrics import Cell, Metric, cell, clusters_of, extremes, typical_length
+from harness.analysis.metrics import (
+    Cell,
+    Metric,
+    cell,
+    clusters_of,
+    declared_bounds,
+    extremes,
+    typical_length,
+)
 from harness.analysis.sequential import Course, dispatched
 from harness.errors import InputError
 from harness.records import Kind
@@ -106,6 +114,9 @@ class Pairing:
         self._judging, self._metric, self._fill = judging, metric, failures_score_low
         self._judged = judged_items(baseline, candidate) if judging else frozenset()
         self.bounds = extremes(self._runs)
+        if failures_score_low and not declared_bounds(self._runs):
+            # The lowest score seen may be a good one.
+            self.bounds = min(self.bounds[0], 0.0), self.bounds[1]
         self.sequential = [run for run in self._runs if run.header.sequential]
         self.ids = list(baseline.items | candidate.items)
         if self.sequential:

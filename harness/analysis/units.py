@@ -16,9 +16,11 @@ class Units:
 
     def number(self, value: float, sign: str = "") -> str:
         if not self.percent:
+            if 1e-12 < abs(value) < 0.001:
+                return f"{value:{sign}.2g}"
             return f"{value + 0:{sign},.{0 if abs(value) >= 1000 else 1 if abs(value) >= 100 else 3}f}"
         # A limit just off zero decides a verdict, so it must not print as zero.
-        return f"{100 * value + 0:{sign}.1{'g' if 1e-9 < abs(value) < 0.0005 else 'f'}}"
+        return f"{100 * value + 0:{sign}.1{'g' if 1e-6 < abs(value) < 0.0005 else 'f'}}"
 
     def score(self, estimate: Estimate | None) -> str:
         """As in 63.0% [58.1, 67.9]."""

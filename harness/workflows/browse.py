@@ -14,7 +14,7 @@ from harness.analysis.registration import Registration
 from harness.analysis.result import Frozen, Result
 from harness.analysis.summary import RunSummary
 from harness.analysis.trace import trace
-from harness.errors import HarnessError
+from harness.errors import HarnessError, InputError
 from harness.store.folder import Logs
 from harness.store.ledger import Entry, Evidence
 from harness.store.runs import Run
@@ -99,6 +99,11 @@ def find_entry(logs: Logs, name: str | Path) -> Entry | None:
     if Path(name).exists() or any(path.stem.startswith(text) for path in logs.run_paths()):
         return None
     known = text == "latest" or any(entry.hash.startswith(text) for entry in logs.ledger.entries())
+    if not known and text.isalnum():
+        raise InputError(
+            f'"{text}" is neither a file nor a run nor a ledger entry in {logs.root}. '
+            "`harness list` shows the runs, and `harness ledger` the entries."
+        )
     return logs.ledger.find(text) if known else None
 
 

@@ -12,12 +12,13 @@ from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.records import Prompt
 from harness.runner.work import Contest
+from harness.store.mirror import facing
 from harness.store.tables import column_names, is_table
 from harness.tasks.task import JudgeSpec
 from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
 from harness.workflows.execute import check_judges, execute, total_activity
-from harness.workflows.given_labels import read_given_labels
+from harness.workflows.given_labels import keep_labels, parse_labels
 from harness.workflows.importing import import_pairs, resolve_run
 from harness.workflows.leaderboard import check_field, check_options, rank, rate
 from harness.workflows.opening import open_judging
@@ -95,15 +96,15 @@ def compare(
 
 @blocking
 async def _decide(context: Context, match: Match, judge: JudgeSpec | None, labels: Name | None) -> Comparison:
-    if labels:
+    loaded = load_judge(judge) if judge else None
+    if labels and loaded:
         # A fault in the labels should show before the judge is paid.
-        read_given_labels(context, labels, match.baseline, match.candidate)
-    match, activity = (
-        await _judged(context, match, load_judge(judge)) if judge else (recall(context, match), None)
-    )
+        grader = loaded.source if loaded.kind == "rubric" else None
+        parse_labels(context, labels, match.baseline, match.candidate, unbounded=True, grader=grader)
+    match, activity = await _judged(context, match, loaded) if loaded else (recall(context, match), None)
     if labels:
-        given = read_given_labels(context, labels, match.baseline, match.candidate)
-        match = replace(match, given_labels=[*match.given_labels, given])
+        given = parse_labels(context, labels, match.baseline, match.candidate, unbounded=True)
+        match = replace(match, given_labels=[*match.given_labels, keep_labels(context, given)])
     return conclude(context, match, activity)
 
 
@@ -167,8 +168,9 @@ def recall(context: Context, match: Match) -> Match:
     runs = match.baseline, match.candidate
     if match.judging or not any(item.kind == "pairwise" for run in runs for item in run.items.values()):
         return match
-    if judging := context.logs.latest_judging(match.baseline.id, match.candidate.id):
-        return replace(match, judging=judging)
+    ids = match.baseline.id, match.candidate.id
+    if judging := context.logs.latest_judging(*ids) or context.logs.latest_judging(*ids[::-1]):
+        return replace(match, judging=facing(judging, match.baseline.id))
     raise InputError(
         f"{match.candidate.name} has not been judged against {match.baseline.name}. Add --judge MODEL."
     )

@@ -14,6 +14,7 @@ from harness.store.judgings import Judging
 from harness.store.labels import Labels
 from harness.store.ledger import Entry
 from harness.store.log import Log
+from harness.store.mirror import MirroredLabels, facing
 from harness.store.runs import Run
 from harness.workflows.attempts import Standing
 from harness.workflows.context import Context
@@ -34,26 +35,26 @@ class Match:
     def of(cls, logs: Logs, entry: Entry, *, as_recorded: bool = True) -> Self:
         """The data behind a verdict in the ledger, as it stood then or as it stands now."""
         comparison = recorded_comparison(entry)
-        files = {
-            (path := logs.root / e.path).stem: (path, e.bytes if as_recorded else None)
-            for e in entry.evidence
-        }
-        ids = [comparison.baseline.run, comparison.candidate.run, comparison.judging]
-        for evidence in entry.evidence:
-            path = logs.root / evidence.path
-            if path.stem in ids and (not path.is_file() or (as_recorded and is_another_log(path, evidence))):
+        # A log may have been given by any path, so it is known by its place in the evidence, not by its name.
+        count = 3 if comparison.judging else 2
+        files = [(logs.root / e.path, e.bytes if as_recorded else None) for e in entry.evidence[:count]]
+        for (path, _), evidence in zip(files, entry.evidence, strict=False):
+            if not path.is_file() or (as_recorded and is_another_log(path, evidence)):
                 raise InputError(
                     f"{path} is gone, as entry {entry.id} knew it. Restore it, or repeat the command."
                 )
+        names = [(logs.root / evidence.path).stem for evidence in entry.evidence[count:]]
         return cls(
-            Run.open(*files[comparison.baseline.run]),
-            Run.open(*files[comparison.candidate.run]),
-            Judging.open(*files[comparison.judging]) if comparison.judging else None,
-            [logs.labels(*name.split("-")) for name in files if name.startswith("given-")],
+            Run.open(*files[0]),
+            Run.open(*files[1]),
+            facing(Judging.open(*files[2]), comparison.baseline.run) if comparison.judging else None,
+            [logs.labels(*name.split("-")) for name in names if name.startswith("given-")],
         )
 
     def label_files(self, logs: Logs) -> list[Labels]:
-        return [logs.labels(self.baseline.id, self.candidate.id), *self.given_labels]
+        ids = self.baseline.id, self.candidate.id
+        reverse = [MirroredLabels(logs.labels(*ids[::-1]))] * (ids[0] != ids[1])
+        return [logs.labels(*ids), *reverse, *self.given_labels]
 
     def standing(self, context: Context) -> Standing:
         judging = self.judging.id if self.judging else None

@@ -1,30 +1,19 @@
 """From logs and labels to cases and testimony. Where an item has several samples, its first one stands."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
 from harness.analysis.auditing.cases import PASS_MARK, Answer, Case, Ruling, nearest_pick
+from harness.analysis.correction import Given
 from harness.analysis.pairing import judged_items, outcome
-from harness.records import Label, Order, Probe
+from harness.records import Order, Probe
 from harness.store.formatting import markdown_marks
 from harness.store.judgings import Judging, JudgmentSummary, Orders
 from harness.store.runs import Run
 
 _PICKS = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 _SLOTS: dict[Order | None, int] = {"baseline_first": -1, "candidate_first": 1, None: 0}
-
-Given = Mapping[tuple[str, str | None], float]
-
-
-def mean_labels(labels: Iterable[Label]) -> Given:
-    """By item, and by the run graded (None for a preference)."""
-    values = defaultdict(list)
-    for label in labels:
-        if label.value is not None:
-            values[label.item, label.run].append(label.value)
-    return {key: fmean(given) for key, given in values.items()}
 
 
 def pair_cases(baseline: Run, candidate: Run, given: Given) -> list[Case]:

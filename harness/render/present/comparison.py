@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.analysis.comparison import LABELS_NEEDED, Comparison, Finding, Side
+from harness.analysis.comparison import LABELS_NEEDED, Comparison, Finding, LabelCheck, LengthCheck, Side
 from harness.analysis.result import rescale
 from harness.analysis.units import PLAIN, RATE, Units, count, p_text
 from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Tone
@@ -44,9 +44,12 @@ def figures(finding: Finding) -> Iterator[Fact]:
     for role, side in (("baseline", finding.baseline), ("candidate", finding.candidate)):
         yield role, _side(side, units, pairwise=finding.win_rate is not None)
     if (difference := finding.difference) and finding.p_value is not None:
+        gap = units.difference(difference)
+        if finding.by_preference:
+            gap = f"{RATE.difference(difference)} in wins minus losses"
         yield (
             "difference",
-            f"{units.difference(difference)}, {p_text(finding.p_value)} "
+            f"{gap}, {p_text(finding.p_value)} "
             f"({count(difference.n, 'item')}, {100 * difference.level:g}% {difference.method} interval)",
         )
 
@@ -59,60 +62,79 @@ def _side(side: Side, units: Units, pairwise: bool) -> str:
 
 
 def checks(finding: Finding, cross_checks: bool = True) -> Iterator[Fact]:
-    units = Units.of(finding.bounds)
-
-    def figure(difference: Estimate | None) -> str:
-        if finding.win_rate and difference:
-            return f"wins {RATE.score(rescale(difference, 0.5, 0.5))}"
-        return units.difference(difference)
-
-    if cross_checks and finding.bootstrap and not finding.win_rate:
-        yield "cross-check", f"bootstrap {units.difference(finding.bootstrap)}" + _mcnemar(finding)
+    # The cross-checks are of the raw difference, so they say nothing of a corrected one.
+    if (
+        cross_checks
+        and finding.bootstrap
+        and not finding.win_rate
+        and finding.difference == finding.raw_difference
+    ):
+        yield "cross-check", f"bootstrap {_figure(finding, finding.bootstrap)}" + _mcnemar(finding)
     if order := finding.order:
         first = f"; the first slot won {RATE.score(order.first_slot)}" if order.first_slot else ""
         yield "order", f"{RATE.score(order.flip_rate)} of pairs flipped when swapped{first}"
     elif finding.win_rate and finding.difference:
         yield "order", "each pair was judged once, so position bias is unchecked"
-    if length := finding.length:
-        mark = " (an extrapolation)" if length.extrapolated else ""
-        yield (
-            "length",
-            f"{length.ratio:.2f}x the baseline's; at equal length: {figure(length.difference)}{mark}",
-        )
+    if finding.length:
+        yield "length", _length(finding, finding.length)
     if failures := finding.failures:
-        yield (
-            "failures",
-            f"{count(failures.items, 'item')}; at worst {figure(failures.pessimistic)}, "
-            f"at best {figure(failures.optimistic)}",
+        worst, best = (
+            _figure(finding, end, finding.by_preference)
+            for end in (failures.pessimistic, failures.optimistic)
         )
-    if labels := finding.labels:
-        parts = [
-            f"{labels.random:,} random" + f" of the {LABELS_NEEDED} needed" * (labels.difference is None)
-        ]
-        parts += [f"{labels.browsed:,} given while browsing, which never correct"] * bool(labels.browsed)
-        parts += [f"raw: {figure(finding.raw_difference)}; corrected: {figure(labels.difference)}"] * bool(
-            labels.difference
-        )
-        yield "labels", "; ".join(parts)
+        yield "failures", f"{count(failures.items, 'item')}; at worst {worst}, at best {best}"
+    if finding.labels:
+        yield from _labels(finding, finding.labels)
+    elif finding.win_rate and finding.difference:
+        yield "labels", "none yet, so this is the judge's opinion alone"
+
+
+def _figure(finding: Finding, difference: Estimate | None, as_wins: bool = False) -> str:
+    if (finding.win_rate or as_wins) and difference:
+        return f"wins {RATE.score(rescale(difference, 0.5, 0.5))}"
+    return Units.of(finding.bounds).difference(difference)
+
+
+def _length(finding: Finding, length: LengthCheck) -> str:
+    parts = finding.kinds.values() if isinstance(finding, Comparison) else ()
+    guessed = length.extrapolated or any(part.length and part.length.extrapolated for part in parts)
+    controlled = _figure(finding, length.difference) + " (an extrapolation)" * guessed
+    if parts:
+        return f"with the judged items at equal length: {controlled}"
+    ratio = f"{length.ratio:.2f}x the baseline's"
+    if length.difference == finding.raw_difference:
+        return f"{ratio}; too little difference to control for"
+    if finding.win_rate and length.difference.high - length.difference.low > 1.99:
+        return f"{ratio}; these pairs cannot show the result at equal length"
+    return f"{ratio}; at equal length: {controlled}"
+
+
+def _labels(finding: Finding, labels: LabelCheck) -> Iterator[Fact]:
+    parts = [f"{labels.random:,} random"]
+    if labels.difference:
+        corrected = _figure(finding, labels.difference, labels.preferences)
+        parts.append(f"raw: {_figure(finding, finding.raw_difference)}; corrected: {corrected}")
+    elif labels.random >= LABELS_NEEDED:
+        parts.append("most are on failed items, so they correct nothing")
+    else:
+        parts[0] += f" of the {LABELS_NEEDED} needed"
+        parts += ["an item counts once both systems have a grade on it"] * bool(labels.kappa_by_system)
+    parts += [f"{labels.browsed:,} given while browsing, which never correct"] * bool(labels.browsed)
+    yield "labels", "; ".join(parts)
+    if labels.kappa:
         kappas = {"kappa with the judge": labels.kappa} | {
             f"on {n}": k for n, k in labels.kappa_by_system.items()
         }
-        if labels.kappa:
-            yield (
-                "agreement",
-                "; ".join(f"{name} {PLAIN.score(k) if k else 'undefined'}" for name, k in kappas.items()),
-            )
-    elif finding.win_rate:
-        yield "labels", "none yet, so this is the judge's opinion alone"
+        yield "agreement", "; ".join(f"{n} {PLAIN.score(k) if k else 'undefined'}" for n, k in kappas.items())
 
 
 def _mcnemar(finding: Finding) -> str:
     if (test := finding.mcnemar) is None:
         return ""
-    return (
-        f"; only the baseline passed {test.baseline_only:,}, only the candidate {test.candidate_only:,}; "
-        f"McNemar exact {p_text(test.p_exact)}, corrected {p_text(test.p_corrected)}"
-    )
+    counts = f"; only the baseline passed {test.baseline_only:,}, only the candidate {test.candidate_only:,}"
+    # McNemar's test takes the items to be independent.
+    tests = f"; McNemar exact {p_text(test.p_exact)}, corrected {p_text(test.p_corrected)}"
+    return counts + tests * (not finding.clusters)
 
 
 def circumstances(result: Comparison) -> Iterator[Fact]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from harness.analysis.auditing.cases import Testimony
-from harness.analysis.auditing.reading import Given, mean_labels
 from harness.analysis.comparison import Activity
+from harness.analysis.correction import Given, mean_labels
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.judges.base import JudgeKind

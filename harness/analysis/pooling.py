@@ -1,0 +1,54 @@
+"""One estimate for all the items, from estimates that each cover only some of them."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist, fmean
+
+from harness import stats
+from harness.analysis.pairing import Pair, clusters
+from harness.stats import Estimate, Paired
+
+
+def combine(parts: Sequence[tuple[Estimate, int]], independent: bool) -> Paired:
+    """The mean of estimates, weighted by their items.
+
+    Their distances to each limit add in squares if they are independent and rest on the normal curve, and
+    otherwise in full.
+    """
+    total, level = sum(n for _, n in parts), parts[0][0].level
+    value = sum(e.value * n for e, n in parts) / total
+    add = math.hypot if independent else lambda *distances: math.fsum(distances)
+    below = add(*((e.value - e.low) * n for e, n in parts)) / total
+    above = add(*((e.high - e.value) * n for e, n in parts)) / total
+    return _tested(Estimate(value, value - below, value + above, level, "stratified", total))
+
+
+def extend(
+    estimate: Estimate, pairs: Sequence[Pair], covered: Sequence[bool], added: Sequence[float], span: float
+) -> Paired:
+    """The mean over pairs that each take the estimate if it `covered` them, plus a known amount.
+
+    Which pairs were covered is itself a matter of chance, so that widens the interval.
+    """
+    values = [estimate.value * inside + amount for inside, amount in zip(covered, added, strict=True)]
+    value, share, groups = fmean(values), fmean(covered), clusters(pairs)
+    chance = 0.0
+    if len(set(values)) > 1 and (not groups or len(set(groups)) > 1):
+        spread = stats.mean(values, None, groups, level=estimate.level)
+        chance = spread.high - spread.value
+    low = value - math.hypot(share * (estimate.value - estimate.low), chance)
+    high = value + math.hypot(share * (estimate.high - estimate.value), chance)
+    low, value, high = (min(max(x, -span), span) for x in (low, value, high))
+    return _tested(Estimate(value, low, high, estimate.level, estimate.method, len(pairs)))
+
+
+def _tested(estimate: Estimate) -> Paired:
+    """With the p-value that agrees with its interval."""
+    value = estimate.value
+    reach = value - estimate.low if value > 0 else estimate.high - value
+    z = critical(estimate.level)
+    return Paired(estimate, 2 * NormalDist().cdf(-z * abs(value) / reach) if reach else float(not value))
+
+
+def critical(level: float) -> float:
+    return NormalDist().inv_cdf((1 + level) / 2)
