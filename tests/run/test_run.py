@@ -202,25 +202,21 @@ def test_a_dry_run_counts_the_calls_that_the_run_then_makes(server):
 
 
 def test_a_budget_stops_a_run_cleanly_and_the_same_command_goes_on(server):
-    command = (
-        "run",
-        sums(10),
-        "-m",
-        "mock",
-        "-m",
-        f"adder@{server.url}",
-        "--max-calls",
-        6,
-        "--price",
-        "adder=1000,2000",
-    )
-    assert harness_json(*command, status=3)["comparison"] is None
+    command = "run", sums(10), "-m", f"adder@{server.url}", "--max-calls", 6, "--price", "adder=1000,2000"
+    assert harness_json(*command, status=3)["activity"]["stopped"] == "budget"
     assert len(server.requests) == 6
-    spending = harness_json(*command)["runs"][1]["spending"]
+    spending = harness_json(*command)["runs"][0]["spending"]
     assert len(server.requests) == 10
     assert spending["cost"] == pytest.approx(
         spending["input_tokens"] / 1000 + spending["output_tokens"] / 500
     )
+
+
+def test_a_run_stopped_at_its_budget_gives_no_verdict():
+    result = harness_json(
+        "run", sums(10), "-m", "mock:seed=1", "-m", "mock:seed=2", "--max-calls", 6, status=3
+    )
+    assert (result["comparison"], result["activity"]["calls"]) == (None, 6)
 
 
 def test_three_systems_give_a_leaderboard():
