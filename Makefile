@@ -31,3 +31,6 @@ $(BIN)/python:
 .venv/installed-lint: .venv/installed-test
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[lint]'
 	@touch $@
+
+docs: .venv/installed
+	$(BIN)/python -m tests.support.reference > docs/commands.md

@@ -6,6 +6,9 @@ from harness.errors import InputError
 from harness.workflows.results import Runs
 
 
+__all__ = ["assert_better", "assert_not_worse"]
+
+
 def assert_better(result: Comparison | Runs) -> None:
     """Fail, showing the verdict, unless the candidate is better. Takes what `run` or `compare` returns."""
     __tracebackhide__ = True
