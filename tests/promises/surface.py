@@ -14,7 +14,6 @@ from pydantic import BaseModel
 
 import harness.workflows
 from harness.analysis.result import Result
-from harness.store.folder import Logs
 from harness.viewer.app import create_app
 from harness.viewer.library import Library
 from harness.workflows.context import Options
@@ -31,7 +30,8 @@ def python_names():
             if inspect.isfunction(value):
                 for position, p in enumerate(inspect.signature(value).parameters.values()):
                     place = f" at {position}" if p.kind <= p.POSITIONAL_OR_KEYWORD else ""
-                    yield f"python {path}({'*' * (p.kind == p.VAR_POSITIONAL)}{'**' * (p.kind == p.VAR_KEYWORD)}{p.name}){place}"
+                    stars = {p.VAR_POSITIONAL: "*", p.VAR_KEYWORD: "**"}.get(p.kind, "")
+                    yield f"python {path}({stars}{p.name}){place}"
             elif isinstance(value, type):
                 yield from (f"python {path}.{field}" for field in fields(value))
     yield from (f"python **options({name})" for name in Options.__annotations__)
@@ -70,7 +70,7 @@ def json_keys():
 
 
 def routes():
-    for path, operations in create_app(Library(Logs())).openapi()["paths"].items():
+    for path, operations in create_app(Library("logs")).openapi()["paths"].items():
         yield from (f"route {method.upper()} {path}" for method in operations)
 
 
