@@ -1,9 +1,10 @@
 """The viewer as a web application.
 
-Every route is a coroutine that never waits, so requests are served one at a time and need no locks.
+Routes run in threads, so a large log holds up only its own pages: see `pages.Shelf`.
 """
 
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -24,7 +25,7 @@ from harness.viewer.pages import page
 
 def create_app(library: Library) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.state.library = library
+    app.state.library, app.state.turns = library, WeakValueDictionary()
     app.middleware("http")(guard)
     for routes in (entries, items, labels):
         app.include_router(routes.router)

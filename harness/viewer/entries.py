@@ -40,7 +40,7 @@ class Line:
 
 
 @router.get("/")
-async def ledger(
+def ledger(
     request: Request, library: Shelf, show: str = "", q: str = "", page_number: PageNumber = 1
 ) -> Response:
     entries, damage = library.ledger()
@@ -83,7 +83,7 @@ def _line(entry: Entry) -> Line:
 
 
 @router.get("/entries/{id}")
-async def entry_page(request: Request, library: Shelf, id: str) -> Response:
+def entry_page(request: Request, library: Shelf, id: str) -> Response:
     entry = library.entry(id)
     items = _items(library, entry)
     part = entry_part(entry, items)
@@ -112,17 +112,17 @@ def _later(library: Library, entry: Entry) -> Entry | None:
         return each.kind, {e.path for e in each.evidence if not e.path.startswith("labels/")}
 
     newest = next(each for each in reversed(library.ledger()[0]) if subject(each) == subject(entry))
-    return newest if entry.kind == "verdict" and newest is not entry else None
+    return newest if entry.kind == "verdict" and newest.hash != entry.hash else None
 
 
 @router.get("/entries/{id}/report.html")
-async def entry_report(library: Shelf, id: str) -> Response:
+def entry_report(library: Shelf, id: str) -> Response:
     entry = library.entry(id)
     text = html.document([chapter(entry, _items(library, entry))])
     return download(text, "text/html", f"report-{entry.id}.html")
 
 
 @router.get("/entries/{id}/plots/{name}")
-async def entry_plot(library: Shelf, id: str, name: str) -> Response:
+def entry_plot(library: Shelf, id: str, name: str) -> Response:
     entry = library.entry(id)
     return plot_download(entry_part(entry, _items(library, entry)), name)

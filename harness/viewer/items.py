@@ -24,7 +24,7 @@ _QUIET_SECONDS = 60
 
 
 @router.get("/entries/{id}/items")
-async def entry_items(
+def entry_items(
     request: Request, library: Shelf, id: str, show: str = "all", q: str = "", page_number: PageNumber = 1
 ) -> Response:
     entry = library.entry(id)
@@ -34,7 +34,7 @@ async def entry_items(
 
 
 @router.get("/entries/{id}/items/{number}")
-async def entry_trace(
+def entry_trace(
     request: Request, library: Shelf, id: str, number: int, show: str = "all", q: str = ""
 ) -> Response:
     entry = library.entry(id)
@@ -55,7 +55,7 @@ class RunLine:
 
 
 @router.get("/runs")
-async def runs(request: Request, library: Shelf, page_number: PageNumber = 1) -> Response:
+def runs(request: Request, library: Shelf, page_number: PageNumber = 1) -> Response:
     shown = leaf(library.run_paths(), page_number, _RUNS_A_PAGE)
     return page(request, "runs.html", leaf=shown, lines=[_run_line(library, path) for path in shown.members])
 
@@ -77,7 +77,7 @@ def _state(summary: RunSummary) -> str:
 
 
 @router.get("/runs/{id}")
-async def run(
+def run(
     request: Request, library: Shelf, id: str, show: str = "all", q: str = "", page_number: PageNumber = 1
 ) -> Response:
     listing = library.run(id)
@@ -88,7 +88,7 @@ async def run(
 
 
 @router.get("/runs/{id}/items/{number}")
-async def run_trace(
+def run_trace(
     request: Request, library: Shelf, id: str, number: int, show: str = "all", q: str = ""
 ) -> Response:
     listing = library.run(id)
@@ -98,7 +98,7 @@ async def run_trace(
 
 
 @router.get("/runs/{id}/plots/{name}")
-async def run_plot(library: Shelf, id: str, name: str) -> Response:
+def run_plot(library: Shelf, id: str, name: str) -> Response:
     return plot_download(run_part(library.run(id)), name)
 
 

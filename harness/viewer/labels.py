@@ -33,7 +33,7 @@ class Preference(Signed):
 
 
 @router.get("/label")
-async def label_page(request: Request, library: Shelf, id: str) -> Response:
+def label_page(request: Request, library: Shelf, id: str) -> Response:
     entry = library.entry(id)
     # Only the id goes to the template: the rest of an entry names the systems and the judge's pick.
     needed = library.queue(entry).needed
@@ -43,20 +43,20 @@ async def label_page(request: Request, library: Shelf, id: str) -> Response:
 
 
 @router.get("/label/card")
-async def next_card(library: Shelf, id: str) -> Response:
+def next_card(library: Shelf, id: str) -> Response:
     queue = library.queue(library.entry(id))
     return _state(queue, queue.next())
 
 
 @router.post("/label/answer")
-async def answer(library: Shelf, id: str, given: Answer) -> Response:
+def answer(library: Shelf, id: str, given: Answer) -> Response:
     queue = library.queue(library.entry(id))
     queue.answer(given.item, given.choice, given.rater)
     return _state(queue, queue.next())
 
 
 @router.post("/label/undo")
-async def undo(library: Shelf, id: str, given: Signed) -> Response:
+def undo(library: Shelf, id: str, given: Signed) -> Response:
     queue = library.queue(library.entry(id))
     item = queue.undo(given.rater)
     return _state(queue, queue.next() if item is None else queue.card(item), undone=item is not None)
@@ -76,14 +76,14 @@ def _state(queue: Queue, card: Card | None, undone: bool = False) -> Response:
 
 
 @router.post("/settle")
-async def settle_verdict(library: Shelf, id: str) -> Response:
+def settle_verdict(library: Shelf, id: str) -> Response:
     entry = library.entry(id)
     library.queue(entry)  # Refuses logs outside the folder.
     return RedirectResponse(f"/entries/{settle(entry.hash, logs=library.logs.root).entry}", 303)
 
 
 @router.post("/items/{number}/label", status_code=204)
-async def prefer(library: Shelf, id: str, number: int, given: Preference) -> None:
+def prefer(library: Shelf, id: str, number: int, given: Preference) -> None:
     entry = library.entry(id)
     ids = library.items(entry).ids
     if not 1 <= number <= len(ids):

@@ -1,5 +1,6 @@
 """The logs folder as the viewer reads it: each file once, and again only when it has changed."""
 
+import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -26,18 +27,21 @@ class _Memo:
     """The most recently used values, each good for as long as its files stay as they were."""
 
     def __init__(self, size: int) -> None:
-        self._size = size
+        self._size, self._lock = size, threading.Lock()
         self._values: OrderedDict[object, tuple[object, Any]] = OrderedDict()
 
     def get(self, key: object, paths: Iterable[Path], make: Callable[[], T]) -> T:
         stats = [path.stat() if path.exists() else None for path in paths]
         stamp = [stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
-        if key not in self._values or self._values[key][0] != stamp:
-            self._values[key] = stamp, make()
-        self._values.move_to_end(key)
-        if len(self._values) > self._size:
-            self._values.popitem(last=False)
-        return cast(T, self._values[key][1])
+        kept = self._values.get(key)
+        if kept is None or kept[0] != stamp:
+            kept = stamp, make()
+        with self._lock:
+            self._values[key] = kept
+            self._values.move_to_end(key)
+            if len(self._values) > self._size:
+                self._values.popitem(last=False)
+        return cast(T, kept[1])
 
 
 class Library:
@@ -90,8 +94,9 @@ class Library:
         """The log that was opened last is read on from where it ended, if it has grown."""
         run, self._last = self._last, None
         grown = run and run.path == path and run.size < path.stat().st_size
-        self._last = run.refresh() if run and grown and read_header(path)[0] == run.header else Run.open(path)
-        return self._last
+        run = run.refresh() if run and grown and read_header(path)[0] == run.header else Run.open(path)
+        self._last = run
+        return run
 
     def _logs_of(self, entry: Entry) -> list[Path]:
         paths = [self._inside(self.logs.root / evidence.path) for evidence in entry.evidence]

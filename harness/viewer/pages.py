@@ -1,8 +1,9 @@
 """What the routes share: the library, the templates, and long lists a page at a time."""
 
+import asyncio
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
 from urllib.parse import urlencode
@@ -22,9 +23,14 @@ T = TypeVar("T")
 _CONTEXT = 80
 
 
-async def _library(request: Request) -> Library:
+async def _library(request: Request) -> AsyncIterator[Library]:
+    """Requests about one entry or run take turns, so nothing that is read for it needs a lock of its own."""
     library: Library = request.app.state.library
-    return library
+    subject = request.path_params.get("id", request.url.path)
+    if request.url.path.startswith("/entries/"):
+        subject = library.entry(subject).hash
+    async with request.app.state.turns.setdefault(subject, asyncio.Lock()):
+        yield library
 
 
 Shelf = Annotated[Library, Depends(_library)]

@@ -7,6 +7,8 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -15,6 +17,7 @@ from fastapi.testclient import TestClient
 
 from harness.store import jsonl
 from harness.store.folder import Logs
+from harness.viewer import library
 from harness.viewer.app import create_app
 from harness.viewer.library import Library
 from tests.support.cli import essays, harness, harness_json, refusal, scores, sums, table
@@ -247,3 +250,28 @@ def test_a_busy_port_and_an_unknown_entry_are_short_errors():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "is in use" in refusal("view", "--no-open", "--port", taken.getsockname()[1])
     assert "no entry" in refusal("view", "--no-open", "--label", "abc")
+
+
+def test_a_slow_verdict_holds_up_no_other_page_and_is_read_once(client, monkeypatch):
+    quick, slow = (
+        harness_json("compare", scores("old.csv", [0] * size), scores("new.csv", [1] * size))["entry"]
+        for size in (3, 4)
+    )
+    reading, release, reads, read = threading.Event(), threading.Event(), [], library.PairListing
+
+    def held(logs, entry):
+        reads.append(entry.id)
+        if entry.id == slow:
+            reading.set()
+            assert release.wait(20)
+        return read(logs, entry)
+
+    monkeypatch.setattr(library, "PairListing", held)
+    with ThreadPoolExecutor() as pool:
+        waiting = [pool.submit(client.get, f"/entries/{name}/items") for name in (slow, "latest")]
+        assert reading.wait(20)
+        others = [client.get(address).status_code for address in ("/", "/runs", f"/entries/{quick}")]
+        release.set()
+        assert [len(rows(each.result())) for each in waiting] == [4, 4]
+    assert others == [200] * 3
+    assert reads.count(slow) == 1
