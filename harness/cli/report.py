@@ -8,7 +8,7 @@ from harness.cli.program import output, working
 
 @click.command("report")
 @click.argument("names", nargs=-1, metavar="[RUN|ENTRY]...")
-@click.option("--out", required=True, metavar="FILE", help="An .html or .md file.")
+@click.option("--out", default="report.html", show_default=True, metavar="FILE", help="An .html or .md file.")
 @click.option("--all", "whole_ledger", is_flag=True, help="Report every entry in the ledger.")
 @click.option("--plots", metavar="DIR", help="Also save each plot there, as SVG.")
 @options.reading

@@ -7,7 +7,7 @@ from harness.cli.program import output
 
 
 @click.command("show")
-@click.argument("name", metavar="RUN|ENTRY")
+@click.argument("name", metavar="[RUN|ENTRY]", default="latest")
 @click.argument("item", required=False)
 @options.metric
 @options.level
@@ -17,7 +17,7 @@ from harness.cli.program import output
 def command(as_json: bool, **arguments: Any) -> None:
     """Show a run, a ledger entry, or one item's full trace in either.
 
-    "latest" is the newest ledger entry.
+    The default is "latest", the newest ledger entry.
     """
     from harness.workflows.browse import show
 

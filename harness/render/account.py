@@ -7,6 +7,7 @@ from harness.analysis.comparison import Comparison, Finding, Rule
 from harness.analysis.result import Result
 from harness.analysis.units import Units, count
 from harness.render.blocks import Block, Facts, Heading, Quote, Table
+from harness.render.figures import is_corrected
 from harness.store.ledger import Entry
 from harness.store.runs import Run
 
@@ -15,7 +16,7 @@ Fact = tuple[str, str]
 
 def established(result: Comparison) -> str:
     candidate, baseline = result.candidate.name, result.baseline.name
-    labels = result.labels and result.labels.difference
+    labels = is_corrected(result)
     basis = f"On {result.task}" + (
         ", as corrected by labels" if labels else ", in the judge's opinion" if result.judges else ""
     )
@@ -97,13 +98,14 @@ def _again(result: Comparison) -> str:
 
 
 def provenance(runs: Sequence[Run]) -> list[Fact]:
-    """The runs' models, versions and commits, each stated once."""
+    """The runs' models, scorers, versions and commits, each stated once."""
     headers = [run.header for run in runs]
     rows = [
         (h.system.name, ", ".join(h.system.models))
         for h in headers
         if h.system.models not in ([], [h.system.name])
     ]
+    rows += [("scorers", ", ".join(s.name for s in h.scorers)) for h in headers if h.scorers]
     rows += [
         ("versions", ", ".join(f"{name} {v}" for name, v in h.versions.items()))
         for h in headers

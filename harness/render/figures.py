@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import singledispatch
 
-from harness.analysis.comparison import Finding
+from harness.analysis.comparison import Comparison, Finding
 from harness.analysis.curves import Curve
 from harness.analysis.diagnosis import Checkpoints, Diagnosis, Slices
 from harness.analysis.leaderboard import Leaderboard
@@ -24,20 +24,27 @@ def plots(result: Result) -> list[Block]:
     return []
 
 
+def is_corrected(finding: Finding) -> bool:
+    """Whether labels correct the tested difference. In a mixed task they belong to a kind, not the whole."""
+    kinds = finding.kinds.values() if isinstance(finding, Comparison) else ()
+    return any(part.labels and part.labels.difference for part in (finding, *kinds))
+
+
 def difference(finding: Finding, margin: float | None, title: str = "") -> list[Figure]:
     """The tested figure, with what each check makes of it."""
     if (tested := finding.difference) is None:
         return []
     length, labels, failures = finding.length, finding.labels, finding.failures
+    corrected = is_corrected(finding)
     candidates = {
-        "Raw" if length or labels or failures else "Difference": finding.raw_difference,
+        "Raw" if length or labels or failures or corrected else "Difference": finding.raw_difference,
         "Length-controlled": length and length.difference,
-        "Label-corrected": labels and labels.difference,
+        "Label-corrected": corrected and tested,
         "Failures at worst": failures and failures.pessimistic,
         "Failures at best": failures and failures.optimistic,
     }
     units, rows = Units.of(finding.bounds), []
-    main = "Label-corrected" if labels and labels.difference else next(iter(candidates))
+    main = "Label-corrected" if corrected else next(iter(candidates))
     for name, estimate in candidates.items():
         if isinstance(estimate, Estimate):
             shown = rescale(estimate, 0.5, 0.5) if finding.win_rate else estimate
@@ -46,7 +53,7 @@ def difference(finding: Finding, margin: float | None, title: str = "") -> list[
             rows.append(
                 Interval(name, shown, text, TONES[finding.verdict] if name == main else "plain", note)
             )
-    caption = f"Bars are {100 * tested.level:g}% intervals, on {count(tested.n, 'item')}."
+    caption = f"{100 * tested.level:g}% intervals, on {count(tested.n, 'item')}."
     caption += " The band is the margin." * bool(margin)
     if finding.win_rate:
         plot = Forest(rows, Axis("pairs won, a tie counting half", percent=True), 0.5, margin and margin / 2)

@@ -75,7 +75,7 @@ def _besides_scores(finding: Finding) -> list[tuple[str, str]]:
 
 def _tiles(finding: Finding) -> Tiles:
     units = Units.of(finding.bounds)
-    corrected, withheld = bool(finding.labels and finding.labels.difference), finding.verdict == "withheld"
+    corrected, withheld = figures.is_corrected(finding), finding.verdict == "withheld"
 
     def side(role: str, each: Side) -> tuple[str, str, str]:
         done = f"{each.scored:,}/{each.total:,} {'pairs judged' if finding.win_rate else 'scored'}"

@@ -1,12 +1,12 @@
 """An item's answers in brief, for lists and for the examples in a report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
 from harness.analysis.units import count
 from harness.records import Kind
-from harness.render.blocks import Block, Columns, Heading, Paragraph, Quote, clip
-from harness.workflows.listing import Answer, Listing
+from harness.render.blocks import Block, Columns, Heading, Paragraph, Quote, Table, clip
+from harness.workflows.listing import Answer, Listing, Row
 
 _EXAMPLES = 6
 _EXAMPLE_CHARACTERS = 1200
@@ -47,7 +47,8 @@ def examples(listing: Listing) -> Iterator[Block]:
         :_EXAMPLES
     ]
     rows = [listing.row(number) for number in numbers]
-    if not any(answer.sample and answer.sample.output for row in rows for answer in row.answers):
+    replied = any(answer.sample and answer.sample.output for row in rows for answer in row.answers)
+    if not replied and not (groups.get("won") or groups.get("lost")):
         return
     yield Heading("Items")
     tally = ", ".join(f"{len(members):,} {name}" for name, members in groups.items() if name != "all")
@@ -56,6 +57,9 @@ def examples(listing: Listing) -> Iterator[Block]:
         f"Of {count(len(listing.ids), 'item')}: {tally}. Below are {choice}, which are no random draw. "
         "To read them all:  harness view"
     )
+    if not replied:
+        yield _scores(listing, rows)
+        return
     for row in rows:
         about = [
             f"Item {clip(row.item.id, 60)}",
@@ -64,6 +68,14 @@ def examples(listing: Listing) -> Iterator[Block]:
         ]
         yield Quote(" · ".join(about), clip(row.item.question, _EXAMPLE_CHARACTERS))
         yield Columns([[_reply(answer, row.kind)] for answer in row.answers])
+
+
+def _scores(listing: Listing, rows: Sequence[Row]) -> Table:
+    cells = [
+        [clip(row.item.id, 60), clip(row.item.question, 200), *(grade(a, row.kind) for a in row.answers)]
+        for row in rows
+    ]
+    return Table(["item", "question", *listing.names], cells)
 
 
 def _reply(answer: Answer, kind: Kind) -> Block:

@@ -1,5 +1,6 @@
 """`harness report`, and the plots that it shares with the viewer."""
 
+import csv
 import hashlib
 import re
 import shutil
@@ -171,3 +172,32 @@ def test_bad_requests_are_refused_before_anything_is_recorded():
     assert entries() == 0
     Path("folder.md").mkdir()
     assert "cannot be written" in refusal("report", *tables(), "--out", "folder.md")
+
+
+def test_a_report_of_bare_scores_names_items_that_went_each_way():
+    harness("compare", scores("old.csv", [1, 0, 0, 1]), scores("new.csv", [1, 1, 1, 0]))
+    text = report()
+    assert "2 won, 1 lost, 1 tied" in text
+    assert re.search(r"q1 \|.*score 0 \| score 1 \|\n\| q3 \|.*score 1 \| score 0", text)
+
+
+def test_report_and_show_need_no_arguments():
+    entry = harness_json("compare", scores("old.csv", [0, 1]), scores("new.csv", [1, 1]))["entry"]
+    harness("report")
+    assert entry in Path("report.html").read_text(encoding="utf-8")
+    assert harness_json("show")["entry"] == entry
+
+
+def test_a_mixed_task_plots_the_corrected_difference_and_names_its_scorers():
+    rows = [{"input": f"Question {n}", "target": n if n < 20 else ""} for n in range(80)]
+    harness("run", table("mixed.csv", rows), "-m", "mock:seed=1", "-m", "mock:seed=2", "--judge", "mock")
+    harness("label", "--out", "sheet.csv")
+    with Path("sheet.csv").open(encoding="utf-8") as file:
+        filled = [row | {"label": "tie"} for row in csv.DictReader(file)]
+    result = harness_json("label", "--read", table("sheet.csv", filled))
+    assert result["difference"] != result["raw_difference"]
+    whole = report().partition("### Checks")[0]
+    drawn = re.search(r"Label-corrected \| (\S+) points", whole)[1]
+    assert float(drawn) == pytest.approx(100 * result["difference"]["value"], abs=0.051)
+    assert "Baseline, raw" in whole
+    assert "**scorers**: numeric" in report()

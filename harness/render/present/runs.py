@@ -107,7 +107,7 @@ def _under_name(run: RunSummary) -> list[tuple[str, str]]:
 @present.register
 def _(result: RunList) -> list[Block]:
     if not result.runs:
-        return [Paragraph("No runs yet. To see some:  harness demo")]
+        return [Paragraph("No runs yet. --logs DIR reads another folder. To see some:  harness demo")]
     rows = [
         [
             run.id,
