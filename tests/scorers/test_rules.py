@@ -114,7 +114,10 @@ def test_editing_a_schema_file_changes_the_scorer():
 @pytest.mark.parametrize(
     ("fields", "name"),
     [({"target": t}, "numeric") for t in ("0", "-3.50", "1,200", "$5", "3/4", "1e-05", "So 2+2=4\n#### 4")]
-    + [({"target": t}, "exact") for t in ("007", "+4412", "1.2.3", "3e4", "nan", "one", "1,23", ["1", "x"])]
+    + [
+        ({"target": t}, "short_answer")
+        for t in ("007", "+4412", "1.2.3", "3e4", "nan", "one", "1,23", ["1", "x"])
+    ]
     + [({}, None), ({"target": "1", "choices": ["1", "2"]}, "choice"), ({"test": "assert f()"}, "code")],
 )
 def test_the_default_scorer_suits_the_item(fields, name):
@@ -158,3 +161,20 @@ def test_any_reply_gets_a_grade(spec):
         assert result.extracted is not None or result.value == 0
 
     check()
+
+
+@pytest.mark.parametrize(
+    ("spec", "output", "target", "value", "doubted"),
+    [
+        ("short_answer", "**Lima**.", "Lima", 1, False),
+        ("short_answer", "It is Lima.", "Lima", 0, True),
+        ("short_answer", "It is Oslo.", "Lima", 0, False),
+        ("short_answer:exact", "It is Lima.", "Lima", 0, False),
+        ("short_answer:contains", "It is Lima.", "Lima", 1, False),
+        ("short_answer:contains", "That comes to $1,250.", "1250", 1, False),
+        ("short_answer:contains", "The answer is 13, not 12.", "12", 0, False),
+    ],
+)
+def test_a_target_inside_a_sentence_is_in_doubt_until_a_rule_is_chosen(spec, output, target, value, doubted):
+    found = load_scorer(spec).function(Item(input="q", target=target), output)
+    assert (found.value, "among other words" in (found.explanation or "")) == (value, doubted)
