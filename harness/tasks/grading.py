@@ -47,7 +47,8 @@ class Grading:
         self.kinds = kinds
         self.judges = _assign_judges(judges, kinds, systems)
         for judge in self.judges.values():
-            judge.check([item for item in items if judge.kind not in kinds or self.kind(item) == judge.kind])
+            shared = judge.kind in kinds and len(kinds) > 1
+            judge.check([item for item in items if self.kind(item) == judge.kind] if shared else items)
 
     @property
     def scorers(self) -> list[Scorer]:

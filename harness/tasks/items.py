@@ -1,11 +1,12 @@
 """Validating a task's items, and giving each an id that survives reordering."""
 
+import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, overload
 
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
@@ -45,6 +46,45 @@ class Items(list[Item[Any]]):
                 self[index] = self[index].model_copy(update={"id": id})
 
 
+class PackedItems(Sequence[Item[Any]]):
+    """A table's items, each built when it is asked for. Packed, a short one takes a quarter of the memory."""
+
+    def __init__(self, packed: list[bytes], place: Place) -> None:
+        self._packed = packed
+        self.place = place
+
+    @classmethod
+    def read(cls, table: ItemTable) -> Self:
+        items = cls([_pack(item) for item in table.items()], table.place)
+        for index, id in enumerate(distinct_ids(items, table.place)):
+            if "id" not in (fields := pickle.loads(items._packed[index])):
+                items._packed[index] = pickle.dumps(fields | {"id": id})
+        return items
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def __iter__(self) -> Iterator[Item[Any]]:
+        return map(_unpack, self._packed)
+
+    @overload
+    def __getitem__(self, index: int) -> Item[Any]: ...
+    @overload
+    def __getitem__(self, index: slice) -> "PackedItems": ...
+    def __getitem__(self, index: int | slice) -> "Item[Any] | PackedItems":
+        if isinstance(index, slice):
+            return PackedItems(self._packed[index], self.place)
+        return _unpack(self._packed[index])
+
+
+def _pack(item: Item[Any]) -> bytes:
+    return pickle.dumps({name: value for name, value in vars(item).items() if value})
+
+
+def _unpack(packed: bytes) -> Item[Any]:
+    return Item.model_validate(pickle.loads(packed))
+
+
 def _validate(given: object, shape: type[Item[Any]] | None, place: Place, index: int) -> Item[Any]:
     if isinstance(given, Item) and (shape is None or isinstance(given, shape)):
         return given
@@ -65,10 +105,8 @@ def distinct_ids(items: Sequence[Item[Any]], place: Place) -> list[str]:
     shared = {id for id, times in Counter(ids).items() if times > 1}
     first: dict[str, int] = {}
     copies: Counter[str] = Counter()
-    for index, item in enumerate(items):
-        if ids[index] not in shared:
-            continue
-        if not item.id:
+    for index in [index for index, id in enumerate(ids) if id in shared]:
+        if not (item := items[index]).id:
             # Items with one question differ by their other fields. Exact copies are interchangeable.
             whole = digest(plain(item).model_dump(exclude_none=True))
             copies[whole] += 1

@@ -22,7 +22,7 @@ from harness.errors import InputError, unknown
 from harness.judges import Judge
 from harness.records import Item
 from harness.store.tables import TableOptions
-from harness.tasks.items import Items, ItemTable
+from harness.tasks.items import Items, ItemTable, PackedItems
 from harness.templates import Settings
 
 Metadata = TypeVar("Metadata", default=Any)
@@ -89,12 +89,15 @@ class Task(_Asking, Generic[Metadata]):
 
     @field_validator("items", mode="plain", json_schema_input_type=str | list[Item | str])
     @classmethod
-    def _collect_items(cls, given: object, info: ValidationInfo) -> Items:
+    def _collect_items(cls, given: object, info: ValidationInfo) -> Items | PackedItems:
         typed = [arg for arg in cls.__pydantic_generic_metadata__["args"] if arg is not Any]
         shape: Any = Item.__class_getitem__(typed[0]) if typed else None
-        if isinstance(given, str | Path):
-            given = ItemTable(given, TableOptions())
-        if isinstance(given, ItemTable):
+        items: Items | PackedItems
+        if isinstance(given, ItemTable) and not shape:
+            # Only a command's loader gives an ItemTable, so a task that a user holds always has a real list.
+            items = PackedItems.read(given)
+        elif isinstance(given, str | Path | ItemTable):
+            given = given if isinstance(given, ItemTable) else ItemTable(given, TableOptions())
             items = Items(given.items(), shape, given.place)
         elif isinstance(given, Iterable) and not isinstance(given, Mapping):
             name = info.data.get("name", "task")
@@ -116,7 +119,10 @@ class Task(_Asking, Generic[Metadata]):
         return [_system_fields(system) for system in given] if isinstance(given, list | tuple) else given
 
     def place(self, index: int) -> str:
-        return self.items.place(index) if isinstance(self.items, Items) else f"{self.name}, item {index + 1}"
+        items: object = self.items
+        return (
+            items.place(index) if isinstance(items, Items | PackedItems) else f"{self.name}, item {index + 1}"
+        )
 
 
 class _FileSchema(GenerateJsonSchema):
