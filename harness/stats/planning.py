@@ -19,7 +19,11 @@ def items_needed(
     _check_positive(gap=abs(gap))
     if not 0 <= variance < math.inf:
         raise InputError(f"variance must be zero or more, not {variance}.")
-    z, z_power = _quantiles(level, power)
+    check_share(level)
+    check_share(power, "power")
+    if power <= 1 - level:
+        raise InputError(f"a power of {power} is no more than chance gives. Ask for more, such as 0.8.")
+    z, z_power = critical(level), float(special.ndtri(power))
     if binary:
         # The systems must differ on at least the share of items that makes up the gap.
         changed = max(variance + gap**2, abs(gap))
@@ -32,25 +36,10 @@ def items_needed(
     return math.ceil(max(items, z**2, 2))
 
 
-def detectable_gap(items: float, variance: float, *, level: float = 0.95, power: float = 0.8) -> float:
-    """The smallest true difference that this many items detect with the chance `power`."""
-    _check_positive(items=items, variance=variance)
-    z, z_power = _quantiles(level, power)
-    return (z + z_power) * math.sqrt(variance / max(items - z**2 / 2, items / 2))
-
-
 def items_for_error(standard_error: float, variance: float) -> int:
     """The items at which a mean has this standard error."""
     _check_positive(standard_error=standard_error, variance=variance)
     return max(1, math.ceil(round(variance / standard_error**2, 6)))
-
-
-def _quantiles(level: float, power: float) -> tuple[float, float]:
-    check_share(level)
-    check_share(power, "power")
-    if power <= 1 - level:
-        raise InputError(f"a power of {power} is no more than chance gives. Ask for more, such as 0.8.")
-    return critical(level), float(special.ndtri(power))
 
 
 def _check_positive(**values: float) -> None:

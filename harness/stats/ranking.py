@@ -1,7 +1,6 @@
-"""Ratings from battles, and the ranks that pairwise results allow."""
+"""Ratings from battles."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from harness.errors import InputError
-from harness.stats.counts import holm
 from harness.stats.inputs import Codes, Floats, Labels, check_share, encode, groups, numbers, same_length
 from harness.stats.means import wald
 from harness.stats.results import Estimate, Paired
@@ -76,19 +74,6 @@ def bradley_terry(
         {names[i]: test(values[i], spread[i][i], sum(counts[i])).difference for i in order},
         [contrast(i, j) for place, i in enumerate(order) for j in order[place + 1 :]],
     )
-
-
-def rank_ranges(contrasts: Sequence[Contrast]) -> dict[str, tuple[int, int]]:
-    """Each system's best and worst possible rank, from the contrasts that survive Holm's correction."""
-    names = dict.fromkeys(name for contrast in contrasts for name in (contrast.first, contrast.second))
-    best, worst = dict.fromkeys(names, 1), dict.fromkeys(names, len(names))
-    for contrast, p_value in zip(contrasts, holm([c.p_value for c in contrasts]), strict=True):
-        if p_value < 1 - contrast.difference.level:
-            pair = contrast.first, contrast.second
-            winner, loser = pair if contrast.difference.value > 0 else pair[::-1]
-            worst[winner] -= 1
-            best[loser] += 1
-    return {name: (best[name], worst[name]) for name in names}
 
 
 def _number(first: Labels, second: Labels) -> tuple[Codes, Codes, list[str]]:

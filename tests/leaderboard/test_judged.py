@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import harness as api
+from harness.analysis.comparison import Rule
+from harness.analysis.ranking.standings import rank_runs
 from harness.workflows.context import Context
 from harness.workflows.leaderboard import rank
 from harness.workflows.verdicts import Match
@@ -69,11 +71,6 @@ def test_clusters_widen_the_length_controlled_rate():
         return rate["high"] - rate["low"]
 
     assert width(10) > 2 * width(1)
-
-
-def test_length_alone_separates_nobody():
-    ours, uncorrected = studies.false_claims(studies.equal_but_wordy, trials=4, systems=4, items=300)
-    assert (ours, uncorrected) == (0, 1)
 
 
 def test_a_real_gain_survives_length_control():
@@ -155,3 +152,40 @@ def test_mixed_items_are_ranked_as_one_score(kinds):
     top, middle, _ = (row.score for row in result.leaderboard)
     assert top.n == 40 * len(kinds)
     assert result.pairs[0].difference.value == pytest.approx(top.value - middle.value)
+
+
+def board(**truth):
+    return rank_runs(studies.equal_but_wordy(np.random.default_rng(0), 4, 400, **truth), Rule())
+
+
+def test_the_joint_fit_separates_a_far_worse_system_that_is_always_shorter():
+    result = board(longest=0.3, merits=(0, 0, 0, -3))
+    assert (result.leaderboard[-1].name, result.leaderboard[-1].extrapolated) == ("s3", True)
+    assert result.leaderboard[-1].rank[0] > 1
+
+
+@pytest.mark.parametrize("taste", studies.TASTES)
+def test_no_form_of_a_taste_for_length_separates_equal_systems_of_far_different_lengths(taste):
+    result = board(longest=5, taste=taste)
+    assert min(pair.p_adjusted for pair in result.pairs) < 1e-6
+    assert {row.rank for row in result.leaderboard} == {(1, 4)}
+
+
+def test_a_judge_never_seen_at_equal_length_separates_nobody():
+    longer = [pairs(f"s{k}", 95, output_b=lambda n, k=k: "x" * (k + n % 7)) for k in (20, 30)]
+    assert {tuple(row["rank"]) for row in harness_json("compare", *sum(longer, ()))["leaderboard"]} == {
+        (1, 3)
+    }
+
+
+def test_the_joint_fit_is_wider_for_runs_that_could_stop_early():
+    def rate(sequential):
+        entrants = studies.equal_but_wordy(np.random.default_rng(0), 3, 100)
+        for run in (entrants[0].baseline, *(entrant.candidate for entrant in entrants)):
+            run.header = run.header.model_copy(update={"sequential": sequential})
+        standings = {row.name: row for row in rank_runs(entrants, Rule()).leaderboard}
+        return standings["s1"].win_rate.length_controlled
+
+    fixed, stopped = rate(False), rate(True)
+    assert (stopped.value, stopped.level, stopped.method) == (fixed.value, 0.95, "sequential length control")
+    assert stopped.high - stopped.low > 1.5 * (fixed.high - fixed.low)

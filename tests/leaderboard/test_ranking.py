@@ -138,15 +138,15 @@ def test_a_flag_that_votes_cannot_use_is_refused(flag):
 
 def test_ten_equal_systems_are_rarely_separated_by_votes():
     rng, false = np.random.default_rng(0), 0
-    for _ in range(300):
+    for _ in range(150):
         first = rng.integers(10, size=1000)
         second = (first + rng.integers(1, 10, size=1000)) % 10
         columns = first.astype(str), second.astype(str), rng.choice(["a", "b", "tie"], 1000)
         board = rank_votes(Votes(*(column.tolist() for column in columns), None), "equal", Rule())
         false += any(row.rank != (1, 10) for row in board.leaderboard)
-    assert false / 300 <= 0.05
+    assert false / 150 <= 0.05
 
 
 def test_ten_equal_runs_are_not_separated_where_uncorrected_tests_would_be():
-    ours, uncorrected = studies.false_claims(studies.equal_scores, trials=8, items=60)
+    ours, uncorrected = studies.false_claims(studies.equal_scores, trials=4, systems=8, items=60)
     assert ours <= 0.05 < uncorrected

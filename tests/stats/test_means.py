@@ -187,7 +187,7 @@ def test_holm_matches_statsmodels():
         (partial(stats.pass_all_k, 3, 4, 1), "c=4"),
         (partial(stats.holm, [1.2]), "1.2"),
         (partial(stats.items_needed, 0, 0.2), "gap"),
-        (partial(stats.detectable_gap, 100, 0), "variance"),
+        (partial(stats.items_for_error, 0.01, 0), "variance"),
         (partial(stats.length_control, [1], [-3], [4]), "-3"),
         (partial(stats.Bets().add, 2), "2"),
     ],

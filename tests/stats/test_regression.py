@@ -1,7 +1,6 @@
 """Logistic regression and Bradley-Terry."""
 
 import math
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -105,18 +104,3 @@ def test_undefeated_system_leads_only_with_enough_wins(wins, separated):
 
 def test_ties_alone_leave_a_width():
     assert stats.bradley_terry(["a"] * 10, ["b"] * 10, [0.5] * 10).ratings["a"].high > 0.05
-
-
-def test_rank_ranges_use_only_what_survives_holm():
-    def contrast(first, second, value, p_value):
-        return stats.Contrast(first, second, stats.Estimate(value, -1, 1, 0.95, "score", 9), p_value)
-
-    contrasts = [contrast("a", "b", 0.1, 0.03), contrast("c", "a", -0.3, 0.001), contrast("b", "c", 0.1, 0.2)]
-    assert stats.rank_ranges(contrasts) == {"a": (1, 2), "b": (1, 3), "c": (2, 3)}
-
-
-def test_ten_equal_systems_are_rarely_separated():
-    rng = np.random.default_rng(0)
-    left, right = np.array(list(combinations(range(10), 2)) * 20).T
-    fits = (stats.bradley_terry(left, right, rng.random(900) < 0.5) for _ in range(400))
-    assert np.mean([set(stats.rank_ranges(fit.contrasts).values()) != {(1, 10)} for fit in fits]) <= 0.05

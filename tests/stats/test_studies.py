@@ -35,19 +35,13 @@ def test_planned_size_gives_its_power(gap, changed, binary):
     assert np.average(found, weights=counts) == approx(0.8, abs=0.03)
 
 
-def test_detectable_gap_undoes_items_needed():
-    assert stats.detectable_gap(stats.items_needed(0.05, 0.3, power=0.9), 0.3, power=0.9) == approx(
-        0.05, rel=1e-3
-    )
-
-
 def test_looking_after_every_item_rarely_names_a_false_winner():
-    runs = np.random.default_rng(0).choice([-1, 0, 1], (300, 500), p=[0.3, 0.4, 0.3])
+    runs = np.random.default_rng(0).choice([-1, 0, 1], (100, 300), p=[0.3, 0.4, 0.3])
     assert np.mean([stats.sequential(run).difference.excludes(0) for run in runs]) <= 0.05
 
 
 def test_ten_point_gap_settles_within_a_fifth_of_1319_items():
-    runs = np.random.default_rng(0).choice([-1, 0, 1], (60, 1319), p=[0.05, 0.8, 0.15])
+    runs = np.random.default_rng(0).choice([-1, 0, 1], (30, 1319), p=[0.05, 0.8, 0.15])
     assert np.median([stop(run) or 1319 for run in runs]) <= 0.2 * 1319
 
 

@@ -1,10 +1,16 @@
 """Seeded simulations with a planted truth, put through the product's own analysis."""
 
+from unittest.mock import patch
+
 import numpy as np
 from scipy import special
 
 from harness import stats
 from harness.analysis.comparison import Rule
+from harness.analysis.diagnosing import slices, symptoms, variants
+from harness.analysis.diagnosing.contamination import overlap_scores
+from harness.analysis.diagnosing.fields import Field
+from harness.analysis.diagnosis import Contamination, Corpus, Overlap
 from harness.analysis.ranking.standings import Entrant, rank_runs
 from harness.records import JudgingHeader, RunHeader, Source
 from harness.store.judgings import Judging, JudgmentSummary
@@ -30,10 +36,22 @@ def equal_scores(rng, systems, items):
     return [Entrant(first, run) for run in rest]
 
 
-def equal_but_wordy(rng, systems, items):
-    """Systems of one skill, up to twice as long as the first, before a judge that likes length."""
-    lengths = [rng.lognormal(np.log(600 * ratio), 0.4, items) for ratio in np.geomspace(1, 2, systems)]
-    merit = rng.normal(0, 1, (systems, items)) + 1.5 * np.log(lengths)
+TASTES = {
+    "log ratio": lambda old, new: 1.5 * np.log(new / old),
+    "levels off": lambda old, new: 2 * np.tanh(4 * np.log(new / old)),
+    "longer": lambda old, new: 2 * np.sign(new - old),
+    "characters": lambda old, new: (new - old) / 400,
+    "ratio": lambda old, new: new / old - 1,
+}
+"""What length adds to the log odds that a judge picks the new answer."""
+
+
+def equal_but_wordy(rng, systems, items, taste="log ratio", longest=2, merits=0):
+    """Systems of one skill, up to `longest` times as long as the first, before a judge that likes length."""
+    ratios = np.geomspace(1, longest, systems)
+    lengths = [rng.lognormal(np.log(600 * ratio), 0.4, items) for ratio in ratios]
+    merit = rng.normal(np.reshape(merits, (-1, 1)), 1, (systems, items))
+    merit += TASTES[taste](lengths[0], np.array(lengths))
     first, *rest = (run_of(f"s{n}", lengths=own) for n, own in enumerate(lengths))
     entrants = []
     for run, own in zip(rest, merit[1:], strict=True):
@@ -90,3 +108,49 @@ def power(draw, items, trials):
     rng = np.random.default_rng(0)
     samples = (draw(rng, items) for _ in range(trials))
     return np.mean([stats.difference(values, clusters=codes).difference.low > 0 for values, codes in samples])
+
+
+def _passes(rng, chances, name):
+    return run_of(name, rng.random(len(chances)) < chances)
+
+
+def wordings(rng, chances, effect):
+    """Three wordings against a reference. The last loses `effect`."""
+    runs = [_passes(rng, chances - loss, f"w{n}") for n, loss in enumerate((0, 0, 0, effect))]
+    return any(symptoms.context_findings(variants.between_runs(runs, Rule())))
+
+
+def leaked_fifth(rng, chances, effect):
+    """A corpus holds a fifth of the items, which gain `effect`."""
+    leaked = np.arange(len(chances)) % 5 == 0
+    run = _passes(rng, chances + effect * leaked, "run")
+    found = [Overlap(item=f"q{n}", share=1, file="web") for n in np.flatnonzero(leaked)]
+    corpus = Corpus(
+        files=1, unread=[], words=1, ngram=13, threshold=0.5, overlapping=found, partial=0, too_short=0
+    )
+    scores = overlap_scores(run, corpus, run.items.keys(), Rule())
+    return any(symptoms.contamination_findings(Contamination(items=0, duplicates=[], scores=scores), 0.95))
+
+
+def reworded(rng, chances, effect):
+    fresh = variants.rewording(_passes(rng, chances, "old"), _passes(rng, chances - effect, "new"), Rule())
+    return any(symptoms.contamination_findings(Contamination(items=0, duplicates=[], rewording=fresh), 0.95))
+
+
+def sliced_pair(rng, chances, effect):
+    """Five topics of unequal size, in each of which the candidate gains 5 points. The largest loses `effect`."""
+    topic = np.searchsorted([0.1, 0.2, 0.35, 0.6], np.linspace(0, 1, len(chances)))
+    field = Field("topic", {str(t): np.flatnonzero(topic == t) for t in range(5)})
+    runs = _passes(rng, chances - 0.05, "old"), _passes(rng, chances - effect * (topic == 4), "new")
+    # Runs in memory have no log to read the metadata from.
+    with patch.object(slices, "fields_of", return_value=([field], {})):
+        return any(symptoms.slice_findings(slices.slices(*runs, None, Rule())))
+
+
+DIAGNOSES = wordings, leaked_fifth, reworded, sliced_pair
+
+
+def alarms(diagnosis, trials, items=200, effect=0):
+    """The share of diagnoses with a finding, on items of varying difficulty."""
+    rng = np.random.default_rng(0)
+    return np.mean([diagnosis(rng, 0.05 + 0.9 * rng.beta(3, 2, items), effect) for _ in range(trials)])

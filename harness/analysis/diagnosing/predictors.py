@@ -8,8 +8,9 @@ import numpy as np
 from harness import stats
 from harness.analysis.diagnosing.fields import EMPTY, Field
 from harness.analysis.diagnosing.observations import Mask, Observations
-from harness.stats import LogisticFit, Paired
+from harness.stats import Paired
 from harness.stats.inputs import Codes, Floats
+from harness.stats.regression import LogisticFit
 
 _FEWEST_UNITS = 10
 _EVENTS_PER_FEATURE = 5
@@ -49,7 +50,8 @@ def failure_odds(
     design = np.column_stack(list(columns.values()))
     # The sandwich is too narrow for a feature that few failures have, so the wider interval stands.
     fits = [_fit(design, failures, None, level)]
-    fits += [] if known.clusters is None else [_fit(design, failures, known.clusters, level)]
+    if known.clusters is not None:
+        fits.append(_fit(design, failures, known.clusters, level))
     odds = []
     for key, name in zip(columns, list(fits[0].p_values)[1:], strict=True):
         tests = [Paired(fit.odds_ratios[name], fit.p_values[name]) for fit in fits]

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist
 from typing import Self
 
 from harness import stats
 from harness.analysis.comparison import Comparison, Verdict
 from harness.analysis.leaderboard import Duel, Standing
+from harness.analysis.pooling import combine
 from harness.analysis.result import rescale, side
 from harness.stats import Estimate
+from harness.stats.sampling import critical, two_sided
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,17 @@ class Claim:
     """What the verdict rule says instead of naming the leader, if it is more than noise."""
 
     @classmethod
-    def of(cls, comparison: Comparison) -> Self:
+    def of(cls, comparison: Comparison, at_equal_length: Estimate | None = None) -> Self:
+        """`at_equal_length` takes the place of the comparison's own length check."""
         names = comparison.baseline.name, comparison.candidate.name
         claim = cls(*names, comparison.difference, comparison.p_value)
         code = comparison.reasons[0].code
-        if code not in ("significant", "noise"):
+        if code not in ("significant", "noise") and not (at_equal_length and code == "length"):
             return claim.opposed(comparison.verdict, code)
         if (failures := comparison.failures) and comparison.rule.missing == "worst":
             claim = claim.checked("failures", failures.pessimistic).checked("failures", failures.optimistic)
         if comparison.length and not (comparison.labels and comparison.labels.difference):
-            claim = claim.checked("length", comparison.length.difference)
+            claim = claim.checked("length", at_equal_length or comparison.length.difference)
         return claim
 
     @property
@@ -64,8 +66,13 @@ def _p_value(difference: Estimate, leader: int) -> float:
     if not leader or side(difference) != leader:
         return 1.0
     reach = difference.value - difference.low if leader > 0 else difference.high - difference.value
-    z = NormalDist().inv_cdf((1 + difference.level) / 2)
-    return 2 * NormalDist().cdf(-z * abs(difference.value) / reach) if reach else 0.0
+    return two_sided(critical(difference.level) * difference.value / reach) if reach else 0.0
+
+
+def gap_between(before: Estimate, after: Estimate, *, independent: bool) -> Estimate:
+    """`after` minus `before`."""
+    halved = combine([(after, 1), (rescale(before, -1, 0), 1)], independent).difference
+    return rescale(halved, 2, 0)
 
 
 def settle(
@@ -123,7 +130,8 @@ def _ranks(names: Iterable[str], separated: Iterable[Duel]) -> dict[str, tuple[i
     best = dict.fromkeys(names, 1)
     worst = dict.fromkeys(best, len(best))
     for duel in separated:
-        winner, loser = (duel.candidate, duel.baseline)[:: side(duel.difference)]
+        pair = duel.candidate, duel.baseline
+        winner, loser = pair if side(duel.difference) > 0 else reversed(pair)
         worst[winner] -= 1
         best[loser] += 1
     return {name: (best[name], worst[name]) for name in best}

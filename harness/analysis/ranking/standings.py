@@ -1,6 +1,5 @@
 """Ranking runs: every pair is compared as two systems would be, and then corrected for the number of pairs."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -11,16 +10,19 @@ from harness.analysis.comparison import Comparison, Rule, Side, WinRate
 from harness.analysis.leaderboard import Leaderboard, Standing
 from harness.analysis.metrics import Metric
 from harness.analysis.pairing import Pair, distinct_names, pair_up
-from harness.analysis.ranking.duels import Claim, settle
-from harness.analysis.ranking.win_rates import at_equal_length, graded_by_wins
-from harness.analysis.result import Reason, rescale
+from harness.analysis.ranking.duels import Claim, gap_between, settle
+from harness.analysis.ranking.equal_length import EqualLength
+from harness.analysis.ranking.win_rates import graded_by_wins
+from harness.analysis.result import Reason, rescale, side
 from harness.records import Label
-from harness.stats import Estimate, LengthControl
+from harness.stats import Estimate
 from harness.store.judgings import Judging
 from harness.store.runs import Run
 
 # Caveats that hold for the whole board. The others speak of one pair, or of labels for one pair.
 _CAVEATS = ("self_grading", "graders", "imported", "selection")
+# Beyond this ratio of lengths, one form of the length term leaves enough bias to separate equal systems.
+_LIKE_LENGTH = 1.3
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,10 @@ def rank_runs(entrants: Sequence[Entrant], rule: Rule) -> Leaderboard:
     between = [compare(runs[a], runs[b], rule) for a, b in combinations(names, 2)]
     comparisons = [*scored.values(), *between]
 
-    claims = (_held_to_matches(Claim.of(c), direct) for c in comparisons)
-    widest = max((c.baseline for c in scored.values()), key=lambda side: side.scored)
-    rows = [_row(side) for side in (widest, *(c.candidate for c in scored.values()))]
+    claim_of = judged.claim if judged else Claim.of
+    claims = (_held_to_matches(claim_of(c), direct) for c in comparisons)
+    widest = max((c.baseline for c in scored.values()), key=lambda each: each.scored)
+    rows = [_row(each) for each in (widest, *(c.candidate for c in scored.values()))]
     if judged:
         claims, rows = (judged.check(claim) for claim in claims), [judged.row(row) for row in rows]
     standings, duels = settle(rows, claims, rule.level)
@@ -63,7 +66,7 @@ def rank_runs(entrants: Sequence[Entrant], rule: Rule) -> Leaderboard:
         rule=rule,
         bounds=comparisons[0].bounds if all(c.bounds for c in comparisons) else None,
         baseline=first if judged else None,
-        length_slope=next((fit.slope for fit in judged.fits.values()), None) if judged else None,
+        length_slope=judged.equal_length.slope if judged else None,
         reasons=list(_caveats(list(direct.values()), rule)),
         judges=list(dict.fromkeys(judge for c in direct.values() for judge in c.judges)),
         simulated=any(c.simulated for c in direct.values()),
@@ -84,7 +87,9 @@ class _Judged:
             self.runs[name] = self._graded(name, e.candidate, e.judging)
         self.judged = {name: [p for p in pairs if p.kind == "pairwise"] for name, pairs in self.pairs.items()}
         self.ids = {pair.id for pairs in self.judged.values() for pair in pairs}
-        self.fits: dict[str, LengthControl] = at_equal_length(self.judged, rule.level)
+        stops = max(c.stopping.planned if c.stopping else 1 for c in direct.values())
+        self.equal_length = EqualLength(self.judged, rule.level, stops)
+        self.fits = self.equal_length.fits
 
     def against_baseline(self) -> Mapping[str, Comparison]:
         if self.pure:
@@ -98,6 +103,22 @@ class _Judged:
     def _graded(self, name: str, run: Run, judging: Judging | None) -> Run:
         sequential = self.direct[name].stopping is not None
         return graded_by_wins(run, self.pairs[name], judging, fill=self.fill, sequential=sequential)
+
+    def claim(self, comparison: Comparison) -> Claim:
+        """Where two systems alone cannot tell merit from length, the joint fit, which has seen more, decides."""
+        if not (self.pure and self._confounded(comparison)):
+            return Claim.of(comparison)
+        gap = self.equal_length.difference(comparison.baseline.name, comparison.candidate.name)
+        # A match's difference runs from -1 to 1, and so is twice that in win rates.
+        return Claim.of(comparison, gap and rescale(gap, 2 if comparison.win_rate else 1, 0))
+
+    def _confounded(self, comparison: Comparison) -> bool:
+        if not (length := comparison.length):
+            return False
+        favours = side(self.equal_length.slope) * (1 if length.ratio > 1 else -1)
+        helped = favours != 0 and favours == side(comparison.difference)
+        unlike = length.extrapolated or not 1 / _LIKE_LENGTH < length.ratio < _LIKE_LENGTH
+        return comparison.reasons[0].code == "length" or (helped and unlike)
 
     def check(self, claim: Claim) -> Claim:
         if claim.baseline in self.direct:
@@ -157,10 +178,7 @@ def _held_to_matches(claim: Claim, direct: Mapping[str, Comparison]) -> Claim:
     if not (before and after and any(map(_corrected, matches))):
         return claim
     # The two estimates share the baseline, so taking them as independent errs on the side of caution.
-    gap = after.value - before.value
-    low = gap - math.hypot(after.value - after.low, before.high - before.value)
-    high = gap + math.hypot(after.high - after.value, before.value - before.low)
-    return claim.checked("labels", replace(after, value=gap, low=low, high=high))
+    return claim.checked("labels", gap_between(before, after, independent=True))
 
 
 def _corrected(comparison: Comparison) -> bool:
@@ -181,10 +199,8 @@ def _only(run: Run, keep: Callable[[str], bool]) -> Run:
     return part
 
 
-def _row(side: Side) -> Standing:
-    return Standing(
-        name=side.name, run=side.run, score=side.score, rank=(1, 1), scored=side.scored, total=side.total
-    )
+def _row(of: Side) -> Standing:
+    return Standing(name=of.name, run=of.run, score=of.score, rank=(1, 1), scored=of.scored, total=of.total)
 
 
 def _caveats(direct: Sequence[Comparison], rule: Rule) -> Iterator[Reason]:

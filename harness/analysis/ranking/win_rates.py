@@ -1,13 +1,9 @@
 """Candidates that a pairwise judge set against one baseline, but never against each other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from harness import stats
-from harness.analysis.pairing import Pair, clusters, outcome
-from harness.stats import Estimate
-from harness.stats.inputs import groups
-from harness.stats.sampling import critical, degrees_of_freedom, too_few
+from harness.analysis.pairing import Pair, outcome
 from harness.store.judgings import Judging
 from harness.store.runs import Run
 
@@ -44,36 +40,3 @@ def graded_by_wins(
         id: replace(item, samples=[]) for id, item in run.items.items() if id not in graded.items
     }
     return graded
-
-
-def at_equal_length(judged: Mapping[str, Sequence[Pair]], level: float) -> dict[str, stats.LengthControl]:
-    """Each candidate's win rate from one joint fit. One without a judged pair of known lengths has none."""
-    usable = {
-        name: [p for p in pairs if None not in (p.difference, p.baseline.length, p.candidate.length)]
-        for name, pairs in judged.items()
-    }
-    rows = [pair for pairs in usable.values() for pair in pairs]
-    if not rows:
-        return {}
-    fits = stats.joint_length_control(
-        [name for name, pairs in usable.items() for _ in pairs],
-        [pair.id for pair in rows],
-        [pair.candidate.value or 0 for pair in rows],
-        [pair.baseline.length or 0 for pair in rows],
-        [pair.candidate.length or 0 for pair in rows],
-        level=level,
-    )
-    return {name: replace(fit, estimate=_clustered(fit.estimate, usable[name])) for name, fit in fits.items()}
-
-
-def _clustered(rate: Estimate, pairs: Sequence[Pair]) -> Estimate:
-    """The joint fit takes items to be independent, so its interval is widened as the raw rate's is."""
-    names = clusters(pairs)
-    if (codes := groups(names, pairs)) is None:
-        return rate
-    if too_few(len(pairs), codes):
-        return replace(rate, low=0.0, high=1.0)
-    effect = len(pairs) / stats.effective_size([pair.candidate.value or 0 for pair in pairs], names)
-    wider = effect**0.5 * critical(rate.level, degrees_of_freedom(codes)) / critical(rate.level)
-    low, high = (rate.value + (limit - rate.value) * wider for limit in (rate.low, rate.high))
-    return replace(rate, low=max(low, 0.0), high=min(high, 1.0))

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 from harness.analysis.leaderboard import Duel, Leaderboard, Standing
 from harness.analysis.ranking.duels import stands_out
+from harness.analysis.result import side
 from harness.analysis.units import PLAIN, RATE, Units, count
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks
 
 _NAMES_SHOWN = 4
+_TASTES = {1: "favours length", -1: "favours brevity", 0: "shows no clear taste"}
 _CAUSES = {
     "failures": "failed or missing items could account for the lead",
     "length": "length could account for the lead",
@@ -54,9 +56,8 @@ def _table(result: Leaderboard) -> Table:
     columns: dict[str, Callable[[Standing], str]] = {"rank": _rank, "system": lambda row: row.name}
     if result.basis != "win_rates":
         metric = "score" if result.rule.metric == "mean" else result.rule.metric
-        columns["rating" if result.basis == "votes" else metric] = lambda r: Units.of(result.bounds).score(
-            r.score
-        )
+        units = Units.of(result.bounds)
+        columns["rating" if result.basis == "votes" else metric] = lambda row: units.score(row.score)
     rates = {"wins": "raw", "at equal length": "length_controlled", "by labels": "label_corrected"}
     for title, key in rates.items():
         if any(getattr(row.win_rate, key, None) for row in result.leaderboard):
@@ -77,8 +78,10 @@ def _rank(row: Standing) -> str:
 def _rate(key: str, baseline: str | None) -> Callable[[Standing], str]:
     def cell(row: Standing) -> str:
         rate = getattr(row.win_rate, key, None)
-        mark = "~" * (row.extrapolated and key == "length_controlled")
-        return "" if rate is None else "50.0%" if row.name == baseline else mark + RATE.score(rate)
+        if rate is None:
+            return ""
+        mark = "~" if row.extrapolated and key == "length_controlled" else ""
+        return "50.0%" if row.name == baseline else mark + RATE.score(rate)
 
     return cell
 
@@ -113,13 +116,7 @@ def _circumstances(result: Leaderboard) -> Iterator[tuple[str, str]]:
     if any(row.extrapolated for row in result.leaderboard):
         yield "~", "an extrapolation: few of its answers are as long, or as short, as the baseline's"
     if slope := result.length_slope:
-        taste = (
-            "favours length"
-            if slope.low > 0
-            else "favours brevity"
-            if slope.high < 0
-            else "shows no clear taste"
-        )
+        taste = _TASTES[side(slope)]
         yield "joint fit", f"the judge {taste}: slope {PLAIN.difference(slope)} on the log ratio of lengths"
     if result.judges:
         yield "judge", ", ".join(result.judges)
