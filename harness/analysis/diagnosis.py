@@ -148,13 +148,14 @@ class Diagnosis(Result):
     subject: str
     found: bool
     findings: list[Reason]
-    limits: list[Reason]
-    """What this diagnosis could have missed, and what qualifies its figures."""
+    reasons: list[Reason]
+    """Caveats: what this diagnosis could have missed, and what qualifies its figures."""
     level: float
     slices: Slices | None = None
     context: Variants | None = None
     contamination: Contamination | None = None
     checkpoints: Checkpoints | None = None
+    simulated: bool = False
     entry: str | None = None
 
     def rows(self) -> list[Frozen]:

@@ -8,14 +8,8 @@ from harness.cli.program import output, working
 if TYPE_CHECKING:
     from harness.analysis.diagnosis import DiagnosisKind
 
-missing = click.option(
-    "--missing",
-    type=click.Choice(["worst", "drop", "zero"]),
-    help="What a failure counts as: the worst for a difference, nothing, or the lowest score.  [default: worst]",
-)
 
-
-def shared(function: options.F) -> options.F:
+def _shared(function: options.F) -> options.F:
     return options.level(options.note(options.reading(options.common(function))))
 
 
@@ -28,8 +22,11 @@ def _diagnose(kind: "DiagnosisKind", *sources: str, as_json: bool, **arguments: 
 
 
 @click.group("diagnose")
-def command() -> None:
+@options.before_subcommand
+@click.pass_context
+def command(ctx: click.Context, logs: str | None, as_json: bool) -> None:
     """Look for what an interval cannot see."""
+    options.hand_down(ctx)
 
 
 @command.command()
@@ -37,8 +34,8 @@ def command() -> None:
 @click.option("--by", multiple=True, metavar="FIELD", help="A metadata field.  [default: all that suit]")
 @click.option("--pairs", metavar="FILE", help="A table of judged pairs, instead of runs.")
 @options.metric
-@missing
-@shared
+@options.missing
+@_shared
 def slices(runs: tuple[str, ...], **arguments: Any) -> None:
     """Break a score or a difference down by metadata.
 
@@ -50,15 +47,15 @@ def slices(runs: tuple[str, ...], **arguments: Any) -> None:
 @command.command()
 @click.argument("runs", nargs=-1, required=True, metavar="RUN...")
 @click.option("--variant", metavar="FIELD", help="In one run, the field that names an item's wording.")
-@click.option("--pair", metavar="FIELD", help="In one run, the field that one question's wordings share.")
+@click.option("--pair-by", metavar="FIELD", help="In one run, the field that one question's wordings share.")
 @click.option("--reference", metavar="VALUE", help="The wording to compare with.  [default: the first]")
 @options.metric
-@missing
-@shared
+@options.missing
+@_shared
 def context(runs: tuple[str, ...], **arguments: Any) -> None:
     """Compare wordings of the same items, as pairs.
 
-    Give a run for each wording, the reference first, or one run with --variant and --pair.
+    Give a run for each wording, the reference first, or one run with --variant and --pair-by.
     """
     _diagnose("context", *runs, **arguments)
 
@@ -72,8 +69,8 @@ def context(runs: tuple[str, ...], **arguments: Any) -> None:
 @click.option("--threshold", type=float, help="The share of an item's words that must match.  [default: 0.5]")
 @click.option("--reworded", metavar="RUN", help="The same system's run on freshly worded items.")
 @options.metric
-@missing
-@shared
+@options.missing
+@_shared
 def contamination(source: str, **arguments: Any) -> None:
     """Look for leaked and duplicate items."""
     _diagnose("contamination", source, **arguments)
@@ -83,7 +80,7 @@ def contamination(source: str, **arguments: Any) -> None:
 @click.argument("file")
 @click.option("--items", type=int, help="Held-out items behind the metric, if it is a rate.")
 @click.option("--minimize", is_flag=True, help="A lower metric is better.")
-@shared
+@_shared
 def checkpoints(file: str, **arguments: Any) -> None:
     """Pick a checkpoint by its metric, not its loss.
 

@@ -10,13 +10,12 @@ UNSOUND = 1
 
 
 @click.group("ledger", invoke_without_command=True)
-@options.common
+@options.before_subcommand
 @click.pass_context
 def command(ctx: click.Context, logs: str | None, as_json: bool) -> None:
-    """List the recorded verdicts, register a plan, or verify the record."""
-    if name := ctx.invoked_subcommand:
-        # These two flags mean the same before a subcommand as after it.
-        ctx.default_map = {name: ctx.params}
+    """List the verdicts, register a plan, or verify the record."""
+    if ctx.invoked_subcommand:
+        options.hand_down(ctx)
         return
     from harness.workflows.browse import list_entries
 
@@ -30,7 +29,7 @@ def command(ctx: click.Context, logs: str | None, as_json: bool) -> None:
 @click.option("--attempts", type=int, default=1, help="Candidates you may try.  [default: 1]")
 @options.metric
 @options.level
-@click.option("--margin", type=float, help="A difference too small to matter, such as 0.02.")
+@options.margin
 @click.option("--limit", type=int, help="Use only the first N items.")
 @click.option("--data", metavar="FILE", help="A table that replaces the task's items.")
 @options.note

@@ -1,7 +1,7 @@
 """Flags that several commands share. Each becomes the API's keyword argument of the same name."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import click
@@ -31,13 +31,18 @@ def _prices(
     return {name: (price.input, price.output) for name, price in parse_prices(texts).items()}
 
 
-as_json = click.option(
-    "--json", "as_json", is_flag=True, callback=reserve_stdout, help="Print one JSON document."
-)
+_json = partial(click.option, "--json", "as_json", is_flag=True, help="Print one JSON document.")
+as_json = _json(callback=reserve_stdout)
 logs = click.option("--logs", metavar="DIR", help="The logs folder.  [default: $HARNESS_LOGS, or logs]")
 note = click.option("--note", metavar="TEXT", help="A remark to keep in the ledger.")
 metric = click.option("--metric", metavar="NAME", help="mean, pass@K or pass^K.  [default: mean]")
 level = click.option("--level", type=float, help="Confidence level.  [default: 0.95]")
+margin = click.option("--margin", type=float, help="A difference too small to matter, such as 0.02.")
+missing = click.option(
+    "--missing",
+    type=click.Choice(["worst", "drop", "zero"]),
+    help="What a failure counts as: the worst for the leader, nothing, or the lowest score.  [default: worst]",
+)
 allow_code = click.option("--allow-code", is_flag=True, help="Permit running programs that a model wrote.")
 prices = click.option(
     "--price",
@@ -78,15 +83,11 @@ calling = _group(
 deciding = _group(
     metric,
     level,
-    click.option("--margin", type=float, help="A difference too small to matter, such as 0.02."),
+    margin,
     click.option(
         "--method", type=click.Choice(["score", "bootstrap", "t"]), help="The interval.  [default: score]"
     ),
-    click.option(
-        "--missing",
-        type=click.Choice(["worst", "drop", "zero"]),
-        help="What a failure counts as: the worst for the leader, nothing, or the lowest score.  [default: worst]",
-    ),
+    missing,
     click.option(
         "--gate",
         type=click.Choice(["better", "not-worse"]),
@@ -96,3 +97,11 @@ deciding = _group(
 )
 
 common = _group(logs, as_json)
+
+# Standard output is reserved once, so that is left to the subcommand.
+before_subcommand = _group(logs, _json())
+
+
+def hand_down(ctx: click.Context) -> None:
+    """Have a group's flags mean the same before its subcommand as after it."""
+    ctx.default_map = {ctx.invoked_subcommand or "": ctx.params}

@@ -64,10 +64,6 @@ class Ledger:
             logging.getLogger("harness").warning("%s It is left out.", fault.message)
         return entries
 
-    def damage(self) -> list[str]:
-        """What is wrong with each line that `entries` leaves out."""
-        return [fault.message for fault in self.read()[1]]
-
     def read(self, *mentions: str) -> tuple[list[Entry], list[Fault]]:
         texts = [mention.encode() for mention in mentions]
         found = [

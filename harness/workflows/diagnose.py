@@ -8,14 +8,14 @@ from typing import Any, Unpack
 from harness.analysis.diagnosing import symptoms, variants
 from harness.analysis.diagnosing.checkpoints import select
 from harness.analysis.diagnosing.contamination import overlap_scores
-from harness.analysis.diagnosing.observations import items_of, run_limits
+from harness.analysis.diagnosing.observations import items_of
 from harness.analysis.diagnosing.overlap import FEWEST_WORDS, Search, duplicates
 from harness.analysis.diagnosing.slices import FEWEST_ITEMS, run_slices, slices
 from harness.analysis.diagnosis import Contamination, Diagnosis, DiagnosisKind
 from harness.analysis.metrics import declared_bounds
 from harness.analysis.result import Frozen
 from harness.errors import InputError, unknown
-from harness.store.log import Log
+from harness.store.judgings import Judging
 from harness.store.runs import Run
 from harness.store.tables import table_name
 from harness.tasks.task import Task
@@ -26,9 +26,16 @@ from harness.workflows.importing import resolve_run
 from harness.workflows.record import record
 from harness.workflows.subjects import Name, compared_runs, task_or_run
 
+_NGRAM, _THRESHOLD = 13, 0.5
+_SOUGHT = {
+    "slices": "a slice that differs",
+    "context": "an effect of wording",
+    "contamination": "signs of leaked or duplicate items",
+    "checkpoints": "loss and metric diverging",
+}
 _ARGUMENTS = {
     "slices": ("by", "pairs"),
-    "context": ("variant", "pair", "reference"),
+    "context": ("variant", "pair_by", "reference"),
     "contamination": ("corpus", "ngram", "threshold", "reworded"),
     "checkpoints": ("items", "minimize"),
 }
@@ -40,7 +47,7 @@ def diagnose(
     by: str | Sequence[str] = (),
     pairs: Name | None = None,
     variant: str | None = None,
-    pair: str | None = None,
+    pair_by: str | None = None,
     reference: str | None = None,
     corpus: Name | Sequence[Name] = (),
     ngram: int | None = None,
@@ -53,25 +60,26 @@ def diagnose(
     """Make one diagnosis, and record it in the ledger.
 
     - "slices" of a run, two runs, a verdict's entry or a table of `pairs`, `by` the fields named or all.
-    - "context" of a run for each wording, or of one run with a `variant` and a `pair` field.
+    - "context" of a run for each wording, or of one run with a `variant` and a `pair_by` field.
     - "contamination" of a task or run, against a `corpus` and a run on `reworded` items.
     - "checkpoints" in a table of loss and metric, measured on so many `items`.
     """
     _check_arguments(kind, locals())
     context = Context(options)
-    if kind != "slices" and kind != "context" and len(sources) != 1:
+    if kind in ("contamination", "checkpoints") and len(sources) != 1:
         raise InputError(f"Give one {'table' if kind == 'checkpoints' else 'task or run'} to diagnose.")
     if kind == "contamination":
         paths = [corpus] if isinstance(corpus, str | Path) else corpus
-        settings = 13 if ngram is None else ngram, 0.5 if threshold is None else threshold
-        return _contamination(context, sources[0], paths, *settings, reworded)
+        ngram = _NGRAM if ngram is None else ngram
+        threshold = _THRESHOLD if threshold is None else threshold
+        return _contamination(context, sources[0], paths, ngram, threshold, reworded)
     names = [source for source in sources if not isinstance(source, Task)]
     if len(names) < len(sources):
         raise InputError(f"A task has no scores to diagnose for {kind}. Run it, and give the run's id.")
     if kind == "slices":
         return _slices(context, names, pairs, [by] if isinstance(by, str) else by, options)
     if kind == "context":
-        return _context(context, names, variant, pair, reference)
+        return _context(context, names, variant, pair_by, reference)
     return _checkpoints(context, names[0], items, minimize)
 
 
@@ -92,7 +100,7 @@ def _slices(
     runs, judging = compared_runs(context, names, pairs, options)
     part = (
         slices(runs[0], runs[1], judging, context.rule, by)
-        if runs[1:]
+        if len(runs) == 2
         else run_slices(runs[0], context.rule, by)
     )
     if part.overall is None:
@@ -110,29 +118,21 @@ def _slices(
 
 
 def _context(
-    context: Context, names: Sequence[Name], variant: str | None, pair: str | None, reference: str | None
+    context: Context, names: Sequence[Name], variant: str | None, pair_by: str | None, reference: str | None
 ) -> Diagnosis:
-    if len(names) == 1 and variant and pair:
+    if len(names) == 1 and variant and pair_by:
         runs = [resolve_run(context, names[0])]
-        part = variants.within_run(runs[0], variant, pair, reference, context.rule)
-    elif len(names) > 1 and not (variant or pair or reference):
+        part = variants.within_run(runs[0], variant, pair_by, reference, context.rule)
+    elif len(names) > 1 and not (variant or pair_by or reference):
         runs = [resolve_run(context, name) for name in names]
         part = variants.between_runs(runs, context.rule)
     else:
         raise InputError(
-            "Give a run for each wording, or else one run with --variant FIELD and --pair FIELD."
+            "Give a run for each wording, or else one run with --variant FIELD and --pair-by FIELD."
         )
     subject = f"{', '.join(each.name for each in part.variants)} against {part.reference}"
-    limits = chain(_other_models(runs), symptoms.context_limits(part, context.rule.level))
+    limits = chain(symptoms.wording_limits(runs), symptoms.context_limits(part, context.rule.level))
     return _conclude(context, "context", subject, part, symptoms.context_findings(part), limits, runs)
-
-
-def _other_models(runs: Sequence[Run]) -> symptoms.Words:
-    if len({tuple(run.header.system.models) for run in runs} - {()}) > 1:
-        yield (
-            "models",
-            "The runs name different models, so a gap may come from the model and not the wording.",
-        )
 
 
 def _contamination(
@@ -174,7 +174,7 @@ def _contamination(
         scores=scores,
         rewording=rewording,
     )
-    limits = chain(_other_models(runs), symptoms.contamination_limits(part, rule.level))
+    limits = chain(symptoms.wording_limits(runs), symptoms.contamination_limits(part, rule.level))
     findings = symptoms.contamination_findings(part, rule.level)
     return _conclude(context, "contamination", subject.name, part, findings, limits, runs)
 
@@ -194,20 +194,21 @@ def _conclude(
     part: Frozen,
     findings: symptoms.Words,
     limits: symptoms.Words,
-    evidence: Sequence[Log],
+    evidence: Sequence[Run | Judging],
 ) -> Diagnosis:
-    found = symptoms.reasons(findings)
+    found, runs = symptoms.reasons(findings), [log for log in evidence if isinstance(log, Run)]
+    sources = [*(run.header.system for run in runs), *(log.header.judge for log in evidence)]
     result = Diagnosis.model_validate(
         {
             "kind": kind,
             "subject": subject,
             "found": bool(found),
             "findings": found,
-            "limits": symptoms.reasons(limits)
-            + run_limits([log for log in evidence if isinstance(log, Run)]),
+            "reasons": symptoms.reasons(chain(limits, symptoms.run_limits(runs))),
+            "simulated": any(source and source.simulated for source in sources),
             "level": context.rule.level,
             kind: part,
         }
     )
-    summary = f"{kind} of {subject}: {'found' if found else 'nothing found'}"
+    summary = f"{subject}: {'found' if found else 'did not find'} {_SOUGHT[kind]}"
     return record(context, "diagnosis", summary, result, evidence)

@@ -13,12 +13,12 @@ from harness.analysis.planning.pilot import Pilot
 from harness.errors import InputError
 from harness.store.labels import Labels
 from harness.store.log import Log
-from harness.workflows.browse import find_entry
 from harness.workflows.compare import recall
 from harness.workflows.context import Context, Options
 from harness.workflows.importing import resolve_run
 from harness.workflows.record import record
-from harness.workflows.verdicts import Match, recorded_comparison
+from harness.workflows.subjects import find_verdict, inherited_rule
+from harness.workflows.verdicts import Match
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -72,10 +72,9 @@ def _open(
         )
     if len(names) == 2:
         match = recall(context, Match(resolve_run(context, names[0]), resolve_run(context, names[1])))
-    elif entry := find_entry(context.logs, names[0]):
+    elif entry := find_verdict(context, names[0]):
         match = Match.of(context.logs, entry, as_recorded=False)
-        chosen = {key: value for key, value in rule if options.get(key)}
-        rule = recorded_comparison(entry).rule.model_copy(update=chosen)
+        rule = inherited_rule(entry, context, options)
     else:
         run = resolve_run(context, names[0])
         return Pilot.of_run(run, rule), rule, [run]

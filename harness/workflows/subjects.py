@@ -1,8 +1,9 @@
-"""Telling what a name stands for, where a diagnosis takes several kinds of thing."""
+"""Telling what a name stands for, where a diagnosis or a plan takes several kinds of thing."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.analysis.comparison import Rule
 from harness.errors import InputError
 from harness.store.judgings import Judging
 from harness.store.ledger import Entry
@@ -25,9 +26,8 @@ def compared_runs(
     """The runs and judgments that the names stand for. A verdict's entry also sets the rule's defaults."""
     if pairs:
         match = import_pairs(context, pairs)
-    elif len(names) == 1 and (entry := _verdict(context, names[0])):
-        chosen = {key: value for key, value in context.rule if options.get(key) is not None}
-        context.rule = recorded_comparison(entry).rule.model_copy(update=chosen)
+    elif len(names) == 1 and (entry := find_verdict(context, names[0])):
+        context.rule = inherited_rule(entry, context, options)
         match = Match.of(context.logs, entry)
     else:
         runs = [resolve_run(context, name) for name in names]
@@ -42,13 +42,19 @@ def compared_runs(
     return runs, judging
 
 
-def _verdict(context: Context, name: Name) -> Entry | None:
+def find_verdict(context: Context, name: Name) -> Entry | None:
     if name != "latest":
         return find_entry(context.logs, name)
-    # The newest entry of all is often the diagnosis just before this one.
+    # The newest entry of all is often the diagnosis or plan just before this one.
     if verdicts := [entry for entry in context.logs.ledger.entries() if entry.kind == "verdict"]:
         return verdicts[-1]
     raise InputError("The ledger holds no verdict yet. Make one with `harness compare`.")
+
+
+def inherited_rule(entry: Entry, context: Context, options: Options) -> Rule:
+    """A verdict's own rule, but for the flags that are given now."""
+    chosen = {key: value for key, value in context.rule if options.get(key) is not None}
+    return recorded_comparison(entry).rule.model_copy(update=chosen)
 
 
 def task_or_run(context: Context, source: Name | Task) -> Task | Run:

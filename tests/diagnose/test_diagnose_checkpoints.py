@@ -17,7 +17,7 @@ def test_the_metric_and_the_loss_pick_different_checkpoints(data, flags):
     part = result["checkpoints"]
     assert (part["selected"]["name"], part["selected"]["metric"]) == ("8", 0.89)
     assert (part["lowest_loss"]["name"], part["lowest_loss"]["metric"]) == ("15", 0.765)
-    assert (result["found"], len(part["curve"]), result["limits"][0]["code"]) == (True, 15, "optimistic")
+    assert (result["found"], len(part["curve"]), result["reasons"][0]["code"]) == (True, 15, "optimistic")
     assert harness_json("show", result["entry"]) == result
 
 
@@ -32,7 +32,7 @@ def test_a_falling_error_rate_agrees_with_the_loss_and_gaps_are_counted():
 
 def test_too_few_checkpoints_are_untested_unless_the_items_are_known():
     file = curve([0.9, 0.5])
-    assert "untested" in [limit.code for limit in api.diagnose("checkpoints", file).limits]
+    assert "untested" in [limit.code for limit in api.diagnose("checkpoints", file).reasons]
     assert api.diagnose("checkpoints", file, items=100).found
     assert "from 0 to 1" in refusal("diagnose", "checkpoints", curve([90, 50]), "--items", 100)
 

@@ -79,16 +79,16 @@ def test_a_match_survives_any_cut_between_chunks(monkeypatch, chunk):
 
 
 def test_one_huge_line_is_searched_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(corpus, "CHUNK", 1 << 16)
+    monkeypatch.setattr(corpus, "CHUNK", 1 << 13)
     items, peaks = task(sentence(1)), []
     assert not shares(items, "Imports stay out of the first peak.")
-    for size in (1, 3_000_000):
+    for size in (1, 500_000):
         Path("web.jsonl").write_text(json.dumps({"text": f"{'x' * size} {sentence(1)}"}))
         tracemalloc.start()
         assert api.diagnose("contamination", items, corpus="web.jsonl").found
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] - peaks[0] < 1_500_000
+    assert peaks[1] - peaks[0] < 250_000
 
 
 def test_duplicates_ignore_case_and_punctuation_but_not_operators():

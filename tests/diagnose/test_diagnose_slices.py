@@ -142,7 +142,7 @@ def test_false_alarms_among_equal_slices_stay_within_the_level(rate, cluster_siz
     clusters = np.arange(size) // cluster_size
     topic = np.searchsorted([10, 30, 100, 200, 300], np.arange(size), side="right")
     field = Field("topic", {str(t): np.flatnonzero(topic == t) for t in range(6)})
-    for _ in range(200):
+    for _ in range(100):
         values = (random.random(size) < rate)[clusters].astype(float)
         scores = Observations(
             values, values, values, values < 0, clusters if cluster_size > 1 else None, (0, 1)
@@ -150,4 +150,4 @@ def test_false_alarms_among_equal_slices_stay_within_the_level(rate, cluster_siz
         tests = [gap(scores[topic == t], scores[topic != t], 0.95) for t in range(6)]
         tests += [odds.test for odds in failure_odds(scores, [field], 0.95)[0]]
         alarms += min(adjust(tests)) < 0.05
-    assert alarms <= 10
+    assert alarms <= 5

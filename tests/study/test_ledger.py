@@ -165,9 +165,7 @@ def test_damaged_line_neither_blocks_nor_hides_verdicts(damage):
     second = borderline()["entry"]
     listing = harness("ledger", "--json")
     assert [entry["id"] for entry in json.loads(listing.stdout)["entries"]] == [first, second]
-    (message,) = Logs().ledger.damage()
-    assert "line 2" in message
-    assert message in listing.stderr
+    assert "ledger.jsonl, line 2" in listing.stderr
 
 
 def git(*arguments):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from harness import stats
 from harness.analysis.comparison import Rule
 from harness.analysis.metrics import Bounds, Cell, Metric, cell, clusters_of, extremes
-from harness.analysis.result import Reason
+from harness.analysis.sequential import dispatched
 from harness.errors import InputError
 from harness.records import Item
 from harness.stats import Estimate, Paired
@@ -122,9 +122,9 @@ def significant(p_value: float | None, level: float) -> bool:
 
 
 def cells_of(run: Run, rule: Rule) -> dict[str, Cell]:
-    """The items that have a score of their own, or should have."""
+    """The items that have a score of their own, or should have. Those that an early stop spared are left out."""
     metric, bounds = Metric.parse(rule.metric), extremes([run])
-    graded = (id for id, item in run.items.items() if item.kind != "pairwise")
+    graded = (id for id in dispatched(run) if run.items[id].kind != "pairwise")
     cells = {id: cell(run, id, metric, bounds, rule.missing == "zero") for id in graded}
     if not cells:
         raise InputError(f"{run.name} has no scores of its own. Grade it with `harness score`.")
@@ -143,14 +143,3 @@ def observe(run: Run, rule: Rule) -> tuple[list[str], Observations]:
 def items_of(run: Run) -> dict[str, Item]:
     # By offset, since most of a log is replies.
     return {id: run.prompt(id).item for id in run.items}
-
-
-def run_limits(runs: Sequence[Run]) -> list[Reason]:
-    """What qualifies any diagnosis of these runs."""
-    limits = []
-    if any(run.header.sequential for run in runs):
-        message = "A run could stop early, and these intervals do not allow for that: they may be too narrow."
-        limits.append(Reason(code="sequential", message=message))
-    if any(source and source.simulated for run in runs for source in (run.header.system, run.header.judge)):
-        limits.append(Reason(code="simulated", message="A mock took part, so this is a simulation."))
-    return limits

@@ -1,6 +1,6 @@
 """What each diagnosis found, in words, and what it could have missed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import median
 
 from harness.analysis.diagnosing.checkpoints import FEWEST_FOR_NOISE
@@ -8,6 +8,7 @@ from harness.analysis.diagnosing.observations import significant
 from harness.analysis.diagnosis import Checkpoints, Contamination, Corpus, Slices, Variant, Variants
 from harness.analysis.result import Reason
 from harness.analysis.units import PLAIN, Units, count
+from harness.store.runs import Run
 
 Words = Iterator[tuple[str, str]]
 """Each is a code and a message."""
@@ -15,6 +16,22 @@ Words = Iterator[tuple[str, str]]
 
 def reasons(words: Words) -> list[Reason]:
     return [Reason(code=code, message=message) for code, message in words]
+
+
+def run_limits(runs: Sequence[Run]) -> Words:
+    if any(run.header.sequential for run in runs):
+        yield (
+            "sequential",
+            "A run could stop early, and these intervals do not allow for that: they may be too narrow.",
+        )
+
+
+def wording_limits(runs: Sequence[Run]) -> Words:
+    if len({tuple(run.header.system.models) for run in runs} - {()}) > 1:
+        yield (
+            "models",
+            "The runs name different models, so a gap may come from the model and not the wording.",
+        )
 
 
 def slice_findings(part: Slices) -> Words:

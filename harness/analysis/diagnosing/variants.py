@@ -39,12 +39,12 @@ def between_runs(runs: Sequence[Run], rule: Rule) -> Variants:
     return _compare(wordings, declared_bounds(runs), rule)
 
 
-def within_run(run: Run, variant: str, pair: str, reference: str | None, rule: Rule) -> Variants:
-    """The items whose `pair` field is equal are one question, in the wordings that `variant` names."""
+def within_run(run: Run, variant: str, pair_by: str, reference: str | None, rule: Rule) -> Variants:
+    """The items whose `pair_by` field is equal are one question, in the wordings that `variant` names."""
     columns, cells = columns_of(run), cells_of(run, rule)
     columns.setdefault("cluster", {id: item.cluster for id, item in run.items.items() if item.cluster})
     known = {name: column for name, column in columns.items() if column}
-    names, keys = (known[find_field(field, known)] for field in (variant, pair))
+    names, keys = (known[find_field(field, known)] for field in (variant, pair_by))
     grouped: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     clusters: dict[str, str | None] = {}
     for id, cell in cells.items():
@@ -129,7 +129,7 @@ def _shared(first: Wording, second: Wording) -> tuple[list[str], list[str] | Non
     if not keys:
         raise InputError(
             f'"{first.name}" and "{second.name}" have no item in common. '
-            "Give each question one id in both runs, or one value of the --pair field in both wordings."
+            "Give each question one id in both runs, or one value of the --pair-by field in both wordings."
         )
     return keys, clusters_of(keys, [first.clusters[key] or second.clusters[key] for key in keys])
 

@@ -103,9 +103,8 @@ class Pilot:
         if sizes.max() > 1:
             size = float(sizes @ sizes / sizes.sum())
             variation = replace(variation, design_effect=self.design_effect, cluster_size=size)
-            measured += [f"{len(sizes)} clusters measure their effect only roughly."] * (
-                len(sizes) < _FEW_CLUSTERS
-            )
+            if len(sizes) < _FEW_CLUSTERS:
+                measured.append(f"{len(sizes)} clusters measure their effect only roughly.")
         if corrected := self.corrected:
             variance = len(self.values) * variance_of(corrected) / variation.design_effect
             variation = replace(variation, variance=variance, paired=variance, disagreement=None)

@@ -37,9 +37,13 @@ def _(result: Diagnosis) -> list[Block]:
         blocks += _checkpoints(result.checkpoints)
     blocks += [
         Heading("Limits"),
-        Facts([(limit.code.replace("_", " "), limit.message) for limit in result.limits]),
+        Facts([(limit.code.replace("_", " "), limit.message) for limit in result.reasons]),
     ]
-    return blocks + [Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True)] * bool(result.entry)
+    if result.simulated:
+        blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
+    if result.entry:
+        blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
+    return blocks
 
 
 def _quiet(result: Diagnosis) -> str:
@@ -51,8 +55,11 @@ def _quiet(result: Diagnosis) -> str:
             + f" The difference is clear of zero in {nonzero:,} of them." * bool(nonzero)
         )
     if part := result.contamination:
-        checks = ["no duplicates", *["no overlap with this corpus"] * bool(part.corpus)]
-        checks += ["no clear drop on fresh wording"] * bool(part.rewording)
+        checks = ["no duplicates"]
+        if part.corpus:
+            checks.append("no overlap with this corpus")
+        if part.rewording:
+            checks.append("no clear drop on fresh wording")
         return f"Among {count(part.items, 'item')} of {result.subject}: {', '.join(checks)}."
     if curve := result.checkpoints:
         picked = f"The metric picks checkpoint {curve.selected.name} ({curve.selected.metric:g})"
