@@ -22,7 +22,7 @@ from harness.bridges.inspect_names import split_task, task_file
 from harness.bridges.inspect_samples import is_settled
 from harness.errors import HarnessError, InputError, ServiceError, unknown
 from harness.models.inspect import InspectModel, fingerprint_all
-from harness.models.keys import scrub
+from harness.models.keys import hide_keys, scrub
 from harness.models.provider import inspect_config
 from harness.plugins import describe_error, load_file
 from harness.runner.budget import Limits
@@ -192,7 +192,8 @@ def _without_key(log: EvalLog, key: str) -> EvalLog:
     errors = (sample.error.traceback for sample in log.samples or [] if sample.error)
     if not key or not any(key in error for error in errors):
         return log
-    clean = EvalLog.model_validate_json(read_eval_log(log.location).model_dump_json().replace(key, "[key]"))
+    # Not every occurrence of `key`: a placeholder such as "x" is part of the items and the log's own fields too.
+    clean = EvalLog.model_validate_json(hide_keys(read_eval_log(log.location).model_dump_json()))
     write_eval_log(clean, log.location)
     return clean
 

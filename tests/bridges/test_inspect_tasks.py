@@ -129,3 +129,20 @@ def test_using_inspects_scorers_does_not_make_a_task_inspects(task):
     Path("ours.py").write_text("import harness\nfrom inspect_ai.scorer import match\ntask = harness.Task()")
     assert is_inspect_task(task) and is_inspect_task(f"{task}@doubles#match")
     assert not any(map(is_inspect_task, ["ours.py", "gsm8k", "data/items.csv", harness.Task(items=["Hi"])]))
+
+
+@pytest.mark.parametrize("place", ["Task(dataset, ", "Sample("])
+def test_a_local_sandbox_needs_permission_before_any_call(task, place):
+    Path(task).write_text(TASK.replace(place, f'{place}sandbox="local", '))
+    with Endpoint(lambda request: "2") as server:
+        command = ["run", task, "-m", f"m@{server.url}", "--limit", 1]
+        assert "--allow-code" in refusal(*command)
+        assert not server.requests
+        assert harness_json(*command, "--allow-code")["runs"][0]["scored"] == 1
+
+
+def test_a_placeholder_key_in_an_error_does_not_rewrite_the_log(task, monkeypatch):
+    with Endpoint(lambda request: Error(400) if "2" in request.prompt else "2") as server:
+        monkeypatch.setenv(server.key_variable, "e")
+        [run] = harness_json("run", task, "-m", f"m@{server.url}", "--limit", 2, status=3)["runs"]
+    assert (run["scored"], run["total"]) == (1, 2)
