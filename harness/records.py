@@ -169,6 +169,10 @@ class Sample(Call):
     """An agent's turns and tool calls."""
 
 
+AMONG_OTHER_WORDS = "The reply holds the target among other words."
+"""The explanation of a 0 that is in doubt, since nobody chose the rule that gave it."""
+
+
 class Score(Record):
     """A scorer's grade for one sample."""
 

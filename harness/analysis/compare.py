@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from harness.analysis import reasons
-from harness.analysis.comparison import Comparison, Rule, Stopping
+from harness.analysis import reasons, wording
+from harness.analysis.comparison import Comparison, Finding, Rule, Stopping
 from harness.analysis.findings import Setting, find, find_overall
 from harness.analysis.metrics import Bounds, Metric, declared_bounds
 from harness.analysis.pairing import Pairing, distinct_names
+from harness.analysis.result import Reason
 from harness.analysis.summary import spending
 from harness.errors import InputError
 from harness.models.prices import Price
@@ -46,6 +47,8 @@ def compare(
         kind: find(group, replace(setting, course=setting.course and pairing.course(kind)))
         for kind, group in by_kind.items()
     }
+    if "rule" in kinds and (doubt := wording.doubt(runs)):
+        kinds["rule"] = _in_doubt(kinds["rule"], Reason(code="wording", message=doubt), wording.matters(runs))
     whole = find_overall(pairs, setting, kinds) if len(kinds) > 1 else kinds.popitem()[1]
     headers: list[Header] = [run.header for run in runs if "rubric" in by_kind]
     headers += [judging.header] if judging else []
@@ -64,6 +67,12 @@ def compare(
             source.simulated for source in (baseline.header.system, candidate.header.system, *judges)
         ),
     )
+
+
+def _in_doubt(finding: Finding, reason: Reason, matters: bool) -> Finding:
+    if not matters or (finding.labels and finding.labels.difference):
+        return finding.model_copy(update={"reasons": [*finding.reasons, reason]})
+    return finding.model_copy(update={"verdict": "withheld", "reasons": [reason], "items_needed": None})
 
 
 def require_sequence(bounds: Bounds | None, rule: Rule) -> None:

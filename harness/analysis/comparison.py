@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
+from harness.analysis import wording
 from harness.analysis.result import Frozen, Reason, Result, side
 from harness.analysis.summary import Spending
 from harness.analysis.units import count
@@ -199,6 +200,8 @@ class Comparison(Finding, Result):
     def next(self) -> str | None:
         """What would settle the matter."""
         code = self.reasons[0].code
+        if any(finding.reasons[0].code == "wording" for finding in (self, *self.kinds.values())):
+            return wording.REMEDY
         if code in ("noise", "too_few"):
             return self._more()
         if code == "failures":

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from harness.analysis import wording
 from harness.analysis.metrics import Metric, average, cell, clusters_of, extremes
 from harness.analysis.result import Frozen, Result
 from harness.analysis.sequential import Course, dispatched
@@ -85,7 +86,7 @@ def summarise(
         failure_rate_below=1 - mean.low if mean and flawless else None,
         simulated=header.system.simulated or bool(header.judge and header.judge.simulated),
         isolation=header.isolation,
-        notes=header.notes,
+        notes=header.notes + [f"{text} {wording.REMEDY}" for text in [wording.doubt([run])] if text],
         skipped=len(run.items) - len(asked) if header.sequential else None,
     )
 

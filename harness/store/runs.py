@@ -8,7 +8,18 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness.errors import InputError
-from harness.records import Item, Judgment, Kind, Prompt, RunHeader, Sample, Score, Status, Stop
+from harness.records import (
+    AMONG_OTHER_WORDS,
+    Item,
+    Judgment,
+    Kind,
+    Prompt,
+    RunHeader,
+    Sample,
+    Score,
+    Status,
+    Stop,
+)
 from harness.store.log import Line, Log, Tally, read_header
 
 
@@ -51,6 +62,8 @@ class Run(Log):
         self.items: dict[str, ItemSummary] = {}
         self.tally = Tally()
         self.judge_tally = Tally()
+        self.doubted: set[tuple[str, int]] = set()
+        """The samples that scored 0 though they hold the target."""
 
     @classmethod
     def open(cls, path: Path, end: int | None = None) -> Self:
@@ -84,6 +97,8 @@ class Run(Log):
             sample.score = record.value if record.status == "ok" else None
             if isinstance(record, Judgment):
                 self.judge_tally.add(record)
+            elif record.explanation == AMONG_OTHER_WORDS:
+                self.doubted.add((record.item, record.sample))
 
     def expected(self, item: ItemSummary) -> int:
         """How many samples an item should have."""

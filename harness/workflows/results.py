@@ -38,6 +38,8 @@ class Runs(Result):
     """A pairwise judge's second opinion on items that a scorer graded."""
     activity: Activity | None = None
     dry_run: DryRun | None = None
+    graders: dict[str, int] = {}
+    """How many items go to each scorer, and to each kind of judge."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

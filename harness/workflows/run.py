@@ -1,5 +1,6 @@
 """`harness run`: systems on a task, and the verdict between them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
@@ -90,7 +91,9 @@ async def arun(
     grading = Grading(items, loaded.place, scorer, listed(judge or loaded.judge), len(systems))
     job = Job(loaded, items, systems, grading, samples or loaded.samples, stop_early)
     job.check(context)
-    return Runs(runs=[], dry_run=rehearse(context, job)) if dry_run else await job.run(context)
+    result = Runs(runs=[], dry_run=rehearse(context, job)) if dry_run else await job.run(context)
+    names = (f"the {g} judge" if isinstance(g, str) else g.source.name for g in map(grading.grader, items))
+    return result.model_copy(update={"graders": dict(Counter(names))})
 
 
 run = blocking(arun)

@@ -66,8 +66,11 @@ def details(run: RunSummary) -> Iterator[tuple[str, str]]:
 
 @present.register
 def _(result: Runs) -> list[Block]:
+    shares = ", ".join(f"{count(size, 'item')} by {name}" for name, size in result.graders.items())
+    graders = [Paragraph(f"Grading: {shares}.")] * bool(shares)
     if result.dry_run:
-        return _dry_run(result.dry_run)
+        headline, *rest = _dry_run(result.dry_run)
+        return [headline, *graders, *rest]
     blocks: list[Block] = []
     if result.comparison:
         blocks += present(result.comparison)
@@ -76,6 +79,7 @@ def _(result: Runs) -> list[Block]:
         blocks.append(Facts([row for run in result.runs for row in _under_name(run)]))
     else:
         blocks += [block for run in result.runs for block in present(run)]
+    blocks += graders
     if result.activity and result.activity.saved:
         blocks.append(Paragraph(f"Stopping early saved {count(result.activity.saved, 'call')}."))
     return blocks + activity_blocks(result.activity)

@@ -11,7 +11,7 @@ from harness.store.text import notice
 ALIASES = {
     "id": ("task_id",),
     "input": ("question", "prompt"),
-    "target": ("answer", "reference"),
+    "target": ("answer", "reference", "expected_answer", "expected_output", "correct_answer", "ground_truth"),
     "output": ("completion",),
 }
 NAMES = frozenset(
