@@ -14,6 +14,24 @@ from harness.errors import InputError
 from harness.plugins import explain
 from harness.records import Item
 
+_TEXTS = ("a", "answer", "completion", "output", "output_a", "prediction", "reply", "response")
+_FROM_THE_ITEM = ("expected", "gold", "item", "reference", "target")
+
+
+def check_order(owner: str, function: Callable[..., object], wanted: str) -> None:
+    """Refuse a function written for another tool's arguments: `output == target` would run, and never hold."""
+    parameters = inspect.signature(function).parameters.values()
+    given = [one for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD and one.default is one.empty]
+    if given and (
+        given[0].name in _TEXTS
+        or given[0].annotation in (str, "str")
+        or any(one.name in _FROM_THE_ITEM for one in given[1:])
+    ):
+        raise InputError(
+            f"{owner} takes ({', '.join(one.name for one in given)}), but is called with {wanted}. "
+            "The question is item.question, and the right answers are item.targets."
+        )
+
 
 class ItemType:
     def __init__(self, function: Callable[..., object]) -> None:

@@ -14,7 +14,7 @@ from harness.models import load_model
 from harness.models.base import Model
 from harness.plugins import fingerprint, keyword_parameters
 from harness.records import Item, Message, Source
-from harness.typed import ItemType
+from harness.typed import ItemType, check_order
 
 _SLOTS: dict[str, Slot] = {"a": "A", "b": "B", "tie": "tie"}
 
@@ -31,12 +31,15 @@ def shown_parameters(function: Callable[..., Any]) -> list[str]:
 class FunctionJudge(Judge):
     def __init__(self, name: str, function: Callable[..., Any], options: Mapping[str, Any]) -> None:
         shown = shown_parameters(function)
-        parameters = list(inspect.signature(function).parameters)
-        if len(shown) not in (2, 3) or parameters[: len(shown)] != shown:
+        parameters = inspect.signature(function).parameters
+        # With a default, the third of (item, output, words=50) is an option, and not a second answer.
+        optional = any(parameters[one].default is not inspect.Parameter.empty for one in shown)
+        if len(shown) not in (2, 3) or list(parameters)[: len(shown)] != shown or optional:
             raise InputError(
                 f"judge {name} must take (item, a, b) or (item, output), then `ask` if it calls a model. "
                 "Put a * before its options."
             )
+        check_order(f"judge {name}", function, "(item, a, b) or (item, output)")
         self._asks = "ask" in parameters
         if self._asks and not inspect.iscoroutinefunction(function):
             raise InputError(f"judge {name} takes `ask`, so it must be written with `async def`.")

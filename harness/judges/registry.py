@@ -18,5 +18,5 @@ def judge(function: F) -> F:
     an `Opinion` to log its reasons. Keyword-only parameters are options. An async judge may take `ask`, to
     call a model. A function of options alone builds a `Judge` and returns it.
     """
-    JUDGES.add(function.__name__, function)
+    JUDGES.add(function.__name__, function, function)
     return function

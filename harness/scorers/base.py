@@ -4,7 +4,7 @@ import inspect
 import math
 import reprlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any, TypeVar, overload
@@ -12,7 +12,7 @@ from typing import Any, TypeVar, overload
 from harness.errors import CallError, InputError, unknown
 from harness.plugins import Registry, describe_error, fingerprint, keyword_parameters, parse_options
 from harness.records import Item, Source
-from harness.typed import ItemType
+from harness.typed import ItemType, check_order
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Bounds = tuple[float, float] | None
@@ -81,8 +81,7 @@ def scorer(
 
     def register(function: Function) -> Function:
         plugin = _Plugin(function, bounds, fields, check, inline, runs_code)
-        vars(function)["_harness_scorer"] = plugin
-        registry.add(name or _name(function), plugin)
+        registry.add(name or _name(function), function, plugin)
         return function
 
     return register if function is None else register(function)
@@ -155,13 +154,14 @@ def load_scorer(spec: str | Callable[..., object]) -> Scorer:
             raise InputError(unknown("scorer", name, registry.names()))
     else:
         name, text = _name(spec), ""
-        declared = getattr(spec, "_harness_scorer", _Plugin(spec))
-        plugin = _Plugin(**{**vars(declared), "function": spec})
+        declared = registry.declared(spec)
+        plugin = replace(declared[1], function=spec) if declared else _Plugin(spec)
     options = parse_options(f'scorer "{name}"', text, plugin.function)
     try:
         inspect.signature(plugin.function).bind("item", "output", **options)
     except TypeError:
         raise InputError(f'scorer "{name}" must take (item, output), with any options after a *.') from None
+    check_order(f'scorer "{name}"', plugin.function, "(item, output)")
     return Scorer(spec, plugin, options)
 
 
