@@ -24,6 +24,13 @@ _LABEL = (
 )
 _STEPS = re.compile(r"(?:step )?1[.):] [^\n]*+\n", re.IGNORECASE)
 _EXPLAINED = re.compile(r"\b(?:explanation|reason(?:ing)?|check|because|here's (?:how|why))\b", re.IGNORECASE)
+_SUPPOSED = re.compile(r"\b(?:if|unless|suppose|assume|assuming)(?: that)? the \Z", re.IGNORECASE)
+_DISMISSED = re.compile(
+    r"(?:option |choice )?[^\s,;]{1,20}(?: \([^()]{1,40}\))? "
+    r"(?:(?:is|was|seems|(?:would|must|will) be) (?:\w{1,12}ly |also )?(?:wrong|incorrect|a mistake)"
+    r"|(?:cannot|(?:is|was|would|can|could|does|ca)(?:n't| not)) (?:be )?(?:right|correct|work|fit))\b",
+    re.IGNORECASE,
+)
 _DECORATION = re.compile(
     r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox|boldsymbol)[ ]?\{([^{}]{0,300}+)\}"
     r"|\\(?:left|right|displaystyle)\b|\\[()\[\]!]|\*\*++|__++|\b_|_\b(?!\{)|`"
@@ -56,21 +63,28 @@ def label_pattern(nouns: str, more: str) -> re.Pattern[str]:
 
 
 def statements(text: str, label: re.Pattern[str]) -> Iterator[Statement]:
-    """Each stated answer in a plain text, the last first, since a correction replaces what came before."""
+    """Each stated answer in a plain text, the last first, since a correction replaces what came before.
+
+    One that is only supposed, or is named to be dismissed, replaces nothing, and so comes after the rest.
+    """
     boxes = [(box.start(), *_contents(text, box)) for box in list(_BOX.finditer(text))[-_MOST:]]
-    found: list[tuple[int, Statement]] = []
+    found: list[tuple[bool, int, Statement]] = []
     previous = None
     for start, end, contents in boxes:
         if previous is not None and _ALTERNATIVE.fullmatch(text[previous:start]):
-            contents = f"{found[-1][1].text} or {contents}"[-WINDOW:]
-        found.append((start, Statement(contents, firm=True)))
+            contents = f"{found[-1][-1].text} or {contents}"[-WINDOW:]
+        found.append((True, start, Statement(contents, firm=True)))
         previous = end
     for match in list(label.finditer(text))[-_MOST:]:
         window = text[match.end() : match.end() + WINDOW].lstrip(" \n$:")
         sentence = first_sentence(window)
         if sentence and not _BOX.search(sentence) and not _is_working(text[: min(match.start(), 9)], window):
-            found.append((match.start(), Statement(sentence, firm=match[0].endswith((":", "：", ">")))))
-    return (statement for _, statement in sorted(found, reverse=True) if statement.text.strip())
+            supposed = _SUPPOSED.search(text[max(0, match.start() - 20) : match.start()])
+            meant = not (supposed or _DISMISSED.match(sentence))
+            found.append(
+                (meant, match.start(), Statement(sentence, firm=match[0].endswith((":", "：", ">"))))
+            )
+    return (statement for *_, statement in sorted(found, reverse=True) if statement.text.strip())
 
 
 def _is_working(before: str, window: str) -> bool:

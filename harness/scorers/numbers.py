@@ -18,6 +18,10 @@ _CHARACTERS = str.maketrans(
     {"−": "-", "–": "-", "－": "-", "⁄": "/", "％": "%", "．": ".", "⅝": " 5/8", "⅞": " 7/8"}
     | {character: f" {fraction}" for character, fraction in _VULGAR.items()}
 )
+# A dash and a space is mostly a bullet or a pause, but not where a value must follow.
+_SPACED_MINUS = re.compile(
+    r"((?:\b(?:is|was|be|equals)|[:{]|<answer>|####)[ *$]{0,4}-|−) (?=[$€£¥₹]?\.?\d)", re.IGNORECASE
+)
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
     (re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,|[\u2009\u202f\u00a0])[ ]?(?=\d{3}(?!\d))"), ","),
@@ -89,7 +93,7 @@ class Number(NamedTuple):
 def standard(text: str) -> str:
     """Rewrite LaTeX's and Unicode's ways of writing numbers in ASCII."""
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]++", lambda raised: "^" + raised[0].translate(_RAISED), text)
-    text = text.translate(_CHARACTERS)
+    text = _SPACED_MINUS.sub(r"\1", text).translate(_CHARACTERS)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text

@@ -47,6 +47,11 @@ def grade(output, target="B", choices=PLANETS):
         "<answer>B</answer>",
         "答案：B",
         r"\boxed{\textbf{(B)}\ \text{Mars}}",
+        "Answer: B\n\nSome give the answer: A would be wrong, as it is too hot.",
+        "Answer: B. A tempting answer: option C (Jupiter) is clearly incorrect.",
+        "Answer: B. If the answer was A, it would be hotter.",
+        "The answer is A. No: the answer is B because A is wrong.",
+        "Answer: B is incorrect, so it is the false statement.",
         "The answer is A. Wait, that is too hot. Actually, it is B.",
     ],
 )
