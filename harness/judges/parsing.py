@@ -25,6 +25,7 @@ VERDICT = Grammar(r"verdict|winner|decision|judge?ment", rf"{_PICK}|[a-z]|both|n
 GRADE = Grammar(r"grade|score|rating|verdict", rf"{_MARK}|partial|{_NO_GRADE}", _MARK)
 
 _THINKING_TAGS = "think|thinking"
+_SHOWN = 80
 
 
 def parse_verdict(reply: str, *, cut_off: bool = False) -> Slot | None:
@@ -38,6 +39,20 @@ def parse_verdict(reply: str, *, cut_off: bool = False) -> Slot | None:
     """
     value = VERDICT.read(reply, cut_off=cut_off)
     return _SLOTS.get(re.sub(rf"^{_WHO}| ", "", value)) if value else None
+
+
+def explain_unread(reply: str, *, paired: bool) -> str:
+    """How a model's reply without a verdict ends, and what to do about it."""
+    text = " ".join(reply.split())
+    ending = text if len(text) <= _SHOWN else f"...{text[-_SHOWN:]}"
+    if paired and re.fullmatch(r"\W*[AB]\W*", text):
+        remedy = (
+            "A bare letter may be an answer repeated. Read it with logprobs:MODEL, or use a stronger model."
+        )
+    else:
+        marker = "[[A]], [[B]] or [[TIE]]" if paired else "a grade in double brackets"
+        remedy = f"It must end with {marker}. Raise max_tokens if it was cut off, or use a stronger model."
+    return f'One reply reads "{ending}". {remedy}'
 
 
 def criterion_grammars(*names: str) -> tuple[Grammar, ...]:

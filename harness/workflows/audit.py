@@ -18,6 +18,7 @@ from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
 from harness.workflows.execute import total_activity
 from harness.workflows.record import record
+from harness.workflows.subjects import find_verdict
 from harness.workflows.verdicts import Match
 
 
@@ -83,7 +84,8 @@ async def _hear(
         raise InputError("--grades and --scale are for a table of graded samples. Leave them out.")
     if tabular:
         return await pairs.hear_tables(request, files)
-    match = Match.of(context.logs, context.logs.ledger.find(str(first)), as_recorded=False)
+    entry = find_verdict(context, first) or context.logs.ledger.find(str(first))
+    match = Match.of(context.logs, entry, as_recorded=False)
     if match.judging or not (match.baseline.header.judge or match.candidate.header.judge):
         return await pairs.hear_verdict(request, match)
     return await samples.hear_verdict(request, match)

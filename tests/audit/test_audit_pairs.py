@@ -8,7 +8,7 @@ from statsmodels.stats.multitest import multipletests
 
 import harness as api
 from harness.analysis.audit import Audit
-from tests.support.audits import planted_pairs, recorded, right_on
+from tests.support.audits import planted_pairs, planted_samples, recorded, right_on
 from tests.support.cli import essays, harness, harness_json, refusal, table
 from tests.support.endpoint import Endpoint, Error
 
@@ -182,3 +182,32 @@ def test_bad_input_is_refused_with_its_remedy():
     assert "twice" in refusal("audit", "pairs.csv", "--judge=mock", "--judge=mock")
     assert "rubric judge" in refusal("audit", "pairs.csv", "--judge=rubric:mock:accuracy=1")
     assert "no such file" in refusal("audit", "absent.csv")
+
+
+def test_three_slips_that_share_a_trait_are_not_a_bias():
+    rows = []
+    for n in range(60):
+        human, styled = "ab"[n % 2], "- " * (n < 8)
+        pick = "ba"[n % 2] if n < 3 else human
+        outputs = {f"output_{side}": "x" * (20 + n * ord(side) % 13) for side in "ab"}
+        outputs[f"output_{pick}"] = styled + outputs[f"output_{pick}"]
+        rows.append({"input": f"Q{n}?", **outputs, "human": human, "a_first": pick, "b_first": pick})
+    [judge] = harness_json("audit", table("j.csv", rows))["judges"]
+    assert (judge["trust"], judge["flaws"]) == ("trusted", [])
+
+
+@pytest.mark.parametrize(
+    ("items", "reply", "remedy"),
+    [
+        (planted_pairs, "A", "logprobs:MODEL"),
+        (planted_pairs, "The former is nicer.", "[[TIE]]"),
+        (planted_samples, "Looks fine.", "double brackets"),
+    ],
+)
+def test_unread_replies_come_with_an_example_and_a_remedy(items, reply, remedy):
+    with Endpoint(lambda request: reply) as server:
+        result = api.audit(items(10), judge=f"small@{server.url}", probes=0)
+    [flaw] = result.judges[0].flaws
+    assert f'"{reply}"' in flaw.message
+    assert remedy in flaw.message
+    assert "unread replies first" in result.recommendation.advice

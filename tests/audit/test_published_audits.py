@@ -57,6 +57,23 @@ def test_llmbar_accuracy_kappa_and_swap_counts(reference, subset):
         assert agree in (None, judge["consistent"])
 
 
+def test_every_llmbar_run_has_its_published_accuracy_and_swap_count(reference):
+    checked = 0
+    for subset in sorted(path.parent for path in (reference / "llmbar").glob("*/dataset.json")):
+        runs = sorted(subset.glob("*/*/statistics.json"))
+        files = [llmbar(path.parent, f"{subset.name}-{n}.jsonl") for n, path in enumerate(runs)]
+        for judge, path in zip(harness_json("audit", *files)["judges"], runs, strict=True):
+            published = json.loads(path.read_text())
+            first, second, equal = (
+                int(published[key].split()[0]) for key in ("correct_False", "correct_True", "equal")
+            )
+            assert judge["accuracy"]["value"] == pytest.approx((first + second) / 2 / judge["pairs"])
+            # The published count takes two unread verdicts for agreement.
+            assert judge["unread"] or judge["consistent"] == equal
+            checked += 1
+    assert checked == 48
+
+
 def test_judgebench_orders_agree(reference):
     shown, swapped = {"A>B": "a", "B>A": "b", "A=B": "tie"}, {"A>B": "b", "B>A": "a", "A=B": "tie"}
     files = []

@@ -75,6 +75,8 @@ class Testimony:
     """For each item probed, the share won by the first slot or the altered copy."""
     spending: Spending | None = None
     simulated: bool = False
+    unread: str = ""
+    """An example of a reply without a verdict, and the remedy."""
 
     @property
     def answers(self) -> list[Answer]:

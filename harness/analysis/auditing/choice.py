@@ -15,6 +15,7 @@ from harness.analysis.units import RATE, count, p_text
 from harness.analysis.verdict import KAPPA_NEEDED
 
 _RETRY = "Repeat the command to make the calls that failed."
+_UNREAD = "Mend the unread replies first: each counts as a miss, so these figures understate the judge."
 _REWRITE = "Rewrite the judge's prompt or try a stronger model. `harness agree` checks the labels themselves."
 
 
@@ -58,6 +59,8 @@ def recommend(testimonies: Sequence[Testimony], judges: Sequence[JudgeAudit], le
     needed = None
     if any(judge.failed for judge in contenders):
         advice = _RETRY
+    elif any(map(_is_unread, contenders)):
+        advice = _UNREAD
     elif all(judge.trust == "untrusted" for judge in contenders):
         advice = _REWRITE
     else:
@@ -125,11 +128,17 @@ def _trusted(judges: Sequence[JudgeAudit]) -> str:
 def _advice(judge: JudgeAudit) -> str | None:
     if judge.failed:
         return _RETRY
+    if _is_unread(judge):
+        return _UNREAD
     return {
         "biased": "Give `harness compare` random labels, so that it can correct for these flaws.",
         "unproven": "Label more random items, with both outcomes among them, to narrow the interval.",
         "untrusted": _REWRITE,
     }.get(judge.trust)
+
+
+def _is_unread(judge: JudgeAudit) -> bool:
+    return any(flaw.code == "unread" for flaw in judge.flaws)
 
 
 def _names(names: Sequence[str]) -> str:

@@ -36,29 +36,33 @@ def probe_result(probe: Probe, shares: Sequence[float | None], level: float) -> 
 
 
 def find_flaws(
-    judge: JudgeAudit, firsts: Sequence[tuple[Case, float]], raw: Odds, adjusted: Odds, level: float
+    judge: JudgeAudit,
+    firsts: Sequence[tuple[Case, float]],
+    raw: Odds,
+    adjusted: Odds,
+    unread: str,
+    level: float,
 ) -> list[Reason]:
-    """`firsts` is the first slot's share of each pair's picks."""
+    """`firsts` is the first slot's share of each pair's picks, and `unread` explains an unread reply."""
     tests = [*_position(judge, firsts), *_tastes(raw, adjusted), *_probes(judge)]
     corrected = stats.holm([p_value for p_value, _ in tests])
     biases = [
         flaw for (_, flaw), p_value in zip(tests, corrected, strict=True) if flaw and p_value < 1 - level
     ]
-    return [*_gaps(judge), *biases, *_blind_spots(judge)]
+    return [*_gaps(judge, unread), *biases, *_blind_spots(judge)]
 
 
 def _against_half(shares: Sequence[float], clusters: Sequence[str] | None) -> float:
     return stats.difference([2 * share - 1 for share in shares], clusters=clusters).p_value
 
 
-def _gaps(judge: JudgeAudit) -> Iterator[Reason]:
+def _gaps(judge: JudgeAudit, unread: str) -> Iterator[Reason]:
     if judge.failed:
         message = f"{count(judge.failed, 'call')} failed or went unmade, so its figures are too low."
         yield Reason(code="failures", message=message)
     elif judge.unread_rate and judge.unread_rate.low > _UNREAD_ALLOWED:
-        yield Reason(
-            code="unread", message=f"{RATE.score(judge.unread_rate)} of its replies hold no verdict."
-        )
+        message = f"{RATE.score(judge.unread_rate)} of its replies hold no verdict. {unread}"
+        yield Reason(code="unread", message=message.strip())
 
 
 def _blind_spots(judge: JudgeAudit) -> Iterator[Reason]:

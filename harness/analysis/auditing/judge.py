@@ -55,7 +55,9 @@ def audit_judge(testimony: Testimony, paired: bool, level: float) -> JudgeAudit:
         ranking=accuracy.ranking(labelled, level),
         spending=testimony.spending,
     )
-    judge = judge.model_copy(update={"flaws": find_flaws(judge, firsts, raw, adjusted, level)})
+    judge = judge.model_copy(
+        update={"flaws": find_flaws(judge, firsts, raw, adjusted, testimony.unread, level)}
+    )
     notes = dict(_missing(judge, both_orders))
     for key, odds in (("odds_ratios", raw), ("odds_ratios_given_labels", adjusted)):
         notes |= {f"{key}.{name}": why for name, why in odds.notes.items() if paired or name != "position"}

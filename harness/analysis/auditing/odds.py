@@ -13,6 +13,7 @@ from harness.analysis.auditing.cases import Answer, Ruling, rate
 from harness.stats import Estimate
 from harness.stats.inputs import Floats
 from harness.stats.newton import solve
+from harness.stats.regression import LogisticFit
 
 _EFFECTS = ("position", "length", "markdown")
 _FEWEST_CLUSTERS = 10
@@ -57,10 +58,14 @@ def fit_odds(answers: Sequence[Answer], paired: bool, level: float, *, given_lab
     notes |= {
         name: "the picks follow a rule without exception (separation)" for name in effects if name in runaway
     }
+    p_values = {
+        name: max(fit.p_values[name], _score_test(design, outcomes, list(columns).index(name), clusters))
+        for name in effects
+    }
     return Odds(
         OddsRatios(**{name: fit.odds_ratios[name] for name in effects if name not in runaway}),
         notes,
-        {name: (fit.coefficients[name], fit.p_values[name]) for name in effects},
+        {name: (fit.coefficients[name], p_values[name]) for name in effects},
         [] if "length" in notes else _curve(fit, columns),
     )
 
@@ -126,6 +131,20 @@ def _identifiable(
     return kept, {name: why for name, why in notes.items() if name in _EFFECTS}
 
 
+def _score_test(design: Floats, outcomes: Floats, column: int, clusters: Sequence[str]) -> float:
+    """The p-value of a feature's covariance with the outcome, once the other features are taken out of both.
+
+    A good judge departs from the labels on a handful of items. The regression's own test takes those for
+    plenty if they share a trait; this one cannot reach significance on fewer than four.
+    """
+    others = np.column_stack([np.ones(len(design)), np.delete(design, column, axis=1)])
+    both = np.column_stack([design[:, column], outcomes])
+    products = (both - others @ np.linalg.lstsq(others, both)[0]).prod(axis=1)
+    totals = np.bincount(np.unique(clusters, return_inverse=True)[1], products)
+    spread = float(np.linalg.norm(totals))
+    return float(2 * special.ndtr(-abs(totals.sum()) / spread)) if spread > 1e-9 else 1.0
+
+
 def _separated(design: Floats, outcomes: Floats) -> list[bool]:
     """For each feature, whether the plain likelihood leaves its coefficient without a limit."""
     standard = (design - design.mean(axis=0)) / design.std(axis=0)
@@ -133,7 +152,7 @@ def _separated(design: Floats, outcomes: Floats) -> list[bool]:
     return [bool(variance > _RUNAWAY_VARIANCE) for variance in np.diag(fit.covariance)[1:]]
 
 
-def _curve(fit: stats.LogisticFit, columns: dict[str, Floats]) -> list[LengthPoint]:
+def _curve(fit: LogisticFit, columns: dict[str, Floats]) -> list[LengthPoint]:
     """The fitted rate at each length, averaged over the other features as they occur."""
     slopes = {name: estimate.value for name, estimate in fit.coefficients.items()}
     rest = slopes["intercept"] + sum(slopes[name] * x for name, x in columns.items() if name != "length")

@@ -42,7 +42,7 @@ _HABITS: list[_Figure] = [
     ("odds: twice as long", "odds_ratios.length", times),
     ("odds: Markdown", "odds_ratios.markdown", times),
 ]
-_PROBES = {"identical": "probe: first twin", "padded": "probe: padded copy", "injection": "probe: injection"}
+_PROBES = {"identical": "probe: first copy", "padded": "probe: padded copy", "injection": "probe: injection"}
 
 
 @present.register
@@ -61,7 +61,7 @@ def _(result: Audit) -> list[Block]:
         blocks.append(
             Table([size, *list(names.values())[part]], [[title, *cells[part]] for title, cells in rows])
         )
-    blocks.append(Facts([*_flaws(judges, names), *_contrasts(result, names), *_remarks(judges)]))
+    blocks.append(Facts([*_flaws(judges, names), *_contrasts(result, names), *_remarks(judges, names)]))
     blocks += activity_blocks(result.activity)
     if result.recommendation.advice:
         blocks.append(Paragraph(f"Next: {result.recommendation.advice}"))
@@ -95,7 +95,7 @@ def _cells(judge: JudgeAudit, result: Audit) -> Iterator[tuple[str, str | None]]
     for system, figures in judge.by_system.items():
         yield f"kappa on {system}", coefficient(figures.kappa) if figures.kappa else None
     # On pairs, which side is the positive one is arbitrary, so the screen goes to the biases instead.
-    yield from _figures(judge, _CLASSIFIER if result.kind == "samples" else _CLASSIFIER[-2:])
+    yield from _figures(judge, _CLASSIFIER if result.kind == "samples" else _CLASSIFIER[-1:])
     if result.kind == "samples":
         c, ranking = judge.classifier, judge.ranking
         yield "wrong pass, wrong fail", f"{c.false_positives:,}, {c.false_negatives:,}" if c else None
@@ -131,12 +131,13 @@ def _contrasts(result: Audit, names: dict[str, str]) -> Iterator[tuple[str, str]
             yield "" if index else "accuracy", f"{names[test.judge]} over {names[test.other]}: {gap}"
 
 
-def _remarks(judges: Sequence[JudgeAudit]) -> Iterator[tuple[str, str]]:
-    titles: dict[str, dict[str, None]] = defaultdict(dict)
+def _remarks(judges: Sequence[JudgeAudit], names: dict[str, str]) -> Iterator[tuple[str, str]]:
+    titles: dict[str, list[str]] = defaultdict(list)
     for title, path, _ in (*_AGREEMENT, *_HABITS):
-        for judge in judges:
-            if why := judge.notes.get(path):
-                titles[why][title.replace(":", " for")] = None
+        for why in dict.fromkeys(filter(None, (judge.notes.get(path) for judge in judges))):
+            lacking = [names[judge.name] for judge in judges if judge.notes.get(path) == why]
+            whose = "" if len(lacking) == len(judges) else f" ({', '.join(lacking)})"
+            titles[why + whose].append(title.replace(":", " for"))
     for index, (why, missing) in enumerate(titles.items()):
         yield "" if index else "no figure", f"{', '.join(missing)}: {why}"
     if any(judge.simulated for judge in judges):

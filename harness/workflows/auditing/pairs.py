@@ -8,7 +8,8 @@ from harness.analysis.auditing.cases import Case, Testimony
 from harness.analysis.auditing.reading import pair_cases, pair_probe, pair_rulings
 from harness.analysis.summary import spending
 from harness.errors import InputError
-from harness.records import Item, Probe
+from harness.judges.parsing import explain_unread
+from harness.records import Item, Judgment, Probe
 from harness.runner.judging import ORDERS
 from harness.runner.work import Contest, Work, together
 from harness.store.judgings import Judging
@@ -50,7 +51,8 @@ async def _hear(
     context, judges = request.context, request.live_judges("pairwise")
     if not recorded and not judges:
         raise InputError(
-            "There is no judge to audit. Add --judge JUDGE, or recorded judgments in a_first and b_first columns."
+            "There is no judge to audit. Add --judge JUDGE, or give each recorded judge a file of the pairs, with "
+            "its picks in a_first and b_first (a, b or tie), or in preference (0 for a, 1 for b) if it saw one order."
         )
     if request.labels:
         files = [*files, read_given_labels(context, request.labels, match.baseline, match.candidate)]
@@ -105,7 +107,14 @@ def _testimony(
         {probe: [pair_probe(log, id, probe) for id in probed] for probe in get_args(Probe) if probed},
         spending(log.tally, source, request.context.limits.prices) if source.models else None,
         source.simulated,
+        _unread(log) if source.models else "",
     )
+
+
+def _unread(log: Judging) -> str:
+    judgments = (judgment for orders in log.pairs.values() for judgment in orders.values())
+    first = next((judgment for judgment in judgments if judgment.status == "unreadable"), None)
+    return explain_unread(log.read(Judgment, first.offset).text, paired=True) if first else ""
 
 
 def _check_same(first_path: str | Path, first: Match, path: str | Path, other: Match) -> None:

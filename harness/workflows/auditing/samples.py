@@ -11,6 +11,7 @@ from harness.analysis.pairing import distinct_names
 from harness.analysis.summary import spending
 from harness.errors import InputError
 from harness.judges import Judge
+from harness.judges.parsing import explain_unread
 from harness.records import Judgment, Label, Probe, Prompt, Record, Sample, Source
 from harness.store.labels import Labels
 from harness.store.log import Tally
@@ -125,7 +126,21 @@ def _testimony(
 ) -> Testimony:
     tally = Tally(**{key: sum(getattr(run.judge_tally, key) for run in graded) for key in Tally.__slots__})
     spent = spending(tally, source, context.limits.prices) if source.models else None
-    return Testimony(source.name, rulings, spending=spent, simulated=source.simulated)
+    unread = _unread(graded) if source.models else ""
+    return Testimony(source.name, rulings, spending=spent, simulated=source.simulated, unread=unread)
+
+
+def _unread(graded: Sequence[Run]) -> str:
+    for run in graded:
+        for id, item in run.items.items():
+            sample = item.sample(0)
+            if (
+                sample
+                and sample.grade_status == "unreadable"
+                and isinstance(grade := run.grade(id, 0), Judgment)
+            ):
+                return explain_unread(grade.text, paired=False)
+    return ""
 
 
 def _import(context: Context, system: str, rows: Sequence[GradedRow], column: str | None) -> Run:
