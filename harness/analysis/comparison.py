@@ -4,10 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
-from harness.analysis import wording
-from harness.analysis.result import Frozen, Reason, Result, side
+from harness.analysis.next_step import next_step
+from harness.analysis.result import Frozen, Reason, Result
 from harness.analysis.summary import Spending
-from harness.analysis.units import count
 from harness.records import Kind
 from harness.stats import Estimate, McNemar, Method
 
@@ -16,7 +15,6 @@ Missing = Literal["worst", "drop", "zero"]
 GateKind = Literal["better", "not-worse"]
 
 LABELS_NEEDED = 50
-_RETRY = "Repeat the command that made the failures, to try them again, or fill the gaps in the table."
 
 
 class Rule(Frozen):
@@ -199,68 +197,4 @@ class Comparison(Finding, Result):
     @property
     def next(self) -> str | None:
         """What would settle the matter."""
-        code = self.reasons[0].code
-        if any(finding.reasons[0].code == "wording" for finding in (self, *self.kinds.values())):
-            return wording.REMEDY
-        if code in ("noise", "too_few"):
-            return self._more()
-        if code == "failures":
-            return _RETRY + " --missing drop or zero decides without them." * bool(self.difference)
-        remedies = {
-            "length": "{Label} to settle it",
-            "agreement": "Rewrite the judge's prompt, or {label} to correct for it",
-            "position": "Choose another judge with `harness audit`, or {label}",
-        }
-        return self._labelling(remedies[code]) if code in remedies else None
-
-    @property
-    def _label_command(self) -> str:
-        return f"harness view --label {self.entry or 'latest'}"
-
-    def _labelling(self, remedy: str) -> str:
-        """Each kind of item is corrected on its own, so the counts are those of the kinds at fault."""
-        kinds = self.kinds.values()
-        withheld = [
-            part for part in kinds if part.verdict == "withheld" and part.reasons[0].code != "failures"
-        ]
-        judged = [part for part in kinds if part.length and part.length.difference != part.difference]
-        parts: list[Finding] = withheld or judged or [self]
-        given = [part.labels.random if part.labels else 0 for part in parts]
-        size = min(part.raw_difference.n if part.raw_difference else 0 for part in parts)
-        if size < LABELS_NEEDED:
-            step = (
-                f"add {count(LABELS_NEEDED - size, 'more item')} of this kind and label all {LABELS_NEEDED}"
-            )
-            command = "harness view --label latest"
-        else:
-            lacking = sum(max(LABELS_NEEDED - number, 1) for number in given)
-            step, command = (
-                f"label {count(lacking, 'more ' * any(given) + 'random item')}",
-                self._label_command,
-            )
-        return f"{remedy.format(label=step, Label=step.capitalize())}:  {command}"
-
-    def _more(self) -> str:
-        scored = self.difference.n if self.difference else 0
-        if any(
-            f.labels and f.labels.difference and f.labels.random < f.labels.difference.n
-            for f in (self, *self.kinds.values())
-        ):
-            return f"Label more random items to narrow the interval:  {self._label_command}"
-        if self.stopping and self.stopping.items < self.stopping.planned:
-            return "Run these two together with --stop-early to go on, or without it to use every item."
-        failures = self.failures if self.rule.missing == "worst" else None
-        if failures and (side(failures.pessimistic) or side(failures.optimistic)):
-            return f"The {count(failures.items, 'failed item')} could decide it. {_RETRY}"
-        if self.clusters == 1:
-            return "Add items from other clusters: one cluster says nothing of the rest, however large it is."
-        if self.items_needed is None or self.difference is None:
-            return "Add items, or give a --margin within which the systems count as equivalent."
-        gap = abs(round(self.difference.value, 9))
-        aim = "settle a gap of this size" if gap else "show a gap half as large as the one still open"
-        if self.reasons[0].code == "noise" and not self.by_preference and (self.rule.margin or 0) > 2 * gap:
-            aim = "show that a gap of this size is within the margin"
-        spread = (
-            f" in {count(self.clusters, 'cluster')}, so add clusters, not just items" if self.clusters else ""
-        )
-        return f"About {self.items_needed:,} items would {aim} (80% power); there are {scored:,}{spread}."
+        return next_step(self, LABELS_NEEDED)

@@ -41,8 +41,9 @@ def headline(finding: Finding) -> Headline:
 
 def figures(finding: Finding) -> Iterator[Fact]:
     units = Units.of(finding.bounds)
+    corrected = finding.difference != finding.raw_difference
     for role, side in (("baseline", finding.baseline), ("candidate", finding.candidate)):
-        yield role, _side(side, units, pairwise=finding.win_rate is not None)
+        yield role, _side(side, units, pairwise=finding.win_rate is not None) + " (before labels)" * corrected
     if (difference := finding.difference) and finding.p_value is not None:
         gap = units.difference(difference)
         if finding.by_preference:
@@ -179,7 +180,7 @@ def closing(result: Comparison) -> list[Block]:
     if result.entry:
         attempt = ""
         if result.attempt and result.attempt.number > 1:
-            adjusted = result.attempt.p_adjusted
+            adjusted = None if result.verdict == "withheld" else result.attempt.p_adjusted
             allowance = "" if adjusted is None else f"; allowing for them all, {p_text(adjusted)}"
             attempt = f" (attempt {result.attempt.number} on these items{allowance})"
         blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}{attempt}.", quiet=True))
