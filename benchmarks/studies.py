@@ -1,4 +1,4 @@
-"""False claims on leaderboards of equal systems, and the power of planned sizes, by simulation.
+"""False claims on leaderboards of equal systems, false alarms in diagnoses, and the power of planned sizes, by simulation.
 
 Run it from the repository's root: python -m benchmarks.studies [TRIALS]
 """
@@ -18,9 +18,11 @@ def main(trials):
                 f"{assumptions}: {items} items, power {studies.power(draw, items, 20 * trials):.1%}",
                 flush=True,
             )
-    for field, count in ((studies.equal_scores, trials), (studies.equal_but_wordy, trials // 4)):
-        ours, uncorrected = studies.false_claims(field, count)
+    for field in (studies.equal_scores, studies.equal_but_wordy):
+        ours, uncorrected = studies.false_claims(field, trials)
         print(f"{field.__name__}: false claims {ours:.1%}, uncorrected {uncorrected:.1%}", flush=True)
+    for diagnosis in studies.DIAGNOSES:
+        print(f"{diagnosis.__name__}: false alarms {studies.alarms(diagnosis, 10 * trials):.1%}", flush=True)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from harness.cli.program import finish, working
 @options.reading
 @options.common
 def command(runs: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
-    """Say whether a candidate really beats a baseline, or rank three or more systems.
+    """Say whether a candidate beats a baseline, or rank several.
 
     Each is a run's id, a log, or a table of scores. The result goes into the ledger.
     """

@@ -16,7 +16,7 @@ from harness.cli.program import output
 )
 @options.common
 def command(as_json: bool, **arguments: Any) -> None:
-    """Write a run as a table with one row for each sample, or as an Inspect log."""
+    """Write a run as a table of samples, or as an Inspect log."""
     from harness.workflows.export import export
 
     output(export(**arguments), as_json)

@@ -24,7 +24,7 @@ def command(
     as_json: bool,
     **arguments: Any,
 ) -> None:
-    """Write a blind sheet of random items to label, or read one back.
+    """Write a blind sheet of items to label, or read one back.
 
     ENTRY is a verdict in the ledger; the default is the latest. A sheet knows which verdict it is for.
     """

@@ -15,7 +15,7 @@ from harness.cli.program import output
 @options.reading
 @options.common
 def command(as_json: bool, **arguments: Any) -> None:
-    """Show a run, a ledger entry, or one item's full trace in either.
+    """Show a run, a ledger entry, or one item's trace in either.
 
     The default is "latest", the newest ledger entry.
     """

@@ -27,7 +27,7 @@ class _Try(NamedTuple):
         )
 
 
-class Standing:
+class History:
     """One comparison among those in the ledger. `rule` is what it must meet: stricter, under a plan."""
 
     def __init__(

@@ -16,7 +16,7 @@ from harness.store.ledger import Entry
 from harness.store.log import Log
 from harness.store.mirror import MirroredLabels, facing
 from harness.store.runs import Run
-from harness.workflows.attempts import Standing
+from harness.workflows.attempts import History
 from harness.workflows.context import Context
 from harness.workflows.record import record
 
@@ -56,9 +56,9 @@ class Match:
         reverse = [MirroredLabels(logs.labels(*ids[::-1]))] * (ids[0] != ids[1])
         return [logs.labels(*ids), *reverse, *self.given_labels]
 
-    def standing(self, context: Context) -> Standing:
+    def standing(self, context: Context) -> History:
         judging = self.judging.id if self.judging else None
-        return Standing(context.logs.ledger, self.baseline, self.candidate, judging, context.rule)
+        return History(context.logs.ledger, self.baseline, self.candidate, judging, context.rule)
 
     def compare(
         self, context: Context, rule: Rule, first: int | None = None
