@@ -9,9 +9,7 @@ from harness.cli.program import finish, working
 @click.command("agree")
 @click.argument("file")
 @click.option("--rater", "raters", multiple=True, metavar="NAME", help="Use only this rater. Repeatable.")
-@click.option(
-    "--judge", "judges", multiple=True, metavar="NAME", help="A rater to hold against each vote of the rest."
-)
+@click.option("--judge", multiple=True, metavar="NAME", help="A rater to hold against each vote of the rest.")
 @click.option(
     "--scale",
     type=click.Choice(["nominal", "ordinal", "interval"]),

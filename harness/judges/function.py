@@ -13,8 +13,8 @@ from harness.judges.base import Calls, Case, Judge, Opinion, Slot
 from harness.models import load_model
 from harness.models.base import Model
 from harness.plugins import fingerprint, keyword_parameters
+from harness.plugins.typed import ItemType, check_order
 from harness.records import Item, Message, Source
-from harness.typed import ItemType, check_order
 
 _SLOTS: dict[str, Slot] = {"a": "A", "b": "B", "tie": "tie"}
 

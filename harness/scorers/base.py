@@ -11,8 +11,8 @@ from typing import Any, TypeVar, overload
 
 from harness.errors import CallError, InputError, unknown
 from harness.plugins import Registry, describe_error, fingerprint, keyword_parameters, parse_options
+from harness.plugins.typed import ItemType, check_order
 from harness.records import Item, Source
-from harness.typed import ItemType, check_order
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Bounds = tuple[float, float] | None

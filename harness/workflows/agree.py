@@ -20,20 +20,23 @@ def agree(
     file: str | Path,
     *,
     raters: Sequence[str] = (),
-    judges: Sequence[str] = (),
+    judge: str | Sequence[str] = (),
     scale: Scale | None = None,
     order: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Agreement:
     """Measure the agreement in a table of labels, and record it in the ledger.
 
-    `raters` keeps only those named. `judges` are held against each vote of the rest. `order` lists
+    `raters` keeps only those named. Each `judge` is held against each vote of the rest. `order` lists
     labels that are words, from lowest to highest.
     """
     context = Context(options)
     rows = read_labels(file, context.table)
     known = list(dict.fromkeys(row.rater for row in rows))
-    chosen, judged = _named(raters, known) or known, _named(judges, known)
+    chosen, judged = (
+        _named(raters, known) or known,
+        _named([judge] if isinstance(judge, str) else judge, known),
+    )
     kept = {*chosen, *judged}
     rows = [_plain_tie(row) for row in rows if row.rater in kept]
     labels: dict[Key, dict[str, str]] = defaultdict(dict)

@@ -11,7 +11,7 @@ from typing import Any, get_type_hints
 from pydantic import ValidationError
 
 from harness.errors import InputError
-from harness.plugins import explain
+from harness.plugins.faults import explain
 from harness.records import Item
 
 _TEXTS = ("a", "answer", "completion", "output", "output_a", "prediction", "reply", "response")

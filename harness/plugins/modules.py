@@ -1,0 +1,95 @@
+"""Importing a user's files and modules."""
+
+import ast
+import hashlib
+import importlib
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+from harness.errors import HarnessError, InputError
+from harness.plugins.faults import describe_error, is_users_file
+
+T = TypeVar("T")
+
+_helpers: dict[str, tuple[Path, bytes | None]] = {}
+"""The user's modules that a loaded file imported, by name, and their source at the time."""
+
+
+def load_file(path: Path) -> ModuleType:
+    """Run a user's Python file as a module, with its own folder and the project's importable."""
+    file = path.resolve()
+    name = f"harness_user_{hashlib.sha256(str(file).encode()).hexdigest()[:8]}_{path.stem}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(file)
+    add_project_to_path()
+    with _importing_from(file.parent):
+        # Compiled from source: a cached .pyc misses an edit made within the same second.
+        loading(str(path), lambda: exec(compile(file.read_bytes(), file, "exec"), vars(module)))
+    return module
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Python keeps a module by its name alone, which would serve an edited helper, or another folder's."""
+    if any(_is_stale(name, folder) for name in _helpers):
+        while _helpers:
+            sys.modules.pop(_helpers.popitem()[0], None)
+    known = set(sys.modules)
+    # Last, so that scorers/rouge.py can import the rouge that is installed.
+    if added := str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        if added:
+            sys.path.remove(str(folder))
+        for name in sys.modules.keys() - known:
+            file = getattr(sys.modules[name], "__file__", None)
+            if file and is_users_file(file) and not name.startswith("harness_user_"):
+                _helpers[name] = Path(file), _source(Path(file))
+
+
+def _is_stale(helper: str, folder: Path) -> bool:
+    path, source = _helpers[helper]
+    meant = module_file(Path.cwd(), helper) or module_file(folder, helper) or path
+    return meant != path or _source(path) != source
+
+
+def _source(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+def syntax(path: Path) -> ast.Module:
+    # A file that does not parse says so when it is run.
+    with suppress(SyntaxError, ValueError):
+        return ast.parse(_source(path) or b"")
+    return ast.Module([], [])
+
+
+def module_file(folder: Path, name: str) -> Path | None:
+    base = folder.joinpath(*name.split("."))
+    return next(filter(Path.is_file, (base / "__init__.py", Path(f"{base}.py"))), None)
+
+
+def load_module(name: str) -> ModuleType:
+    """Import a user's module by its dotted name."""
+    add_project_to_path()
+    return loading(name, lambda: importlib.import_module(name))
+
+
+def add_project_to_path() -> None:
+    if (project := str(Path.cwd())) not in sys.path:
+        sys.path.append(project)
+
+
+def loading(place: str, load: Callable[[], T]) -> T:
+    try:
+        return load()
+    except HarnessError as error:
+        raise InputError(f"{place}: {error}") from error
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{place} could not be loaded: {describe_error(error)}") from error
