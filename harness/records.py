@@ -7,8 +7,9 @@ failure is tried again, the later record replaces the earlier one.
 
 import hashlib
 import json
+from dataclasses import is_dataclass
 from datetime import UTC, datetime
-from typing import Any, Generic, Literal
+from typing import Any, Generic, Literal, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypeVar
@@ -68,6 +69,13 @@ class Item(Record, Generic[Metadata]):
     test: str | None = None
     entry_point: str | None = None
     metadata: Metadata = Field(default_factory=dict, validate_default=True)
+
+    def __new__(cls, **fields: Any) -> Self:
+        # A type checker reads Item(metadata=MyModel()) as an Item[MyModel], so it must be one.
+        given = fields.get("metadata")
+        typed = cls is Item and (isinstance(given, BaseModel) or is_dataclass(given))
+        shape: Any = cls.__class_getitem__(type(given)) if typed else cls
+        return cast(Self, object.__new__(shape))
 
     @property
     def question(self) -> str:

@@ -184,6 +184,8 @@ class Comparison(Finding, Result):
     judging: str | None = None
     """The id of the log of pairwise judgments."""
     judge_spending: Spending | None = None
+    first_error: str | None = None
+    """Why the first of the pairwise judgments that failed did so."""
     simulated: bool = False
     gate: Gate | None = None
     attempt: Attempt | None = None

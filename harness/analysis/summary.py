@@ -96,7 +96,7 @@ def _first_error(run: Run) -> str | None:
         for index in range(len(item.samples)):
             if status(item, index) not in ("ok", "missing"):
                 failed = run.grade(id, index) or run.sample(id, index)
-                return f'item "{id}": {failed.error if failed else None}'[:300]
+                return f'item "{id}": {failed.error if failed else None}'
     return None
 
 

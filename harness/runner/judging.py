@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from harness.errors import CallError
 from harness.judges.base import Case, Judge, Opinion
+from harness.judges.parsing import explain_unread
 from harness.models.base import Model, Reply, Request
 from harness.models.invoke import invoke
 from harness.records import Item, Judgment, Message, Order, Probe, Usage, Winner
@@ -77,7 +78,8 @@ async def _consult(
 
 def _interpret(opinion: Opinion, order: Order | None) -> dict[str, Any]:
     if opinion.value is None:
-        return {"status": "unreadable", "error": "The judge gave no verdict that could be read."}
+        remedy = f" {explain_unread(opinion.text, paired=order is not None)}" if opinion.text else ""
+        return {"status": "unreadable", "error": f"The judge gave no verdict that could be read.{remedy}"}
     if order is None:
         return {"value": opinion.value}
     if isinstance(opinion.value, str):

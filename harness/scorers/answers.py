@@ -5,7 +5,7 @@ are possessive or bounded, and only a short window after each statement is read.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 WINDOW = 300
@@ -22,6 +22,7 @@ _LABEL = (
     r"|<answer>|答案[是为:：]{{1,2}}"
     r"|^[ ]?\#\#\#\#(?=[ ]?[^\n ]{{1,30}}(?:(?<![.):])[ ](?-i:[a-z]){{1,20}})?[ ]?$)"
 )
+_OPENINGS = "ans", "actually", "correction", "sorry", "on reflection", "####"
 _STEPS = re.compile(r"(?:step )?1[.):] [^\n]*+\n", re.IGNORECASE)
 _EXPLAINED = re.compile(r"\b(?:explanation|reason(?:ing)?|check|because|here's (?:how|why))\b", re.IGNORECASE)
 _SUPPOSED = re.compile(r"\b(?:if|unless|suppose|assume|assuming)(?: that)? the \Z", re.IGNORECASE)
@@ -31,12 +32,15 @@ _DISMISSED = re.compile(
     r"|(?:cannot|(?:is|was|would|can|could|does|ca)(?:n't| not)) (?:be )?(?:right|correct|work|fit))\b",
     re.IGNORECASE,
 )
+# Each branch starts with a literal and looks behind afterwards, which lets `re` skip over plain prose.
 _DECORATION = re.compile(
     r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox|boldsymbol)[ ]?\{([^{}]{0,300}+)\}"
-    r"|\\(?:left|right|displaystyle)\b|\\[()\[\]!]|\*\*++|__++|\b_|_\b(?!\{)|`"
-    r"|(?<![\w)*])\*(?=\S)|(?<=[^\s*])\*(?![\w(*])"
+    r"|\\(?:left|right|displaystyle)\b|\\[()\[\]!]|\*\*++|__++|_(?<!\w_)|_\b(?!\{)|`"
+    r"|\*(?<![\w)*]\*)(?=\S)|\*(?<=[^\s*]\*)(?![\w(*])"
 )
-_SPACE = re.compile(r"(?:[^\S\n]|\\[ ;:]|\\q?quad\b|~)++")
+_LATEX_SPACE = re.compile(r"\\[ ;:]|\\q?quad\b|~")
+_ODD_SPACE = re.compile(r"[^\S\n ]")
+_SPACES = re.compile(r"  ++")
 _SENTENCE_END = re.compile(r"\n|[.!?](?=\s|$)|。|</answer>")
 # The words between two boxes that offer both.
 _ALTERNATIVE = re.compile(
@@ -52,17 +56,32 @@ class Statement(NamedTuple):
 
 def plain(text: str) -> str:
     """A reply without Markdown emphasis, LaTeX fonts and delimiters, or runs of spaces."""
-    for _ in range(2):
-        text = _DECORATION.sub(r"\1", text)
-    return _SPACE.sub(" ", text.replace("’", "'"))
+    if any(mark in text for mark in "\\*_`~"):
+        text = _LATEX_SPACE.sub(" ", _DECORATION.sub(r"\1", _DECORATION.sub(r"\1", text)))
+    text = _SPACES.sub(" ", _ODD_SPACE.sub(" ", text))
+    return text.replace("’", "'")
 
 
-def label_pattern(nouns: str, more: str) -> re.Pattern[str]:
-    """What introduces an answer, given a scorer's other words for "answer" and its own further patterns."""
-    return re.compile(f"{_LABEL.format(nouns=nouns)}|{more}", re.IGNORECASE | re.MULTILINE)
+class Introduction:
+    """What introduces an answer, given a scorer's other words for "answer" and its own further patterns.
+
+    `openings` are the ways in which those can start, in lower case. The prose before the first is skipped.
+    """
+
+    def __init__(self, nouns: str, more: str, openings: Sequence[str]) -> None:
+        self.pattern = re.compile(f"{_LABEL.format(nouns=nouns)}|{more}", re.IGNORECASE | re.MULTILINE)
+        self._openings = (*_OPENINGS, *openings)
+
+    def find(self, text: str) -> list[re.Match[str]]:
+        start = 0
+        # Beyond ASCII, lowering the case can move the positions.
+        if text.isascii():
+            places = [place for place in map(text.lower().find, self._openings) if place >= 0]
+            start = max(min(places, default=len(text)) - 1, 0)
+        return list(self.pattern.finditer(text, start))
 
 
-def statements(text: str, label: re.Pattern[str]) -> Iterator[Statement]:
+def statements(text: str, introduction: Introduction) -> Iterator[Statement]:
     """Each stated answer in a plain text, the last first, since a correction replaces what came before.
 
     One that is only supposed, or is named to be dismissed, replaces nothing, and so comes after the rest.
@@ -75,7 +94,7 @@ def statements(text: str, label: re.Pattern[str]) -> Iterator[Statement]:
             contents = f"{found[-1][-1].text} or {contents}"[-WINDOW:]
         found.append((True, start, Statement(contents, firm=True)))
         previous = end
-    for match in list(label.finditer(text))[-_MOST:]:
+    for match in introduction.find(text)[-_MOST:]:
         window = text[match.end() : match.end() + WINDOW].lstrip(" \n$:")
         sentence = first_sentence(window)
         if sentence and not _BOX.search(sentence) and not _is_working(text[: min(match.start(), 9)], window):

@@ -5,15 +5,16 @@ import string
 
 from harness.errors import InputError
 from harness.records import Item
-from harness.scorers.answers import WINDOW, first_sentence, label_pattern, plain, sentences, statements
+from harness.scorers.answers import WINDOW, Introduction, first_sentence, plain, sentences, statements
 from harness.scorers.base import Grade, scorer
 from harness.scorers.text import bare, excerpt, fold, whole
 
 LETTERS = string.ascii_uppercase
 
-_LABEL = label_pattern(
+_LABEL = Introduction(
     r"(?:correct|best|right|final|my) (?:option|choice|letter)",
     r"\bI(?:'d|'ll| would| will)? (?:choose|pick|select|go with)\b",
+    ["correct", "best", "right", "final", "my ", "i'", "i "],
 )
 _LEAD = re.compile(
     r"(?:[\s$\"'(\[{:-]|(?:option|choice|letter|either|both|clearly|definitely|probably|most|likely"

@@ -23,14 +23,17 @@ _SPACED_MINUS = re.compile(
     r"((?:\b(?:is|was|be|equals)|[:{]|<answer>|####)[ *$]{0,4}-|−) (?=[$€£¥₹]?\.?\d)", re.IGNORECASE
 )
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+# These look behind only after their first character, which lets `re` skip over plain prose.
 _REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
-    (re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\,|[\u2009\u202f\u00a0])[ ]?(?=\d{3}(?!\d))"), ","),
+    (re.compile(r"(\d)(?:\{,\}|,\\!|\\,|[\u2009\u202f\u00a0])[ ]?(?=\d{3}(?!\d))"), r"\1,"),
     (re.compile(r"\\,"), " "),
-    (re.compile(r"(?<![\w.,/])\d{1,3}(?: \d{3}){1,8}(?![\d/-])"), lambda groups: groups[0].replace(" ", ",")),
-    (re.compile(r"\b(?:USD|EUR|GBP|INR|Rs\.?)(?=\d)"), "$"),
+    (re.compile(r"\d(?<![\w.,/]\d)\d{0,2}(?: \d{3}){1,8}(?![\d/-])"), lambda run: run[0].replace(" ", ",")),
+    (re.compile(r"(?:U(?<!\wU)SD|E(?<!\wE)UR|G(?<!\wG)BP|I(?<!\wI)NR|R(?<!\wR)s\.?)(?=\d)"), "$"),
+]
+_LATEX = [
     (re.compile(r"\\(?=[$%])"), ""),
     (re.compile(r"\\[dtc]?frac[ ]?(\d)[ ]?(\d)"), r"\\frac{\1}{\2}"),
-    (re.compile(r"(?<=\d)[ ]?\\[dtc]?frac\{(\d++)\}\{(\d++)\}"), r" \1/\2"),
+    (re.compile(r"(\d)[ ]?\\[dtc]?frac\{(\d++)\}\{(\d++)\}"), r"\1 \2/\3"),
     (re.compile(r"\\[dtc]?frac[ ]?\{[ ]?(-?[\d.,]++)[ ]?\}[ ]?\{[ ]?(-?[\d.,]++)[ ]?\}"), r"\1/\2"),
 ]
 _DECIMAL = r"(?:(?:\d{1,3}(?:,\d{2,3}(?=,\d{3})){0,20}+,\d{3}(?!\d)|\d++)(?:\.\d++)?+|(?<!\.)\.\d++)"
@@ -79,6 +82,8 @@ class Number(NamedTuple):
         match = self.match
         if len(match[0]) > _LONGEST:
             raise OverflowError
+        if match[0].isdecimal():
+            return Fraction(int(match[0]))
         if match["words"]:
             value = Fraction(_from_words(match["words"]))
         else:
@@ -92,9 +97,12 @@ class Number(NamedTuple):
 
 def standard(text: str) -> str:
     """Rewrite LaTeX's and Unicode's ways of writing numbers in ASCII."""
-    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]++", lambda raised: "^" + raised[0].translate(_RAISED), text)
-    text = _SPACED_MINUS.sub(r"\1", text).translate(_CHARACTERS)
-    for pattern, replacement in _REWRITES:
+    if not text.isascii():
+        text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]++", lambda raised: "^" + raised[0].translate(_RAISED), text)
+    if "- " in text or "− " in text:
+        text = _SPACED_MINUS.sub(r"\1", text)
+    text = text.translate(_CHARACTERS)
+    for pattern, replacement in (*_REWRITES, *(_LATEX if "\\" in text else ())):
         text = pattern.sub(replacement, text)
     return text
 

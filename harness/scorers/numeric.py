@@ -8,12 +8,12 @@ from pydantic import Field
 
 from harness.errors import InputError
 from harness.records import Item
-from harness.scorers.answers import Statement, label_pattern, plain, sentences, statements
+from harness.scorers.answers import Introduction, Statement, plain, sentences, statements
 from harness.scorers.base import Grade, scorer
 from harness.scorers.numbers import Number, numbers, standard
 from harness.scorers.text import excerpt
 
-_LABEL = label_pattern("final result", r"^(?-i:A):")
+_LABEL = Introduction("final result", r"^(?-i:A):", ["final result", "a:"])
 _EQUALS = re.compile(r"=|≈|\\approx|\bequals\b")
 _ASIDE = re.compile(r"(?<=[\w%$]) \([^()]{0,200}+\)|<<[^<>]{0,200}+>>")
 _REASON = re.compile(r"\b(?:because|since|which|as|given|where|if|when|after)\b|;|, (?=[a-z])(?!or\b)", re.I)
@@ -49,9 +49,9 @@ _TAIL = 5000
 
 def target_number(target: str) -> Number | None:
     """The number that a target is, or that ends a worked solution after GSM8K's `####`."""
-    text = (
-        plain(standard(target.rpartition("####")[2])).strip().lstrip(_CURRENCY + "+").rstrip(_CURRENCY + ".")
-    )
+    text = target.rpartition("####")[2].strip()
+    if not text.isdecimal():
+        text = plain(standard(text)).strip().lstrip(_CURRENCY + "+").rstrip(_CURRENCY + ".")
     number = next(numbers(text), None)
     return number if number and number.text == text and number.values() else None
 
@@ -77,17 +77,20 @@ def numeric(
         listed = ", ".join(number.text for number in offered)
         return Grade(0.0, explanation=excerpt(f"The reply offers several answers: {listed}."))
     targets = filter(None, map(target_number, item.targets))
-    right = any(_equal(answer, target, Fraction(str(tolerance))) for target in targets)
+    right = any(_equal(answer, target, tolerance) for target in targets)
     return Grade(float(right), excerpt(answer.text))
 
 
-def _equal(answer: Number, target: Number, tolerance: Fraction) -> bool:
+def _equal(answer: Number, target: Number, tolerance: float) -> bool:
+    if answer.text == target.text:
+        return True
     given, wanted = answer.values(), target.values()
     if answer.match["percent"] and target.match["percent"] and given:
         given, wanted = {max(given, key=abs)}, {max(wanted, key=abs)}
     # A target computed in floating point, such as 0.30000000000000004, is right only to its 15th digit.
     noisy = "." in target.text and sum(map(str.isdigit, target.text.lstrip("-0."))) >= 15
-    return any(abs(a - b) <= tolerance + (abs(b) / 10**14 if noisy else 0) for a in given for b in wanted)
+    allowed = Fraction(str(tolerance))
+    return any(abs(a - b) <= allowed + (abs(b) / 10**14 if noisy else 0) for a in given for b in wanted)
 
 
 def _answer(reply: str, question: str) -> list[Number]:

@@ -54,20 +54,33 @@ def contains(item: Item, output: str) -> Grade:
     """A target appears in the reply, in any case, and not as a part of a longer word or number."""
     reply = fold(output)
     for target in filter(None, map(fold, item.targets)):
-        if re.search(whole(target), reply):
+        if _holds(reply, target):
             return Grade(1.0, excerpt(target))
     return Grade(0.0)
 
 
+def _holds(text: str, phrase: str) -> bool:
+    # The edges are few, and stay compiled. A whole pattern for each target takes milliseconds to compile.
+    before, after = map(re.compile, _edges(phrase))
+    start = text.find(phrase)
+    while start >= 0 and not (before.match(text, start) and after.match(text, start + len(phrase))):
+        start = text.find(phrase, start + 1)
+    return start >= 0
+
+
 def whole(phrase: str) -> str:
     """A pattern for a phrase that is not inside a longer word or number."""
+    return re.escape(phrase).join(_edges(phrase))
+
+
+def _edges(phrase: str) -> tuple[str, str]:
     before = rf"(?<!{_LETTER})" if re.match(_LETTER, phrase[0]) else ""
     after = rf"(?!{_LETTER})" if re.match(_LETTER, phrase[-1]) else ""
     if phrase[0].isdigit():
         before += r"(?<!\d[.,])(?<!(?<!\w)[-−.])"
     if phrase[-1].isdigit():
         after += r"(?![.,]\d)"
-    return before + re.escape(phrase) + after
+    return before, after
 
 
 @scorer(needs=("target",), inline=True)

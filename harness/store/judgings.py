@@ -50,6 +50,13 @@ class Judging(Log):
         orders[record.order] = JudgmentSummary(offset, record.status, record.winner, record.value)
         self.tally.add(record)
 
+    def first_error(self) -> str | None:
+        for (item, _), orders in self.pairs.items():
+            for judgment in orders.values():
+                if judgment.status != "ok":
+                    return f'item "{item}": {self.read(Judgment, judgment.offset).error}'
+        return None
+
     def judgments(self, item: str, sample: int) -> list[Judgment]:
         orders = self.pairs.get((item, sample), {})
         return [self.read(Judgment, orders[order].offset) for order in sorted(orders, key=str)]

@@ -92,6 +92,7 @@ def conclude(context: Context, match: Match, activity: Activity | None = None) -
                 "registration": standing.adherence,
                 "gate": gate(result, context.gate) if context.gate else None,
                 "activity": activity,
+                "first_error": match.judging.first_error() if match.judging else None,
             }
         )
         summary = f"{result.candidate.name} against {result.baseline.name} on {result.task}"

@@ -201,3 +201,12 @@ def test_two_partials_of_one_scorer_are_two_runs():
 
     runs = [api.run(sums(2), "mock", scorer=partial(constant, value=value)).runs[0] for value in (0, 1)]
     assert [run.metrics["mean"].value for run in runs] == [0, 1]
+
+
+def test_an_item_takes_its_type_from_its_metadata():
+    class Meta(BaseModel):
+        level: int
+
+    item = api.Item(input="a", target="x", metadata=Meta(level=1))
+    task = api.Task(items=[item], scorer=lambda item, output: item.metadata.level / 4)
+    assert api.run(task, "mock").runs[0].metrics["mean"].value == 0.25

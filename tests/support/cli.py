@@ -48,7 +48,9 @@ def scores(name, values):
 
 def sums(size, name="sums.csv"):
     """Closed items: the answer to "What is n + n?"."""
-    return table(name, ({"id": f"q{n}", "input": f"What is {n} + {n}?", "target": 2 * n} for n in range(size)))
+    return table(
+        name, ({"id": f"q{n}", "input": f"What is {n} + {n}?", "target": 2 * n} for n in range(size))
+    )
 
 
 def essays(size, name="essays.csv"):

@@ -62,6 +62,7 @@ def test_a_judge_with_no_verdict_gives_failures_not_ties_and_is_asked_again():
             0,
             40,
         )
+        assert "Both have merit." in result["first_error"]
         assert "Both have merit." in harness("show", "latest", "7").stdout
         replies[0] = None
         assert harness_json(*command)["verdict"] == "better"

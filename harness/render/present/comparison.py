@@ -153,6 +153,8 @@ def circumstances(result: Comparison) -> Iterator[Fact]:
         early = stopping.items < stopping.planned
         yield "early stop", text + ", but a gap seen at an early stop tends to be too large" * early
     yield from _plan(result)
+    if result.first_error:
+        yield "first failure", result.first_error
     if result.simulated:
         yield "simulation", "a mock stands behind these figures: they say nothing about real models"
 
