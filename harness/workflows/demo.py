@@ -61,7 +61,7 @@ def demo(**options: Unpack[Options]) -> Demo:
             "The length trap",
             "the systems are equal, but the second writes more and the judge likes length",
             _explanations(),
-            ("quality=0.6,seed=3", "quality=0.6,length=1.5,seed=4"),
+            ("quality=0.6,seed=5", "quality=0.6,length=1.5,seed=6"),
             "mock:length=0.4,noise=0.05",
         ),
         scene(
