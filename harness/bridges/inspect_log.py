@@ -24,7 +24,7 @@ def is_log(document: dict[str, Any]) -> bool:
 
 def load(path: Path) -> EvalLog:
     if not path.is_file():
-        raise InputError(f"{path}: no such file.")
+        raise InputError(f"{path}: no such file. Check the path.")
     if path.suffix.lower() == ".gz":
         raise InputError(f"{path}: Inspect reads no gzipped log. Unpack it.")
     from inspect_ai.log import read_eval_log

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import cache
+from pathlib import Path
 from typing import TextIO
 
 import click
@@ -36,6 +37,16 @@ def _take_stdout() -> TextIO:
 
 def json_stream() -> TextIO:
     return click.get_current_context().meta.get("stdout") or sys.stdout
+
+
+@contextmanager
+def printing(stream: TextIO) -> Iterator[None]:
+    """A reader that has left, as `head` does, neither stops the work nor changes the exit status."""
+    try:
+        yield
+    except BrokenPipeError:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def say_interrupted(ctx: click.Context) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli.process import INTERRUPTED, json_stream, prompt_interrupts, say_interrupted
+from harness.cli.process import INTERRUPTED, json_stream, printing, prompt_interrupts, say_interrupted
 from harness.errors import HarnessError
 
 if TYPE_CHECKING:
@@ -19,10 +20,19 @@ if TYPE_CHECKING:
 GATE_STATUS = {"passed": 0, "refused": 1, "undecided": 4}
 BAD_INPUT, FAILED_CALLS = 2, 3
 
+_LONGEST_WORD = 1000
+
 
 class Program(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        for command in (cmd, *getattr(cmd, "commands", {}).values()):
+            for param in command.params:
+                if param.metavar in ("FILE", "PATH") or isinstance(param, click.Argument):
+                    param.callback = _refuse_empty
+        super().add_command(cmd, name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["command"] = shlex.join(["harness", *args])
@@ -40,7 +50,8 @@ class Program(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            _say(f"Error: {error.filename or 'the system refused'}: {error.strerror or error}.")
+            place = error.filename or "the system refused"
+            _say(f"Error: {place}: {error.strerror or error}. Mend that, and repeat the command.")
             ctx.exit(BAD_INPUT)
         except MemoryError:
             _say("Error: out of memory. What is done is kept. Use a smaller file, or allow more memory.")
@@ -51,6 +62,13 @@ class Program(click.Group):
         finally:
             logger.removeHandler(handler)
             logger.propagate = True
+
+
+def _refuse_empty(ctx: click.Context, param: click.Parameter, value: Any) -> Any:
+    """An unset shell variable must not pass for the default, or for the current folder."""
+    if "" in (value if isinstance(value, tuple) else [value]):
+        raise click.BadParameter("it is empty. Give a name, or leave it out.")
+    return value
 
 
 class _Notices(logging.Handler):
@@ -67,9 +85,11 @@ class _Notices(logging.Handler):
 
 
 def _say(message: str) -> None:
-    from harness.render.blocks import visible
+    from harness.render.blocks import clip, visible
 
-    print(visible(message), file=sys.stderr)
+    short = re.sub(r"\S+", lambda word: clip(word[0], _LONGEST_WORD), message)
+    with printing(sys.stderr):
+        print(visible(short), file=sys.stderr)
 
 
 @contextmanager
@@ -88,11 +108,13 @@ def working() -> Iterator[None]:
 
 def output(result: "Result", as_json: bool) -> None:
     if as_json:
-        print(json.dumps(result.to_dict(), indent=2, allow_nan=False), file=json_stream(), flush=True)
+        with printing(json_stream()):
+            print(json.dumps(result.to_dict(), indent=2, allow_nan=False), file=json_stream(), flush=True)
     else:
         from harness.render import present, terminal
 
-        terminal.write(present(result))
+        with printing(sys.stdout):
+            terminal.write(present(result))
 
 
 def finish(result: "Result", as_json: bool) -> None:

@@ -18,12 +18,15 @@ from harness.render.blocks import (
     Paragraph,
     Quote,
     Table,
+    clip,
     one_line,
     split_command,
     visible,
 )
 
 _STYLES = {"good": "bold green", "bad": "bold red", "caution": "bold yellow", "neutral": "bold cyan"}
+_WIDEST_CELL = 300
+"""Every row is padded to its column's widest cell."""
 
 Span = tuple[str, str]
 """Some text and its style."""
@@ -34,7 +37,7 @@ def write(blocks: Sequence[Block]) -> None:
     coloured = console.color_system is not None and not console.no_color
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    print(plain_text(blocks, min(shutil.get_terminal_size((100, 24)).columns, 100), coloured))
+    print(plain_text(blocks, min(shutil.get_terminal_size((100, 24)).columns, 100), coloured), flush=True)
 
 
 def plain_text(blocks: Sequence[Block], width: int = 100, coloured: bool = False) -> str:
@@ -82,7 +85,7 @@ def _hanging(lead: Span, text: str, width: int, style: str = "") -> Iterator[lis
 
 
 def _table(table: Table) -> Iterator[list[Span]]:
-    rows = [[one_line(cell) for cell in row] for row in (table.columns, *table.rows)]
+    rows = [[one_line(clip(cell, _WIDEST_CELL)) for cell in row] for row in (table.columns, *table.rows)]
     sizes = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for number, row in enumerate(rows):
         cells = [_pad(cell, sizes[index], index in table.numeric) for index, cell in enumerate(row)]

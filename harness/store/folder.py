@@ -29,6 +29,8 @@ GIT_FILES = {
 class Logs:
     def __init__(self, root: str | Path | None = None) -> None:
         self.root = Path(root or os.environ.get("HARNESS_LOGS") or "logs")
+        if self.root.is_file():
+            raise InputError(f"{self.root} is a file. Give --logs a folder, such as logs.")
         self.cache = self.root / "cache.sqlite"
 
     def prepare(self) -> None:
@@ -55,7 +57,7 @@ class Logs:
 
     def run_paths(self) -> list[Path]:
         """Oldest first."""
-        return sorted(self.root.glob("runs/*.jsonl"), key=lambda path: path.stat().st_mtime)
+        return self._oldest_first("runs")
 
     def find_run(self, name: str | Path) -> Run:
         """A run by its id, the start of its id, or its log's path."""
@@ -73,7 +75,7 @@ class Logs:
         return Run.open(found[0])
 
     def latest_judging(self, baseline: str, candidate: str) -> Judging | None:
-        for path in sorted(self.root.glob("judgings/*.jsonl"), key=lambda path: -path.stat().st_mtime):
+        for path in reversed(self._oldest_first("judgings")):
             header = read_header(path)[0]
             if isinstance(header, JudgingHeader) and (header.baseline, header.candidate) == (
                 baseline,
@@ -108,6 +110,10 @@ class Logs:
                 stack.callback(lock.release)
                 stack.enter_context(log.appending())
             yield
+
+    def _oldest_first(self, folder: str) -> list[Path]:
+        files = filter(Path.is_file, self.root.glob(f"{folder}/*.jsonl"))
+        return sorted(files, key=lambda path: path.stat().st_mtime)
 
     def _lock(self, name: str) -> FileLock:
         return FileLock(self.root / "locks" / f"{name}.lock")

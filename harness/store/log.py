@@ -1,6 +1,7 @@
 """What the logs of runs and of judgings share: a summary in memory, with the texts left on disk."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ L = TypeVar("L", bound=Line)
 MOST_SAMPLES = 1_000_000
 """For one item. A summary holds a place for each, so a damaged number could take all the memory."""
 
+_OTHER_RECORD = re.compile(rb'\{"format":\d+,"(hash|item)":')
 _HEADER: TypeAdapter[RunHeader | JudgingHeader] = TypeAdapter(
     Annotated[RunHeader | JudgingHeader, Field(discriminator="type")]
 )
@@ -54,6 +56,10 @@ class Tally:
 
 def read_header(path: Path) -> tuple[RunHeader | JudgingHeader, int]:
     """A log's first line, and the offset at which its records start."""
+    with path.open("rb") as file:
+        # Read as a log, a sound file would be called damaged, and its owner told to delete a line.
+        if _OTHER_RECORD.match(file.read(40)):
+            raise InputError(f"{path} holds a ledger or labels, not a run. `harness list` shows the runs.")
     for _, end, header in jsonl.read(path, _HEADER):
         if isinstance(header, RunHeader) and (header.samples or 0) > MOST_SAMPLES:
             raise InputError(f"{path} asks for more than {MOST_SAMPLES:,} samples of each item. Delete it.")

@@ -39,11 +39,13 @@ def read_bytes(path: str | Path) -> bytes:
                 chunks.append(chunk)
             return b"".join(chunks)
     except FileNotFoundError:
-        raise InputError(f"{path}: no such file.") from None
+        raise InputError(f"{path}: no such file. Check the path.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: not a complete gzip file ({error}). Compress it again.") from None
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+        raise InputError(
+            f"{path}: cannot be read ({error.strerror}). Give a file that you may read."
+        ) from None
 
 
 @functools.lru_cache(maxsize=256)

@@ -15,6 +15,9 @@ WORDS = dict.fromkeys(("true", "pass", "passed", "yes", "correct"), 1.0) | dict.
 )
 WINNERS: dict[str, Side] = {"a": "a", "b": "b", "tie": "tie", "model_a": "a", "model_b": "b"}
 
+MAX_SCORE = 1e50
+"""In size. Sums of the powers of larger ones overflow."""
+
 NUMBER = re.compile(r"[+\-−]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?(?:\s?%)?")
 _GROUPED = re.compile(r"[+\-−]?[1-9][0-9]{0,2}([,. \xa0\u202f'’])[0-9]{3}(?:\1[0-9]{3})*(?!\1)([.,])[0-9]+")
 _THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2},[0-9]{3}(?:\s?%)?")
@@ -66,11 +69,14 @@ def to_score(text: str, place: str) -> float:
     """A score, from a column that has passed `has_decimal_commas`."""
     if text.lower() in WORDS:
         return WORDS[text.lower()]
-    return to_number(
+    score = to_number(
         text,
         place,
         "a score. Use a number, true/false, pass/fail or yes/no, or leave it empty if there is none",
     )
+    if abs(score) > MAX_SCORE:
+        raise InputError(f"{place}: {quote(text)} is too large a score. Rescale it to {MAX_SCORE:g} or less.")
+    return score
 
 
 def parse_score(text: str, place: str) -> float:

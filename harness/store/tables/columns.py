@@ -80,6 +80,8 @@ def resolve(
             )
         if found:
             columns[ours] = found[0]
+            if mapped.get(ours, canonical(found[0])) != canonical(found[0]):
+                notice(path, f"has no column {quote(mapped[ours])}, so {quote(found[0])} is its {ours}.")
         elif ours in mapped:
             notice(path, f"has no column {quote(mapped[ours])}, so it is read with no {ours}.")
     for ours in mapped.keys() - NAMES - set(wanted):

@@ -17,6 +17,8 @@ from harness.store.text import check_size, read_bytes, read_text
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet")
 HUB = "hf:"
 
+_OWN_LOG = re.compile(r'\{"format":\d+,"(id":"\w+","created|hash":"\w+","parents)":')
+
 
 def _unzipped(path: str | Path) -> Path:
     file = Path(path)
@@ -46,6 +48,8 @@ def open_source(path: str, options: TableOptions, known: Collection[str]) -> Sou
     if suffix == ".parquet":
         return _read_parquet(path)
     text = _unfenced(read_text(path, options.encoding))
+    if _OWN_LOG.match(text):
+        raise InputError(f"{path} is a log, not a table. `harness export` writes a run as a table.")
     if suffix in (".csv", ".tsv"):
         return read_delimited(path, text, known, "\t" if suffix == ".tsv" else ",")
     return read_json(path, text, known, lines=suffix != ".json")
