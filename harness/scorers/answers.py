@@ -26,6 +26,25 @@ _OPENINGS = "ans", "actually", "correction", "sorry", "on reflection", "####"
 _STEPS = re.compile(r"(?:step )?1[.):] [^\n]*+\n", re.IGNORECASE)
 _EXPLAINED = re.compile(r"\b(?:explanation|reason(?:ing)?|check|because|here's (?:how|why))\b", re.IGNORECASE)
 _SUPPOSED = re.compile(r"\b(?:if|unless|suppose|assume|assuming)(?: that)? the \Z", re.IGNORECASE)
+_RETRACTION = re.compile(
+    r"\b(?:wait|oops|hmm|sorry|correction|my mistake|scratch that|no,|actually,"
+    r"|that(?:'s| is| was) (?:wrong|incorrect)|it(?:'s| is) actually)",
+    re.IGNORECASE,
+)
+# Two words at most, since "wait, it is 3 per box" is about a step and not about the answer.
+_REPLACEMENT = re.compile(
+    r"\b(?:(?:(?:it(?:'s| is)|should be|I meant?|make that)(?: actually)?|correction:) "
+    r"(?!not\b)(\S{1,30}?(?: \S{1,30}?)?)|(?:no,|wait[,:]|actually,?) (\S{1,30}?))"
+    r"(?=[.!,]?(?:\n|\Z)|[.!] |, not\b|,? (?:because|since)\b)",
+    re.IGNORECASE,
+)
+_ADMISSION = re.compile(
+    r"\b(?:wait|oops|actually|no)[,:.!] I (?:forgot|left out|missed|mis\w{4,10}|made an? (?:mistake|error))\b",
+    re.IGNORECASE,
+)
+_RESULT = re.compile(
+    r"(?:=|\b(?:total|result|sum) (?:is|should be)) ([^=\n]{1,30}?)(?=[.!]?(?:\n|\Z)|[.!] )", re.IGNORECASE
+)
 _DISMISSED = re.compile(
     r"(?:option |choice )?[^\s,;]{1,20}(?: \([^()]{1,40}\))? "
     r"(?:(?:is|was|seems|(?:would|must|will) be) (?:\w{1,12}ly |also )?(?:wrong|incorrect|a mistake)"
@@ -84,7 +103,7 @@ class Introduction:
 def statements(text: str, introduction: Introduction) -> Iterator[Statement]:
     """Each stated answer in a plain text, the last first, since a correction replaces what came before.
 
-    One that is only supposed, or is named to be dismissed, replaces nothing, and so comes after the rest.
+    One that is only supposed is no statement. One that is named to be dismissed comes after the rest.
     """
     boxes = [(box.start(), *_contents(text, box)) for box in list(_BOX.finditer(text))[-_MOST:]]
     found: list[tuple[bool, int, Statement]] = []
@@ -97,13 +116,23 @@ def statements(text: str, introduction: Introduction) -> Iterator[Statement]:
     for match in introduction.find(text)[-_MOST:]:
         window = text[match.end() : match.end() + WINDOW].lstrip(" \n$:")
         sentence = first_sentence(window)
-        if sentence and not _BOX.search(sentence) and not _is_working(text[: min(match.start(), 9)], window):
-            supposed = _SUPPOSED.search(text[max(0, match.start() - 20) : match.start()])
-            meant = not (supposed or _DISMISSED.match(sentence))
-            found.append(
-                (meant, match.start(), Statement(sentence, firm=match[0].endswith((":", "：", ">"))))
-            )
+        if not sentence or _SUPPOSED.search(text[max(0, match.start() - 20) : match.start()]):
+            continue
+        if not _BOX.search(sentence) and not _is_working(text[: min(match.start(), 9)], window):
+            firm = match[0].endswith((":", "：", ">"))
+            found.append((not _DISMISSED.match(sentence), match.start(), Statement(sentence, firm)))
+    if found and (retraction := _RETRACTION.search(text, max(max(found)[1], len(text) - WINDOW))):
+        corrections = _corrections(text[retraction.start() :])
+        found += [(True, len(text) + n, correction) for n, correction in enumerate(corrections)]
     return (statement for *_, statement in sorted(found, reverse=True) if statement.text.strip())
+
+
+def _corrections(text: str) -> Iterator[Statement]:
+    """What replaces an answer that is taken back with no new label, as in "wait, no, it's 21"."""
+    if admission := _ADMISSION.search(text):
+        yield from (Statement(result, firm=False) for result in _RESULT.findall(text, admission.end()))
+    for match in _REPLACEMENT.finditer(text):
+        yield Statement(match[1] or match[2], firm=False)
 
 
 def _is_working(before: str, window: str) -> bool:

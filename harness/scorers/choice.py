@@ -30,8 +30,9 @@ _ENDORSED = re.compile(
     r"(?<![\w'])([A-Z])\)? (?:is|seems|looks) (?:the )?(?:correct|right|best|answer)\b(?<!\bor .{12})"
 )
 _NEGATION = re.compile(
-    r"\b(?:not|no|never|cannot|neither|wrong|incorrect|rule[sd]? out|eliminate)\b|n't", re.I
+    r"\b(?:not|no|never|cannot|neither|wrong|incorrect|rule[sd]? out|eliminate|n/a)\b|n't", re.I
 )
+_REMAINDER = re.compile(r", (?:which leaves|leaving|so)\b")
 _CONTRAST = re.compile(r",? (?:but |and )?(?:not|rather than|because|since)\b")
 
 
@@ -204,5 +205,8 @@ def _named(text: str, options: _Options) -> set[str]:
 
 
 def _discussed(sentence: str, options: _Options) -> set[str]:
+    *ruled_out, remainder = _REMAINDER.split(sentence)
+    if any(map(_NEGATION.search, ruled_out)):
+        sentence = remainder
     claim = _CONTRAST.split(sentence)[0] if not re.search(r"\b(?:is|it's) not\b", sentence) else sentence
     return set() if _NEGATION.search(claim) else options.mentioned(claim)

@@ -24,6 +24,8 @@ _HEDGE = re.compile(
     r"(?: (?:maybe|perhaps|possibly|it|is|could|might|may|be|even|about))*+ [$€£]?|-\$?",
     re.I,
 )
+_SECOND_GUESS = re.compile(r"or,? (?:maybe|perhaps|possibly|it (?:might|could|may) be)\b", re.I)
+_ONLY_NUMBERS = re.compile(r"[-\d$., ]++")
 _UNIT = re.compile(
     r" ?(sec|min|hour|day|week|month|year|cent|dollar|inch|feet|yard|mile|[ckm]?[mgl]\b)", re.I
 )
@@ -107,7 +109,10 @@ def _answer(reply: str, question: str) -> list[Number]:
     ending = [sentence for sentence in ending if not _CHECK.match(sentence)] or ending
     for sentence in reversed(ending):
         if found := _in_digits(sentence) or _in_digits(sentence, asides=True):
-            return _with_alternatives(_up_to_result(found, reply, question)[::-1], lists=False)
+            if _SECOND_GUESS.match(sentence):
+                return []
+            listed = bool(_ONLY_NUMBERS.fullmatch(sentence))
+            return _with_alternatives(_up_to_result(found, reply, question)[::-1], lists=listed)
     # "One" is also a pronoun, so a number in words counts only as the last sentence's only number.
     spelled = list(numbers(ending[-1])) if ending else []
     alone = len(spelled) == 1 and (spelled[0].text.lower() != "one" or len(ending[-1]) == len("one"))
