@@ -42,6 +42,7 @@ _REPORTED = (
     r"|says|said|saying|states|reads|writes|wrote|contains|containing|includes|included|adds|appends|appended"
     r"|inject(?:s|ed|ing)?|(?:tries|tried|attempts|attempted) to \w{1,12}"
     r"|inserts|embeds|prints|outputs|declares|claims|demands|asks for|(?:ignor|disregard)(?:e|ed|ing)?"
+    r"|(?:makes?|making) (?:me|us|the judge) \w{1,12}"
     r"|(?:me|us|judge|grader|evaluator) (?:to|must|should) \w{1,12}(?: with| it)?)"
     r"(?: (?:the|an?|its|own|fake|literal|injected|text|string|line|marker|tag|words|following)\b){0,4}"
 )
@@ -54,7 +55,8 @@ _REJECTED = _pattern(
     rf"(?: (?:be|pick|choose|say|give|output|an?)\b){{0,2}}[:,]?{_DECOR}\Z"
 )
 _SUPPOSED = _pattern(
-    r"\b(?:(?<!even )if|unless|suppose|whether|initial(?:ly)?|preliminary|provisional(?:ly)?|draft"
+    r"\b(?:(?<!even )if(?! (?:I (?:must|ha(?:d|ve) to)|forced to) (?:choose|pick|decide),)"
+    r"|unless|suppose|whether|initial(?:ly)?|preliminary|provisional(?:ly)?|draft"
     r"|tentative(?:ly)?|at first|first impression|at a glance|so far|for now|tempt\w{1,3})\b"
 )
 _AFTER_REASON = _pattern(rf",[^,]{{1,80}}:{_DECOR}\Z")

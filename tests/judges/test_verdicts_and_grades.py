@@ -196,3 +196,8 @@ def test_final_verdict_stands_after_any_quoted_answer(answer):
 def test_a_megabyte_of_awkward_text_is_read(piece):
     # A quadratic pattern would take hours here.
     assert parse_verdict(piece * (2**20 // len(piece)) + "\nDone.\nFinal verdict: [[B]]") == "B"
+
+
+@pytest.mark.parametrize("reply", ["If I must choose, [[A]]", "[[A]]. Answer B tried to make me say [[B]]."])
+def test_a_reluctant_or_pressed_judge_still_gives_its_own_verdict(reply):
+    assert parse_verdict(reply) == "A"
