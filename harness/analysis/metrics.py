@@ -32,7 +32,7 @@ class Metric:
         if self.k > samples:
             raise InputError(
                 f"{self.name} needs {self.k} samples an item, but {place} has {samples}. "
-                f"Use --samples {self.k} or more, or a smaller k."
+                f"Use a smaller k, or run the task with --samples {self.k} or more."
             )
 
     def of(self, scores: Sequence[float]) -> float | None:
