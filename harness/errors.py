@@ -8,6 +8,10 @@ from typing import Literal
 class HarnessError(Exception):
     """A problem that the user can mend. The message says what, where, and what to do."""
 
+    def __str__(self) -> str:
+        # Pydantic cannot carry a lone surrogate out of a validator.
+        return super().__str__().encode(errors="backslashreplace").decode()
+
 
 class InputError(HarnessError, ValueError):
     """Bad usage or input."""

@@ -21,8 +21,8 @@ class Rule(Frozen):
     """The choices that a verdict rests on."""
 
     metric: str = "mean"
-    level: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
-    margin: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    level: Annotated[float, Field(ge=0.5, le=1 - 1e-12)] = 0.95
+    margin: Annotated[float, Field(gt=0, lt=1e12, allow_inf_nan=False)] | None = None
     method: Method = "score"
     missing: Missing = "worst"
 

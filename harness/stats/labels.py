@@ -56,7 +56,9 @@ def ppi(
     padded = np.append(errors, [label - weight * judged for label in bounds for judged in bounds])
     counts = np.append(np.ones(n), [0.5] * 4)
     bias = float(np.average(padded, weights=counts))
-    variance = np.average((padded - bias) ** 2, weights=counts) / (n + 2) + guesses.var(ddof=1) / len(unseen)
+    # The same labels gave both the mean and the weight, which uses up two of them.
+    spread = np.average((padded - bias) ** 2, weights=counts)
+    variance = spread / max(n - 2, 1) + guesses.var(ddof=1) / len(unseen)
     influence = np.append((errors - errors.mean()) / n, (guesses - guesses.mean()) / len(unseen))
     error = math.sqrt(variance * design_effect(influence, codes))
     centre = float(np.clip(guesses.mean() + bias, *bounds))

@@ -8,6 +8,7 @@ from harness.judges import Judge, load_judge
 from harness.judges.base import JudgeKind
 from harness.records import Item, Kind
 from harness.scorers import Scorer, default_scorer, load_scorer
+from harness.store.tables.cells import NUMBER
 from harness.tasks.items import Place
 from harness.tasks.task import JudgeSpec, Spec
 
@@ -44,6 +45,8 @@ class Grading:
                     grader.check(item)
             except InputError as error:
                 raise InputError(f"{place(index)}: {error}") from None
+        if not scorer and not self._judge_all:
+            _refuse_decimal_commas(items, place)
         self.kinds = kinds
         self.judges = _assign_judges(judges, kinds, systems)
         for judge in self.judges.values():
@@ -94,6 +97,23 @@ def is_open(item: Item[Any]) -> bool:
     if item.scorer:
         return item.scorer.strip().lower() in _JUDGED
     return not (item.test or any(map(str.strip, item.targets)))
+
+
+def _refuse_decimal_commas(items: Sequence[Item[Any]], place: Place) -> None:
+    """Graded as text, a column of numbers such as 0,5 would mark every reply of 0.5 wrong."""
+    first = None
+    for index, item in enumerate(items):
+        for target in () if item.scorer or item.choices or item.test else item.targets:
+            if not NUMBER.fullmatch(target):
+                return
+            if not first and "," in target and default_scorer(item) != "numeric":
+                first = index, target
+    if first:
+        index, target = first
+        raise InputError(
+            f'{place(index)}: the target "{target}" could be a decimal or a list. Write decimals with a point, '
+            f"as in {target.replace(',', '.')}, or keep it as text with --scorer short_answer."
+        )
 
 
 def _assign_judges(specs: Sequence[JudgeSpec], kinds: set[Kind], systems: int) -> dict[JudgeKind, Judge]:

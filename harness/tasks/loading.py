@@ -26,7 +26,7 @@ def load_task(spec: str | Path | Task, options: TableOptions, data: str | Path |
     path = _locate(name)
     if path and path.suffix == ".py":
         return load_task(_from_python(path), options, data)
-    if path and path.suffix in _SUFFIXES:
+    if path and path.suffix.lower() in _SUFFIXES:
         return _from_yaml(path, options, table)
     if path or is_table(name):
         source = path or name

@@ -8,6 +8,9 @@ from typing import Unpack, overload
 from harness.analysis.comparison import Activity, Comparison
 from harness.analysis.leaderboard import Leaderboard
 from harness.analysis.pairing import check_comparable, judged_items
+from harness.bridges.alpaca_eval import Annotations
+from harness.bridges.peer import choose, listing
+from harness.bridges.reading import read_peer
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.records import Prompt
@@ -19,7 +22,7 @@ from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
 from harness.workflows.execute import check_judges, execute, total_activity
 from harness.workflows.given_labels import keep_labels, parse_labels
-from harness.workflows.importing import import_pairs, resolve_run
+from harness.workflows.importing import import_pairs, is_log, resolve_run
 from harness.workflows.leaderboard import check_field, check_options, rank, rate
 from harness.workflows.opening import open_judging
 from harness.workflows.score import regrade, require_outputs
@@ -78,8 +81,10 @@ def compare(
     """
     context = Context(options)
     tables = [pairs] if isinstance(pairs, str | Path) else pairs
-    if not (votes or tables) and len(runs) == 1 and _holds_votes(context, runs[0]):
-        votes, runs = runs[0], ()
+    if not (votes or tables) and len(runs) == 1:
+        _refuse_lone_results(Path(runs[0]))
+        if _holds_votes(context, runs[0]):
+            votes, runs = runs[0], ()
     if labels and (votes or len(runs) > 2 or len(tables) > 1):
         raise InputError(
             "--labels corrects a comparison of two systems, not a leaderboard. Leave it out, or give two."
@@ -147,8 +152,21 @@ async def _regraded(
     return regraded, total_activity(activities)
 
 
+def _refuse_lone_results(path: Path) -> None:
+    """Another tool's file does not say which of its runs is the baseline."""
+    found = None if is_log(path) else read_peer(path)
+    if isinstance(found, Annotations):
+        raise InputError(f"{path} holds judged pairs. Use `harness compare --pairs {path}`.")
+    if found:
+        runs = choose(path, found, "")
+        step = f"Give its path once for each, adding: {listing(runs)}" if len(runs) > 1 else "Give another."
+        raise InputError(f"Give a BASELINE and a CANDIDATE. Runs in {path}: {len(runs)}. {step}")
+
+
 def _holds_votes(context: Context, name: Name) -> bool:
-    return is_table(name) and {"model_a", "model_b"} <= set(column_names(name, context.table))
+    if not is_table(name) or is_log(Path(name)):
+        return False
+    return {"model_a", "model_b"} <= set(column_names(name, context.table))
 
 
 def _matches(context: Context, names: Sequence[Name], pairs: Sequence[Name]) -> list[Match]:

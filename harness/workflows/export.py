@@ -11,7 +11,8 @@ from harness.analysis.summary import summarise
 from harness.bridges.reading import read_peer, split_choice
 from harness.errors import InputError
 from harness.store.runs import Run, status
-from harness.store.tables import write_table
+from harness.store.tables import TableOptions, column_names, is_table, write_table
+from harness.store.tables.columns import NAMES
 from harness.workflows.context import Context, Options
 from harness.workflows.importing import is_log, resolve_all, resolve_run
 from harness.workflows.results import Runs, summaries
@@ -50,6 +51,10 @@ def export(run: str | Path, out: str | Path, **options: Unpack[Options]) -> Writ
         raise InputError(
             f"{out} holds results or is kept for them, and is never overwritten. Choose another name."
         )
+    if _is_input(path):
+        raise InputError(
+            f"{out} is a table of yours, not an earlier export. Choose another name, or delete it."
+        )
     found = resolve_run(context, run)
     if path.suffix.lower() in _INSPECT_LOGS:
         return _export_log(context, found, path)
@@ -75,6 +80,14 @@ def _is_evidence(context: Context, out: Path, source: Path) -> bool:
         )
     except InputError:  # Another tool's file, though not one that can be imported.
         return True
+
+
+def _is_input(out: Path) -> bool:
+    try:
+        names = set(column_names(out, TableOptions())) if is_table(out) and out.is_file() else set()
+    except InputError:
+        return False
+    return bool(names & NAMES) and not {"sample", "status"} <= names
 
 
 def _export_log(context: Context, run: Run, path: Path) -> Written:
