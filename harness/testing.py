@@ -5,7 +5,6 @@ from harness.analysis.gate import gate
 from harness.errors import InputError
 from harness.workflows.results import Runs
 
-
 __all__ = ["assert_better", "assert_not_worse"]
 
 

@@ -149,8 +149,11 @@ class Caller:
             if self._fatal:
                 raise ServiceError(self._fatal)
             reply = await self._ask(model, request)
+            seconds = time.monotonic() - started
             lane.replied()
-            return reply, time.monotonic() - started
+            if model.billed:
+                await self._pacer.take_turn()
+            return reply, seconds
         except CallError as error:
             if error.throttled or error.wait:
                 lane.throttled(started, error.wait)

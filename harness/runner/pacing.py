@@ -8,6 +8,7 @@ from contextlib import suppress
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30.0
 _LONGEST_WAIT = 120.0
+_REPLIES_A_TURN = 4
 
 
 def backoff(failures: int) -> float:
@@ -22,6 +23,15 @@ class Pacer:
         self.concurrency = concurrency
         self.places = asyncio.Semaphore(concurrency)
         self.stopped = asyncio.Event()
+        self._turns = asyncio.Semaphore(_REPLIES_A_TURN)
+
+    async def take_turn(self) -> None:
+        """Let replies that arrived together go on a few at a time.
+
+        Otherwise each one's next request would wait until all were graded, and they would return together again.
+        """
+        async with self._turns:
+            await asyncio.sleep(0)
 
     async def sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):

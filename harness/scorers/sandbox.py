@@ -144,7 +144,8 @@ def _environment(home: str) -> dict[str, str]:
 def _confinement(scratch: str) -> list[str]:
     """Bubblewrap's options. The root starts empty, so what is not listed here does not exist."""
     options = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
-    options += ["--bind", scratch, "/tmp", "--chdir", "/tmp/work"]
+    # Bubblewrap would not wait for an init process of its own, and each program would leave a zombie.
+    options += ["--as-pid-1", "--bind", scratch, "/tmp", "--chdir", "/tmp/work"]
     for path in _SYSTEM:
         options += ["--ro-bind-try", path, path]
     # A project may live inside a system folder, as /usr/src/app does.

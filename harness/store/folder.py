@@ -74,13 +74,11 @@ class Logs:
             )
         return Run.open(found[0])
 
-    def latest_judging(self, baseline: str, candidate: str) -> Judging | None:
+    def latest_judging(self, first: str, second: str) -> Judging | None:
+        """Of two runs, whichever was the baseline."""
         for path in reversed(self._oldest_first("judgings")):
             header = read_header(path)[0]
-            if isinstance(header, JudgingHeader) and (header.baseline, header.candidate) == (
-                baseline,
-                candidate,
-            ):
+            if isinstance(header, JudgingHeader) and {header.baseline, header.candidate} == {first, second}:
                 return Judging.open(path)
         return None
 

@@ -15,6 +15,8 @@ from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.records import Prompt
 from harness.runner.work import Contest
+from harness.store.folder import Logs
+from harness.store.judgings import Judging
 from harness.store.mirror import facing
 from harness.store.tables import column_names, is_table
 from harness.tasks.task import JudgeSpec
@@ -26,7 +28,7 @@ from harness.workflows.importing import import_pairs, is_log, resolve_run
 from harness.workflows.leaderboard import check_field, check_options, rank, rate
 from harness.workflows.opening import open_judging
 from harness.workflows.score import regrade, require_outputs
-from harness.workflows.verdicts import Match, conclude
+from harness.workflows.verdicts import Match, conclude, recorded_comparison
 
 Name = str | Path
 
@@ -187,11 +189,19 @@ def recall(context: Context, match: Match) -> Match:
     if match.judging or not any(item.kind == "pairwise" for run in runs for item in run.items.values()):
         return match
     ids = match.baseline.id, match.candidate.id
-    if judging := context.logs.latest_judging(*ids) or context.logs.latest_judging(*ids[::-1]):
+    if judging := _last_used(context.logs, ids) or context.logs.latest_judging(*ids):
         return replace(match, judging=facing(judging, match.baseline.id))
     raise InputError(
-        f"{match.candidate.name} has not been judged against {match.baseline.name}. Add --judge MODEL."
+        f"{match.candidate.name} has not been judged against {match.baseline.name}. "
+        "Use `harness compare` with --judge MODEL."
     )
+
+
+def _last_used(logs: Logs, ids: tuple[str, str]) -> Judging | None:
+    """The judging behind these runs' latest verdict. The latest one written may be from an audit."""
+    verdicts = [recorded_comparison(entry) for entry in logs.ledger.entries(*ids) if entry.kind == "verdict"]
+    used = [v.judging for v in verdicts if v.judging and {v.baseline.run, v.candidate.run} == set(ids)]
+    return Judging.open(path) if used and (path := logs.judging_path(used[-1])).exists() else None
 
 
 async def _judged(context: Context, match: Match, judge: Judge) -> tuple[Match, Activity | None]:

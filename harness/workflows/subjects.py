@@ -13,6 +13,7 @@ from harness.store.tables import column_names, is_table
 from harness.tasks.loading import load_task
 from harness.tasks.task import Task
 from harness.workflows.browse import find_entry
+from harness.workflows.compare import recall
 from harness.workflows.context import Context, Options
 from harness.workflows.importing import import_pairs, resolve_run
 from harness.workflows.verdicts import Match, recorded_comparison
@@ -34,12 +35,7 @@ def compared_runs(
         if len(runs) == 1:
             return runs, None
         match = Match(runs[0], runs[1])
-    runs, judging = [match.baseline, match.candidate], match.judging
-    if not judging and any(item.kind == "pairwise" for run in runs for item in run.items.values()):
-        judging = context.logs.latest_judging(runs[0].id, runs[1].id)
-        if not judging:
-            raise InputError("These answers have not been judged. Use `harness compare --judge MODEL` first.")
-    return runs, judging
+    return [match.baseline, match.candidate], recall(context, match).judging
 
 
 def find_verdict(context: Context, name: Name) -> Entry | None:

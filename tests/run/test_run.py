@@ -119,8 +119,9 @@ def test_a_scorer_and_a_judge_on_closed_items_give_two_verdicts():
     assert result["judged_comparison"]["difference"]["value"] == result["comparison"]["difference"]["value"]
 
 
-def test_compare_reuses_the_judgments_of_a_run():
+def test_compare_reuses_the_judgments_of_the_verdict_and_not_of_a_later_audit():
     result = harness_json("run", essays(20), "-m", "mock:seed=1", "-m", "mock:seed=2", "--judge", "mock")
+    harness("audit", "latest", "--judge", "mock:position=1")
     again = harness_json("compare", *(run["id"] for run in result["runs"]))
     assert again["win_rate"] == result["comparison"]["win_rate"]
 

@@ -46,7 +46,10 @@ def supervise(run: Callable[[dict[str, Any]], str]) -> None:
         _kill_descendants()
     with suppress(OSError):
         os.write(1, outcome)
-    os.killpg(0, signal.SIGKILL)
+    # The first process of a namespace takes the rest with it, and its group holds bubblewrap, which must reap it.
+    if os.getpid() != 1:
+        os.killpg(0, signal.SIGKILL)
+    os._exit(0)
 
 
 def _limit(memory: int) -> None:
