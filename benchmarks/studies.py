@@ -1,4 +1,4 @@
-"""False claims on leaderboards of equal systems, false alarms in diagnoses, and the power of planned sizes, by simulation.
+"""By simulation: false claims on leaderboards, false alarms in diagnoses, and the power of planned sizes.
 
 Run it from the repository's root: python -m benchmarks.studies [TRIALS]
 """
