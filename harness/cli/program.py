@@ -1,5 +1,6 @@
 """What surrounds every command: notices, errors, output and the exit status."""
 
+import gc
 import json
 import logging
 import re
@@ -21,6 +22,8 @@ GATE_STATUS = {"passed": 0, "refused": 1, "undecided": 4}
 BAD_INPUT, FAILED_CALLS = 2, 3
 
 _LONGEST_WORD = 1000
+# At Python's default, a fifth of a provider call's CPU goes to collections that walk Inspect and the SDKs.
+_OBJECTS_A_COLLECTION = 30_000
 
 
 class Program(click.Group):
@@ -39,6 +42,7 @@ class Program(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
         logger, handler = logging.getLogger("harness"), _Notices()
         logger.addHandler(handler)
         logger.propagate = False
