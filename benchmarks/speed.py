@@ -14,9 +14,11 @@ import time
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
+from statistics import median
 
 HERE, PROGRAMS = Path(__file__).resolve().parent, Path(sys.executable).parent
 CONCURRENCY = 32
+ROUNDS = 5
 SIZES = 10_000, 100_000
 MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024  # In the units of ru_maxrss.
 
@@ -82,7 +84,7 @@ class Bench:
 
 
 def cpu(bench):
-    """CPU for each further sample: the slope between two sizes, which leaves out the start."""
+    """CPU for each further sample: the median slope between two sizes, which leaves out the start."""
 
     def ours(model):
         def once(size):
@@ -109,20 +111,30 @@ def cpu(bench):
         "harness, direct": (ours(f"a@{bench.url()}"), 1_000, 21_000),
         "harness, Inspect's provider": (ours("openai-api/bench/a"), 500, 3_500),
     }
-    slopes = {}
-    for name, (once, small, large) in tools.items():
-        if once is None:
-            print(f"{name:28} not measured: {bench.peers} lacks it. Give --peers PYTHON.")
-            continue
-        spent = []
-        # The first run only fills the caches of files and bytecode.
-        for size in (10, small, large):
-            bench.start(size)
-            seconds, accuracy = once(size)
-            spent.append(seconds)
-        slope = slopes[name] = 1000 * (spent[2] - spent[1]) / (large - small)
-        ratio = slopes["inspect_ai.eval"] / slope
-        print(f"{name:28} {slope:6.2f} ms a sample  {ratio:5.1f}x less than Inspect  accuracy {accuracy:.0%}")
+    for name in [name for name, (once, *_) in tools.items() if once is None]:
+        print(f"{name:28} not measured: {bench.peers} lacks it. Give --peers PYTHON.")
+        del tools[name]
+
+    def spend(once, size):
+        bench.start(size)
+        seconds, accuracy = once(size)
+        if size > 100 and not 0.7 < accuracy < 0.9:
+            sys.exit(f"A tool scored {accuracy:.0%} where the endpoint is right four times in five.")
+        return seconds
+
+    for once, *_ in tools.values():
+        spend(once, 10)  # Fills the caches of files and bytecode.
+    slopes = {name: [] for name in tools}
+    # The tools take turns, since a virtual machine's speed drifts from one minute to the next.
+    for _ in range(ROUNDS):
+        for name, (once, small, large) in tools.items():
+            slopes[name].append(1000 * (spend(once, large) - spend(once, small)) / (large - small))
+    for name, found in slopes.items():
+        ratio = median(slopes["inspect_ai.eval"]) / median(found)
+        print(
+            f"{name:28} {median(found):6.2f} ms a sample ({min(found):.2f} to {max(found):.2f})  "
+            f"{ratio:5.1f}x less than Inspect"
+        )
 
 
 def throughput(bench):
