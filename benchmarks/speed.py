@@ -1,6 +1,6 @@
 """CPU, throughput, memory and time of the real commands, beside the peers, against one simulated endpoint.
 
-python benchmarks/speed.py [cpu] [throughput] [scale] [two] [judged] [help] [--peers PYTHON]
+python benchmarks/speed.py [cpu] [throughput] [scale] [two] [judged] [help] [--peers PYTHON] [--rounds N]
 """
 
 import argparse
@@ -18,7 +18,6 @@ from statistics import median
 
 HERE, PROGRAMS = Path(__file__).resolve().parent, Path(sys.executable).parent
 CONCURRENCY = 32
-ROUNDS = 5
 SIZES = 10_000, 100_000
 MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024  # In the units of ru_maxrss.
 
@@ -38,6 +37,7 @@ class Bench:
     port: int
     folder: Path
     peers: str
+    rounds: int
 
     def url(self, milliseconds=0):
         return f"http://127.0.0.1:{self.port}/{milliseconds}/v1"
@@ -126,7 +126,7 @@ def cpu(bench):
         spend(once, 10)  # Fills the caches of files and bytecode.
     slopes = {name: [] for name in tools}
     # The tools take turns, since a virtual machine's speed drifts from one minute to the next.
-    for _ in range(ROUNDS):
+    for _ in range(bench.rounds):
         for name, (once, small, large) in tools.items():
             slopes[name].append(1000 * (spend(once, large) - spend(once, small)) / (large - small))
     for name, found in slopes.items():
@@ -220,6 +220,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help="all of them, if none is named")
     parser.add_argument("--peers", default=sys.executable, help="a Python with pydantic-evals and lm-eval")
+    parser.add_argument(
+        "--rounds", type=int, default=3, choices=range(1, 10), help="of cpu, about three minutes each"
+    )
     given = parser.parse_args()
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"no part is named {min(unknown)}. Choose from {', '.join(PARTS)}.")
@@ -230,7 +233,8 @@ def main():
         subprocess.Popen([sys.executable, HERE / "speed_server.py"], stdout=subprocess.PIPE) as server,
     ):
         try:
-            bench = Bench(int(server.stdout.readline()), Path(folder), str(Path(peers).absolute()))
+            port = int(server.stdout.readline())
+            bench = Bench(port, Path(folder), str(Path(peers).absolute()), given.rounds)
             for name in given.parts:
                 print(f"\n{PARTS[name].__doc__} ({os.cpu_count()} cores, load {os.getloadavg()[0]:.1f})")
                 PARTS[name](bench)
