@@ -38,7 +38,8 @@ def digest(value: object, length: int = 12) -> str:
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+    """Runs and entries are put in order by this, and several can be made in one millisecond."""
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 class Record(BaseModel):

@@ -229,3 +229,9 @@ def test_three_systems_give_a_leaderboard():
             "mock:accuracy=0.9",
             [3, 3],
         )
+
+
+def test_runs_that_start_together_are_listed_in_the_order_given():
+    models = [f"--model=mock:seed={seed}" for seed in range(20)]
+    started = harness_json("run", sums(2), *models)["runs"]
+    assert [run["id"] for run in harness_json("list")["runs"]] == [run["id"] for run in started]
