@@ -84,7 +84,7 @@ def test_a_table_reads_the_same_however_it_was_saved(name):
         ("t.csv", "id,input\n", "no rows"),
         ("t.csv", "", "empty"),
         ("t.csv", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "does not look like text"),
-        ("t.csv.gz", gzip.compress(b"input\na\n")[:-9], "not a complete gzip"),
+        ("t.csv.gz", gzip.compress(b"input\na\n", mtime=0)[:-9], "not a complete gzip"),
         ("t.xlsx", "input\na\n", "not a readable workbook"),
         ("t.parquet", "input\na\n", "not a readable Parquet"),
         ("t.doc", "input\na\n", "not a kind of table"),
