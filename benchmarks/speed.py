@@ -118,12 +118,13 @@ def cpu(bench):
     def spend(once, size):
         bench.start(size)
         seconds, accuracy = once(size)
-        if size > 100 and not 0.7 < accuracy < 0.9:
+        if not 0.7 < accuracy < 0.9:
             sys.exit(f"A tool scored {accuracy:.0%} where the endpoint is right four times in five.")
         return seconds
 
     for once, *_ in tools.values():
-        spend(once, 10)  # Fills the caches of files and bytecode.
+        bench.start(10)
+        once(10)  # Fills the caches of files and bytecode.
     slopes = {name: [] for name in tools}
     # The tools take turns, since a virtual machine's speed drifts from one minute to the next.
     for _ in range(bench.rounds):
