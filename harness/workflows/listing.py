@@ -164,7 +164,8 @@ class RunListing(Listing):
         bounds = extremes([run])
         cells = {id: (item.kind, [cell(run, id, Metric(), bounds)]) for id, item in run.items.items()}
         tags = [_run_tags(run, id) for id in cells]
-        groups = _grouped(["wrong", "failed", "missing"], tags, range(1, len(tags) + 1))
+        graded = any(item.kind != "pairwise" for item in run.items.values())
+        groups = _grouped([*["wrong"] * graded, "failed", "missing"], tags, range(1, len(tags) + 1))
         super().__init__([run], [run.name], None, cells, tags, groups)
 
     @cached_property

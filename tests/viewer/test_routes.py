@@ -275,3 +275,12 @@ def test_a_slow_verdict_holds_up_no_other_page_and_is_read_once(client, monkeypa
         assert [len(rows(each.result())) for each in waiting] == [4, 4]
     assert others == [200] * 3
     assert reads.count(slow) == 1
+
+
+def test_a_run_offers_its_wrong_items_only_if_a_reply_can_be_wrong(client):
+    ruled = harness_json("run", sums(3), "-m", "mock")["runs"][0]
+    paired = harness_json("run", essays(3), "-m", "mock", "-m", "mock:seed=1", "--judge", "mock")["runs"][0]
+    assert "show=wrong" in client.get(f"/runs/{ruled['id']}").text
+    page = client.get(f"/runs/{paired['id']}").text
+    assert "show=failed" in page
+    assert "show=wrong" not in page
