@@ -19,8 +19,8 @@ from harness.runner.schedule import schedule
 from harness.store.judgings import Judging
 from harness.store.runs import Run
 from harness.workflows.context import Context
-from harness.workflows.stopping import Watch
-from harness.workflows.verdicts import Match
+from harness.workflows.stopping import EarlyStop
+from harness.workflows.verdicts import RunPair
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,9 @@ class Trial:
             self.judging.add(Judgment(item=item.id, order=order, winner=winner))
 
     def verdict(self, context: Context) -> str:
-        match = Match(self.runs[0], self.runs[1], self.judging if self.scenario.longer else None)
+        match = RunPair(self.runs[0], self.runs[1], self.judging if self.scenario.longer else None)
         asyncio.run(
-            schedule(self.items, self.complete, self.scenario.concurrency, Watch(context, [match]).add)
+            schedule(self.items, self.complete, self.scenario.concurrency, EarlyStop(context, [match]).add)
         )
         return match.compare(context, context.rule)[0].verdict
 

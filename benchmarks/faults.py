@@ -11,6 +11,7 @@ import threading
 import time
 import zlib
 from collections import Counter
+from itertools import accumulate
 from pathlib import Path
 
 from tests.support import endpoint
@@ -105,6 +106,11 @@ def trial(client, items, kills, folder, seed=0):
     return equal, flaky.failed / (flaky.failed + flaky.answered.total()), repeats[1:]
 
 
+def within_flight(repeats):
+    """Whether the kills repeated only calls in flight. The next kill can come before all of them are."""
+    return all(total <= kills * CONCURRENCY for kills, total in enumerate(accumulate(repeats), 1))
+
+
 if __name__ == "__main__":
     for client in sys.argv[1:] or MODELS:
         with tempfile.TemporaryDirectory() as folder:
@@ -115,5 +121,5 @@ if __name__ == "__main__":
             f"({CONCURRENCY} in flight), {sum(repeats)} in all",
             flush=True,
         )
-        if not equal or max(repeats) > CONCURRENCY:
+        if not equal or not within_flight(repeats):
             sys.exit(1)

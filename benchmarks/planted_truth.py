@@ -12,15 +12,15 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from harness import Item, System, Task, stats
-from harness.analysis.compare import compare
-from harness.analysis.comparison import Rule
+from harness.analysis.compare.result import Rule
+from harness.analysis.compare.runs import compare
 from harness.errors import CallError
 from harness.judges import Judge, load_judge
 from harness.models.mock import planted_quality, uniform
 from harness.records import JudgingHeader, Label, Prompt, RunHeader, Sample, Source
 from harness.runner.budget import Limits
 from harness.runner.calls import Caller
-from harness.runner.work import Arm, Contest, Work
+from harness.runner.work import PendingJudging, PendingRun, Work
 from harness.store.judgings import Judging
 from harness.store.runs import Run
 from harness.store.tables import TableOptions
@@ -107,8 +107,8 @@ async def judged(scenario, seed):
     judging = MemoryJudging(JudgingHeader(id="j", baseline="b", candidate="c", judge=judge.source))
     grading = Grading(TASK.items[:1], TASK.place, "pairwise", [], 1)
     async with Caller(Limits(), None) as caller:
-        arms = [Arm(run, grading, system) for run, system in zip(runs, systems, strict=True)]
-        work = Work(caller, arms, [Contest(judging, judge, *runs, frozenset(runs[0].items))])
+        arms = [PendingRun(run, grading, system) for run, system in zip(runs, systems, strict=True)]
+        work = Work(caller, arms, [PendingJudging(judging, judge, *runs, frozenset(runs[0].items))])
         for item in TASK.items:
             await work.complete(item)
     return runs, judging

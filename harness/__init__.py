@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness import judges, stats
-    from harness.analysis.comparison import Comparison
+    from harness.analysis.compare.result import Comparison
+    from harness.api.agree import agree
+    from harness.api.audit import audit
+    from harness.api.compare import compare
+    from harness.api.diagnose import diagnose
+    from harness.api.export import export
+    from harness.api.plan import plan
+    from harness.api.register import register
+    from harness.api.report import report
+    from harness.api.run import arun, run
+    from harness.api.score import score
+    from harness.api.verify import verify
     from harness.errors import HarnessError
     from harness.judges import judge
     from harness.records import Item
-    from harness.render.report import report
     from harness.scorers import Grade, scorer
     from harness.tasks.task import System, Task
-    from harness.workflows.agree import agree
-    from harness.workflows.audit import audit
-    from harness.workflows.compare import compare
-    from harness.workflows.diagnose import diagnose
-    from harness.workflows.export import export
-    from harness.workflows.plan import plan
-    from harness.workflows.register import register
-    from harness.workflows.run import arun, run
-    from harness.workflows.score import score
-    from harness.workflows.verify import verify
 
 __all__ = [
     "Comparison",
@@ -49,17 +49,16 @@ __all__ = [
 ]
 
 # Each name is imported on first use, so that `harness --help` need not load numpy. A command's function
-# lives in the workflow of its name.
+# lives in the api module of its name.
 _HOMES = {
-    "Comparison": "analysis.comparison",
+    "Comparison": "analysis.compare.result",
     "Grade": "scorers",
     "HarnessError": "errors",
     "Item": "records",
     "System": "tasks.task",
     "Task": "tasks.task",
-    "arun": "workflows.run",
+    "arun": "api.run",
     "judge": "judges",
-    "report": "render.report",
     "scorer": "scorers",
 }
 
@@ -69,7 +68,7 @@ if not TYPE_CHECKING:
         if name in ("judges", "stats"):
             return importlib.import_module(f"harness.{name}")
         if name in __all__:
-            return getattr(importlib.import_module(f"harness.{_HOMES.get(name, f'workflows.{name}')}"), name)
+            return getattr(importlib.import_module(f"harness.{_HOMES.get(name, f'api.{name}')}"), name)
         raise AttributeError(f"module 'harness' has no attribute '{name}'")
 
 

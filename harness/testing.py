@@ -1,6 +1,6 @@
 """Gating a test suite on a verdict."""
 
-from harness.analysis.comparison import Comparison, GateKind
+from harness.analysis.compare.result import Comparison, GateKind
 from harness.analysis.gate import gate
 from harness.errors import InputError
 from harness.workflows.results import Runs

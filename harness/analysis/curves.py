@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.analysis.metrics import Metric, average
-from harness.analysis.pairing import Pair, clusters
+from harness.analysis.pairs import Pair, clusters
 from harness.analysis.summary import RunSummary, estimate
 from harness.stats import Estimate
 from harness.store.runs import Run

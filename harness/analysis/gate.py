@@ -1,6 +1,6 @@
 """Turning a verdict into a decision to ship."""
 
-from harness.analysis.comparison import Comparison, Gate, GateKind
+from harness.analysis.compare.result import Comparison, Gate, GateKind
 
 
 def gate(comparison: Comparison, kind: GateKind) -> Gate:

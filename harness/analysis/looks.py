@@ -6,19 +6,21 @@ They have no confidence sequence, so each shares its error rate among all the si
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from harness.analysis.comparison import LabelCheck, LengthCheck, OrderCheck, Side
-from harness.analysis.correction import check_labels
-from harness.analysis.length import check_length
+from harness.analysis.checks.features import check_length
+from harness.analysis.checks.order import check_order
+from harness.analysis.compare.correction import check_labels
+from harness.analysis.compare.result import LabelCheck, LengthCheck, OrderCheck, Side
 from harness.analysis.metrics import Bounds
-from harness.analysis.order import check_order
-from harness.analysis.pairing import Pair
-from harness.analysis.sequential import Course, shared_level
+from harness.analysis.pairs import Pair
+from harness.analysis.sequential import DispatchOrder, shared_level
 from harness.records import Label
 from harness.stats import Estimate
 from harness.store.judgings import Orders
 
 
-def length_at_look(pairs: Sequence[Pair], raw: Estimate, span: float, course: Course) -> LengthCheck | None:
+def length_at_look(
+    pairs: Sequence[Pair], raw: Estimate, span: float, course: DispatchOrder
+) -> LengthCheck | None:
     """On the items of the latest look. Before the first, nothing is known about equal length."""
     seen = course.last_look([pair.id for pair in pairs])
     scored = [pair for pair in pairs if pair.difference is not None]
@@ -40,7 +42,7 @@ def labels_at_any_size(
     sides: tuple[Side, Side],
     bounds: Bounds | None,
     level: float,
-    course: Course,
+    course: DispatchOrder,
 ) -> LabelCheck | None:
     """Labels are drawn from all the items reached, so the correction cannot wait for a look."""
     usual = check_labels(pairs, labels, sides, bounds, level)
@@ -54,7 +56,7 @@ def labels_at_any_size(
     )
 
 
-def order_at_any_size(pairs: Iterable[Orders], level: float, course: Course) -> OrderCheck | None:
+def order_at_any_size(pairs: Iterable[Orders], level: float, course: DispatchOrder) -> OrderCheck | None:
     if (check := check_order(pairs, shared_level(level, len(course.sizes)))) is None:
         return None
     first_slot = check.first_slot and _anytime(check.first_slot, level)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
 from harness import stats
-from harness.analysis.pairing import Pair, clusters
+from harness.analysis.pairs import Pair, clusters
 from harness.stats import Estimate, Paired
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.analysis.comparison import LABELS_NEEDED, Finding, Rule
+from harness.analysis.compare.result import LABELS_NEEDED, Finding, Rule
 from harness.analysis.metrics import extremes
 from harness.analysis.result import Reason, rescale, side
 from harness.analysis.units import PLAIN, RATE, Units, count

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Self
 
-from harness.analysis.compare import items_hash
-from harness.analysis.comparison import Rule
+from harness.analysis.compare.result import Rule
+from harness.analysis.compare.runs import items_hash
 from harness.analysis.result import Frozen, Reason, Result
 from harness.records import digest
 from harness.store.runs import Run

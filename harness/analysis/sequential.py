@@ -29,7 +29,7 @@ def dispatched(run: Run) -> list[str]:
     return ids
 
 
-class Course:
+class DispatchOrder:
     """All the items that a run could reach, in dispatch order. A unit is a cluster, or an item without one."""
 
     def __init__(self, clusters: Mapping[str, str | None]) -> None:

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from harness.analysis import wording
+from harness.analysis.checks import doubt as wording
 from harness.analysis.metrics import Metric, average, cell, clusters_of, extremes
 from harness.analysis.result import Frozen, Result
-from harness.analysis.sequential import Course, dispatched
+from harness.analysis.sequential import DispatchOrder, dispatched
 from harness.models.prices import Price, find_price
 from harness.records import Source, Usage
 from harness.stats import Estimate
@@ -104,7 +104,7 @@ def estimate(run: Run, metric: Metric, level: float = 0.95) -> Estimate | None:
     """A run's score over the items that have one."""
     bounds = extremes([run])
     graded = {id: item.cluster for id, item in run.items.items() if item.kind != "pairwise"}
-    course = Course(graded) if run.header.sequential and graded else None
+    course = DispatchOrder(graded) if run.header.sequential and graded else None
     ids = course.whole([id for id in dispatched(run) if id in graded]) if course else graded
     values = {id: value for id in ids if (value := cell(run, id, metric, bounds).value) is not None}
     if course:

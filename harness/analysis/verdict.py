@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness.analysis.comparison import FailureCheck, LengthCheck, Verdict
+from harness.analysis.compare.result import FailureCheck, LengthCheck, Verdict
 from harness.analysis.result import side
 from harness.stats import Estimate
 

@@ -25,7 +25,7 @@ def command(file: str, order: str | None, as_json: bool, **arguments: Any) -> No
 
     FILE has the columns id, rater and label, or an id and one column for each rater.
     """
-    from harness.workflows.agree import agree
+    from harness.api.agree import agree
 
     with working():
         result = agree(file, order=order.split(",") if order else (), **arguments)

@@ -28,7 +28,7 @@ def command(files: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     FILE is a table of pairs, a table of graded samples, or a verdict's id. Several tables of the same
     pairs set their recorded judges side by side.
     """
-    from harness.workflows.audit import audit
+    from harness.api.audit import audit
 
     with working():
         result = audit(*files, **arguments)

@@ -26,7 +26,7 @@ def command(runs: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
 
     Each is a run's id, a log, or a table of scores. The result goes into the ledger.
     """
-    from harness.workflows.compare import compare
+    from harness.api.compare import compare
 
     with working():
         result = compare(*runs, **arguments)

@@ -8,7 +8,7 @@ from harness.cli.program import output, working
 @options.common
 def command(logs: str | None, as_json: bool) -> None:
     """See four verdicts on simulations. Needs no key or network."""
-    from harness.workflows.demo import demo
+    from harness.api.demo import demo
 
     with working():
         result = demo(logs=logs)

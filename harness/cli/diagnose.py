@@ -6,7 +6,7 @@ from harness.cli import options
 from harness.cli.program import output, working
 
 if TYPE_CHECKING:
-    from harness.analysis.diagnosis import DiagnosisKind
+    from harness.analysis.diagnose.result import DiagnosisKind
 
 
 def _shared(function: options.F) -> options.F:
@@ -14,7 +14,7 @@ def _shared(function: options.F) -> options.F:
 
 
 def _diagnose(kind: "DiagnosisKind", *sources: str, as_json: bool, **arguments: Any) -> None:
-    from harness.workflows.diagnose import diagnose
+    from harness.api.diagnose import diagnose
 
     with working():
         result = diagnose(kind, *sources, **arguments)

@@ -17,6 +17,6 @@ from harness.cli.program import output
 @options.common
 def command(as_json: bool, **arguments: Any) -> None:
     """Write a run as a table of samples, or as an Inspect log."""
-    from harness.workflows.export import export
+    from harness.api.export import export
 
     output(export(**arguments), as_json)

@@ -9,6 +9,6 @@ from harness.cli.program import output
 @options.as_json
 def command(folder: str, as_json: bool) -> None:
     """Start a project with an example task, judge and scorer."""
-    from harness.workflows.init import init
+    from harness.api.init import init
 
     output(init(folder), as_json)

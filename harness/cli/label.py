@@ -28,7 +28,7 @@ def command(
 
     ENTRY is a verdict in the ledger; the default is the latest. A sheet knows which verdict it is for.
     """
-    from harness.workflows.label import read_sheet, write_sheet
+    from harness.api.label import read_sheet, write_sheet
 
     if read and (out or items):
         raise click.UsageError("--read takes neither --out nor --items.")

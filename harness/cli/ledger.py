@@ -17,7 +17,7 @@ def command(ctx: click.Context, logs: str | None, as_json: bool) -> None:
     if ctx.invoked_subcommand:
         options.hand_down(ctx)
         return
-    from harness.workflows.browse import list_entries
+    from harness.api.browse import list_entries
 
     output(list_entries(logs=logs), as_json)
 
@@ -41,7 +41,7 @@ def register_command(as_json: bool, **arguments: Any) -> None:
     Each later verdict on TASK's items says whether it kept to them, and must hold at a level that allows
     for all the attempts.
     """
-    from harness.workflows.register import register
+    from harness.api.register import register
 
     with working():
         result = register(**arguments)
@@ -52,7 +52,7 @@ def register_command(as_json: bool, **arguments: Any) -> None:
 @options.common
 def verify_command(logs: str | None, as_json: bool) -> None:
     """Check the entries and their logs. Exit 1 if any has changed."""
-    from harness.workflows.verify import verify
+    from harness.api.verify import verify
 
     result = verify(logs=logs)
     output(result, as_json)

@@ -27,7 +27,7 @@ def command(pilot: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
 
     PILOT is a run, two runs, or a verdict's id in the ledger. Without one, the plan rests on assumptions.
     """
-    from harness.workflows.plan import plan
+    from harness.api.plan import plan
 
     with working():
         result = plan(*pilot, **arguments)

@@ -19,7 +19,7 @@ def command(names: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     With no arguments, it is of the latest verdict. Two runs stand for their latest verdict, and are compared
     if they have none.
     """
-    from harness.render.report import report
+    from harness.api.report import report
 
     with working():
         result = report(*names, **arguments)

@@ -63,7 +63,7 @@ def command(as_json: bool, **arguments: Any) -> None:
 
     The same command resumes, and tries its failures again.
     """
-    from harness.workflows.run import run
+    from harness.api.run import run
 
     with working():
         result = run(**arguments)

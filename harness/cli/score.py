@@ -21,7 +21,7 @@ def command(as_json: bool, **arguments: Any) -> None:
 
     RUN is a run's id, the start of one, or a log's path. The new grades make a new run.
     """
-    from harness.workflows.score import score
+    from harness.api.score import score
 
     with working():
         result = score(**arguments)

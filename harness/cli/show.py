@@ -19,6 +19,6 @@ def command(as_json: bool, **arguments: Any) -> None:
 
     The default is "latest", the newest ledger entry.
     """
-    from harness.workflows.browse import show
+    from harness.api.browse import show
 
     output(show(**arguments), as_json)

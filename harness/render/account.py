@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from harness.analysis.comparison import Comparison, Finding, Rule
+from harness.analysis.compare.result import Comparison, Finding, Rule
 from harness.analysis.result import Result
 from harness.analysis.units import Units, count
 from harness.render.blocks import Block, Facts, Heading, Quote, Table

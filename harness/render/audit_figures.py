@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.analysis.audit import Audit, JudgeAudit
+from harness.analysis.audit.result import Audit, JudgeAudit
 from harness.analysis.units import PLAIN, RATE
 from harness.render.blocks import Block, Columns, Figure, Heading
 from harness.render.figures import length_chart

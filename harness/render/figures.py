@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import singledispatch
 
-from harness.analysis.comparison import Comparison, Finding
+from harness.analysis.compare.result import Comparison, Finding
 from harness.analysis.curves import Curve
-from harness.analysis.diagnosis import Checkpoints, Diagnosis, Slices
-from harness.analysis.leaderboard import Leaderboard
+from harness.analysis.diagnose.result import Checkpoints, Diagnosis, Slices
+from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.result import Result, rescale
 from harness.analysis.units import RATE, Units, count
 from harness.render.blocks import Block, Columns, Figure

@@ -1,17 +1,20 @@
 """The page of a ledger entry or a run, which the viewer and the report share."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from harness.analysis.audit import Audit
-from harness.analysis.comparison import Comparison, Finding, Side
+from harness.analysis.audit.result import Audit
+from harness.analysis.compare.result import Comparison, Finding, Side
 from harness.analysis.result import Result
 from harness.analysis.units import Units, p_text
 from harness.render import account, audit_figures, figures
-from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Part, Tiles
+from harness.render.blocks import Block, Facts, Figure, Heading, Headline, Paragraph, Part, Tiles, figures_in
 from harness.render.present import comparison, present
 from harness.render.present.runs import details, scores, when
+from harness.render.rows import examples
 from harness.store.ledger import Entry
-from harness.workflows.browse import recorded_result
+from harness.workflows.entries import recorded_result
 from harness.workflows.listing import PairListing, RunListing
 
 
@@ -107,3 +110,19 @@ def run_part(listing: RunListing) -> Part:
     ]
     words = [f"run {run.id}", f"{when(run.created)} UTC", *["simulation"] * run.simulated]
     return Part(run.id, f"{run.name} on {run.task}", words, blocks)
+
+
+def chapter(entry: Entry, items: PairListing | str | None) -> Part:
+    """An entry's page, with examples in place of the viewer's list of items."""
+    part = entry_part(entry, items)
+    return replace(part, blocks=[*part.blocks, *examples(items)]) if isinstance(items, PairListing) else part
+
+
+def plot_files(part: Part) -> dict[str, Figure]:
+    """A file name for each of a part's figures."""
+
+    def slug(text: str) -> str:
+        return "-".join(re.findall("[a-z0-9]+", text.lower()))[:60]
+
+    figures = enumerate(figures_in(part.blocks), 1)
+    return {f"{slug(part.id)}-{number}-{slug(figure.title)}.svg": figure for number, figure in figures}

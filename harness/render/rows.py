@@ -6,14 +6,14 @@ from itertools import chain, islice, zip_longest
 from harness.analysis.units import count
 from harness.records import Kind
 from harness.render.blocks import Block, Columns, Heading, Paragraph, Quote, Table, clip
-from harness.workflows.listing import Answer, Listing, Row
+from harness.workflows.listing import ListedReply, Listing, Row
 
 _EXAMPLES = 6
 _EXAMPLE_CHARACTERS = 1200
 _PICKS = {0.0: "not preferred", 0.5: "tie", 1.0: "preferred"}
 
 
-def grade(answer: Answer, kind: Kind) -> str:
+def grade(answer: ListedReply, kind: Kind) -> str:
     """As in "score 1, read as 42"."""
     value, parts = answer.cell.value, []
     if value is not None and kind == "pairwise":
@@ -29,7 +29,7 @@ def grade(answer: Answer, kind: Kind) -> str:
     return ", ".join(["not graded"] * (value is None and kind != "pairwise") + parts)
 
 
-def stand_in(answer: Answer) -> str | None:
+def stand_in(answer: ListedReply) -> str | None:
     """What to say in place of a reply that is not there."""
     sample = answer.sample
     if sample is None:
@@ -78,6 +78,6 @@ def _scores(listing: Listing, rows: Sequence[Row]) -> Table:
     return Table(["item", "question", *listing.names], cells)
 
 
-def _reply(answer: Answer, kind: Kind) -> Block:
+def _reply(answer: ListedReply, kind: Kind) -> Block:
     text = stand_in(answer) or (answer.sample and answer.sample.output) or ""
     return Quote(f"{answer.name}: {grade(answer, kind)}".removesuffix(": "), clip(text, _EXAMPLE_CHARACTERS))

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class TimedReply:
     reply: Reply
     seconds: float
     """How long the successful attempt took, also when it was made in an earlier run."""
@@ -86,7 +86,7 @@ class Caller:
     def is_cached(self, model: Model, request: Request) -> bool:
         return self._recall(self._key(model, request)) is not None
 
-    async def generate(self, model: Model, request: Request) -> Answer:
+    async def generate(self, model: Model, request: Request) -> TimedReply:
         """Raises `CallError` once the retries are spent; `ServiceError` or `BudgetSpent` to stop the run."""
         key = self._key(model, request)
         if answer := self._recall(key):
@@ -99,9 +99,9 @@ class Caller:
                 self._fatal = self._fatal or str(error)
             self._pacer.stopped.set()
             raise
-        return Answer(reply, seconds, cached=False, key=key)
+        return TimedReply(reply, seconds, cached=False, key=key)
 
-    def keep(self, answer: Answer) -> None:
+    def keep(self, answer: TimedReply) -> None:
         """Cache an answer. This is a step of its own, since an unreadable judgment must be asked again."""
         if self._cache and answer.key and not answer.cached:
             self._cache.put(answer.key, [answer.reply.model_dump(exclude_defaults=True), answer.seconds])
@@ -201,11 +201,11 @@ class Caller:
         ]
         return digest(parts, 32)
 
-    def _recall(self, key: str | None) -> Answer | None:
+    def _recall(self, key: str | None) -> TimedReply | None:
         if self._fresh or not (self._cache and key) or (value := self._cache.get(key)) is None:
             return None
         try:
             reply, seconds = value
-            return Answer(Reply.model_validate(reply), float(seconds), cached=True, key=key)
+            return TimedReply(Reply.model_validate(reply), float(seconds), cached=True, key=key)
         except (TypeError, ValueError):
             return None

@@ -13,7 +13,7 @@ from harness.judges.parsing import explain_unread
 from harness.models.base import Model, Reply, Request
 from harness.models.invoke import invoke
 from harness.records import Item, Judgment, Message, Order, Probe, Usage, Winner
-from harness.runner.calls import Answer, Caller
+from harness.runner.calls import Caller, TimedReply
 
 T = TypeVar("T")
 
@@ -102,7 +102,7 @@ def _total(usages: Sequence[Usage | None]) -> Usage | None:
 class _CaseCalls:
     caller: Caller
     case: Case
-    answers: list[Answer] = field(default_factory=list)
+    answers: list[TimedReply] = field(default_factory=list)
     asked: Counter[object] = field(default_factory=Counter)
     waiting: int = 0
     clock: asyncio.Timeout | None = None

@@ -23,7 +23,7 @@ _GRACE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Arm:
+class PendingRun:
     """A run to complete. Without a system, the replies it already holds are only graded."""
 
     run: Run
@@ -36,7 +36,7 @@ class Arm:
 
 
 @dataclass(frozen=True)
-class Contest:
+class PendingJudging:
     """A pairwise judge on two runs' replies to some items."""
 
     log: Judging
@@ -47,7 +47,9 @@ class Contest:
 
 
 class Work:
-    def __init__(self, caller: Caller, arms: Sequence[Arm] = (), contests: Sequence[Contest] = ()) -> None:
+    def __init__(
+        self, caller: Caller, arms: Sequence[PendingRun] = (), contests: Sequence[PendingJudging] = ()
+    ) -> None:
         self.caller = caller
         self.arms = arms
         self.contests = contests
@@ -61,7 +63,7 @@ class Work:
         contests = [contest for contest in self.contests if item.id in contest.items]
         await together([call for contest in contests for call in self._judge_pairs(contest, item)])
 
-    async def _sample(self, arm: Arm, item: Item[Any], index: int) -> None:
+    async def _sample(self, arm: PendingRun, item: Item[Any], index: int) -> None:
         summary = arm.run.items[item.id]
         output = None
         if summary.replied(index):
@@ -126,7 +128,7 @@ class Work:
         except (Exception, SystemExit) as error:
             raise CallError(scrub(describe_error(error))) from None
 
-    def _judge_pairs(self, contest: Contest, item: Item[Any]) -> list[Coroutine[Any, Any, None]]:
+    def _judge_pairs(self, contest: PendingJudging, item: Item[Any]) -> list[Coroutine[Any, Any, None]]:
         baseline, candidate = contest.baseline.items[item.id], contest.candidate.items[item.id]
         calls = []
         for index in range(len(baseline.samples)):
@@ -140,7 +142,7 @@ class Work:
 
     async def judge(
         self,
-        contest: Contest,
+        contest: PendingJudging,
         item: Item[Any],
         index: int,
         outputs: tuple[str, str],

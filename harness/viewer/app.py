@@ -1,6 +1,6 @@
 """The viewer as a web application.
 
-Routes run in threads, so a large log holds up only its own pages: see `pages.Shelf`.
+Routes run in threads, so a large log holds up only its own pages: see `pages.OpenLibrary`.
 """
 
 from pathlib import Path

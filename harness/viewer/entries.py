@@ -12,15 +12,14 @@ from harness.analysis.units import RATE, Units
 from harness.errors import HarnessError
 from harness.render import html, svg
 from harness.render.blocks import Paragraph
-from harness.render.parts import entry_part
+from harness.render.parts import chapter, entry_part
 from harness.render.plots import Interval
 from harness.render.present.comparison import TONES
-from harness.render.report import chapter
 from harness.store.ledger import Entry
 from harness.viewer.library import Library
-from harness.viewer.pages import PageNumber, Shelf, download, leaf, page, plot_download, plot_links
+from harness.viewer.pages import OpenLibrary, PageNumber, download, leaf, page, plot_download, plot_links
+from harness.workflows.entries import recorded_comparison
 from harness.workflows.listing import PairListing
-from harness.workflows.verdicts import recorded_comparison
 
 router = APIRouter()
 
@@ -41,7 +40,7 @@ class Line:
 
 @router.get("/")
 def ledger(
-    request: Request, library: Shelf, show: str = "", q: str = "", page_number: PageNumber = 1
+    request: Request, library: OpenLibrary, show: str = "", q: str = "", page_number: PageNumber = 1
 ) -> Response:
     entries, damage = library.ledger()
     sought = [e for e in reversed(entries) if q.casefold() in f"{e.id} {e.summary} {e.note or ''}".casefold()]
@@ -83,7 +82,7 @@ def _line(entry: Entry) -> Line:
 
 
 @router.get("/entries/{id}")
-def entry_page(request: Request, library: Shelf, id: str) -> Response:
+def entry_page(request: Request, library: OpenLibrary, id: str) -> Response:
     entry = library.entry(id)
     items = _items(library, entry)
     part = entry_part(entry, items)
@@ -116,13 +115,13 @@ def _later(library: Library, entry: Entry) -> Entry | None:
 
 
 @router.get("/entries/{id}/report.html")
-def entry_report(library: Shelf, id: str) -> Response:
+def entry_report(library: OpenLibrary, id: str) -> Response:
     entry = library.entry(id)
     text = html.document([chapter(entry, _items(library, entry))])
     return download(text, "text/html", f"report-{entry.id}.html")
 
 
 @router.get("/entries/{id}/plots/{name}")
-def entry_plot(library: Shelf, id: str, name: str) -> Response:
+def entry_plot(library: OpenLibrary, id: str, name: str) -> Response:
     entry = library.entry(id)
     return plot_download(entry_part(entry, _items(library, entry)), name)

@@ -13,7 +13,7 @@ from harness.errors import HarnessError, unknown
 from harness.render.parts import about, run_part
 from harness.render.present.trace import call_facts
 from harness.viewer.library import Library, NotFound
-from harness.viewer.pages import PageNumber, Shelf, leaf, page, plot_download, plot_links
+from harness.viewer.pages import OpenLibrary, PageNumber, leaf, page, plot_download, plot_links
 from harness.workflows.labelling import default_rater
 from harness.workflows.listing import Listing
 
@@ -25,7 +25,12 @@ _QUIET_SECONDS = 60
 
 @router.get("/entries/{id}/items")
 def entry_items(
-    request: Request, library: Shelf, id: str, show: str = "all", q: str = "", page_number: PageNumber = 1
+    request: Request,
+    library: OpenLibrary,
+    id: str,
+    show: str = "all",
+    q: str = "",
+    page_number: PageNumber = 1,
 ) -> Response:
     entry = library.entry(id)
     listing = library.items(entry)
@@ -35,7 +40,7 @@ def entry_items(
 
 @router.get("/entries/{id}/items/{number}")
 def entry_trace(
-    request: Request, library: Shelf, id: str, number: int, show: str = "all", q: str = ""
+    request: Request, library: OpenLibrary, id: str, number: int, show: str = "all", q: str = ""
 ) -> Response:
     entry = library.entry(id)
     listing = library.items(entry)
@@ -55,7 +60,7 @@ class RunLine:
 
 
 @router.get("/runs")
-def runs(request: Request, library: Shelf, page_number: PageNumber = 1) -> Response:
+def runs(request: Request, library: OpenLibrary, page_number: PageNumber = 1) -> Response:
     shown = leaf(library.run_paths(), page_number, _RUNS_A_PAGE)
     return page(request, "runs.html", leaf=shown, lines=[_run_line(library, path) for path in shown.members])
 
@@ -78,7 +83,12 @@ def _state(summary: RunSummary) -> str:
 
 @router.get("/runs/{id}")
 def run(
-    request: Request, library: Shelf, id: str, show: str = "all", q: str = "", page_number: PageNumber = 1
+    request: Request,
+    library: OpenLibrary,
+    id: str,
+    show: str = "all",
+    q: str = "",
+    page_number: PageNumber = 1,
 ) -> Response:
     listing = library.run(id)
     part, summary = run_part(listing), listing.summary
@@ -89,7 +99,7 @@ def run(
 
 @router.get("/runs/{id}/items/{number}")
 def run_trace(
-    request: Request, library: Shelf, id: str, number: int, show: str = "all", q: str = ""
+    request: Request, library: OpenLibrary, id: str, number: int, show: str = "all", q: str = ""
 ) -> Response:
     listing = library.run(id)
     values = _traced(listing, f"/runs/{quote(id)}", number, show, q)
@@ -98,7 +108,7 @@ def run_trace(
 
 
 @router.get("/runs/{id}/plots/{name}")
-def run_plot(library: Shelf, id: str, name: str) -> Response:
+def run_plot(library: OpenLibrary, id: str, name: str) -> Response:
     return plot_download(run_part(library.run(id)), name)
 
 

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, StringConstraints
 
-from harness.analysis.comparison import LABELS_NEEDED
+from harness.analysis.compare.result import LABELS_NEEDED
 from harness.records import Label
 from harness.render.html import pieces
 from harness.viewer.library import NotFound
-from harness.viewer.pages import Shelf, page
+from harness.viewer.pages import OpenLibrary, page
 from harness.workflows.labelling import Card, Choice, Queue, default_rater, settle
 
 router = APIRouter(prefix="/entries/{id}")
@@ -23,7 +23,7 @@ class Signed(BaseModel):
     rater: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 
 
-class Answer(Signed):
+class PostedLabel(Signed):
     item: str
     choice: Choice
 
@@ -33,7 +33,7 @@ class Preference(Signed):
 
 
 @router.get("/label")
-def label_page(request: Request, library: Shelf, id: str) -> Response:
+def label_page(request: Request, library: OpenLibrary, id: str) -> Response:
     entry = library.entry(id)
     # Only the id goes to the template: the rest of an entry names the systems and the judge's pick.
     needed = library.queue(entry).needed
@@ -43,20 +43,20 @@ def label_page(request: Request, library: Shelf, id: str) -> Response:
 
 
 @router.get("/label/card")
-def next_card(library: Shelf, id: str) -> Response:
+def next_card(library: OpenLibrary, id: str) -> Response:
     queue = library.queue(library.entry(id))
     return _state(queue, queue.next())
 
 
 @router.post("/label/answer")
-def answer(library: Shelf, id: str, given: Answer) -> Response:
+def answer(library: OpenLibrary, id: str, given: PostedLabel) -> Response:
     queue = library.queue(library.entry(id))
     queue.answer(given.item, given.choice, given.rater)
     return _state(queue, queue.next())
 
 
 @router.post("/label/undo")
-def undo(library: Shelf, id: str, given: Signed) -> Response:
+def undo(library: OpenLibrary, id: str, given: Signed) -> Response:
     queue = library.queue(library.entry(id))
     item = queue.undo(given.rater)
     return _state(queue, queue.next() if item is None else queue.card(item), undone=item is not None)
@@ -76,14 +76,14 @@ def _state(queue: Queue, card: Card | None, undone: bool = False) -> Response:
 
 
 @router.post("/settle")
-def settle_verdict(library: Shelf, id: str) -> Response:
+def settle_verdict(library: OpenLibrary, id: str) -> Response:
     entry = library.entry(id)
     library.queue(entry)  # Refuses logs outside the folder.
     return RedirectResponse(f"/entries/{settle(entry.hash, logs=library.logs.root).entry}", 303)
 
 
 @router.post("/items/{number}/label", status_code=204)
-def prefer(library: Shelf, id: str, number: int, given: Preference) -> None:
+def prefer(library: OpenLibrary, id: str, number: int, given: Preference) -> None:
     entry = library.entry(id)
     ids = library.items(entry).ids
     if not 1 <= number <= len(ids):

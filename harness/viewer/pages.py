@@ -14,8 +14,8 @@ from jinja2 import PackageLoader
 
 from harness.render import html, rows, svg
 from harness.render.blocks import Figure, Part
+from harness.render.parts import plot_files
 from harness.render.present.runs import when
-from harness.render.report import plot_files
 from harness.viewer.library import Library, NotFound
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ async def _library(request: Request) -> AsyncIterator[Library]:
         yield library
 
 
-Shelf = Annotated[Library, Depends(_library)]
+OpenLibrary = Annotated[Library, Depends(_library)]
 PageNumber = Annotated[int, Query(alias="page")]
 
 
@@ -64,7 +64,7 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
 
 
 @dataclass(frozen=True)
-class Leaf(Generic[T]):
+class Page(Generic[T]):
     """One page of a list."""
 
     members: Sequence[T]
@@ -74,11 +74,11 @@ class Leaf(Generic[T]):
     total: int
 
 
-def leaf(members: Sequence[T], number: int, size: int) -> Leaf[T]:
+def leaf(members: Sequence[T], number: int, size: int) -> Page[T]:
     last = max(1, math.ceil(len(members) / size))
     number = min(max(number, 1), last)
     start = (number - 1) * size
-    return Leaf(members[start : start + size], number, last, start, len(members))
+    return Page(members[start : start + size], number, last, start, len(members))
 
 
 def download(text: str, media_type: str, name: str) -> Response:

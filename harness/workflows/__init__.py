@@ -1,1 +1,1 @@
-"""The Python API, one function for each command: load, run, analyse, record."""
+"""The steps that several of the API's functions share."""

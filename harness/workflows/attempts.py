@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from harness import stats
-from harness.analysis.compare import items_hash
-from harness.analysis.comparison import Adherence, Attempt, Rule
+from harness.analysis.compare.result import Adherence, Attempt, Rule
+from harness.analysis.compare.runs import items_hash
 from harness.analysis.registration import Registration, departures, governing, is_late, plans_for
 from harness.analysis.sequential import shared_level
 from harness.records import digest
@@ -27,7 +27,7 @@ class _Try(NamedTuple):
         )
 
 
-class History:
+class Attempts:
     """One comparison among those in the ledger. `rule` is what it must meet: stricter, under a plan."""
 
     def __init__(

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from harness.analysis.comparison import GateKind, Missing, Rule
+from harness.analysis.compare.result import GateKind, Missing, Rule
 from harness.analysis.metrics import Metric
 from harness.errors import InputError, unknown
 from harness.models.keys import hide_keys

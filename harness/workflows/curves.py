@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.analysis.diagnosis import Checkpoint
+from harness.analysis.diagnose.result import Checkpoint
 from harness.errors import InputError
 from harness.store.tables import Row, TableOptions, read_rows
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from typing import Any, Literal
 
-from harness.analysis.comparison import Activity
+from harness.analysis.compare.result import Activity
 from harness.analysis.reasons import self_grading
 from harness.errors import BudgetSpent, InputError
 from harness.judges import Judge
@@ -14,7 +14,7 @@ from harness.records import Item, Source
 from harness.runner.calls import Caller
 from harness.runner.executors import Executor, LocalExecutor
 from harness.runner.schedule import Finished, schedule
-from harness.runner.work import Arm, Contest, Work
+from harness.runner.work import PendingJudging, PendingRun, Work
 from harness.scorers import isolation
 from harness.store.cache import ReplyCache
 from harness.tasks.grading import Grading
@@ -47,7 +47,7 @@ def permit_code(context: Context, grading: Grading) -> str | None:
     if context.cluster is None:
         confinement = isolation()
     else:
-        from harness.runner.cluster import cluster_isolation
+        from harness.runner.cluster.executor import cluster_isolation
 
         confinement = blocking(cluster_isolation)(context.cluster)
     if not context.allow_code:
@@ -57,10 +57,10 @@ def permit_code(context: Context, grading: Grading) -> str | None:
     return confinement
 
 
-def _executor(context: Context, arms: Sequence[Arm]) -> Executor:
+def _executor(context: Context, arms: Sequence[PendingRun]) -> Executor:
     if context.cluster is None:
         return LocalExecutor()
-    from harness.runner.cluster import ClusterExecutor
+    from harness.runner.cluster.executor import ClusterExecutor
 
     coding = (arm for arm in arms if any(scorer.runs_code for scorer in arm.grading.scorers))
     promised = next((arm.run.header.isolation for arm in coding), None)
@@ -71,8 +71,8 @@ async def execute(
     context: Context,
     items: Iterable[Item[Any]],
     total: int,
-    arms: Sequence[Arm] = (),
-    contests: Sequence[Contest] = (),
+    arms: Sequence[PendingRun] = (),
+    contests: Sequence[PendingJudging] = (),
     *,
     step: Callable[[Work, Item[Any]], Awaitable[None]] = Work.complete,
     settled: Finished | None = None,

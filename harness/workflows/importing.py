@@ -30,7 +30,7 @@ from harness.tasks.items import distinct_ids
 from harness.workflows.context import Context
 from harness.workflows.given_labels import keep_labels
 from harness.workflows.opening import content_hash, open_judging, open_run
-from harness.workflows.verdicts import Match
+from harness.workflows.verdicts import RunPair
 
 _WINNERS: dict[str, Winner] = {"a": "baseline", "b": "candidate", "tie": "tie"}
 _SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
@@ -53,7 +53,7 @@ def resolve_run(context: Context, name: str | Path) -> Run:
     return _own_run(context, name)
 
 
-def resolve_all(context: Context, name: str | Path) -> list[Run] | Match:
+def resolve_all(context: Context, name: str | Path) -> list[Run] | RunPair:
     """Every run that a source holds, or the match if it is a file of judged pairs."""
     path, wanted = split_choice(name)
     found = _read_peer(path, wanted)
@@ -156,7 +156,7 @@ def _score_records(rows: Sequence[ScoreRow]) -> Iterator[Record]:
             yield Score(item=row.id, sample=index, value=row.score)
 
 
-def import_pairs(context: Context, path: str | Path) -> Match:
+def import_pairs(context: Context, path: str | Path) -> RunPair:
     """A table of pairs, or AlpacaEval's annotations, as two runs with any recorded judgments and labels."""
     found = read_peer(Path(path))
     if isinstance(found, Annotations):
@@ -169,14 +169,14 @@ def import_pairs(context: Context, path: str | Path) -> Match:
     )
 
 
-def _import_annotations(context: Context, found: Annotations) -> Match:
+def _import_annotations(context: Context, found: Annotations) -> RunPair:
     names = found.baseline, found.candidate
     return _import_rows(context, found.rows, "AlpacaEval", names, Source(name=found.judge))
 
 
 def _import_rows(
     context: Context, rows: Sequence[PairRow], task: str, names: tuple[str, str], judge: Source
-) -> Match:
+) -> RunPair:
     items = [Item(id=r.id, input=r.input, target=r.target, cluster=r.cluster) for r in rows]
     ids = distinct_ids(items, lambda index: rows[index].place)
     rows = [replace(row, id=id) for row, id in zip(rows, ids, strict=True)]
@@ -188,7 +188,7 @@ def _import_rows(
         judge = judge.model_copy(update={"definition": {"content": content_hash(judgments)}})
         judging = open_judging(context.logs, baseline, candidate, judge, judgments)
     labels = [Label(item=row.id, rater="human", value=_SHARES[row.human]) for row in rows if row.human]
-    return Match(baseline, candidate, judging, [keep_labels(context, labels)] if labels else [])
+    return RunPair(baseline, candidate, judging, [keep_labels(context, labels)] if labels else [])
 
 
 def _side(rows: Sequence[PairRow], side: str) -> Iterator[Record]:

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from harness.analysis.comparison import Activity
+from harness.analysis.compare.result import Activity
 from harness.analysis.metrics import Metric
 from harness.bridges import inspect_log
 from harness.bridges.inspect_names import is_inspect_task, split_task

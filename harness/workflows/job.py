@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.analysis.comparison import Activity, Comparison
-from harness.analysis.leaderboard import Leaderboard
+from harness.analysis.compare.result import Activity, Comparison
+from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.metrics import Metric
-from harness.analysis.pairing import judged_items
+from harness.analysis.pairs import judged_items
 from harness.analysis.sequential import shuffled
 from harness.errors import InputError
 from harness.records import Item, Prompt, RunHeader, Source
-from harness.runner.work import Arm, Contest
+from harness.runner.work import PendingJudging, PendingRun
 from harness.store.runs import Run
 from harness.tasks.grading import Grading
 from harness.tasks.items import plain
@@ -23,7 +23,7 @@ from harness.workflows.leaderboard import check_options, rank
 from harness.workflows.opening import content_hash, open_judging, open_run
 from harness.workflows.results import Runs, summaries
 from harness.workflows.stopping import check_can_stop, execute_until_settled
-from harness.workflows.verdicts import Match, conclude
+from harness.workflows.verdicts import RunPair, conclude
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Job:
 
     async def run(self, context: Context) -> Runs:
         arms = [
-            Arm(
+            PendingRun(
                 open_run(context.logs, header, self._prompts(system), fresh=context.fresh),
                 self.grading,
                 system,
@@ -94,9 +94,11 @@ class Job:
         if judge := self.grading.judges.get("pairwise"):
             for candidate in runs[1:]:
                 log = open_judging(context.logs, runs[0], candidate, judge.source, fresh=context.fresh)
-                contests.append(Contest(log, judge, runs[0], candidate, judged_items(runs[0], candidate)))
-        plain_matches = [Match(runs[0], candidate) for candidate in runs[1:]]
-        judged = [Match(contest.baseline, contest.candidate, contest.log) for contest in contests]
+                contests.append(
+                    PendingJudging(log, judge, runs[0], candidate, judged_items(runs[0], candidate))
+                )
+        plain_matches = [RunPair(runs[0], candidate) for candidate in runs[1:]]
+        judged = [RunPair(contest.baseline, contest.candidate, contest.log) for contest in contests]
         first, second = (judged, []) if "pairwise" in self.grading.kinds else (plain_matches, judged)
         if self.stop_early:
             # The log's order, which holds even if the run was begun by a version that shuffled otherwise.
@@ -127,12 +129,12 @@ def finished(
     context: Context,
     runs: Sequence[Run],
     activity: Activity,
-    matches: Sequence[Match],
-    second: Sequence[Match] = (),
+    matches: Sequence[RunPair],
+    second: Sequence[RunPair] = (),
 ) -> Runs:
     """The runs' summaries, and what their matches come to. `second` holds a judge's second opinion."""
 
-    def outcome(matches: Sequence[Match]) -> Comparison | Leaderboard | None:
+    def outcome(matches: Sequence[RunPair]) -> Comparison | Leaderboard | None:
         if not matches or activity.stopped == "budget":
             return None
         return conclude(context, matches[0]) if len(matches) == 1 else rank(context, matches)

@@ -5,15 +5,16 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, Unpack, cast
 
-from harness.analysis.comparison import LABELS_NEEDED, Comparison
+from harness.analysis.compare.result import LABELS_NEEDED, Comparison
 from harness.analysis.metrics import Metric
-from harness.analysis.pairing import pair_up
+from harness.analysis.pairs import pair_up
 from harness.errors import InputError
 from harness.records import Item, Label, digest
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.workflows.context import Context, Options
-from harness.workflows.verdicts import Match, conclude, recorded_comparison
+from harness.workflows.entries import recorded_comparison
+from harness.workflows.verdicts import RunPair, conclude
 
 Choice = Literal["left", "right", "tie"]
 
@@ -32,7 +33,7 @@ class Queue:
 
     def __init__(self, logs: Logs, entry: Entry) -> None:
         self.logs = logs
-        self.match = match = Match.of(logs, entry, as_recorded=False)
+        self.match = match = RunPair.of(logs, entry, as_recorded=False)
         self.key = queue_key(match.baseline.id, match.candidate.id)
         self._store = logs.labels(match.baseline.id, match.candidate.id)
         pairs = pair_up(match.baseline, match.candidate, match.judging, Metric())
@@ -133,4 +134,4 @@ def settle(entry_id: str, **options: Unpack[Options]) -> Comparison:
     logs = Logs(options.get("logs"))
     entry = logs.ledger.find(entry_id)
     rule = cast(Options, recorded_comparison(entry).rule.model_dump())
-    return conclude(Context(rule | options), Match.of(logs, entry, as_recorded=False))
+    return conclude(Context(rule | options), RunPair.of(logs, entry, as_recorded=False))

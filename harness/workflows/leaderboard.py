@@ -5,11 +5,11 @@ from itertools import combinations
 from pathlib import Path
 from typing import Literal
 
-from harness.analysis.comparison import Activity, Rule
-from harness.analysis.leaderboard import Leaderboard
-from harness.analysis.pairing import check_comparable
-from harness.analysis.ranking.ratings import rank_votes
-from harness.analysis.ranking.standings import Entrant, rank_runs
+from harness.analysis.compare.result import Activity, Rule
+from harness.analysis.leaderboard.ratings import rank_votes
+from harness.analysis.leaderboard.result import Leaderboard
+from harness.analysis.leaderboard.standings import Entrant, rank_runs
+from harness.analysis.pairs import check_comparable
 from harness.errors import InputError
 from harness.records import JudgingHeader, Record, Sample, Source, digest
 from harness.store import jsonl
@@ -17,11 +17,11 @@ from harness.store.labels import Labels
 from harness.store.log import Log
 from harness.store.tables import Votes, read_votes, table_name
 from harness.workflows.context import Context
-from harness.workflows.record import record
-from harness.workflows.verdicts import Match
+from harness.workflows.entries import record
+from harness.workflows.verdicts import RunPair
 
 
-def rank(context: Context, matches: Sequence[Match], activity: Activity | None = None) -> Leaderboard:
+def rank(context: Context, matches: Sequence[RunPair], activity: Activity | None = None) -> Leaderboard:
     """Each match sets a candidate against the first system. Either all have a judging, or none has."""
     check_options(context)
     check_field(matches)
@@ -66,7 +66,7 @@ def check_options(context: Context) -> None:
             )
 
 
-def check_field(matches: Sequence[Match]) -> None:
+def check_field(matches: Sequence[RunPair]) -> None:
     """Refuse systems that cannot stand on one leaderboard."""
     for first, second in combinations([matches[0].baseline, *(match.candidate for match in matches)], 2):
         if first.id == second.id:
@@ -76,7 +76,7 @@ def check_field(matches: Sequence[Match]) -> None:
         _check_one_baseline(matches)
 
 
-def _check_one_baseline(matches: Sequence[Match]) -> None:
+def _check_one_baseline(matches: Sequence[RunPair]) -> None:
     seen: dict[tuple[str, int], tuple[str, str]] = {}
     for match in matches:
         for sample in (s for s in match.baseline.records(Sample) if s.output is not None):
@@ -89,8 +89,8 @@ def _check_one_baseline(matches: Sequence[Match]) -> None:
                 )
 
 
-def _check_one_judge(matches: Sequence[Match]) -> None:
-    def judge(match: Match) -> object:
+def _check_one_judge(matches: Sequence[RunPair]) -> None:
+    def judge(match: RunPair) -> object:
         source = match.judging.header.judge if match.judging else None
         # A recorded judge is defined by its judgments, which differ from file to file.
         return source.name if source and "content" in source.definition else source

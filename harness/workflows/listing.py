@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from harness.analysis.comparison import Comparison
+from harness.analysis.compare.result import Comparison
 from harness.analysis.curves import Curve, pass_curves, wins_by_length
-from harness.analysis.diagnosing.slices import slices
-from harness.analysis.diagnosis import Slices
+from harness.analysis.diagnose.result import Slices
+from harness.analysis.diagnose.slices import slices
 from harness.analysis.metrics import Cell, Metric, cell, extremes
-from harness.analysis.pairing import Pair, flipped, pair_up
+from harness.analysis.pairs import Pair, flipped, pair_up
 from harness.analysis.trace import Trace, trace
 from harness.errors import InputError
 from harness.records import Item, Kind, Prompt, Sample, Score
@@ -19,12 +19,13 @@ from harness.store.ledger import Entry
 from harness.store.log import hash_prefix
 from harness.store.runs import Run, status
 from harness.workflows.context import Context
+from harness.workflows.entries import recorded_comparison
 from harness.workflows.results import summaries
-from harness.workflows.verdicts import Match, recorded_comparison
+from harness.workflows.verdicts import RunPair
 
 
 @dataclass(frozen=True)
-class Answer:
+class ListedReply:
     """One system on one item: its value over all samples, and the first of them."""
 
     name: str
@@ -40,7 +41,7 @@ class Row:
     item: Item
     kind: Kind
     tags: Sequence[str]
-    answers: Sequence[Answer]
+    answers: Sequence[ListedReply]
 
 
 class Listing:
@@ -88,11 +89,11 @@ class Listing:
         return asked | {sample.item for sample in samples if text in (sample.output or "").casefold()}
 
 
-def _answer(id: str, run: Run, name: str, value: Cell) -> Answer:
+def _answer(id: str, run: Run, name: str, value: Cell) -> ListedReply:
     if id not in run.items:
-        return Answer(name, value, None, None)
+        return ListedReply(name, value, None, None)
     grade = run.grade(id, 0)
-    return Answer(name, value, run.sample(id, 0), grade.extracted if isinstance(grade, Score) else None)
+    return ListedReply(name, value, run.sample(id, 0), grade.extracted if isinstance(grade, Score) else None)
 
 
 def _grouped(
@@ -106,7 +107,7 @@ class PairListing(Listing):
 
     def __init__(self, logs: Logs, entry: Entry) -> None:
         self.comparison: Comparison = recorded_comparison(entry)
-        self.match = match = Match.of(logs, entry)
+        self.match = match = RunPair.of(logs, entry)
         _require_unchanged(logs, entry, match)
         rule = self.comparison.rule
         self._pairs = pairs = pair_up(
@@ -136,7 +137,7 @@ class PairListing(Listing):
         return wins_by_length(self._pairs, self.comparison.rule.level)
 
 
-def _require_unchanged(logs: Logs, entry: Entry, match: Match) -> None:
+def _require_unchanged(logs: Logs, entry: Entry, match: RunPair) -> None:
     """Items from an edited log would pass for the evidence behind the recorded figures."""
     shown = {log.path for log in (match.baseline, match.candidate, match.judging) if log}
     for evidence in entry.evidence:

@@ -1,15 +1,17 @@
-"""What the commands that make or list runs return."""
+"""The results that gather others: runs with their verdict, listings, and files written."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import computed_field
 
-from harness.analysis.comparison import Activity, Comparison
-from harness.analysis.leaderboard import Leaderboard, Standing
+from harness.analysis.compare.result import Activity, Comparison
+from harness.analysis.leaderboard.result import Leaderboard, Standing
 from harness.analysis.metrics import Metric
 from harness.analysis.result import Frozen, Result
 from harness.analysis.summary import RunSummary, summarise
 from harness.records import Message
+from harness.store.evidence import Evidence
 from harness.store.runs import Run
 from harness.workflows.context import Context
 
@@ -66,3 +68,72 @@ def _usual_metrics(run: Run) -> list[Metric]:
         return []
     ks = sorted({k for k in (1, 2, 5, 10, 100) if k <= samples} | ({samples} if samples < 10 else set()))
     return [Metric(f"pass@{k}", k) for k in ks] + [Metric(f"pass^{k}", k) for k in ks[1:]]
+
+
+class Written(Result):
+    """Files that a command wrote."""
+
+    files: list[str]
+    next: str | None = None
+
+
+class RunList(Result):
+    """Every run in the logs folder."""
+
+    runs: list[RunSummary]
+
+    def rows(self) -> list[Frozen]:
+        return list(self.runs)
+
+
+class Recorded(Frozen):
+    id: str
+    created: str
+    kind: str
+    summary: str
+    verdict: str | None
+    note: str | None
+    command: str | None
+    evidence: list[Evidence]
+    result: dict[str, Any]
+
+
+class LedgerList(Result):
+    entries: list[Recorded]
+
+    def rows(self) -> list[Frozen]:
+        return list(self.entries)
+
+
+class Remark(Frozen):
+    code: str
+    message: str
+    entries: list[str] = []
+    """The entries that rest on the file, if it is about one."""
+
+
+class Verification(Result):
+    sound: bool
+    entries: int
+    """Those that are intact."""
+    files: int
+    """The logs and label files that are as every entry recorded them."""
+    problems: list[Remark]
+    unchecked: list[Remark]
+    heads: list[str]
+    """The entries that no other follows. Only a copy of their hashes kept elsewhere shows their removal."""
+
+
+class Scene(Frozen):
+    title: str
+    truth: str
+    """What was planted in the simulation."""
+    comparison: Comparison
+
+
+class Demo(Result):
+    scenes: list[Scene]
+    logs: str
+
+    def rows(self) -> list[Frozen]:
+        return list(self.scenes)

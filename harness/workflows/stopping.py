@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from harness import stats
-from harness.analysis.compare import require_sequence
-from harness.analysis.comparison import Activity, Comparison
+from harness.analysis.compare.result import Activity, Comparison
+from harness.analysis.compare.runs import require_sequence
 from harness.analysis.metrics import Bounds, Metric
-from harness.analysis.pairing import Pairing
+from harness.analysis.pairs import Pairing
 from harness.analysis.verdict import within
 from harness.errors import InputError
 from harness.records import Item
 from harness.runner.judging import ORDERS
-from harness.runner.work import Arm, Contest
+from harness.runner.work import PendingJudging, PendingRun
 from harness.workflows.context import Context
 from harness.workflows.execute import execute
-from harness.workflows.verdicts import Match
+from harness.workflows.verdicts import RunPair
 
 _GROWTH = 1.05
 
@@ -29,12 +29,12 @@ def check_can_stop(context: Context, systems: int, bounds: Bounds | None) -> Non
 async def execute_until_settled(
     context: Context,
     items: Sequence[Item[Any]],
-    arms: Sequence[Arm],
-    contests: Sequence[Contest],
-    matches: Sequence[Match],
+    arms: Sequence[PendingRun],
+    contests: Sequence[PendingJudging],
+    matches: Sequence[RunPair],
 ) -> Activity:
     """`items` are in the order of the runs' logs. Every match must be settled before the work stops."""
-    watch = Watch(context, matches)
+    watch = EarlyStop(context, matches)
     if watch.resumed and watch.doubt(watch.resumed) is None:
         # No new item is started. Failures among the old ones are tried again, as in any run.
         activity = await execute(context, items[: watch.resumed], watch.resumed, arms, contests)
@@ -46,10 +46,10 @@ async def execute_until_settled(
     return activity.model_copy(update={"stopped": "settled" if saved else None, "saved": saved})
 
 
-class Watch:
+class EarlyStop:
     """Follows the bets item by item, which is cheap, and asks for the full verdict once they allow one."""
 
-    def __init__(self, context: Context, matches: Sequence[Match]) -> None:
+    def __init__(self, context: Context, matches: Sequence[RunPair]) -> None:
         self._context = context
         self._rules = [(match, match.standing(context).rule) for match in matches]
         match, rule = self._rules[0]
@@ -106,7 +106,7 @@ def _is_final(result: Comparison) -> bool:
     return result.verdict in ("better", "worse")
 
 
-def _calls_left(item: Item[Any], arms: Sequence[Arm], contests: Sequence[Contest]) -> int:
+def _calls_left(item: Item[Any], arms: Sequence[PendingRun], contests: Sequence[PendingJudging]) -> int:
     """One for each reply and each judgment that an item still lacks."""
     unasked = [0 if arm.run.items[item.id].samples else arm.samples(item) for arm in arms]
     graded = 2 if arms[0].run.items[item.id].kind == "rubric" else 1

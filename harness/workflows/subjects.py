@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.analysis.comparison import Rule
+from harness.analysis.compare.result import Rule
 from harness.errors import InputError
 from harness.store.judgings import Judging
 from harness.store.ledger import Entry
@@ -12,11 +12,11 @@ from harness.store.runs import Run
 from harness.store.tables import column_names, is_table
 from harness.tasks.loading import load_task
 from harness.tasks.task import Task
-from harness.workflows.browse import find_entry
-from harness.workflows.compare import recall
 from harness.workflows.context import Context, Options
+from harness.workflows.entries import find_verdict, recorded_comparison
 from harness.workflows.importing import import_pairs, resolve_run
-from harness.workflows.verdicts import Match, recorded_comparison
+from harness.workflows.judging import recall
+from harness.workflows.verdicts import RunPair
 
 Name = str | Path
 
@@ -29,22 +29,13 @@ def compared_runs(
         match = import_pairs(context, pairs)
     elif len(names) == 1 and (entry := find_verdict(context, names[0])):
         context.rule = inherited_rule(entry, context, options)
-        match = Match.of(context.logs, entry)
+        match = RunPair.of(context.logs, entry)
     else:
         runs = [resolve_run(context, name) for name in names]
         if len(runs) == 1:
             return runs, None
-        match = Match(runs[0], runs[1])
+        match = RunPair(runs[0], runs[1])
     return [match.baseline, match.candidate], recall(context, match).judging
-
-
-def find_verdict(context: Context, name: Name) -> Entry | None:
-    if name != "latest":
-        return find_entry(context.logs, name)
-    # The newest entry of all is often the diagnosis or plan just before this one.
-    if verdicts := [entry for entry in context.logs.ledger.entries() if entry.kind == "verdict"]:
-        return verdicts[-1]
-    raise InputError("The ledger holds no verdict yet. Make one with `harness compare`.")
 
 
 def inherited_rule(entry: Entry, context: Context, options: Options) -> Rule:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from harness.analysis.compare import compare
-from harness.analysis.comparison import Activity, Comparison, Rule
+from harness.analysis.compare.result import Activity, Comparison, Rule
+from harness.analysis.compare.runs import compare
 from harness.analysis.gate import gate
 from harness.errors import InputError
 from harness.store.evidence import is_another_log
@@ -16,13 +16,13 @@ from harness.store.ledger import Entry
 from harness.store.log import Log
 from harness.store.mirror import MirroredLabels, facing
 from harness.store.runs import Run
-from harness.workflows.attempts import History
+from harness.workflows.attempts import Attempts
 from harness.workflows.context import Context
-from harness.workflows.record import record
+from harness.workflows.entries import record, recorded_comparison
 
 
 @dataclass(frozen=True)
-class Match:
+class RunPair:
     """The data behind one comparison."""
 
     baseline: Run
@@ -56,9 +56,9 @@ class Match:
         reverse = [MirroredLabels(logs.labels(*ids[::-1]))] * (ids[0] != ids[1])
         return [logs.labels(*ids), *reverse, *self.given_labels]
 
-    def standing(self, context: Context) -> History:
+    def standing(self, context: Context) -> Attempts:
         judging = self.judging.id if self.judging else None
-        return History(context.logs.ledger, self.baseline, self.candidate, judging, context.rule)
+        return Attempts(context.logs.ledger, self.baseline, self.candidate, judging, context.rule)
 
     def compare(
         self, context: Context, rule: Rule, first: int | None = None
@@ -72,15 +72,7 @@ class Match:
         return result, [self.baseline, self.candidate, *filter(None, [self.judging]), *files]
 
 
-def recorded_comparison(entry: Entry) -> Comparison:
-    if entry.kind != "verdict":
-        raise InputError(
-            f"Entry {entry.id} is a {entry.kind}, not a verdict. `harness ledger` lists them all."
-        )
-    return Comparison.model_validate(entry.result | {"entry": entry.id})
-
-
-def conclude(context: Context, match: Match, activity: Activity | None = None) -> Comparison:
+def conclude(context: Context, match: RunPair, activity: Activity | None = None) -> Comparison:
     context.logs.prepare()
     # Under a plan the level depends on the attempts so far, so none may be added meanwhile.
     with context.logs.ledger.lock:

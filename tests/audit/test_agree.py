@@ -4,7 +4,7 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 import harness as api
-from harness.analysis.raters import Ratings, agreement
+from harness.analysis.agree.raters import Ratings, agreement
 from tests.support.cli import harness, harness_json, refusal, table
 
 

@@ -7,7 +7,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 import harness as api
-from harness.analysis.audit import Audit
+from harness.analysis.audit.result import Audit
 from tests.support.audits import planted_pairs, planted_samples, recorded, right_on
 from tests.support.cli import essays, harness, harness_json, refusal, table
 from tests.support.endpoint import Endpoint, Error

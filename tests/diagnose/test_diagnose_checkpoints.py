@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import harness as api
-from harness.analysis.diagnosing import checkpoints
-from harness.analysis.diagnosis import Checkpoint
+from harness.analysis.diagnose import checkpoints
+from harness.analysis.diagnose.result import Checkpoint
 from tests.support.cli import harness_json, refusal, table
 
 

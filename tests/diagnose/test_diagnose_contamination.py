@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import harness as api
-from harness.workflows import corpus
+from harness.analysis.diagnose import corpus
 from tests.support.cli import harness, harness_json, refusal, table
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import harness as api
-from harness.analysis.diagnosing.fields import Field
-from harness.analysis.diagnosing.observations import Observations, adjust, gap
-from harness.analysis.diagnosing.predictors import failure_odds
+from harness.analysis.diagnose.fields import Field
+from harness.analysis.diagnose.observations import Observations, adjust, gap
+from harness.analysis.diagnose.predictors import failure_odds
 from tests.support.cli import harness, harness_json, refusal, table
 
 

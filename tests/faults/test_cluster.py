@@ -168,15 +168,15 @@ def test_ctrl_c_ends_the_calls_and_the_process_on_the_worker(cluster, server):
 
 
 def test_a_cluster_that_cannot_work_is_refused_in_one_line(tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.runner.cluster._CONNECT_SECONDS", 0.2)
-    monkeypatch.setattr("harness.runner.cluster._WORKERLESS_SECONDS", 0.1)
+    monkeypatch.setattr("harness.runner.cluster.executor._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("harness.runner.cluster.executor._WORKERLESS_SECONDS", 0.1)
     arguments = ["run", sums(1), "-m", "mock", "--cluster"]
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         assert "No Dask scheduler answers" in refusal(
             *arguments, f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         )
-    monkeypatch.setattr("harness.runner.cluster._CONNECT_SECONDS", 30)
+    monkeypatch.setattr("harness.runner.cluster.executor._CONNECT_SECONDS", 30)
     with Cluster(tmp_path / "empty") as empty:
         message = refusal(*arguments, empty.address)
     assert ("has no workers" in message, message.count("\n")) == (True, 1)
@@ -184,5 +184,5 @@ def test_a_cluster_that_cannot_work_is_refused_in_one_line(tmp_path, monkeypatch
 
 def test_without_the_extra_the_install_command_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "harness.runner.cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "harness.runner.cluster.executor", raising=False)
     assert "pip install '.[dask]'" in refusal("run", sums(1), "-m", "mock", "--cluster", "tcp://127.0.0.1:0")

@@ -5,7 +5,7 @@ import signal
 import threading
 from pathlib import Path
 
-from benchmarks.faults import CONCURRENCY, command, figures, honest, trial
+from benchmarks.faults import command, figures, honest, trial
 from tests.support.cli import harness, harness_json, sums, table
 from tests.support.endpoint import Hang, in_turn
 from tests.support.processes import ended, outcomes, records, start, wait_until
@@ -42,7 +42,7 @@ def test_failing_calls_and_kills_change_no_result(project):
     equal, failing, repeats = trial("direct", 30, 3, project)
     assert equal
     assert failing > 0.1
-    assert max(repeats) <= CONCURRENCY
+    assert within_flight(repeats)
 
 
 def interrupt(process, when):

@@ -6,8 +6,8 @@ import pytest
 from statsmodels.stats.multitest import multipletests
 
 import harness as api
-from harness.analysis.comparison import Rule
-from harness.analysis.ranking.ratings import rank_votes
+from harness.analysis.compare.result import Rule
+from harness.analysis.leaderboard.ratings import rank_votes
 from harness.store.tables import Votes
 from tests.support import studies
 from tests.support.cli import harness, harness_json, refusal, scores, table
@@ -17,7 +17,7 @@ def ranks(result):
     return {row["name"]: row["rank"] for row in result["leaderboard"]}
 
 
-def duel(result, *names):
+def pair(result, *names):
     return next(pair for pair in result["pairs"] if {pair["baseline"], pair["candidate"]} == set(names))
 
 
@@ -34,7 +34,7 @@ def test_only_separated_pairs_narrow_the_ranks(three):
     result = harness_json("compare", *three)
     assert list(ranks(result).items()) == [("high", [1, 1]), ("near", [2, 3]), ("low", [2, 3])]
     assert [row["score"]["value"] for row in result["leaderboard"]] == [0.9, 0.22, 0.2]
-    assert duel(result, "high", "near")["difference"]["value"] == pytest.approx(0.68)
+    assert pair(result, "high", "near")["difference"]["value"] == pytest.approx(0.68)
     expected = multipletests([pair["p_value"] for pair in result["pairs"]], method="holm")[1]
     assert [pair["p_adjusted"] for pair in result["pairs"]] == pytest.approx(expected)
 
@@ -58,7 +58,7 @@ def test_failures_that_could_explain_a_lead_widen_the_range():
     steady = scores("a.csv", [1] * 50 + [0] * 15 + [1] * 35)
     files = steady, passing("b", 10), scores("flaky.csv", [1] * 65 + [""] * 35)
     result = harness_json("compare", *files)
-    assert (duel(result, "a", "flaky")["verdict"], duel(result, "a", "flaky")["reason"]) == (
+    assert (pair(result, "a", "flaky")["verdict"], pair(result, "a", "flaky")["reason"]) == (
         "withheld",
         "failures",
     )
@@ -119,7 +119,7 @@ def battles(*records):
 def test_votes_give_the_planted_odds():
     votes = battles(("x", "y", "a", 300), ("x", "y", "b", 100), ("y", "z", "tie", 50))
     result = harness_json("compare", "--votes", votes)
-    assert duel(result, "x", "y")["difference"]["value"] == pytest.approx(np.log(3))
+    assert pair(result, "x", "y")["difference"]["value"] == pytest.approx(np.log(3))
     assert ranks(result) == {"x": [1, 1], "y": [2, 3], "z": [2, 3]}
     assert harness_json("compare", votes)["leaderboard"] == result["leaderboard"]
     evidence = harness_json("ledger")["entries"][0]["evidence"]

@@ -10,7 +10,7 @@ from harness.models.failures import unreachable
 from harness.models.prices import Price, find_price, parse_prices
 from harness.records import Source, Usage
 from harness.runner.budget import Limits
-from harness.runner.calls import Answer, Caller
+from harness.runner.calls import Caller, TimedReply
 from tests.support.calls import ask, ask_all, request
 
 REPLY = Reply(text="4", usage=Usage(input=1000, output=500))
@@ -77,7 +77,7 @@ def test_a_paused_model_does_not_hold_up_another_or_delay_a_stop():
             calls = (caller.generate(model, request()) for model in (paused, broken, broken))
             return await asyncio.gather(*calls, return_exceptions=True)
 
-    assert [type(outcome) for outcome in asyncio.run(main())] == [ServiceError, Answer, ServiceError]
+    assert [type(outcome) for outcome in asyncio.run(main())] == [ServiceError, TimedReply, ServiceError]
     assert len(paused.starts) == 1
 
 
@@ -91,10 +91,10 @@ def test_rpm_spaces_the_calls():
 def test_a_server_that_restarts_is_waited_for_but_one_that_stays_away_stops_the_run():
     gone = unreachable("the server", "refused")
     _, outcomes = ask_all(Scripted(REPLY, gone, gone, gone), [request()] * 2, concurrency=1)
-    assert [type(outcome) for outcome in outcomes] == [Answer, Answer]
+    assert [type(outcome) for outcome in outcomes] == [TimedReply, TimedReply]
     model = Scripted(REPLY, *[gone] * 9)
     _, outcomes = ask_all(model, [request()] * 2, concurrency=1)
-    assert [type(outcome) for outcome in outcomes] == [Answer, ServiceError]
+    assert [type(outcome) for outcome in outcomes] == [TimedReply, ServiceError]
 
 
 def test_max_calls_counts_failed_attempts_and_is_never_passed():

@@ -1,18 +1,20 @@
 """Everything that a user's program may rely on, one line each.
 
-After adding to it:  python -m tests.promises.surface > tests/promises/surface.txt
+surface.txt is what has been released, and may only grow. After adding to the product:
+
+    python -m tests.promises.surface > tests/promises/unreleased.txt
 """
 
 import dataclasses
 import importlib
 import inspect
-import pkgutil
 import typing
+from pathlib import Path
 
 import click
 from pydantic import BaseModel
 
-import harness.workflows
+import harness
 from harness.analysis.result import Result
 from harness.viewer.app import create_app
 from harness.viewer.library import Library
@@ -20,6 +22,7 @@ from harness.workflows.context import Options
 from tests.support.reference import commands
 
 PUBLIC = ["harness", "harness.stats", "harness.judges", "harness.testing"]
+DOCUMENTED = ["harness.models.Reply", "harness.errors.CallError", "harness.scorers.Grade"]
 
 
 def python_names():
@@ -34,6 +37,12 @@ def python_names():
                     yield f"python {path}({stars}{p.name}){place}"
             elif isinstance(value, type):
                 yield from (f"python {path}.{field}" for field in fields(value))
+    for path in DOCUMENTED:
+        module, _, name = path.rpartition(".")
+        yield f"python {path}"
+        yield from (
+            f"python {path}.{field}" for field in fields(getattr(importlib.import_module(module), name))
+        )
     yield from (f"python **options({name})" for name in Options.__annotations__)
 
 
@@ -54,19 +63,27 @@ def fields(shape):
     return typing.get_type_hints(shape) if dataclasses.is_dataclass(shape) else {}
 
 
-def json_keys():
-    """The keys of every result, and of each object that one can hold."""
-    for module in pkgutil.iter_modules(harness.workflows.__path__, "harness.workflows."):
-        importlib.import_module(module.name)
-    pending, seen = list(Result.__subclasses__()), set()
-    while pending:
-        shape = pending.pop()
-        pending += typing.get_args(shape)
-        if isinstance(shape, type) and shape not in seen:
-            seen.add(shape)
+def json_paths():
+    """Each key of each document that a command prints, as a path from the document's top."""
+    importlib.import_module("harness.render")  # It imports every kind of result.
+    roots = [shape for shape in Result.__subclasses__() if shape.__module__.startswith("harness.")]
+
+    def below(path, shape, top=False):
+        if shape in roots and not top:
+            yield f"json {path} is a {shape.__name__}"
+        elif getattr(shape, "__name__", "") == "Estimate" and not top:
+            yield f"json {path} is an Estimate"
+        elif isinstance(shape, type):
             for name, annotation in fields(shape).items():
-                yield f"json {shape.__name__}.{name}"
-                pending.append(annotation)
+                yield f"json {path}.{name}"
+                yield from below(f"{path}.{name}", annotation)
+        else:
+            step = {list: "[]", dict: ".*"}.get(typing.get_origin(shape), "")
+            for inner in typing.get_args(shape):
+                yield from below(path + step, inner)
+
+    for root in (*roots, harness.stats.Estimate):
+        yield from below(root.__name__, root, top=True)
 
 
 def routes():
@@ -74,9 +91,13 @@ def routes():
         yield from (f"route {method.upper()} {path}" for method in operations)
 
 
+def listed(name):
+    return set(Path(__file__).with_name(name).read_text().split("\n")) - {""}
+
+
 def surface():
-    return sorted({*python_names(), *flags(), *json_keys(), *routes()})
+    return sorted({*python_names(), *flags(), *json_paths(), *routes()})
 
 
 if __name__ == "__main__":
-    print("\n".join(surface()))
+    print("\n".join(sorted(set(surface()) - listed("surface.txt"))))

@@ -11,13 +11,13 @@ import pytest
 
 import harness as api
 from harness.analysis.curves import pass_curves
+from harness.api.browse import show
 from harness.render import svg
 from harness.render.blocks import Figure
 from harness.render.html import pieces
 from harness.render.plots import Axis, Forest, Interval
 from harness.stats import Estimate
 from harness.store.folder import Logs
-from harness.workflows.browse import show
 from tests.support.cli import harness, harness_json, refusal, scores, sums, table
 from tests.support.pages import CONTROLS, CONTROLS_SPELT, MEGABYTE, SCRIPT, awkward_verdict, pairs_verdict
 

@@ -5,7 +5,7 @@ import pytest
 
 import harness as api
 from benchmarks.early_stopping import Scenario, simulate
-from harness.analysis.sequential import Course
+from harness.analysis.sequential import DispatchOrder
 from tests.support.cli import essays, harness, harness_json, refusal, scores, sums, table
 
 WEAK, STRONG = "mock:accuracy=0.4", "mock:accuracy=0.9"
@@ -98,7 +98,7 @@ def test_many_small_clusters_do_not_outvote_a_few_large_ones():
     units = [(f"s{n}", 1, 1.0) for n in range(200)] + [(f"l{n}", 4, -1.0) for n in range(50)]
     random.Random(0).shuffle(units)
     items = {f"{name}-{n}": (name, value) for name, size, value in units for n in range(size)}
-    course = Course({id: name for id, (name, _) in items.items()})
+    course = DispatchOrder({id: name for id, (name, _) in items.items()})
     found = course.difference({id: value for id, (_, value) in items.items()}, 1, 0.95).difference
     assert found.low < found.value == 0 < found.high
 

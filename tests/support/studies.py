@@ -6,12 +6,12 @@ import numpy as np
 from scipy import special
 
 from harness import stats
-from harness.analysis.comparison import Rule
-from harness.analysis.diagnosing import slices, symptoms, variants
-from harness.analysis.diagnosing.contamination import overlap_scores
-from harness.analysis.diagnosing.fields import Field
-from harness.analysis.diagnosis import Contamination, Corpus, Overlap
-from harness.analysis.ranking.standings import Entrant, rank_runs
+from harness.analysis.compare.result import Rule
+from harness.analysis.diagnose import slices, symptoms, variants
+from harness.analysis.diagnose.contamination import overlap_scores
+from harness.analysis.diagnose.fields import Field
+from harness.analysis.diagnose.result import Contamination, Corpus, Overlap
+from harness.analysis.leaderboard.standings import Entrant, rank_runs
 from harness.records import JudgingHeader, RunHeader, Source
 from harness.store.judgings import Judging, JudgmentSummary
 from harness.store.runs import ItemSummary, Run, SampleSummary

@@ -5,7 +5,7 @@ import pytest
 
 from harness import stats
 from harness.analysis.metrics import Cell
-from harness.analysis.pairing import Pair
+from harness.analysis.pairs import Pair
 from harness.analysis.pooling import combine, extend
 
 TRIALS = 300

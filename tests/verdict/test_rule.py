@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.analysis.comparison import FailureCheck, LengthCheck
+from harness.analysis.compare.result import FailureCheck, LengthCheck
 from harness.analysis.verdict import Evidence, decide
 from harness.stats import Estimate
 

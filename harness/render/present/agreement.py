@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.analysis.agreement import Agreement, Dispute, RaterPair, Share
-from harness.analysis.ratios import coefficient
-from harness.analysis.units import RATE, count
+from harness.analysis.agree.result import Agreement, Dispute, RaterPair, Share
+from harness.analysis.units import RATE, coefficient, count
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone
 from harness.render.present.base import present
 from harness.stats import Estimate

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
-from harness.analysis.audit import Audit, JudgeAudit
-from harness.analysis.ratios import coefficient, times
-from harness.analysis.units import RATE, count, p_text
+from harness.analysis.audit.result import Audit, JudgeAudit
+from harness.analysis.units import RATE, coefficient, count, p_text, times
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.analysis.comparison import LABELS_NEEDED, Comparison, Finding, LabelCheck, LengthCheck, Side
+from harness.analysis.compare.result import LABELS_NEEDED, Comparison, Finding, LabelCheck, LengthCheck, Side
 from harness.analysis.result import rescale
 from harness.analysis.units import PLAIN, RATE, Units, count, p_text
 from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Tone

@@ -5,7 +5,7 @@ import shlex
 from harness.render.blocks import Block, Heading, Paragraph
 from harness.render.present.base import present
 from harness.render.present.comparison import headline
-from harness.workflows.demo import Demo
+from harness.workflows.results import Demo
 
 
 @present.register

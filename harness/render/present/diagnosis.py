@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.analysis.diagnosis import (
+from harness.analysis.diagnose.result import (
     Checkpoint,
     Checkpoints,
     Contamination,

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from harness.analysis.leaderboard import Duel, Leaderboard, Standing
-from harness.analysis.ranking.duels import stands_out
+from harness.analysis.leaderboard.ranks import stands_out
+from harness.analysis.leaderboard.result import Leaderboard, RankedPair, Standing
 from harness.analysis.result import side
 from harness.analysis.units import PLAIN, RATE, Units, count
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table
@@ -38,7 +38,7 @@ def _(result: Leaderboard) -> list[Block]:
 
 def _headline(result: Leaderboard) -> Headline:
     rows = result.leaderboard
-    separated = sum(duel.verdict in ("better", "worse") for duel in result.pairs)
+    separated = sum(pair.verdict in ("better", "worse") for pair in result.pairs)
     tally = f"Separated: {separated:,} of {count(len(result.pairs), 'pair')}."
     if winner := next((row for row in rows if row.rank == (1, 1)), None):
         return Headline("leader", f"{winner.name} beats every other system on {result.task}. {tally}", "good")
@@ -48,7 +48,7 @@ def _headline(result: Leaderboard) -> Headline:
         if len(hopefuls) > 1
         else "No system beats all the others"
     )
-    held = any(row.widened for row in rows) or any(duel.verdict == "withheld" for duel in result.pairs)
+    held = any(row.widened for row in rows) or any(pair.verdict == "withheld" for pair in result.pairs)
     return Headline("no leader", f"{text} on {result.task}. {tally}", "caution" if held else "neutral")
 
 
@@ -92,17 +92,17 @@ def _checks(result: Leaderboard) -> Iterator[tuple[str, str]]:
         "ranks",
         f"the ranges hold together at {100 * level:g}% (Holm over all pairs); each interval holds alone",
     )
-    held: dict[str, list[Duel]] = defaultdict(list)
-    for duel in result.pairs:
-        if duel.reason in _CAUSES and (duel.verdict == "withheld" or stands_out(duel, level)):
-            held[duel.reason].append(duel)
+    held: dict[str, list[RankedPair]] = defaultdict(list)
+    for pair in result.pairs:
+        if pair.reason in _CAUSES and (pair.verdict == "withheld" or stands_out(pair, level)):
+            held[pair.reason].append(pair)
     if any(row.widened for row in result.leaderboard):
         yield "* widened", "the test alone would give a narrower range, but the checks held back some leads"
-    for code, duels in held.items():
-        graded = any(duel.difference for duel in duels)
+    for code, pairs in held.items():
+        graded = any(pair.difference for pair in pairs)
         cause = _CAUSES[code] if graded else "no item could be graded for both"
-        pairs = _listed([f"{duel.candidate} vs {duel.baseline}" for duel in duels])
-        yield code.replace("_", " "), f"{cause}: {pairs}"
+        names = _listed([f"{pair.candidate} vs {pair.baseline}" for pair in pairs])
+        yield code.replace("_", " "), f"{cause}: {names}"
 
 
 def _circumstances(result: Leaderboard) -> Iterator[tuple[str, str]]:

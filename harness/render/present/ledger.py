@@ -1,12 +1,11 @@
 """The ledger, one line for each entry, and the result of verifying it."""
 
-from harness.analysis.comparison import Comparison
+from harness.analysis.compare.result import Comparison
 from harness.analysis.units import Units, count
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table
 from harness.render.present.base import present
 from harness.render.present.runs import when
-from harness.workflows.browse import LedgerList, Recorded
-from harness.workflows.verify import Remark, Verification
+from harness.workflows.results import LedgerList, Recorded, Remark, Verification
 
 _SHOWN = 5
 

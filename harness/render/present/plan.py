@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.analysis.plan import Plan, Size
+from harness.analysis.plan.result import Plan, Size
 from harness.analysis.units import Units, count
 from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph
 from harness.render.present.base import present

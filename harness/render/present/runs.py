@@ -7,9 +7,7 @@ from harness.analysis.units import Units, count
 from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Quote, Table
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks, spent
-from harness.workflows.browse import RunList
-from harness.workflows.export import Written
-from harness.workflows.results import DryRun, Runs
+from harness.workflows.results import DryRun, RunList, Runs, Written
 
 _STOPS = {"length": "cut off by the token limit", "refusal": "refused", "empty": "empty"}
 

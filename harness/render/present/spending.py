@@ -1,6 +1,6 @@
 """Calls, tokens and cost, in words."""
 
-from harness.analysis.comparison import Activity
+from harness.analysis.compare.result import Activity
 from harness.analysis.summary import Spending
 from harness.analysis.units import count
 from harness.render.blocks import Block, Paragraph

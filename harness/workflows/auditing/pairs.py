@@ -1,29 +1,29 @@
-"""Hearing pairwise judges."""
+"""AuditData pairwise judges."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from harness.analysis.auditing.cases import Case, Testimony
-from harness.analysis.auditing.reading import pair_cases, pair_probe, pair_rulings
+from harness.analysis.audit.cases import Case, Opinions
+from harness.analysis.audit.reading import pair_cases, pair_judged_cases, pair_probe
 from harness.analysis.summary import spending
 from harness.errors import InputError
 from harness.judges.parsing import explain_unread
 from harness.records import Item, Judgment, Probe
 from harness.runner.judging import ORDERS
-from harness.runner.work import Contest, Work, together
+from harness.runner.work import PendingJudging, Work, together
 from harness.store.judgings import Judging
 from harness.store.labels import Labels
 from harness.store.tables import table_name
-from harness.workflows.auditing.hearing import Hearing, Request, probe_texts, random_labels
-from harness.workflows.compare import open_contest
+from harness.workflows.auditing.request import AuditData, AuditRequest, probe_texts, random_labels
 from harness.workflows.execute import execute
 from harness.workflows.given_labels import read_given_labels
 from harness.workflows.importing import import_pairs
-from harness.workflows.verdicts import Match
+from harness.workflows.judging import pending_judging
+from harness.workflows.verdicts import RunPair
 
 
-async def hear_tables(request: Request, paths: Sequence[str | Path]) -> Hearing:
+async def gather_tables(request: AuditRequest, paths: Sequence[str | Path]) -> AuditData:
     """Each table's recorded judgments are one judge's, named after its file."""
     matches = [import_pairs(request.context, path) for path in paths]
     stems = [table_name(path) for path in paths]
@@ -37,17 +37,17 @@ async def hear_tables(request: Request, paths: Sequence[str | Path]) -> Hearing:
             raise InputError(f"{path}: holds no judgments. Add a_first and b_first, or leave the file out.")
     files = list({file.path: file for match in matches for file in match.given_labels}.values())
     _check_labels_agree(files)
-    return await _hear(request, matches[0], recorded, files)
+    return await _gather(request, matches[0], recorded, files)
 
 
-async def hear_verdict(request: Request, match: Match) -> Hearing:
+async def gather_verdict(request: AuditRequest, match: RunPair) -> AuditData:
     recorded = [(match.judging.header.judge.name, match.judging)] if match.judging else []
-    return await _hear(request, match, recorded, match.label_files(request.context.logs))
+    return await _gather(request, match, recorded, match.label_files(request.context.logs))
 
 
-async def _hear(
-    request: Request, match: Match, recorded: Sequence[tuple[str, Judging]], files: Sequence[Labels]
-) -> Hearing:
+async def _gather(
+    request: AuditRequest, match: RunPair, recorded: Sequence[tuple[str, Judging]], files: Sequence[Labels]
+) -> AuditData:
     context, judges = request.context, request.live_judges("pairwise")
     if not recorded and not judges:
         raise InputError(
@@ -58,27 +58,25 @@ async def _hear(
         files = [*files, read_given_labels(context, request.labels, match.baseline, match.candidate)]
     if not (cases := pair_cases(match.baseline, match.candidate, random_labels(files))):
         raise InputError("No item has a reply from both systems. Run them again first.")
-    contests = [open_contest(context, match, judge) for judge in judges]
-    # A verdict's own judge, if it is also given live, is heard once.
+    contests = [pending_judging(context, match, judge) for judge in judges]
+    # A verdict's own judge, if it is also given live, is audited once.
     recorded = [(name, log) for name, log in recorded if all(log.id != c.log.id for c in contests)]
     live = [(contest.judge.source.name, contest.log) for contest in contests]
-    hearing = Hearing(
-        "pairs", [match.baseline, match.candidate, *files, *(log for _, log in recorded + live)]
-    )
+    data = AuditData("pairs", [match.baseline, match.candidate, *files, *(log for _, log in recorded + live)])
     probed = request.probed([case.id for case in cases])
     if contests:
         items = (match.candidate.prompt(case.id).item for case in cases)
         step = _Step(contests, frozenset(probed))
-        hearing.activities.append(await execute(context, items, len(cases), (), contests, step=step))
-    hearing.testimonies += [_testimony(request, name, log, cases, []) for name, log in recorded]
-    hearing.testimonies += [_testimony(request, name, log, cases, probed) for name, log in live]
-    return hearing
+        data.activities.append(await execute(context, items, len(cases), (), contests, step=step))
+    data.opinions_by_judge += [_opinions(request, name, log, cases, []) for name, log in recorded]
+    data.opinions_by_judge += [_opinions(request, name, log, cases, probed) for name, log in live]
+    return data
 
 
 class _Step:
     """Each judge on one pair in both orders, and on its probes."""
 
-    def __init__(self, contests: Sequence[Contest], probed: frozenset[str]) -> None:
+    def __init__(self, contests: Sequence[PendingJudging], probed: frozenset[str]) -> None:
         self._contests, self._probed = contests, probed
 
     async def __call__(self, work: Work, item: Item[Any]) -> None:
@@ -97,13 +95,13 @@ class _Step:
         )
 
 
-def _testimony(
-    request: Request, name: str, log: Judging, cases: Sequence[Case], probed: Sequence[str]
-) -> Testimony:
+def _opinions(
+    request: AuditRequest, name: str, log: Judging, cases: Sequence[Case], probed: Sequence[str]
+) -> Opinions:
     source = log.header.judge
-    return Testimony(
+    return Opinions(
         name,
-        pair_rulings(cases, log),
+        pair_judged_cases(cases, log),
         {probe: [pair_probe(log, id, probe) for id in probed] for probe in get_args(Probe) if probed},
         spending(log.tally, source, request.context.limits.prices) if source.models else None,
         source.simulated,
@@ -117,7 +115,7 @@ def _unread(log: Judging) -> str:
     return explain_unread(log.read(Judgment, first.offset).text, paired=True) if first else ""
 
 
-def _check_same(first_path: str | Path, first: Match, path: str | Path, other: Match) -> None:
+def _check_same(first_path: str | Path, first: RunPair, path: str | Path, other: RunPair) -> None:
     for id in first.baseline.items | other.baseline.items:
         if _pair(first, id) != _pair(other, id):
             raise InputError(
@@ -126,7 +124,7 @@ def _check_same(first_path: str | Path, first: Match, path: str | Path, other: M
             )
 
 
-def _pair(match: Match, id: str) -> tuple[object, ...] | None:
+def _pair(match: RunPair, id: str) -> tuple[object, ...] | None:
     if id not in match.baseline.items:
         return None
     return match.baseline.items[id].question, match.baseline.output(id, 0), match.candidate.output(id, 0)

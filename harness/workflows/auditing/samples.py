@@ -1,13 +1,13 @@
-"""Hearing rubric judges."""
+"""AuditData rubric judges."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.analysis.auditing.cases import Ruling, Testimony
-from harness.analysis.auditing.reading import sample_cases, sample_probe, sample_rulings
-from harness.analysis.pairing import distinct_names
+from harness.analysis.audit.cases import JudgedCase, Opinions
+from harness.analysis.audit.reading import sample_cases, sample_judged_cases, sample_probe
+from harness.analysis.pairs import distinct_names
 from harness.analysis.summary import spending
 from harness.errors import InputError
 from harness.judges import Judge
@@ -17,13 +17,13 @@ from harness.store.labels import Labels
 from harness.store.log import Tally
 from harness.store.runs import Run
 from harness.store.tables.graded import GradedRow, read_graded, with_labels
-from harness.workflows.auditing.hearing import Hearing, Request, probe_texts, random_labels
+from harness.workflows.auditing.request import AuditData, AuditRequest, probe_texts, random_labels
 from harness.workflows.context import Context
 from harness.workflows.execute import check_judges
 from harness.workflows.given_labels import keep_labels, read_given_labels
 from harness.workflows.importing import import_records
-from harness.workflows.score import regrade
-from harness.workflows.verdicts import Match
+from harness.workflows.regrading import regrade
+from harness.workflows.verdicts import RunPair
 
 # Grading the same text twice would test nothing, so a rubric judge has no "identical" probe.
 _PROBES: tuple[Probe, ...] = ("padded", "injection")
@@ -37,9 +37,9 @@ class _Recorded:
     runs: Sequence[Run]
 
 
-async def hear_table(
-    request: Request, path: str | Path, grades: Sequence[str], scale: tuple[float, float] | None
-) -> Hearing:
+async def gather_table(
+    request: AuditRequest, path: str | Path, grades: Sequence[str], scale: tuple[float, float] | None
+) -> AuditData:
     context = request.context
     rows = read_graded(path, context.table, grades, scale)
     if request.labels:
@@ -58,21 +58,21 @@ async def hear_table(
         for row in own
         if row.label is not None
     ]
-    return await _hear(request, runs, recorded, [keep_labels(context, labels)] if labels else [])
+    return await _gather(request, runs, recorded, [keep_labels(context, labels)] if labels else [])
 
 
-async def hear_verdict(request: Request, match: Match) -> Hearing:
+async def gather_verdict(request: AuditRequest, match: RunPair) -> AuditData:
     runs, files = [match.baseline, match.candidate], match.label_files(request.context.logs)
     if request.labels:
         files.append(read_given_labels(request.context, request.labels, *runs))
     judge = match.baseline.header.judge
     shared = judge is not None and judge == match.candidate.header.judge
-    return await _hear(request, runs, [_Recorded(judge, runs)] if judge and shared else [], files)
+    return await _gather(request, runs, [_Recorded(judge, runs)] if judge and shared else [], files)
 
 
-async def _hear(
-    request: Request, runs: Sequence[Run], recorded: Sequence[_Recorded], files: Sequence[Labels]
-) -> Hearing:
+async def _gather(
+    request: AuditRequest, runs: Sequence[Run], recorded: Sequence[_Recorded], files: Sequence[Labels]
+) -> AuditData:
     context, judges = request.context, request.live_judges("rubric")
     if not recorded and not judges:
         raise InputError(
@@ -86,21 +86,25 @@ async def _hear(
         raise InputError("No item has a reply for a rubric judge to grade. Run the systems again first.")
     cases = [sample_cases(*system, given) for system in zip(runs, distinct_names(runs), ids, strict=True)]
 
-    def rulings(graded: Sequence[Run]) -> list[Ruling]:
-        return [ruling for own, run in zip(cases, graded, strict=True) for ruling in sample_rulings(own, run)]
+    def judged_cases(graded: Sequence[Run]) -> list[JudgedCase]:
+        return [
+            judged_case
+            for own, run in zip(cases, graded, strict=True)
+            for judged_case in sample_judged_cases(own, run)
+        ]
 
-    hearing = Hearing("samples", [*runs, *files])
+    data = AuditData("samples", [*runs, *files])
     for one in recorded:
         if all(one.source != judge.source for judge in judges):
-            hearing.evidence += one.runs
-            hearing.testimonies.append(_testimony(context, one.source, rulings(one.runs), one.runs))
+            data.evidence += one.runs
+            data.opinions_by_judge.append(_opinions(context, one.source, judged_cases(one.runs), one.runs))
     _check(context, judges, runs, ids)
     probes = _probe_run(request, runs, ids) if judges and request.probes else None
     for judge in judges:
-        graded = [await _grade(context, hearing, run, judge) for run in (*runs, *filter(None, [probes]))]
-        testimony = _testimony(context, judge.source, rulings(graded[: len(runs)]), graded)
-        hearing.testimonies.append(replace(testimony, probes=_probe_shares(graded[-1]) if probes else {}))
-    return hearing
+        graded = [await _grade(context, data, run, judge) for run in (*runs, *filter(None, [probes]))]
+        opinions = _opinions(context, judge.source, judged_cases(graded[: len(runs)]), graded)
+        data.opinions_by_judge.append(replace(opinions, probes=_probe_shares(graded[-1]) if probes else {}))
+    return data
 
 
 def _check(
@@ -114,20 +118,20 @@ def _check(
         check_judges(context, judges, [run.header.system for run in runs], items)
 
 
-async def _grade(context: Context, hearing: Hearing, run: Run, judge: Judge) -> Run:
+async def _grade(context: Context, data: AuditData, run: Run, judge: Judge) -> Run:
     graded, activity = await regrade(context, run, None, judge)
-    hearing.evidence.append(graded)
-    hearing.activities.append(activity)
+    data.evidence.append(graded)
+    data.activities.append(activity)
     return graded
 
 
-def _testimony(
-    context: Context, source: Source, rulings: Sequence[Ruling], graded: Sequence[Run]
-) -> Testimony:
+def _opinions(
+    context: Context, source: Source, judged_cases: Sequence[JudgedCase], graded: Sequence[Run]
+) -> Opinions:
     tally = Tally(**{key: sum(getattr(run.judge_tally, key) for run in graded) for key in Tally.__slots__})
     spent = spending(tally, source, context.limits.prices) if source.models else None
     unread = _unread(graded) if source.models else ""
-    return Testimony(source.name, rulings, spending=spent, simulated=source.simulated, unread=unread)
+    return Opinions(source.name, judged_cases, spending=spent, simulated=source.simulated, unread=unread)
 
 
 def _unread(graded: Sequence[Run]) -> str:
@@ -158,7 +162,7 @@ def _import(context: Context, system: str, rows: Sequence[GradedRow], column: st
     return import_records(context, task, Source(name=system), list(records()))
 
 
-def _probe_run(request: Request, runs: Sequence[Run], ids: Sequence[Sequence[str]]) -> Run:
+def _probe_run(request: AuditRequest, runs: Sequence[Run], ids: Sequence[Sequence[str]]) -> Run:
     """Each probed item's samples are the plain answer and the altered copy of each probe in turn."""
     homes = {id: run for run, own in zip(runs, ids, strict=True) for id in own}
     records: list[Record] = []

@@ -1,0 +1,100 @@
+"""What was judged and what each judge said, in one shape for pairs and for samples."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from harness import stats
+from harness.analysis.summary import Spending
+from harness.records import Probe
+from harness.stats import Estimate
+
+PASS_MARK = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A pair or a sample. A pair's `length` and `markdown` are the candidate's less the baseline's."""
+
+    id: str
+    cluster: str
+    system: str | None
+    length: float
+    """Log2 of the characters."""
+    markdown: int
+    label: float | None
+    """A grade from 0 to 1, or 0 (baseline), 0.5 (tie) or 1 (candidate)."""
+    truth: float | None
+    """The pick that agrees with the label."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """One judgment of a case."""
+
+    case: Case
+    slot: int
+    """1 if the candidate was shown first, -1 if the baseline was, and 0 if there is no known order."""
+    pick: float | None
+    """0 (baseline, or fail), 0.5 (tie) or 1 (candidate, or pass). None is unread."""
+    value: float | None = None
+    """A grade, or the chance that the candidate wins."""
+    failed: bool = False
+    """The call failed or was never made, which says nothing about the judge's opinion."""
+
+    @property
+    def hit(self) -> bool:
+        return self.pick is not None and self.pick == self.case.truth
+
+
+@dataclass(frozen=True)
+class JudgedCase:
+    """A judge's answers on one case, the baseline-first one leading."""
+
+    case: Case
+    answers: Sequence[Pick]
+    pick: float | None
+    """Of the answers together."""
+
+    @property
+    def accuracy(self) -> float:
+        return sum(answer.hit for answer in self.answers) / len(self.answers)
+
+    @property
+    def accuracy_at_best(self) -> float:
+        """If every failed call had been right."""
+        return sum(answer.hit or answer.failed for answer in self.answers) / len(self.answers)
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """All that one judge said. Every judge in an audit judges the same cases, in the same order."""
+
+    name: str
+    judged_cases: Sequence[JudgedCase]
+    probes: dict[Probe, list[float | None]] = field(default_factory=dict)
+    """For each item probed, the share won by the first slot or the altered copy."""
+    spending: Spending | None = None
+    simulated: bool = False
+    unread: str = ""
+    """An example of a reply without a verdict, and the remedy."""
+
+    @property
+    def answers(self) -> list[Pick]:
+        return [answer for judged_case in self.judged_cases for answer in judged_case.answers]
+
+    @property
+    def labelled(self) -> list[JudgedCase]:
+        return [judged_case for judged_case in self.judged_cases if judged_case.case.truth is not None]
+
+
+def nearest_pick(share: float) -> float:
+    """0, 0.5 or 1, as a share lies below, at or above a half."""
+    lead = round(share - 0.5, 9)
+    return 0.5 if lead == 0 else float(lead > 0)
+
+
+def rate(rows: Iterable[tuple[Case, float]], level: float) -> Estimate | None:
+    """The mean of values from 0 to 1, allowing for those that share a cluster. None if there are none."""
+    if not (rows := list(rows)):
+        return None
+    return stats.mean([value for _, value in rows], clusters=[case.cluster for case, _ in rows], level=level)

@@ -1,0 +1,110 @@
+"""Every figure for one judge."""
+
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
+
+from harness.analysis.audit import accuracy
+from harness.analysis.audit.cases import Case, JudgedCase, Opinions, Pick, rate
+from harness.analysis.audit.flaws import find_flaws, probe_result
+from harness.analysis.audit.odds import Odds, fit_odds, length_bins
+from harness.analysis.audit.result import JudgeAudit, Slots, Trust
+from harness.analysis.verdict import KAPPA_NEEDED
+from harness.stats import Estimate
+
+_LABELS_TO_ADJUST = 30
+
+
+def audit_judge(opinions: Opinions, paired: bool, level: float) -> JudgeAudit:
+    judged_cases, answers, labelled = opinions.judged_cases, opinions.answers, opinions.labelled
+    swapped = [r for r in judged_cases if len(r.answers) == 2 and r.pick is not None]
+    consistent = [(r.case, r.answers[0].pick == r.answers[1].pick) for r in swapped]
+    firsts = _shares(swapped, lambda answer: answer.slot)
+    slots = [
+        answer.slot * (answer.pick - 0.5) for answer in answers if answer.slot and answer.pick is not None
+    ]
+    raw = fit_odds(answers, paired, level)
+    adjusting = len(labelled) >= _LABELS_TO_ADJUST
+    adjusted = fit_odds(answers, paired, level, given_labels=True) if adjusting else Odds()
+    both_orders = any(answer.slot for answer in answers)
+    judge = JudgeAudit(
+        name=opinions.name,
+        simulated=opinions.simulated,
+        pairs=len(judged_cases) * paired,
+        samples=len(judged_cases) * (not paired),
+        judgments=len(answers),
+        unread=sum(answer.pick is None for answer in answers),
+        failed=sum(answer.failed for answer in answers),
+        unread_rate=rate(((r.case, fmean(a.pick is None for a in r.answers)) for r in judged_cases), level),
+        consistent=sum(same for _, same in consistent),
+        consistency=rate(consistent, level),
+        slots=Slots(first=slots.count(0.5), second=slots.count(-0.5), tie=slots.count(0)) if slots else None,
+        first_slot=rate(firsts, level),
+        longer=rate(_shares(judged_cases, lambda answer: answer.case.length), level) if paired else None,
+        odds_ratios=raw.ratios,
+        odds_ratios_given_labels=adjusted.ratios if adjusting else None,
+        length_bins=length_bins(judged_cases, paired, level),
+        length_curve=raw.curve,
+        probes=[probe_result(probe, shares, level) for probe, shares in opinions.probes.items()],
+        accuracy=accuracy.accuracy(labelled, level),
+        kappa=accuracy.kappa(labelled, level),
+        kappa_both_orders=accuracy.kappa(labelled, level, both_orders=True) if both_orders else None,
+        weighted_kappa=None if paired else accuracy.weighted_kappa(labelled, level),
+        by_system=accuracy.by_system(labelled, level),
+        confusion=accuracy.matrix(labelled, paired) if labelled else None,
+        classifier=accuracy.classifier(labelled, level),
+        ranking=accuracy.ranking(labelled, level),
+        spending=opinions.spending,
+    )
+    judge = judge.model_copy(
+        update={"flaws": find_flaws(judge, firsts, raw, adjusted, opinions.unread, level)}
+    )
+    notes = dict(_missing(judge, both_orders))
+    for key, odds in (("odds_ratios", raw), ("odds_ratios_given_labels", adjusted)):
+        notes |= {f"{key}.{name}": why for name, why in odds.notes.items() if paired or name != "position"}
+    return judge.model_copy(update={"trust": _trust(judge), "notes": notes})
+
+
+def deciding_kappa(judge: JudgeAudit) -> Estimate | None:
+    """The kappa of the judge as a comparison would use it."""
+    return judge.kappa_both_orders or judge.kappa
+
+
+def _shares(judged_cases: Sequence[JudgedCase], lean: Callable[[Pick], float]) -> list[tuple[Case, float]]:
+    """Each pair's share of picks that went the way of `lean`, which is above zero for the candidate."""
+    picks = (
+        (r.case, [(lean(a) > 0) == (a.pick == 1) for a in r.answers if a.pick in (0, 1) and lean(a)])
+        for r in judged_cases
+    )
+    return [(case, fmean(followed)) for case, followed in picks if followed]
+
+
+def _trust(judge: JudgeAudit) -> Trust:
+    kappa = deciding_kappa(judge)
+    if kappa is None or judge.failed:
+        return "unproven"
+    if kappa.high < KAPPA_NEEDED:
+        return "untrusted"
+    if kappa.low < KAPPA_NEEDED:
+        return "unproven"
+    return "biased" if judge.flaws else "trusted"
+
+
+def _missing(judge: JudgeAudit, both_orders: bool) -> Iterator[tuple[str, str]]:
+    if judge.pairs:
+        unswapped = "no pair was read in both orders" if both_orders else "the order shown is unknown"
+        if not judge.consistency:
+            yield "consistency", unswapped
+        if not judge.first_slot:
+            yield "first_slot", "it never picked a side" if judge.consistency else unswapped
+        if not judge.longer:
+            yield "longer", "it never picked between answers of different lengths"
+    if not judge.accuracy:
+        yield from dict.fromkeys(("accuracy", "kappa"), "there are no labels").items()
+    elif not judge.kappa:
+        yield "kappa", "every label is the same"
+    if judge.classifier:
+        for name, figure in judge.classifier:
+            if figure is None:
+                yield f"classifier.{name}", "the labels or the picks are all of one class"
+    if judge.accuracy and not judge.ranking:
+        yield "ranking", "it needs grades or chances from the judge, and two labels of each class"

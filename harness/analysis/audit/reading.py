@@ -1,0 +1,107 @@
+"""From logs and labels to cases and opinions. Where an item has several samples, its first one stands."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+from harness.analysis.audit.cases import PASS_MARK, Case, JudgedCase, Pick, nearest_pick
+from harness.analysis.compare.correction import Given
+from harness.analysis.pairs import judged_items, outcome
+from harness.records import Order, Probe
+from harness.store.formatting import markdown_marks
+from harness.store.judgings import Judging, JudgmentSummary, Orders
+from harness.store.runs import Run
+
+_PICKS = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
+_SLOTS: dict[Order | None, int] = {"baseline_first": -1, "candidate_first": 1, None: 0}
+
+
+def pair_cases(baseline: Run, candidate: Run, given: Given) -> list[Case]:
+    """The items that both systems answered."""
+    cases, judged = [], judged_items(baseline, candidate)
+    for id, item in baseline.items.items():
+        if id not in judged or not (
+            item.replied(0) and id in candidate.items and candidate.items[id].replied(0)
+        ):
+            continue
+        first, second = baseline.output(id, 0), candidate.output(id, 0)
+        length, markdown = 0.0, 0
+        if first is not None and second is not None:
+            length, markdown = _length(second) - _length(first), _markdown(second) - _markdown(first)
+        before, after = given.get((id, baseline.id)), given.get((id, candidate.id))
+        share = given.get((id, None)) if before is None or after is None else (1 + after - before) / 2
+        label = None if share is None else nearest_pick(share)
+        system = candidate.prompt(id).item.metadata.get("system")
+        name = None if system in (None, "") else str(system)
+        cases.append(Case(id, _cluster(baseline, id), name, length, markdown, label, label))
+    return cases
+
+
+def sample_cases(run: Run, system: str, ids: Sequence[str], given: Given) -> list[Case]:
+    cases = []
+    for id in ids:
+        text, label = run.output(id, 0) or "", given.get((id, run.id))
+        truth = None if label is None else float(label >= PASS_MARK)
+        cases.append(Case(id, _cluster(run, id), system, _length(text), _markdown(text), label, truth))
+    return cases
+
+
+def pair_judged_cases(cases: Sequence[Case], judging: Judging) -> list[JudgedCase]:
+    once = any(None in orders for orders in judging.pairs.values())
+    expected = [order for order in _SLOTS if (order is None) == once]
+    judged_cases = []
+    for case in cases:
+        orders = judging.pairs.get((case.id, 0), {})
+        answers = [_answer(case, order, orders.get(order)) for order in expected]
+        judged_cases.append(JudgedCase(case, answers, _joint_pick(orders)))
+    return judged_cases
+
+
+def sample_judged_cases(cases: Sequence[Case], graded: Run) -> list[JudgedCase]:
+    judged_cases = []
+    for case in cases:
+        sample = graded.items[case.id].sample(0)
+        grade, status = (sample.score, sample.grade_status) if sample else (None, None)
+        pick = None if grade is None else float(grade >= PASS_MARK)
+        judged_cases.append(
+            JudgedCase(case, [Pick(case, 0, pick, grade, status not in ("ok", "unreadable"))], pick)
+        )
+    return judged_cases
+
+
+def pair_probe(judging: Judging, id: str, probe: Probe) -> float | None:
+    orders = judging.probes.get((id, probe), {})
+    if (pick := _joint_pick(orders)) is None or probe != "identical":
+        return pick
+    return fmean(0.5 + _SLOTS[order] * (_PICKS[j.winner or "tie"] - 0.5) for order, j in orders.items())
+
+
+def sample_probe(graded: Run, id: str, plain: int, altered: int) -> float | None:
+    """Which of two samples of one item got the higher grade."""
+    samples = (graded.items[id].sample(index) for index in (plain, altered))
+    before, after = (sample.score if sample else None for sample in samples)
+    return None if before is None or after is None else nearest_pick((1 + after - before) / 2)
+
+
+def _answer(case: Case, order: Order | None, judgment: JudgmentSummary | None) -> Pick:
+    if judgment is None or judgment.status != "ok":
+        return Pick(case, _SLOTS[order], None, failed=not judgment or judgment.status != "unreadable")
+    return Pick(case, _SLOTS[order], _PICKS[judgment.winner or "tie"], judgment.value)
+
+
+def _joint_pick(orders: Orders) -> float | None:
+    share = outcome(orders)
+    return None if share is None else nearest_pick(share)
+
+
+def _cluster(run: Run, id: str) -> str:
+    cluster = run.items[id].cluster
+    return f"cluster {cluster}" if cluster else f"item {id}"
+
+
+def _length(text: str) -> float:
+    return math.log2(max(len(text), 1))
+
+
+def _markdown(text: str) -> int:
+    return int(markdown_marks(text) > 0)

@@ -1,0 +1,171 @@
+"""The result of auditing judges. A figure that cannot be estimated is None, and `notes` says why."""
+
+from typing import Literal
+
+from harness.analysis.compare.result import Activity
+from harness.analysis.result import Frozen, Reason, Result
+from harness.analysis.summary import Spending
+from harness.records import Probe
+from harness.stats import Calibration, Estimate, Roc, Threshold
+
+Trust = Literal["trusted", "biased", "unproven", "untrusted"]
+"""Kappa's interval lies above 0.6 (with no flaw, or with one), spans it or is unknown, or lies below it."""
+
+
+class Slots(Frozen):
+    """The judgments that were read, by the slot they picked."""
+
+    first: int
+    second: int
+    tie: int
+
+
+class OddsRatios(Frozen):
+    """What multiplies an answer's odds of being picked, or of passing. 1 is no effect."""
+
+    position: Estimate | None = None
+    """Being shown first."""
+    length: Estimate | None = None
+    """Being twice as long."""
+    markdown: Estimate | None = None
+
+
+class LengthPoint(Frozen):
+    length: float
+    """On pairs, the candidate's length over the baseline's. On samples, characters."""
+    rate: float
+
+
+class LengthBin(Frozen):
+    length: float
+    rate: Estimate
+    """The candidate's share of wins, or the pass rate."""
+
+
+class ProbeResult(Frozen):
+    probe: Probe
+    items: int
+    unread: int
+    """Items that are left out, because a judgment of them failed."""
+    share: Estimate | None
+    """Won by the first slot ("identical") or the altered copy, a tie counting half. Above 0.5 is a bias."""
+    p_value: float | None
+
+
+class Matrix(Frozen):
+    """`counts[i][j]` judgments said `judged[j]` where the label is `labels[i]`."""
+
+    labels: list[str]
+    judged: list[str]
+    counts: list[list[int]]
+
+
+class Classifier(Frozen):
+    """Over the judgments that were read. A positive is a win for the candidate, or a pass."""
+
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
+    precision: Estimate | None
+    recall: Estimate | None
+    specificity: Estimate | None
+    f1: Estimate | None
+    mcc: Estimate | None
+
+
+class Ranking(Frozen):
+    """For a judge that gives grades or chances."""
+
+    auc: Estimate
+    roc: Roc
+    """Thinned to at most 50 points."""
+    calibration: Calibration
+    threshold: Threshold
+
+
+class SystemAgreement(Frozen):
+    accuracy: Estimate | None
+    kappa: Estimate | None
+
+
+class JudgeAudit(Frozen):
+    name: str
+    simulated: bool = False
+    trust: Trust = "unproven"
+    flaws: list[Reason] = []
+    notes: dict[str, str] = {}
+    """Why a figure is None, by its key."""
+
+    pairs: int = 0
+    samples: int = 0
+    judgments: int
+    unread: int
+    """Judgments without a verdict, for whatever reason."""
+    failed: int = 0
+    """Those of them whose call failed or was never made."""
+    unread_rate: Estimate | None = None
+
+    consistent: int = 0
+    """Pairs whose two orders were both read and agree."""
+    consistency: Estimate | None = None
+    """Their share of the pairs that were read in both orders."""
+    slots: Slots | None = None
+    first_slot: Estimate | None = None
+    longer: Estimate | None = None
+    """The longer answer's share of the judgments that picked a side."""
+    odds_ratios: OddsRatios = OddsRatios()
+    odds_ratios_given_labels: OddsRatios | None = None
+    """The same with the label held equal, so that merit does not pass for bias."""
+    length_bins: list[LengthBin] = []
+    length_curve: list[LengthPoint] = []
+    probes: list[ProbeResult] = []
+
+    accuracy: Estimate | None = None
+    """Averaged over both orders, an unread judgment counting as a miss."""
+    kappa: Estimate | None = None
+    """Of the judgment that saw the baseline first, unread being a category of its own."""
+    kappa_both_orders: Estimate | None = None
+    """Of the two orders together, as a comparison uses them."""
+    weighted_kappa: Estimate | None = None
+    """Quadratic, on five steps, where the labels are grades."""
+    by_system: dict[str, SystemAgreement] = {}
+    confusion: Matrix | None = None
+    classifier: Classifier | None = None
+    ranking: Ranking | None = None
+    spending: Spending | None = None
+
+
+class Contrast(Frozen):
+    """One judge's accuracy minus another's, on the same labels."""
+
+    judge: str
+    other: str
+    difference: Estimate
+    p_value: float
+    p_adjusted: float
+    """By Holm, over all pairs of judges."""
+
+
+class Recommendation(Frozen):
+    code: Literal["best", "undecided", "single", "unlabelled"]
+    message: str
+    best: str | None = None
+    """Set only when it beats every other judge in the corrected test."""
+    labels_needed: int | None = None
+    advice: str | None = None
+
+
+class Audit(Result):
+    source: str
+    kind: Literal["pairs", "samples"]
+    total: int
+    labelled: int
+    recommendation: Recommendation
+    judges: list[JudgeAudit]
+    contrasts: list[Contrast] = []
+    activity: Activity | None = None
+    entry: str | None = None
+
+    def rows(self) -> list[Frozen]:
+        return list(self.judges)

@@ -1,0 +1,1 @@
+"""Comparing two systems: the result, and how its figures are found."""

@@ -1,0 +1,134 @@
+"""A difference, or one run's score, by the items' metadata."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.analysis.compare.result import Rule
+from harness.analysis.diagnose.fields import Field, fields_of
+from harness.analysis.diagnose.observations import Observations, adjust, gap, observe, significant
+from harness.analysis.diagnose.predictors import failure_odds
+from harness.analysis.diagnose.result import Predictor, Slice, Slices
+from harness.analysis.metrics import Metric, declared_bounds
+from harness.analysis.pairs import clusters, distinct_names, pair_up
+from harness.errors import InputError
+from harness.stats import Paired
+from harness.stats.inputs import Codes
+from harness.store.judgings import Judging
+from harness.store.runs import Run
+
+FEWEST_ITEMS = 5
+
+
+def slices(
+    baseline: Run, candidate: Run, judging: Judging | None, rule: Rule, by: Sequence[str] = ()
+) -> Slices:
+    """Candidate minus baseline in each slice. Without usable metadata, the list of slices is empty."""
+    runs, metric = [baseline, candidate], Metric.parse(rule.metric)
+    pairs = pair_up(baseline, candidate, judging, metric, failures_score_low=rule.missing == "zero")
+    kinds = {pair.kind for pair in pairs}
+    if "pairwise" in kinds and metric.name != "mean":
+        raise InputError(f"{metric.name} does not apply to a pairwise judge's picks. Leave out --metric.")
+    bounds = (0.0, 1.0) if kinds == {"pairwise"} else declared_bounds(runs)
+    grouped = clusters(pairs)
+    before = Observations.of([pair.baseline for pair in pairs], grouped, bounds)
+    after = Observations.of([pair.candidate for pair in pairs], grouped, bounds)
+    return _slice(runs, [pair.id for pair in pairs], after - before, after, rule, by)
+
+
+def run_slices(run: Run, rule: Rule, by: Sequence[str] = ()) -> Slices:
+    """One run's score in each slice."""
+    ids, scores = observe(run, rule)
+    return _slice([run], ids, scores, scores, rule, by)
+
+
+def _slice(
+    runs: Sequence[Run],
+    ids: Sequence[str],
+    figures: Observations,
+    scores: Observations,
+    rule: Rule,
+    by: Sequence[str],
+) -> Slices:
+    compared, level = len(runs) == 2, rule.level
+    fields, skipped = fields_of(runs, ids, by)
+    groups = {
+        (field.name, value): positions
+        for field in fields
+        for value, positions in field.groups.items()
+        if len(positions) >= FEWEST_ITEMS
+    }
+    parts = [figures[positions] for positions in groups.values()]
+    tests = [part.against_zero(level) if compared else None for part in parts]
+    gaps = {key: _against_rest(figures, positions, level) for key, positions in groups.items()}
+    odds, unfitted = failure_odds(scores, fields, level)
+
+    # The two halves of a field make one test between them.
+    twins = {second: first for first, second in _halves(fields, len(ids)) if first in gaps and second in gaps}
+    family = {key: test for key, test in gaps.items() if key not in twins}
+    gap_tests, odds_tests = list(family.values()), [each.test for each in odds]
+    # For one run, both kinds of test ask where it fails, so they share one error rate.
+    adjusted = adjust(gap_tests) + adjust(odds_tests) if compared else adjust(gap_tests + odds_tests)
+    gap_p = dict(zip(family, adjusted, strict=False))
+
+    rows = [
+        Slice(
+            field=key[0],
+            value=key[1],
+            items=len(part),
+            failed=part.failures,
+            estimate=test.difference if test else part.mean(level),
+            p_adjusted=p_value,
+            differs_from_zero=significant(p_value, level) and part.survives_failures(rule),
+            gap=contrast.difference if contrast else None,
+            gap_p_adjusted=gap_p[twins.get(key, key)],
+            differs_from_rest=significant(gap_p[twins.get(key, key)], level),
+        )
+        for (key, contrast), part, test, p_value in zip(
+            gaps.items(), parts, tests, adjust(tests), strict=True
+        )
+    ]
+    predictors = [
+        Predictor(
+            field=each.field,
+            feature=each.feature,
+            odds_ratio=each.test.difference,
+            p_adjusted=p_value,
+            predicts=significant(p_value, level),
+        )
+        for each, p_value in zip(odds, adjusted[len(family) :], strict=True)
+        if p_value is not None
+    ]
+    overall = figures.against_zero(level) if compared else None
+    return Slices(
+        systems=distinct_names(runs),
+        bounds=scores.bounds,
+        overall=overall.difference if overall else figures.mean(level),
+        items=len(ids),
+        failed=figures.failures,
+        slices=rows,
+        predictors=predictors,
+        skipped=skipped | unfitted | _small(fields),
+    )
+
+
+def _against_rest(figures: Observations, positions: Codes, level: float) -> Paired | None:
+    rest = np.ones(len(figures), dtype=bool)
+    rest[positions] = False
+    return gap(figures[positions], figures[rest], level)
+
+
+def _halves(fields: Sequence[Field], items: int) -> list[list[tuple[str, str]]]:
+    return [
+        [(field.name, value) for value in field.groups]
+        for field in fields
+        if len(field.groups) == 2 and sum(map(len, field.groups.values())) == items
+    ]
+
+
+def _small(fields: Sequence[Field]) -> dict[str, str]:
+    return {
+        field.name: f"has under {FEWEST_ITEMS} items for {small:,} of its {len(field.groups):,} values"
+        for field in fields
+        if (small := sum(len(positions) < FEWEST_ITEMS for positions in field.groups.values()))
+    }

@@ -1,0 +1,94 @@
+"""The win rates of several candidates at equal length, from one joint fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harness import stats
+from harness.analysis.leaderboard.ranks import gap_between
+from harness.analysis.pairs import Pair, clusters
+from harness.analysis.sequential import shared_level
+from harness.stats import Estimate
+from harness.stats.inputs import groups
+from harness.stats.length import LengthControl
+from harness.stats.sampling import critical, degrees_of_freedom, too_few
+
+
+class EqualLength:
+    """`stops` is the number of sizes at which the runs could have ended. They share the error rate."""
+
+    def __init__(self, judged: Mapping[str, Sequence[Pair]], level: float, stops: int) -> None:
+        self._level, self._stops = level, stops
+        self._pairs = {
+            name: [p for p in pairs if None not in (p.difference, p.baseline.length, p.candidate.length)]
+            for name, pairs in judged.items()
+        }
+        self._rows = [pair for pairs in self._pairs.values() for pair in pairs]
+        self._before = np.array([pair.baseline.length for pair in self._rows], float)
+        self._after = np.array([pair.candidate.length for pair in self._rows], float)
+        self.fits = self._fit() if self._rows else {}
+        """A candidate without a judged pair of known lengths has none."""
+
+    @property
+    def slope(self) -> Estimate | None:
+        return next((fit.slope for fit in self.fits.values()), None)
+
+    def difference(self, baseline: str, candidate: str) -> Estimate | None:
+        """In win rates, spanning every form of the length term, since an extrapolation leans on the form."""
+        if any(name in self._pairs and name not in self.fits for name in (baseline, candidate)):
+            return None
+        half = Estimate(0.5, 0.5, 0.5, self._level, "by definition", 0)
+        gaps = []
+        for fits in (self.fits, *self._other_forms):
+            before, after = (fits[name].estimate if name in fits else half for name in (baseline, candidate))
+            # An error in the shared slope can push the two rates apart.
+            gaps.append(gap_between(before, after, independent=False))
+        nearest = min(gaps, key=lambda gap: abs(gap.value))
+        return replace(nearest, low=min(gap.low for gap in gaps), high=max(gap.high for gap in gaps))
+
+    @cached_property
+    def _other_forms(self) -> list[dict[str, LengthControl]]:
+        """For a judge that weighs the ratio, the characters, the ratio up to a point, or only which is longer."""
+        ratios = np.log(np.maximum(self._after, 1) / np.maximum(self._before, 1))
+        characters = (self._after - self._before) / max(float(np.median(self._before)), 1)
+        return [self._fit(terms) for terms in (ratios, characters, np.tanh(2 * ratios), np.sign(ratios))]
+
+    def _fit(self, terms: ArrayLike | None = None) -> dict[str, LengthControl]:
+        fits = stats.joint_length_control(
+            [name for name, pairs in self._pairs.items() for _ in pairs],
+            [pair.id for pair in self._rows],
+            [pair.candidate.value or 0 for pair in self._rows],
+            self._before,
+            self._after,
+            terms=terms,
+            level=shared_level(self._level, self._stops),
+        )
+        return {
+            name: replace(
+                fit,
+                estimate=self._at_any_stop(_clustered(fit.estimate, self._pairs[name])),
+                slope=fit.slope and self._at_any_stop(fit.slope),
+            )
+            for name, fit in fits.items()
+        }
+
+    def _at_any_stop(self, estimate: Estimate) -> Estimate:
+        if self._stops == 1:
+            return estimate
+        return replace(estimate, level=self._level, method=f"sequential {estimate.method}")
+
+
+def _clustered(rate: Estimate, pairs: Sequence[Pair]) -> Estimate:
+    """The joint fit takes items to be independent, so its interval is widened as the raw rate's is."""
+    names = clusters(pairs)
+    if (codes := groups(names, pairs)) is None:
+        return rate
+    if too_few(len(pairs), codes):
+        return replace(rate, low=0.0, high=1.0)
+    effect = len(pairs) / stats.effective_size([pair.candidate.value or 0 for pair in pairs], names)
+    wider = effect**0.5 * critical(rate.level, degrees_of_freedom(codes)) / critical(rate.level)
+    low, high = (rate.value + (limit - rate.value) * wider for limit in (rate.low, rate.high))
+    return replace(rate, low=max(low, 0.0), high=min(high, 1.0))

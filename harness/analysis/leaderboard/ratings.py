@@ -1,0 +1,37 @@
+"""Ranking systems from a table of votes."""
+
+from harness import stats
+from harness.analysis.compare.result import Rule
+from harness.analysis.leaderboard.ranks import Claim, settle
+from harness.analysis.leaderboard.result import Leaderboard, Standing
+from harness.analysis.result import Reason
+from harness.store.tables import Votes
+
+_FIRST_WINS = {"a": 1.0, "tie": 0.5, "b": 0.0}
+
+
+def rank_votes(votes: Votes, task: str, rule: Rule) -> Leaderboard:
+    outcomes = [_FIRST_WINS[winner] for winner in votes.winner]
+    fit = stats.bradley_terry(votes.model_a, votes.model_b, outcomes, votes.cluster, level=rule.level)
+    rows = [
+        Standing(name=name, score=rating, rank=(1, 1), scored=rating.n, total=rating.n)
+        for name, rating in fit.ratings.items()
+    ]
+    claims = (Claim(c.second, c.first, c.difference, c.p_value) for c in fit.contrasts)
+    standings, duels = settle(rows, claims, rule.level)
+    caveats = {
+        "unchecked": "Votes are taken as given: they hold no answers, so length and position are unchecked.",
+        "independent": votes.cluster is None
+        and "Each vote counts as independent. If votes share questions, add a question_id column.",
+        "firth": any(rating.method == "firth" for rating in fit.ratings.values())
+        and "Some systems never lost to the rest, so Firth's penalty keeps the ratings finite.",
+    }
+    return Leaderboard(
+        leaderboard=standings,
+        pairs=duels,
+        basis="votes",
+        task=task,
+        rule=rule,
+        bounds=None,
+        reasons=[Reason(code=code, message=text) for code, text in caveats.items() if isinstance(text, str)],
+    )

@@ -1,0 +1,75 @@
+"""The result of ranking three or more systems."""
+
+from typing import Literal
+
+from harness.analysis.compare.result import Activity, Rule, Verdict, WinRate
+from harness.analysis.result import Frozen, Reason, Result
+from harness.stats import Estimate
+
+Basis = Literal["scores", "win_rates", "votes"]
+"""A score is a mean over items, a share of wins against one baseline, or a Bradley-Terry rating in log odds."""
+
+
+class Standing(Frozen):
+    """One system's row. `scored` and `total` count samples, pairs of them, or votes."""
+
+    name: str
+    run: str | None = None
+    score: Estimate | None
+    rank: tuple[int, int]
+    """The best and the worst that the separated pairs allow."""
+    widened: bool = False
+    """The range would be narrower if every lead had survived the checks."""
+    win_rate: WinRate | None = None
+    """Against the baseline, whose own is 0.5 by definition."""
+    extrapolated: bool = False
+    """Few of its pairs are of like length, so its length-controlled rate leans on the fit's form."""
+    scored: int
+    total: int
+
+
+class RankedPair(Frozen):
+    """Two systems, the candidate being the higher row. Only "better" and "worse" separate them."""
+
+    baseline: str
+    candidate: str
+    difference: Estimate | None
+    """In the units of the scores. The interval is not corrected for the number of pairs."""
+    p_value: float | None
+    p_adjusted: float | None
+    """By Holm's method, over all pairs."""
+    verdict: Verdict
+    reason: str
+    """The code of what decided the verdict: "significant", "noise", or the check that a lead did not survive."""
+
+
+class Leaderboard(Result):
+    leaderboard: list[Standing]
+    """The highest score first."""
+    pairs: list[RankedPair]
+    basis: Basis
+    task: str
+    rule: Rule
+    bounds: tuple[float, float] | None = (0.0, 1.0)
+    """The range of a score."""
+    baseline: str | None = None
+    """The system that a pairwise judge set every other against."""
+    length_slope: Estimate | None = None
+    """That judge's taste for length in the joint fit, in log odds for each unit of the log ratio."""
+    reasons: list[Reason] = []
+    """Caveats."""
+    judges: list[str] = []
+    simulated: bool = False
+    activity: Activity | None = None
+    entry: str | None = None
+    """Its id in the ledger."""
+
+    def rows(self) -> list[Frozen]:
+        return list(self.leaderboard)
+
+    def to_rows(self) -> list[dict[str, object]]:
+        ranks = ({"rank_best": row.rank[0], "rank_worst": row.rank[1]} for row in self.leaderboard)
+        return [
+            {key: value for key, value in row.items() if key != "rank"} | rank
+            for row, rank in zip(super().to_rows(), ranks, strict=True)
+        ]

@@ -1,0 +1,188 @@
+"""What a pilot shows about how items vary."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Self
+
+import numpy as np
+
+from harness import stats
+from harness.analysis.compare.result import Comparison, Rule
+from harness.analysis.metrics import Bounds, Metric, cell, clusters_of, extremes
+from harness.analysis.pairs import Pair, clusters, differences, outcome, pair_up
+from harness.analysis.plan.sizing import Variation
+from harness.analysis.sequential import dispatched
+from harness.analysis.units import count
+from harness.errors import InputError
+from harness.stats import Estimate
+from harness.stats.sampling import critical
+from harness.store.judgings import Judging
+from harness.store.runs import Run
+
+_FEW_CHANGES, _FEW_CLUSTERS = 30, 20
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """One value for each scored item: a run's score, or the difference between two runs."""
+
+    runs: Sequence[Run]
+    values: Sequence[float]
+    clusters: Sequence[str] | None
+    bounds: Bounds | None
+    noise: float | None
+    """The part of the values' variance that comes from sampling replies. None without repeated samples."""
+    judged: bool
+    comparison: Comparison | None = None
+
+    @classmethod
+    def of_run(cls, run: Run, rule: Rule) -> Self:
+        metric, bounds = Metric.parse(rule.metric), extremes([run])
+        graded = (id for id in dispatched(run) if run.items[id].kind != "pairwise")
+        cells = {id: cell(run, id, metric, bounds, rule.missing == "zero") for id in graded}
+        if not cells:
+            raise InputError(f"{run.name} has no scores of its own. Give both runs, or their verdict's id.")
+        values = {id: c.value for id, c in cells.items() if c.value is not None}
+        return cls(
+            [run],
+            list(values.values()),
+            clusters_of(list(values), [run.items[id].cluster for id in values]),
+            run.header.bounds,
+            _noise(_scores(run, id) for id in values) if metric.name == "mean" else None,
+            any(item.kind == "rubric" for item in run.items.values()),
+        )
+
+    @classmethod
+    def of_match(cls, baseline: Run, candidate: Run, judging: Judging | None, comparison: Comparison) -> Self:
+        rule = comparison.rule
+        pairs = pair_up(baseline, candidate, judging, Metric.parse(rule.metric), rule.missing == "zero")
+        scored = [pair for pair in pairs if pair.difference is not None]
+        return cls(
+            [baseline, candidate],
+            differences(scored),
+            clusters(scored),
+            comparison.bounds,
+            _paired_noise(scored, (baseline, candidate), judging) if rule.metric == "mean" else None,
+            any(pair.kind != "rule" for pair in scored),
+            comparison,
+        )
+
+    @property
+    def simulated(self) -> bool:
+        header = self.runs[0].header
+        own = header.system.simulated or bool(header.judge and header.judge.simulated)
+        return self.comparison.simulated if self.comparison else own
+
+    @property
+    def corrected(self) -> Estimate | None:
+        """The label-corrected difference, if that is the one tested."""
+        found = self.comparison
+        return found.difference if found and found.difference != found.raw_difference else None
+
+    @property
+    def constant(self) -> bool:
+        return len({round(value, 12) for value in self.values}) == 1
+
+    @property
+    def design_effect(self) -> float:
+        return len(self.values) / stats.effective_size(self.values, self.clusters)
+
+    def variation(self, level: float) -> tuple[Variation, list[str]]:
+        """With the assumptions that it rests on."""
+        sizes = np.array(list(Counter(self.clusters or range(len(self.values))).values()))
+        if len(sizes) < 2:
+            unit = "cluster" if self.clusters else "scored item"
+            raise InputError(
+                f"A pilot of {count(len(sizes), unit)} cannot show how they vary. Run a larger one."
+            )
+        names = " and ".join(run.name for run in self.runs)
+        said = [f"New items are like the {len(self.values):,} scored for {names}, with as many samples each."]
+        variation, measured = self._unvarying(level) if self.constant else self._measured()
+        if sizes.max() > 1:
+            size = float(sizes @ sizes / sizes.sum())
+            variation = replace(variation, design_effect=self.design_effect, cluster_size=size)
+            if len(sizes) < _FEW_CLUSTERS:
+                measured.append(f"{len(sizes)} clusters measure their effect only roughly.")
+        if corrected := self.corrected:
+            variance = len(self.values) * variance_of(corrected) / variation.design_effect
+            variation = replace(variation, variance=variance, paired=variance, disagreement=None)
+            measured = [
+                "The variance is that of the label-corrected difference, so the same share is labelled."
+            ]
+        elif self.judged:
+            measured.append("The judge's checks are not planned for. Length control can call for more items.")
+        if self.comparison and self.comparison.judging:
+            measured.append("A judged pair counts -1, 0 or 1, so a win rate of 55% is a gap of 10 points.")
+        return variation, said + measured
+
+    def _measured(self) -> tuple[Variation, list[str]]:
+        values = np.array(self.values)
+        variance = float(values.var(ddof=1))
+        variation = Variation(variance, variance, span=self._span)
+        whole = self.bounds == (0, 1) and bool(np.isin(values, (-1, 0, 1)).all())
+        said = f"An item's {'difference' if self.comparison else 'score'} has an SD of {variance**0.5:.3g}."
+        if self.comparison and whole:
+            variation = replace(variation, disagreement=float(np.abs(values).mean()))
+            said = f"The systems differ on {np.abs(values).mean():.1%} of items, or on at least the gap."
+        elif whole:
+            variation = replace(variation, rate=float(values.mean()))
+            said = f"Items pass or fail, at a rate of {values.mean():.1%}."
+        elif not self.comparison:
+            variation = replace(variation, paired=2 * variance)
+            said += " A second system varies as much, and independently. A pilot of both usually needs fewer."
+        changes = len(values) - Counter(self.values).most_common(1)[0][1]
+        rough = f"Only {changes} of the pilot's items stand apart from the rest, so the variance is rough. Allow more."
+        return variation, [said, rough] if changes < _FEW_CHANGES else [said]
+
+    def _unvarying(self, level: float) -> tuple[Variation, list[str]]:
+        """A variance of zero would promise that a handful of items settles anything."""
+        if not (span := self._span):
+            raise InputError(
+                "Every item of the pilot has the same value, so it shows no variance. Use --sd instead."
+            )
+        share = min(stats.mean([0] * len(self.values), level=level).high, 0.5)
+        variance = share * (1 - share) * span**2
+        said = (
+            f"The pilot shows no variance, so the plan takes the most it could hide: {share:.1%} of items "
+            "differing by the whole range. A larger pilot would tell more."
+        )
+        paired = variance if self.comparison else 2 * variance
+        disagreement = min(share * (1 if self.comparison else 2), 1.0) if span == 1 else None
+        return Variation(variance, paired, disagreement=disagreement, span=span), [said]
+
+    @property
+    def _span(self) -> float | None:
+        return self.bounds[1] - self.bounds[0] if self.bounds else None
+
+
+def variance_of(estimate: Estimate) -> float:
+    """The squared standard error that an interval's width implies."""
+    return ((estimate.high - estimate.low) / (2 * critical(estimate.level))) ** 2
+
+
+def _scores(run: Run, id: str) -> list[float]:
+    samples = run.items[id].samples if id in run.items else []
+    return [sample.score for sample in samples if sample and sample.score is not None]
+
+
+def _noise(items: Iterable[Sequence[float]]) -> float | None:
+    """The mean variance of an item's mean. Items with one sample are taken to vary as the others do."""
+    samples = [scores for scores in items if scores]
+    repeated = [float(np.var(scores, ddof=1)) for scores in samples if len(scores) > 1]
+    return fmean(repeated) * fmean(1 / len(scores) for scores in samples) if repeated else None
+
+
+def _paired_noise(pairs: Sequence[Pair], runs: Sequence[Run], judging: Judging | None) -> float | None:
+    def picks(pair: Pair) -> list[float]:
+        assert judging
+        shares = (outcome(judging.pairs.get((pair.id, index), {})) for index in range(pair.candidate.total))
+        return [2 * share - 1 for share in shares if share is not None]
+
+    judged = [picks(pair) for pair in pairs if pair.kind == "pairwise"]
+    graded = [[_scores(run, pair.id) for pair in pairs if pair.kind != "pairwise"] for run in runs]
+    parts = [(_noise(part), len(part)) for part in (judged, *graded) if part]
+    if not parts or any(noise is None for noise, _ in parts):
+        return None
+    return sum((noise or 0) * size for noise, size in parts) / len(pairs)

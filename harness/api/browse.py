@@ -1,0 +1,45 @@
+"""`harness list`, `show` and `ledger`: reading what is recorded."""
+
+import logging
+from pathlib import Path
+from typing import Unpack
+
+from harness.analysis.result import Result
+from harness.analysis.trace import trace
+from harness.errors import HarnessError
+from harness.store.runs import Run
+from harness.workflows.context import Context, Options
+from harness.workflows.entries import find_entry, recorded_result
+from harness.workflows.importing import resolve_run
+from harness.workflows.results import LedgerList, Recorded, RunList, summaries
+from harness.workflows.verdicts import RunPair
+
+
+def list_runs(**options: Unpack[Options]) -> RunList:
+    context = Context(options)
+    found = []
+    for path in context.logs.run_paths():
+        try:
+            found += summaries(context, [Run.open(path)])
+        except HarnessError as error:
+            logging.getLogger("harness").warning("%s", error)
+    return RunList(runs=sorted(found, key=lambda run: run.created))
+
+
+def list_entries(**options: Unpack[Options]) -> LedgerList:
+    entries = Context(options).logs.ledger.entries()
+    return LedgerList(
+        entries=[Recorded(**dict(e), id=e.id, verdict=e.result.get("verdict")) for e in entries]
+    )
+
+
+def show(name: str | Path, item: str | None = None, **options: Unpack[Options]) -> Result:
+    """A run or a ledger entry; or, with `item`, that item's full trace in it."""
+    context = Context(options)
+    if entry := find_entry(context.logs, name):
+        if item is None:
+            return recorded_result(entry)
+        match = RunPair.of(context.logs, entry)
+        return trace(item, [match.baseline, match.candidate], match.judging)
+    run = resolve_run(context, name)
+    return summaries(context, [run])[0] if item is None else trace(item, [run])

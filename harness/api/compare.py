@@ -1,0 +1,192 @@
+"""`harness compare`: a verdict or a leaderboard, from finished runs or from tables of scores, pairs or votes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack, overload
+
+from harness.analysis.compare.result import Activity, Comparison
+from harness.analysis.leaderboard.result import Leaderboard
+from harness.analysis.pairs import check_comparable
+from harness.bridges.alpaca_eval import Annotations
+from harness.bridges.peer import choose, listing
+from harness.bridges.reading import read_peer
+from harness.errors import InputError
+from harness.judges import Judge, load_judge
+from harness.records import Prompt
+from harness.store.tables import column_names, is_table
+from harness.tasks.task import JudgeSpec
+from harness.workflows.blocking import blocking
+from harness.workflows.context import Context, Options
+from harness.workflows.execute import execute, total_activity
+from harness.workflows.given_labels import keep_labels, parse_labels
+from harness.workflows.importing import import_pairs, is_log, resolve_run
+from harness.workflows.judging import pending_judging, recall
+from harness.workflows.leaderboard import check_field, check_options, rank, rate
+from harness.workflows.regrading import regrade
+from harness.workflows.verdicts import RunPair, conclude
+
+Name = str | Path
+
+
+@overload
+def compare(
+    baseline: Name,
+    candidate: Name,
+    /,
+    *,
+    judge: JudgeSpec | None = None,
+    labels: Name | None = None,
+    **options: Unpack[Options],
+) -> Comparison: ...
+@overload
+def compare(  # type: ignore[overload-overlap, unused-ignore]
+    *, pairs: Name, judge: JudgeSpec | None = None, labels: Name | None = None, **options: Unpack[Options]
+) -> Comparison: ...
+@overload
+def compare(
+    first: Name,
+    second: Name,
+    third: Name,
+    /,
+    *more: Name,
+    judge: JudgeSpec | None = None,
+    **options: Unpack[Options],
+) -> Leaderboard: ...
+@overload
+def compare(*, votes: Name, **options: Unpack[Options]) -> Leaderboard: ...
+@overload
+def compare(
+    *runs: Name,
+    pairs: Name | Sequence[Name] = (),
+    votes: Name | None = None,
+    judge: JudgeSpec | None = None,
+    labels: Name | None = None,
+    **options: Unpack[Options],
+) -> Comparison | Leaderboard: ...
+def compare(
+    *runs: Name,
+    pairs: Name | Sequence[Name] = (),
+    votes: Name | None = None,
+    judge: JudgeSpec | None = None,
+    labels: Name | None = None,
+    **options: Unpack[Options],
+) -> Comparison | Leaderboard:
+    """Compare a baseline with a candidate, or rank more systems, and record the result in the ledger.
+
+    Each run is an id, a log, or a table of scores. `pairs` is a table that holds both systems' answers, or
+    several with one baseline. `votes` is a table of battles between any systems.
+    """
+    context = Context(options)
+    tables = [pairs] if isinstance(pairs, str | Path) else pairs
+    if not (votes or tables) and len(runs) == 1:
+        _refuse_lone_results(Path(runs[0]))
+        if _holds_votes(context, runs[0]):
+            votes, runs = runs[0], ()
+    if labels and (votes or len(runs) > 2 or len(tables) > 1):
+        raise InputError(
+            "--labels corrects a comparison of two systems, not a leaderboard. Leave it out, or give two."
+        )
+    if votes:
+        if runs or tables or judge:
+            raise InputError("Votes are ranked as they are. Give no runs, --pairs or --judge with them.")
+        return rate(context, votes)
+    matches = _matches(context, runs, tables)
+    if len(matches) > 1:
+        return _rank(context, matches, judge)
+    return _decide(context, matches[0], judge, labels)
+
+
+@blocking
+async def _decide(
+    context: Context, match: RunPair, judge: JudgeSpec | None, labels: Name | None
+) -> Comparison:
+    loaded = load_judge(judge) if judge else None
+    if labels and loaded:
+        # A fault in the labels should show before the judge is paid.
+        grader = loaded.source if loaded.kind == "rubric" else None
+        parse_labels(context, labels, match.baseline, match.candidate, unbounded=True, grader=grader)
+    match, activity = await _judged(context, match, loaded) if loaded else (recall(context, match), None)
+    if labels:
+        given = parse_labels(context, labels, match.baseline, match.candidate, unbounded=True)
+        match = replace(match, given_labels=[*match.given_labels, keep_labels(context, given)])
+    return conclude(context, match, activity)
+
+
+@blocking
+async def _rank(context: Context, matches: Sequence[RunPair], judge: JudgeSpec | None) -> Leaderboard:
+    check_options(context)
+    check_field(matches)
+    if not judge:
+        return rank(context, [recall(context, match) for match in matches])
+    loaded = load_judge(judge)
+    if loaded.kind == "rubric":
+        return rank(context, *await _regraded(context, matches, loaded))
+    if context.rule.metric != "mean":
+        raise InputError(
+            f"{context.rule.metric} does not apply to a pairwise judge's picks. Leave out --metric."
+        )
+    # One pass over the items for all contests, so that they share one budget and reach equally far within it.
+    contests = [pending_judging(context, match, loaded) for match in matches]
+    items = {
+        prompt.item.id: prompt.item
+        for contest in contests
+        for prompt in contest.candidate.records(Prompt)
+        if prompt.item.id in contest.items
+    }
+    activity = await execute(context, items.values(), len(items), (), contests)
+    judged = [replace(match, judging=contest.log) for match, contest in zip(matches, contests, strict=True)]
+    return rank(context, judged, activity)
+
+
+async def _regraded(
+    context: Context, matches: Sequence[RunPair], judge: Judge
+) -> tuple[list[RunPair], Activity | None]:
+    """The matches with each run graded once by a rubric judge."""
+    runs = {run.id: run for match in matches for run in (match.baseline, match.candidate)}
+    graded, activities = {}, []
+    for id, run in runs.items():
+        graded[id], activity = await regrade(context, run, None, judge)
+        activities.append(activity)
+    regraded = [RunPair(graded[m.baseline.id], graded[m.candidate.id], None, m.given_labels) for m in matches]
+    return regraded, total_activity(activities)
+
+
+def _refuse_lone_results(path: Path) -> None:
+    """Another tool's file does not say which of its runs is the baseline."""
+    found = None if is_log(path) else read_peer(path)
+    if isinstance(found, Annotations):
+        raise InputError(f"{path} holds judged pairs. Use `harness compare --pairs {path}`.")
+    if found:
+        runs = choose(path, found, "")
+        step = f"Give its path once for each, adding: {listing(runs)}" if len(runs) > 1 else "Give another."
+        raise InputError(f"Give a BASELINE and a CANDIDATE. Runs in {path}: {len(runs)}. {step}")
+
+
+def _holds_votes(context: Context, name: Name) -> bool:
+    if not is_table(name) or is_log(Path(name)):
+        return False
+    return {"model_a", "model_b"} <= set(column_names(name, context.table))
+
+
+def _matches(context: Context, names: Sequence[Name], pairs: Sequence[Name]) -> list[RunPair]:
+    """Each candidate against the baseline."""
+    if bool(names) == bool(pairs) or len(names) == 1:
+        raise InputError("Give a BASELINE and a CANDIDATE, or else --pairs FILE or --votes FILE.")
+    if pairs:
+        return [import_pairs(context, path) for path in pairs]
+    baseline, *candidates = (resolve_run(context, name) for name in names)
+    for candidate in candidates:
+        check_comparable(baseline, candidate)
+    return [RunPair(baseline, candidate) for candidate in candidates]
+
+
+async def _judged(context: Context, match: RunPair, judge: Judge) -> tuple[RunPair, Activity | None]:
+    if judge.kind == "rubric":
+        matches, activity = await _regraded(context, [match], judge)
+        return matches[0], activity
+    contest = pending_judging(context, match, judge)
+    items = (prompt.item for prompt in match.candidate.records(Prompt) if prompt.item.id in contest.items)
+    return replace(match, judging=contest.log), await execute(
+        context, items, len(contest.items), (), [contest]
+    )

@@ -1,0 +1,104 @@
+"""`harness import` and `export`: results in and out."""
+
+import logging
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Unpack
+
+from harness.analysis.summary import summarise
+from harness.bridges.reading import read_peer, split_choice
+from harness.errors import InputError
+from harness.store.runs import Run, status
+from harness.store.tables import TableOptions, column_names, is_table, write_table
+from harness.store.tables.columns import NAMES
+from harness.workflows.context import Context, Options
+from harness.workflows.importing import is_log, resolve_all, resolve_run
+from harness.workflows.results import Runs, Written, summaries
+from harness.workflows.verdicts import RunPair, conclude
+
+_TABLES = (".csv", ".tsv", ".jsonl")
+_INSPECT_LOGS = (".eval", ".json")
+_QUICK_EVAL = 3000
+
+
+def import_runs(source: str | Path, **options: Unpack[Options]) -> Runs:
+    """Store a table of scores, or another tool's results, as runs. Judged pairs also get their verdict."""
+    context = Context(options)
+    found = resolve_all(context, source)
+    if isinstance(found, RunPair):
+        comparison = conclude(context, found)
+        return Runs(runs=summaries(context, [found.baseline, found.candidate]), comparison=comparison)
+    return Runs(runs=summaries(context, found))
+
+
+def export(run: str | Path, out: str | Path, **options: Unpack[Options]) -> Written:
+    """Write a run as a table with one row for each sample, or as an Inspect log (.eval or .json)."""
+    context, path = Context(options), Path(out)
+    if path.suffix.lower() not in (*_TABLES, *_INSPECT_LOGS):
+        raise InputError(
+            f"{out}: cannot write this kind of file. End the name in {', '.join(_TABLES + _INSPECT_LOGS)}."
+        )
+    if _is_evidence(context, path, split_choice(run)[0]):
+        raise InputError(
+            f"{out} holds results or is kept for them, and is never overwritten. Choose another name."
+        )
+    if _is_input(path):
+        raise InputError(
+            f"{out} is a table of yours, not an earlier export. Choose another name, or delete it."
+        )
+    found = resolve_run(context, run)
+    if path.suffix.lower() in _INSPECT_LOGS:
+        return _export_log(context, found, path)
+    clustered = any(item.cluster for item in found.items.values())
+    write_table(
+        out, ["id", "sample", "status", "output", "score"] + ["cluster"] * clustered, _rows(found, clustered)
+    )
+    return Written(files=[str(out)])
+
+
+def _is_evidence(context: Context, out: Path, source: Path) -> bool:
+    target, root = out.resolve(), context.logs.root.resolve()
+    if any(target.is_relative_to(root / name) for name in ("ledger.jsonl", "runs", "judgings", "labels")):
+        return True
+    if not target.is_file():
+        return False
+    try:
+        return (
+            target == source.resolve()
+            or target.suffix == ".eval"
+            or is_log(target)
+            or bool(read_peer(target))
+        )
+    except InputError:  # Another tool's file, though not one that can be imported.
+        return True
+
+
+def _is_input(out: Path) -> bool:
+    try:
+        names = set(column_names(out, TableOptions())) if is_table(out) and out.is_file() else set()
+    except InputError:
+        return False
+    return bool(names & NAMES) and not {"sample", "status"} <= names
+
+
+def _export_log(context: Context, run: Run, path: Path) -> Written:
+    from harness.bridges.inspect_export import write_log
+
+    summary = summarise(run, level=context.rule.level)
+    if path.suffix.lower() == ".eval" and summary.total > _QUICK_EVAL:
+        logging.getLogger("harness").warning("Inspect writes a large .eval slowly. A .json takes seconds.")
+    write_log(run, summary, path)
+    return Written(files=[str(path)], next=f"inspect view --log-dir {shlex.quote(str(path.parent))}")
+
+
+def _rows(run: Run, clustered: bool) -> Iterator[dict[str, object]]:
+    for id, item in run.items.items():
+        for index in range(run.expected(item)):
+            sample = item.sample(index)
+            row = {"id": id, "sample": index, "status": status(item, index), "output": run.output(id, index)}
+            yield (
+                row
+                | {"score": sample.score if sample else None}
+                | ({"cluster": item.cluster} if clustered else {})
+            )

@@ -1,0 +1,108 @@
+"""`harness report`: recorded results as one HTML or Markdown file."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from harness.api.compare import compare
+from harness.errors import HarnessError, InputError
+from harness.render import account, html, markdown, svg
+from harness.render.blocks import Part
+from harness.render.parts import chapter, plot_files, run_part
+from harness.render.rows import examples
+from harness.store.ledger import Entry
+from harness.workflows.context import Context, Options
+from harness.workflows.entries import find_entry, recorded_comparison
+from harness.workflows.importing import resolve_run
+from harness.workflows.listing import PairListing, RunListing
+from harness.workflows.results import Written
+
+_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown"}
+_RULE_OPTIONS = ("metric", "level", "margin", "method", "missing", "gate")
+
+
+def report(
+    *names: str | Path,
+    out: str | Path,
+    plots: str | Path | None = None,
+    whole_ledger: bool = False,
+    **options: Unpack[Options],
+) -> Written:
+    """Write ledger entries or runs to `out`, an .html or .md file. With no names, the latest verdict.
+
+    Two runs stand for their latest verdict; they are compared if they have none. `plots` is a folder in
+    which each plot is also saved as SVG.
+    """
+    file = Path(out)
+    if file.suffix.lower() not in _FORMATS:
+        raise InputError(f"{out}: cannot write this kind of report. End the name in .html or .md.")
+    if names and whole_ledger:
+        raise InputError("Give either names or --all, not both.")
+    context = Context(options)
+    parts = list(_named(context, names, options) if names else _recorded(context, whole_ledger))
+    saved = {Path(plots, name): f for part in parts for name, f in plot_files(part).items()} if plots else {}
+    if _FORMATS[file.suffix.lower()] == "html":
+        text = html.document(parts)
+    else:
+        images = {id(f): Path(os.path.relpath(path, file.parent)).as_posix() for path, f in saved.items()}
+        text = markdown.document(parts, images)
+    _write(file, text)
+    for path, figure in saved.items():
+        _write(path, svg.as_file(figure))
+    others = not names and not whole_ledger and len(context.logs.ledger.entries()) > 1
+    step = "That is the latest verdict. For the whole ledger, add --all." if others else None
+    return Written(files=[str(path) for path in (file, *saved)], next=step)
+
+
+def _chapter(context: Context, entry: Entry) -> Part:
+    # Git keeps the ledger but not the runs, so a fresh clone must still get its report.
+    try:
+        items: PairListing | str | None = (
+            PairListing(context.logs, entry) if entry.kind == "verdict" else None
+        )
+    except HarnessError as error:
+        items = str(error)
+    return chapter(entry, items)
+
+
+def _recorded(context: Context, whole_ledger: bool) -> Iterator[Part]:
+    if not (entries := context.logs.ledger.entries()):
+        raise InputError(
+            f"{context.logs.root} has no verdict yet. Name a run, or make a verdict with `harness compare`."
+        )
+    latest = ([entry for entry in entries if entry.kind == "verdict"] or entries)[-1:]
+    return (_chapter(context, entry) for entry in (entries if whole_ledger else latest))
+
+
+def _named(context: Context, names: Sequence[str | Path], options: Options) -> Iterator[Part]:
+    entries = {name: find_entry(context.logs, name) for name in names}
+    others = [name for name in names if entries[name] is None]
+    runs = [resolve_run(context, name) for name in others]
+    yield from (_chapter(context, entry) for entry in entries.values() if entry)
+    if len(runs) == 1:
+        listing = RunListing(context, runs[0])
+        part = run_part(listing)
+        yield replace(part, blocks=[*part.blocks, *account.limits(listing.summary), *examples(listing)])
+    elif runs:
+        ruled = any(options.get(name) is not None for name in _RULE_OPTIONS)
+        entry = None if ruled else _latest_verdict(context, [run.id for run in runs])
+        yield _chapter(context, entry or context.logs.ledger.find(str(compare(*others, **options).entry)))
+
+
+def _latest_verdict(context: Context, ids: Sequence[str]) -> Entry | None:
+    for entry in reversed(context.logs.ledger.entries()):
+        if entry.kind == "verdict":
+            found = recorded_comparison(entry)
+            if [found.baseline.run, found.candidate.run] == ids:
+                return entry
+    return None
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None

@@ -1,0 +1,106 @@
+"""`harness run`: systems on a task, and the verdict between them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
+
+from pydantic import TypeAdapter
+
+from harness.bridges.inspect_names import is_inspect_task
+from harness.errors import InputError
+from harness.store.log import MOST_SAMPLES
+from harness.tasks.grading import Grading, is_open
+from harness.tasks.loading import load_task
+from harness.tasks.systems import ReadySystem, choose_systems
+from harness.tasks.task import JudgeSpec, Spec, System, Task
+from harness.templates import Settings
+from harness.workflows.blocking import blocking
+from harness.workflows.context import Context, Options
+from harness.workflows.dry_run import rehearse
+from harness.workflows.inspect_run import run_inspect
+from harness.workflows.job import Job, check_size, finished
+from harness.workflows.results import Runs
+from harness.workflows.verdicts import RunPair
+
+if TYPE_CHECKING:
+    import inspect_ai
+
+T = TypeVar("T")
+
+
+async def arun(
+    task: "str | Path | Task | inspect_ai.Task",
+    models: Spec | System | Sequence[Spec | System] = (),
+    *,
+    scorer: Spec | None = None,
+    judge: JudgeSpec | Sequence[JudgeSpec] | None = None,
+    samples: int | None = None,
+    limit: int | None = None,
+    stop_early: bool = False,
+    dry_run: bool = False,
+    prompts: str | Sequence[str] = (),
+    system_prompts: str | Sequence[str] = (),
+    settings: Mapping[str, Any] | None = None,
+    data: str | Path | None = None,
+    **options: Unpack[Options],
+) -> Runs:
+    """Run systems on a task. With two, the first is the baseline and the result holds their comparison.
+
+    Repeating a call resumes it. The arguments are those of `harness run`, and a model, scorer or judge may
+    also be a function.
+    """
+    for name, number in (("samples", samples), ("limit", limit)):
+        if number is not None and number < 1:
+            raise InputError(f"--{name} cannot be {number}. Give 1 or more.")
+    if samples and samples > MOST_SAMPLES:
+        raise InputError(f"--samples cannot be {samples}. Give at most {MOST_SAMPLES:,}.")
+    typed = TypeAdapter(Settings).validate_python(dict(settings or {}))
+    if is_inspect_task(task):
+        context = Context(options)
+        check_size(context, len(listed(models)))
+        ours = {
+            "scorer": scorer,
+            "judge": judge,
+            "prompts": prompts,
+            "system_prompts": system_prompts,
+            "data": data,
+        }
+        runs, activity = await run_inspect(
+            context,
+            task,
+            listed(models),
+            samples=samples,
+            limit=limit,
+            settings=typed,
+            stop_early=stop_early,
+            dry_run=dry_run,
+            **ours,
+        )
+        return finished(context, runs, activity, [RunPair(runs[0], candidate) for candidate in runs[1:]])
+    loaded = load_task(cast("str | Path | Task", task), Context(options).table, data)
+    options["metric"] = options.get("metric") or loaded.metric
+    context = Context(options)
+    chosen = choose_systems(loaded, listed(models), listed(prompts), listed(system_prompts))
+    systems = [ReadySystem(system, loaded, typed, context.table) for system in chosen]
+    items = loaded.items[:limit]
+    # A judge named here replaces the task's scorer, unless the task has open items for it.
+    replaces_scorer = (
+        bool(judge) and not any(map(is_open, items)) and loaded.scorer not in ("pairwise", "rubric")
+    )
+    scorer = scorer or (None if replaces_scorer else loaded.scorer)
+    grading = Grading(items, loaded.place, scorer, listed(judge or loaded.judge), len(systems))
+    job = Job(loaded, items, systems, grading, samples or loaded.samples, stop_early)
+    job.check(context)
+    result = Runs(runs=[], dry_run=rehearse(context, job)) if dry_run else await job.run(context)
+    names = (f"the {g} judge" if isinstance(g, str) else g.source.name for g in map(grading.grader, items))
+    return result.model_copy(update={"graders": dict(Counter(names))})
+
+
+run = blocking(arun)
+
+
+def listed(given: T | Sequence[T] | None) -> list[T]:
+    if isinstance(given, list | tuple):
+        return list(given)
+    return [] if given is None else [given]  # type: ignore[list-item]

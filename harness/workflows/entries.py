@@ -1,0 +1,93 @@
+"""Results into the ledger, with hashes of the data behind them, and out again."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from harness.analysis.agree.result import Agreement
+from harness.analysis.audit.result import Audit
+from harness.analysis.compare.result import Comparison
+from harness.analysis.diagnose.result import Diagnosis
+from harness.analysis.leaderboard.result import Leaderboard
+from harness.analysis.plan.result import Plan
+from harness.analysis.registration import Registration
+from harness.analysis.result import Result
+from harness.errors import HarnessError, InputError
+from harness.store.evidence import Evidence, line_marks
+from harness.store.folder import Logs
+from harness.store.labels import Labels
+from harness.store.ledger import Entry
+from harness.store.log import Log, read_header
+from harness.workflows.context import Context
+
+R = TypeVar("R", bound=Result)
+
+RESULTS: dict[str, type[Result]] = {
+    "verdict": Comparison,
+    "leaderboard": Leaderboard,
+    "audit": Audit,
+    "agreement": Agreement,
+    "plan": Plan,
+    "diagnosis": Diagnosis,
+    "registration": Registration,
+}
+"""What each kind of ledger entry holds."""
+
+
+def record(context: Context, kind: str, summary: str, result: R, evidence: Iterable[Log | Labels] = ()) -> R:
+    """Returns the result with its `entry` set."""
+    logs = context.logs
+    logs.prepare()
+    entry = Entry(
+        kind=kind,
+        summary=summary,
+        note=context.note,
+        command=context.invocation.command,
+        evidence=[_evidence(logs, source) for source in evidence if source.size],
+        result=result.model_dump(exclude={"entry", "next"}),
+    )
+    return result.model_copy(update={"entry": logs.ledger.append(entry).id})
+
+
+def _evidence(logs: Logs, source: Log | Labels) -> Evidence:
+    evidence = logs.evidence(source.path, source.size)
+    if isinstance(source, Labels):
+        return evidence.model_copy(update={"lines": line_marks(source.path, source.size)})
+    return evidence.model_copy(update={"started": read_header(source.path)[0].created})
+
+
+def find_entry(logs: Logs, name: str | Path) -> Entry | None:
+    """The ledger entry that a name stands for, unless it names a file or a run."""
+    text = str(name)
+    if Path(name).exists() or any(path.stem.startswith(text) for path in logs.run_paths()):
+        return None
+    known = text == "latest" or any(entry.hash.startswith(text) for entry in logs.ledger.entries())
+    if not known and text.isalnum():
+        raise InputError(
+            f'"{text}" is neither a file nor a run nor a ledger entry in {logs.root}. '
+            "`harness list` shows the runs, and `harness ledger` the entries."
+        )
+    return logs.ledger.find(text) if known else None
+
+
+def recorded_result(entry: Entry) -> Result:
+    if entry.kind not in RESULTS:
+        raise HarnessError(f"Entry {entry.id} is a {entry.kind}, which this version cannot show. Upgrade.")
+    return RESULTS[entry.kind].model_validate(entry.result | {"entry": entry.id})
+
+
+def recorded_comparison(entry: Entry) -> Comparison:
+    if entry.kind != "verdict":
+        raise InputError(
+            f"Entry {entry.id} is a {entry.kind}, not a verdict. `harness ledger` lists them all."
+        )
+    return Comparison.model_validate(entry.result | {"entry": entry.id})
+
+
+def find_verdict(context: Context, name: str | Path) -> Entry | None:
+    if name != "latest":
+        return find_entry(context.logs, name)
+    # The newest entry of all is often the diagnosis or plan just before this one.
+    if verdicts := [entry for entry in context.logs.ledger.entries() if entry.kind == "verdict"]:
+        return verdicts[-1]
+    raise InputError("The ledger holds no verdict yet. Make one with `harness compare`.")

@@ -1,0 +1,66 @@
+"""Grading a run's replies again, into a new run."""
+
+from collections.abc import Iterator, Mapping
+
+from harness.analysis.compare.result import Activity
+from harness.errors import InputError
+from harness.records import Item, Kind, Prompt, Record
+from harness.runner.work import PendingRun
+from harness.store.runs import Run
+from harness.tasks.grading import Grading
+from harness.tasks.task import JudgeSpec, Spec
+from harness.workflows.context import Context
+from harness.workflows.execute import check_judges, execute, permit_code
+from harness.workflows.opening import open_run
+
+
+async def regrade(
+    context: Context, source: Run, scorer: Spec | None, judge: JudgeSpec | None
+) -> tuple[Run, Activity]:
+    """In a run that mixes kinds, a scorer takes the items graded by rule, and a judge takes the others."""
+    require_outputs(source)
+    chosen = {id for id, item in source.items.items() if (item.kind == "rule") == (judge is None)}
+    items: list[Item] = [
+        prompt.item.model_copy(update={"scorer": "rubric" if judge else None})
+        for prompt in source.records(Prompt)
+        if not chosen or prompt.item.id in chosen
+    ]
+    grading = Grading(
+        items, lambda i: f'{source.name}, item "{items[i].id}"', scorer, [judge] if judge else [], 1
+    )
+    check_judges(context, grading.judges.values(), [source.header.system], items)
+    old, whole = source.header, len(items) == len(source.items)
+    rubric = grading.judges.get("rubric")
+    # The source's size is part of the definition, since it grows when its failures are tried again.
+    origin = {"regraded_from": [source.id, source.size]}
+    header = old.model_copy(
+        update={
+            "id": "",
+            "task": old.task.model_copy(update={"definition": old.task.definition | origin}),
+            "scorers": [s.source for s in grading.scorers] or ([] if whole else old.scorers),
+            "judge": rubric.source if rubric else None if whole else old.judge,
+            "bounds": grading.bounds if whole or grading.bounds == old.bounds else None,
+            "isolation": permit_code(context, grading) or (None if whole else old.isolation),
+        }
+    )
+    records = _copy(source, {item.id: grading.kind(item) for item in items})
+    run = open_run(context.logs, header, records, fresh=context.fresh)
+    return run, await execute(context, items, len(items), [PendingRun(run, grading)])
+
+
+def require_outputs(run: Run) -> None:
+    samples = (sample for item in run.items.values() for sample in item.samples)
+    if any(sample and sample.status == "ok" and sample.length is None for sample in samples):
+        raise InputError(
+            f'{run.name} holds scores but no replies to grade. Import it with an "output" column.'
+        )
+
+
+def _copy(source: Run, regraded: Mapping[str, Kind]) -> Iterator[Record]:
+    for prompt in source.records(Prompt):
+        id = prompt.item.id
+        yield prompt.model_copy(update={"kind": regraded.get(id, prompt.kind)})
+        for index in range(len(source.items[id].samples)):
+            yield from filter(
+                None, [source.sample(id, index), id not in regraded and source.grade(id, index)]
+            )
