@@ -14,13 +14,14 @@ import tempfile
 from dataclasses import dataclass
 from statistics import median
 
+from harness.analysis.compare.runs import compare
+from harness.analysis.pairs import RunPair
 from harness.records import Item, JudgingHeader, Judgment, Prompt, RunHeader, Sample, Score, Source
 from harness.runner.schedule import schedule
 from harness.store.judgings import Judging
 from harness.store.runs import Run
 from harness.workflows.context import Context
 from harness.workflows.stopping import EarlyStop
-from harness.workflows.verdicts import RunPair
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Trial:
         asyncio.run(
             schedule(self.items, self.complete, self.scenario.concurrency, EarlyStop(context, [match]).add)
         )
-        return match.compare(context, context.rule)[0].verdict
+        return compare(match, context.rule).verdict
 
 
 def simulate(scenario: Scenario, trials: int) -> tuple[float, float]:

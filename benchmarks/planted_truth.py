@@ -14,6 +14,7 @@ from statistics import fmean
 from harness import Item, System, Task, stats
 from harness.analysis.compare.result import Rule
 from harness.analysis.compare.runs import compare
+from harness.analysis.pairs import RunPair
 from harness.errors import CallError
 from harness.judges import Judge, load_judge
 from harness.models.mock import planted_quality, uniform
@@ -21,6 +22,7 @@ from harness.records import JudgingHeader, Label, Prompt, RunHeader, Sample, Sou
 from harness.runner.budget import Limits
 from harness.runner.calls import Caller
 from harness.runner.work import PendingJudging, PendingRun, Work
+from harness.store.binding import BoundLabels
 from harness.store.judgings import Judging
 from harness.store.runs import Run
 from harness.store.tables import TableOptions
@@ -68,17 +70,17 @@ SCENARIOS = [
 class MemoryRun(Run):
     def __init__(self, id, system):
         super().__init__(RunHeader(id=id, task=Source(name=TASK.name), system=system.source))
-        self.outputs = {}
+        self.replies = {}
         for item in TASK.items:
             self.add(Prompt(item=item, kind="pairwise"))
 
     def write(self, record):
         self.add(record)
         if isinstance(record, Sample):
-            self.outputs[record.item] = record.output
+            self.replies[record.item] = record
 
-    def output(self, item, index):
-        return self.outputs[item]
+    def sample(self, item, index):
+        return self.replies[item]
 
 
 class MemoryJudging(Judging):
@@ -107,8 +109,8 @@ async def judged(scenario, seed):
     judging = MemoryJudging(JudgingHeader(id="j", baseline="b", candidate="c", judge=judge.source))
     grading = Grading(TASK.items[:1], TASK.place, "pairwise", [], 1)
     async with Caller(Limits(), None) as caller:
-        arms = [PendingRun(run, grading, system) for run, system in zip(runs, systems, strict=True)]
-        work = Work(caller, arms, [PendingJudging(judging, judge, *runs, frozenset(runs[0].items))])
+        pending = [PendingRun(run, grading, system) for run, system in zip(runs, systems, strict=True)]
+        work = Work(caller, pending, [PendingJudging(judging, judge, *runs, frozenset(runs[0].items))])
         for item in TASK.items:
             await work.complete(item)
     return runs, judging
@@ -127,7 +129,7 @@ def trial(scenario, seed):
     labels = [true_label(item, runs) for item in random.Random(seed).sample(TASK.items, scenario.labels)]
     picks = [orders["candidate_first"].winner for orders in judging.pairs.values()]
     usual = stats.mean([pick == "candidate" for pick in picks if pick in ("baseline", "candidate")]).low > 0.5
-    return compare(*runs, Rule(), judging, labels), usual
+    return compare(RunPair(*runs, judging, labels=BoundLabels(labels)), Rule()), usual
 
 
 def measure(scenario, trials):

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness import judges, stats
+    from harness.analysis.agree.result import Agreement
+    from harness.analysis.audit.result import Audit
     from harness.analysis.compare.result import Comparison
+    from harness.analysis.diagnose.result import Diagnosis
+    from harness.analysis.leaderboard.result import Leaderboard
+    from harness.analysis.plan.result import Plan
+    from harness.analysis.registration import Registration
+    from harness.analysis.summary import RunSummary
     from harness.api.agree import agree
     from harness.api.audit import audit
     from harness.api.compare import compare
@@ -17,19 +24,42 @@ if TYPE_CHECKING:
     from harness.api.run import arun, run
     from harness.api.score import score
     from harness.api.verify import verify
-    from harness.errors import HarnessError
+    from harness.errors import BudgetSpent, CallError, HarnessError, InputError, ServiceError
     from harness.judges import judge
-    from harness.records import Item
+    from harness.models import Reply
+    from harness.records import Item, Message, Sample, ToolCall, Usage
     from harness.scorers import Grade, scorer
+    from harness.stats import Estimate
     from harness.tasks.task import System, Task
+    from harness.workflows.results import Runs, Verification, Written
 
 __all__ = [
+    "Agreement",
+    "Audit",
+    "BudgetSpent",
+    "CallError",
     "Comparison",
+    "Diagnosis",
+    "Estimate",
     "Grade",
     "HarnessError",
+    "InputError",
     "Item",
+    "Leaderboard",
+    "Message",
+    "Plan",
+    "Registration",
+    "Reply",
+    "RunSummary",
+    "Runs",
+    "Sample",
+    "ServiceError",
     "System",
     "Task",
+    "ToolCall",
+    "Usage",
+    "Verification",
+    "Written",
     "agree",
     "arun",
     "audit",
@@ -51,12 +81,32 @@ __all__ = [
 # Each name is imported on first use, so that `harness --help` need not load numpy. A command's function
 # lives in the api module of its name.
 _HOMES = {
+    "Agreement": "analysis.agree.result",
+    "Audit": "analysis.audit.result",
+    "BudgetSpent": "errors",
+    "CallError": "errors",
     "Comparison": "analysis.compare.result",
+    "Diagnosis": "analysis.diagnose.result",
+    "Estimate": "stats",
     "Grade": "scorers",
     "HarnessError": "errors",
+    "InputError": "errors",
     "Item": "records",
+    "Leaderboard": "analysis.leaderboard.result",
+    "Message": "records",
+    "Plan": "analysis.plan.result",
+    "Registration": "analysis.registration",
+    "Reply": "models",
+    "RunSummary": "analysis.summary",
+    "Runs": "workflows.results",
+    "Sample": "records",
+    "ServiceError": "errors",
     "System": "tasks.task",
     "Task": "tasks.task",
+    "ToolCall": "records",
+    "Usage": "records",
+    "Verification": "workflows.results",
+    "Written": "workflows.results",
     "arun": "api.run",
     "judge": "judges",
     "scorer": "scorers",

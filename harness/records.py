@@ -3,6 +3,9 @@
 A run's log is a `RunHeader`, one `Prompt` for each item, then `Sample`, `Score` and `Judgment` records as
 they arrive. A judging's log is a `JudgingHeader`, then the pairwise `Judgment` records for two runs. When a
 failure is tried again, the later record replaces the earlier one.
+
+A judgment and a label hold hashes of the question and the replies that they were made for. They count
+wherever those appear, and nowhere else.
 """
 
 import hashlib
@@ -11,10 +14,13 @@ from dataclasses import is_dataclass
 from datetime import UTC, datetime
 from typing import Any, Generic, Literal, Self, cast
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from typing_extensions import TypeVar
 
-FORMAT = 1
+FORMAT = 2
+
+PRIMARY = "score"
+"""The name of the primary measure, unless the user gives it one."""
 
 Kind = Literal["rule", "rubric", "pairwise"]
 """How an item is graded: by a scorer, by a judge alone, or by a judge against another system's reply."""
@@ -37,6 +43,11 @@ def digest(value: object, length: int = 12) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:length]
 
 
+def short_hash(text: str) -> int:
+    """56 bits, which a summary in memory can afford for every question and reply."""
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=7).digest())
+
+
 def now() -> str:
     """Runs and entries are put in order by this, and several can be made in one millisecond."""
     return datetime.now(UTC).isoformat(timespec="microseconds")
@@ -46,9 +57,79 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+class Stored(Record):
+    """Keeps the fields that it does not know, since teammates on different releases share files."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def _is_none(value: object) -> bool:
+    return value is None
+
+
+class TextPart(Record):
+    type: Literal["text"] = "text"
+    text: str
+
+
+class ImageAddress(Record):
+    url: str = Field(pattern=r"^(data:image/|https?://)")
+    detail: Literal["auto", "low", "high"] | None = Field(default=None, exclude_if=_is_none)
+
+
+class ImagePart(Record):
+    type: Literal["image_url"] = "image_url"
+    image_url: ImageAddress
+
+    @property
+    def text(self) -> str:
+        """What stands for it where only text can, different for each image."""
+        return f"[image {digest(self.image_url.url)}]"
+
+
+class ToolCall(Record):
+    """A system's request to run a tool."""
+
+    name: str
+    arguments: JsonValue = {}
+    id: str | None = None
+
+
 class Message(Record):
+    """One turn of a chat. Its parts have the shape that OpenAI's chat API gives them."""
+
     role: Literal["system", "user", "assistant", "tool"]
-    content: str
+    content: str | list[TextPart | ImagePart]
+    tool_calls: list[ToolCall] | None = Field(default=None, exclude_if=_is_none)
+    tool_call_id: str | None = Field(default=None, exclude_if=_is_none)
+    """In a tool's turn, the call that it answers."""
+
+    @property
+    def text(self) -> str:
+        """All of it as one text."""
+        if isinstance(self.content, str) and not self.tool_calls:
+            return self.content
+        parts = [self.content] if isinstance(self.content, str) else [part.text for part in self.content]
+        calls = [f"{call.name}({json.dumps(call.arguments)})" for call in self.tool_calls or ()]
+        return "\n".join(filter(None, parts + calls))
+
+    @property
+    def images(self) -> list[ImagePart]:
+        return [] if isinstance(self.content, str) else [p for p in self.content if isinstance(p, ImagePart)]
+
+    def to_chat(self) -> dict[str, Any]:
+        """As OpenAI's chat API takes it."""
+        if isinstance(self.content, str) and not (self.tool_calls or self.tool_call_id):
+            return {"role": self.role, "content": self.content}
+        calls = [
+            {
+                "id": c.id,
+                "type": "function",
+                "function": {"name": c.name, "arguments": json.dumps(c.arguments)},
+            }
+            for c in self.tool_calls or ()
+        ]
+        return self.model_dump(exclude={"tool_calls"}) | ({"tool_calls": calls} if calls else {})
 
 
 class Item(Record, Generic[Metadata]):
@@ -83,7 +164,7 @@ class Item(Record, Generic[Metadata]):
         """The input as one text."""
         if isinstance(self.input, str):
             return self.input
-        return "\n\n".join(f"{message.role}: {message.content}" for message in self.input)
+        return "\n\n".join(f"{message.role}: {message.text}" for message in self.input)
 
     @property
     def targets(self) -> list[str]:
@@ -98,7 +179,7 @@ class Usage(Record):
     output: int
 
 
-class Source(Record):
+class Source(Stored):
     """A system, scorer or judge, described well enough that a change to it changes a log's id."""
 
     name: str
@@ -106,15 +187,34 @@ class Source(Record):
     models: list[str] = []
     """The models it calls, as the user named them."""
     simulated: bool = False
+    version: int = Field(default=1, exclude_if=lambda version: version == 1)
+    """Of our own code behind it. A new one grades again, and is no new attempt."""
 
 
-class Header(Record):
+class Measure(Stored):
+    """A grader beside the primary one."""
+
+    grader: Source
+    kind: Literal["rule", "rubric"] = "rule"
+    bounds: tuple[float, float] | None = (0.0, 1.0)
+
+
+class Header(Stored):
     format: int = FORMAT
     id: str
     created: str = Field(default_factory=now)
     versions: dict[str, str] = {}
     commit: str | None = None
     judge: Source | None = None
+    fresh: bool = False
+    """It was begun with --fresh, so it never takes a reply from the cache or from another log."""
+    origin: str | None = None
+    """The first log of which this one is only an upgrade."""
+
+    @property
+    def lineage(self) -> str:
+        """An id that an upgrade does not change."""
+        return self.origin or self.id
 
 
 class RunHeader(Header):
@@ -134,6 +234,15 @@ class RunHeader(Header):
     """What confined the programs that the code scorer ran."""
     notes: list[str] = []
     """What a reader must know about imported data."""
+    primary: str = PRIMARY
+    """The name given to the scorers and the judge above."""
+    measures: dict[str, Measure] = {}
+
+    @property
+    def is_live(self) -> bool:
+        """Whether asking again could give other replies. An import, a replay and a mock give the same."""
+        system = self.system.definition
+        return not (self.system.simulated or "content" in system or "replay" in system.get("model", {}))
 
 
 class JudgingHeader(Header):
@@ -145,7 +254,7 @@ class JudgingHeader(Header):
     judge: Source
 
 
-class Prompt(Record):
+class Prompt(Stored):
     """An item as one system was asked it."""
 
     type: Literal["prompt"] = "prompt"
@@ -155,7 +264,7 @@ class Prompt(Record):
     """None when the item's input was sent as it stands."""
 
 
-class Call(Record):
+class Call(Stored):
     """What a sample and a judgment share: the outcome and the cost of asking."""
 
     item: str
@@ -176,13 +285,35 @@ class Sample(Call):
     stop: Stop = "end"
     trace: list[Message] | None = None
     """An agent's turns and tool calls."""
+    data: JsonValue = None
+    """Whatever else the system returned."""
+    context: list[JsonValue] | None = None
+    """The passages that it retrieved."""
+    tool_calls: list[ToolCall] | None = None
+    created: str | None = None
+    """When a reused reply was first made, if that is known."""
+
+    @property
+    def reply_hash(self) -> int | None:
+        """Of all that the system returned. None if only a score was imported."""
+        if self.output is None or self.status != "ok":
+            return None
+        if self.data is None and not (self.context or self.tool_calls or self.trace):
+            return short_hash(self.output)
+        returned = self.model_dump(include={"output", "data", "context", "tool_calls", "trace"})
+        return short_hash(json.dumps(returned, sort_keys=True))
 
 
-AMONG_OTHER_WORDS = "The reply holds the target among other words."
-"""The explanation of a 0 that is in doubt, since nobody chose the rule that gave it."""
+class Files(Stored):
+    """The project's files that users' code read, to make the records that follow."""
+
+    type: Literal["files"] = "files"
+    reader: Literal["system", "grader"]
+    hashes: dict[str, str | None]
+    """By path. None takes a file back: it turned out not to be an input."""
 
 
-class Score(Record):
+class Score(Stored):
     """A scorer's grade for one sample."""
 
     type: Literal["score"] = "score"
@@ -193,6 +324,12 @@ class Score(Record):
     value: float | None = None
     extracted: str | None = None
     explanation: str | None = None
+    doubtful: bool | None = None
+    """The value is the rule's best guess."""
+    measure: str | None = None
+    """Its name, unless that is "score"."""
+    grader: str | None = None
+    """Set if a grader gave several measures: the name that it has in the run."""
 
 
 class Judgment(Call):
@@ -208,9 +345,15 @@ class Judgment(Call):
     """A rubric grade from 0 to 1, or the chance that the candidate wins if the judge gives one."""
     probe: Probe | None = None
     """Set when the pair was a test of the judge, with the altered copy as the candidate."""
+    measure: str | None = None
+    """A rubric grade's name, unless that is "score"."""
+    question: str | None = None
+    """A hash of the item, with its target and metadata."""
+    replies: list[str] | None = None
+    """Hashes of the reply graded, or of the baseline's and the candidate's."""
 
 
-class Label(Record):
+class Label(Stored):
     """A person's preference between two runs, or grade for one."""
 
     format: int = FORMAT
@@ -222,4 +365,10 @@ class Label(Record):
     """A grade from 0 to 1, or 0 (baseline), 0.5 (tie) or 1 (candidate). None takes the label back."""
     random: bool = True
     """Only items that were drawn at random may correct an estimate."""
+    question: str | None = None
+    """A hash of the question and its choices."""
+    replies: list[str] | None = None
+    """Hashes of the reply graded, or of the baseline's and the candidate's."""
+    draw: str | None = None
+    """Names the pairs that its item was drawn from. None is all that are being compared."""
     created: str = Field(default_factory=now)

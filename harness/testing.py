@@ -1,7 +1,7 @@
 """Gating a test suite on a verdict."""
 
 from harness.analysis.compare.result import Comparison, GateKind
-from harness.analysis.gate import gate
+from harness.analysis.verdict import gate
 from harness.errors import InputError
 from harness.workflows.results import Runs
 
@@ -25,5 +25,5 @@ def _assert_gate(result: Comparison | Runs, kind: GateKind) -> None:
     comparison = result.comparison if isinstance(result, Runs) else result
     if not isinstance(comparison, Comparison):
         raise InputError("There is no verdict to assert on. Run or compare exactly two systems, to the end.")
-    if (decision := gate(comparison, kind)).outcome != "passed":
+    if (decision := gate(comparison, comparison.rule, kind)).outcome != "passed":
         raise AssertionError(f"\n{comparison.model_copy(update={'gate': decision})}")

@@ -4,12 +4,13 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Self
 
 from harness import stats
 from harness.errors import InputError
 from harness.stats import Estimate
-from harness.store.runs import ItemSummary, Run
+from harness.store.runs import ItemSummary, MeasureKey, Run
 
 Bounds = tuple[float, float]
 
@@ -56,21 +57,30 @@ class Cell:
     scored: int
     total: int
     length: float | None = None
+    doubtful: int = 0
 
 
-def cell(run: Run, id: str, metric: Metric, bounds: Bounds, failures_score_low: bool = False) -> Cell:
+def cell(
+    run: Run,
+    id: str,
+    metric: Metric,
+    bounds: Bounds,
+    failures_score_low: bool = False,
+    measure: MeasureKey | None = None,
+) -> Cell:
     item = run.items.get(id)
     if item is None:
         return Cell(bounds[0] if failures_score_low else None, *bounds, 0, 1)
     total = run.expected(item)
     if item.samples:
         metric.require(total, f'item "{id}" of {run.name}')
-    scores = [sample.score for sample in item.samples if sample and sample.score is not None]
-    value = metric.of(scores)
+    grades = [sample.on(measure) for sample in item.samples if sample]
+    scores = [grade.score for grade in grades if grade.score is not None]
+    value, rest = metric.of(scores), (typical_length(item), sum(grade.doubtful for grade in grades))
     if value is not None and len(scores) == total:
-        return Cell(value, value, value, total, total, typical_length(item))
+        return Cell(value, value, value, total, total, *rest)
     low, high = (metric.of(scores + [end] * (max(total, metric.k) - len(scores))) or 0.0 for end in bounds)
-    return Cell(low if failures_score_low else value, low, high, len(scores), total, typical_length(item))
+    return Cell(low if failures_score_low else value, low, high, len(scores), total, *rest)
 
 
 def typical_length(item: ItemSummary) -> float | None:
@@ -78,18 +88,24 @@ def typical_length(item: ItemSummary) -> float | None:
     return sum(lengths) / len(lengths) if lengths else None
 
 
-def declared_bounds(runs: Iterable[Run]) -> Bounds | None:
-    ranges = [run.header.bounds for run in runs]
+def declared_bounds(runs: Iterable[Run], measures: Iterable[MeasureKey | None] = ()) -> Bounds | None:
+    """Of the primary measure, unless another is given for each run."""
+    ranges = [run.bounds(measure) for run, measure in zip(runs, chain(measures, repeat(None)), strict=False)]
     known = [bounds for bounds in ranges if bounds]
     return (min(b[0] for b in known), max(b[1] for b in known)) if known == ranges else None
 
 
-def extremes(runs: Sequence[Run]) -> Bounds:
+def extremes(runs: Sequence[Run], measures: Sequence[MeasureKey | None] = ()) -> Bounds:
     """The worst and best that a score can be: its declared bounds, or else the range seen."""
-    if bounds := declared_bounds(runs):
+    if bounds := declared_bounds(runs, measures):
         return bounds
-    samples = (sample for run in runs for item in run.items.values() for sample in item.samples)
-    scores = [sample.score for sample in samples if sample and sample.score is not None]
+    grades = (
+        sample.on(measure)
+        for run, measure in zip(runs, chain(measures, repeat(None)), strict=False)
+        for item in run.items.values()
+        for sample in filter(None, item.samples)
+    )
+    scores = [grade.score for grade in grades if grade.score is not None]
     return min(scores, default=0.0), max(scores, default=0.0)
 
 

@@ -1,10 +1,13 @@
-"""Lining two runs up, item by item."""
+"""Lining two runs up, item by item. Every command that sets two systems side by side does it here."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import takewhile
+from typing import Self
 
+from harness.analysis.compare.result import Rule
 from harness.analysis.metrics import (
     Cell,
     Metric,
@@ -16,11 +19,44 @@ from harness.analysis.metrics import (
 )
 from harness.analysis.sequential import DispatchOrder, dispatched
 from harness.errors import InputError
-from harness.records import Kind
-from harness.store.judgings import Judging, Orders
-from harness.store.runs import Run
+from harness.records import Kind, digest
+from harness.store.binding import BoundLabels, LabelFile, LabelFinder
+from harness.store.folder import Logs
+from harness.store.judgings import Judging, Orders, TwoRuns
+from harness.store.labels import Labels
+from harness.store.log import Log
+from harness.store.runs import ItemSummary, Run
 
 _SHARE = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
+
+
+@dataclass(frozen=True)
+class RunPair:
+    """The data behind one comparison."""
+
+    baseline: Run
+    candidate: Run
+    judging: Judging | None = None
+    given_labels: Sequence[Labels] = ()
+    """Files of labels that came with the command."""
+    labels: BoundLabels = field(default_factory=BoundLabels)
+    """Those, and all that were collected for these replies. See `with_labels`."""
+
+    @property
+    def runs(self) -> TwoRuns:
+        return self.baseline, self.candidate
+
+    @property
+    def logs(self) -> list[Log]:
+        return [*self.runs, *filter(None, [self.judging])]
+
+    @property
+    def evidence(self) -> list[Log | LabelFile]:
+        """The files that a result on it rests on. The runs and the judging come first."""
+        return [*self.logs, *self.labels.files]
+
+    def with_labels(self, logs: Logs) -> Self:
+        return replace(self, labels=LabelFinder(logs, self.runs, self.given_labels).find())
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,64 +131,109 @@ def check_comparable(baseline: Run, candidate: Run) -> None:
             )
 
 
-def pair_up(
-    baseline: Run, candidate: Run, judging: Judging | None, metric: Metric, failures_score_low: bool = False
-) -> list[Pair]:
+def pair_up(runs: RunPair, rule: Rule) -> list[Pair]:
     """Every item of either run, as far as both went. One that a run lacks is that run's failure."""
-    pairing = Pairing(baseline, candidate, judging, metric, failures_score_low)
-    return [pairing.pair(id) for id in pairing.reached()]
+    return Pairing(runs, rule).pairs()
 
 
 class Pairing:
-    """Two runs' items, in the baseline's order, or in that of a run which could stop early."""
+    """Two runs' items, in the baseline's order, or in that of a run which could stop early.
+
+    `measure` is the primary by default. On a leaderboard, `through` holds each system's pairing with the first
+    one, and None for the first itself. An item that was judged there counts as its share of wins there.
+    """
 
     def __init__(
-        self, baseline: Run, candidate: Run, judging: Judging | None, metric: Metric, failures_score_low: bool
+        self,
+        runs: RunPair,
+        rule: Rule,
+        measure: str | None = None,
+        through: "tuple[Pairing | None, Pairing] | None" = None,
     ) -> None:
-        check_comparable(baseline, candidate)
-        self._runs = baseline, candidate
-        self._judging, self._metric, self._fill = judging, metric, failures_score_low
-        self._judged = judged_items(baseline, candidate) if judging else frozenset()
-        self.bounds = extremes(self._runs)
-        if failures_score_low and not declared_bounds(self._runs):
+        check_comparable(*runs.runs)
+        self.runs, self.through = runs, through
+        self._runs, self._judging = runs.runs, None if measure else runs.judging
+        self._metric, self._fill = Metric.parse(rule.metric), rule.missing == "zero"
+        self.measure: str = measure or (through[1].measure if through else _primary(*self._runs))
+        self._keys = [run.measures.get(self.measure) for run in self._runs]
+        self._judged: frozenset[str] = judged_items(*self._runs) if self._judging else frozenset()
+        others = [pairing for pairing in through or () if pairing]
+        self._judged = self._judged.union(*(pairing._judged for pairing in others))
+        self.declared_bounds = declared_bounds(self._runs, self._keys)
+        self.bounds = extremes(self._runs, self._keys)
+        if self._fill and not self.declared_bounds:
             # The lowest score seen may be a good one.
             self.bounds = min(self.bounds[0], 0.0), self.bounds[1]
-        self.sequential = [run for run in self._runs if run.header.sequential]
-        self.ids = list(baseline.items | candidate.items)
+        self.sequential: list[Run] = [run for run in self._runs if run.header.sequential]
+        self.sequential += [run for pairing in others if pairing._judged for run in pairing.sequential]
+        ids = list(runs.baseline.items | runs.candidate.items)
         if self.sequential:
             # Items that it lacks are failures, and come first, or the bets could settle before meeting them.
-            order = self.sequential[0].items
-            self.ids = [*(id for id in self.ids if id not in order), *order]
+            order, known = self.sequential[0].items, set(ids)
+            ids = [*(id for id in ids if id not in order), *(id for id in order if id in known)]
+        self.ids = [id for id in ids if self._kinds(id)] if any(self._keys) else ids
 
     def reached(self, first: int | None = None) -> list[str]:
         """The items, of the `first` so many, that count. Those never dispatched are not failures."""
         if not self.sequential:
             return self.ids[:first]
         unasked = {id for run in self.sequential for id in run.items.keys() - dispatched(run)}
-        return self.course().whole(list(takewhile(lambda id: id not in unasked, self.ids[:first])))
+        return self.order().whole(list(takewhile(lambda id: id not in unasked, self.ids[:first])))
 
-    def course(self, kind: Kind | None = None) -> DispatchOrder:
-        return DispatchOrder(
-            {id: self._cluster(id) for id in self.ids if kind is None or self._kind(id) == kind}
-        )
+    def order(self, kind: Kind | None = None) -> DispatchOrder:
+        return DispatchOrder({id: self._cluster(id) for id in self.ids if kind in (None, self._kind(id))})
+
+    def pairs(self, first: int | None = None) -> list[Pair]:
+        return [self.pair(id) for id in self.reached(first)]
 
     def pair(self, id: str) -> Pair:
-        if self._judging and id in self._judged:
-            first, second = _judged_cells(*self._runs, self._judging, id, self._fill)
+        if id not in self._judged:
+            first, second = (
+                cell(run, id, self._metric, self.bounds, self._fill, key)
+                for run, key in zip(self._runs, self._keys, strict=True)
+            )
+        elif self.through:
+            first, second = (self._share(id, *each) for each in zip(self._runs, self.through, strict=True))
         else:
-            first, second = (cell(run, id, self._metric, self.bounds, self._fill) for run in self._runs)
+            assert self._judging
+            first, second = _judged_cells(*self._runs, self._judging, id, self._fill)
         return Pair(id, self._kind(id), self._cluster(id), first, second)
 
+    def _share(self, id: str, run: Run, pairing: "Pairing | None") -> Cell:
+        if id not in run.items or (pairing and id not in pairing._judged):
+            return Cell(0.0 if self._fill else None, 0, 1, 0, 1)
+        if pairing:
+            return pairing._candidate_cells[id]
+        total = run.expected(run.items[id])
+        return Cell(0.5, 0.5, 0.5, total, total, typical_length(run.items[id]))
+
+    @cached_property
+    def _candidate_cells(self) -> dict[str, Cell]:
+        return {id: self.pair(id).candidate for id in self._judged}
+
     def _kind(self, id: str) -> Kind:
-        if id in self._judged:
-            return "pairwise"
-        return (
-            "rubric" if "rubric" in [run.items[id].kind for run in self._runs if id in run.items] else "rule"
+        return "pairwise" if id in self._judged else "rubric" if "rubric" in self._kinds(id) else "rule"
+
+    def _kinds(self, id: str) -> list[Kind]:
+        kinds = (
+            run.kind(id, key) for run, key in zip(self._runs, self._keys, strict=True) if id in run.items
         )
+        return list(filter(None, kinds))
 
     def _cluster(self, id: str) -> str | None:
         given = [run.items[id].cluster for run in self._runs if id in run.items]
         return given[0] or given[-1]
+
+
+def _primary(baseline: Run, candidate: Run) -> str:
+    """Where the other run has no measure of this name, its own primary is taken."""
+    name = baseline.primary_key or candidate.primary_key or baseline.primary
+    if baseline.primary_key and candidate.primary_key and name not in candidate.measures:
+        raise InputError(
+            f'{baseline.name} is graded on "{name}", but {candidate.name} on "{candidate.primary}". '
+            "Grade both with one scorer, which returns the same keys for every reply."
+        )
+    return name
 
 
 def _judged_cells(baseline: Run, candidate: Run, judging: Judging, id: str, fill: bool) -> tuple[Cell, Cell]:
@@ -179,3 +260,8 @@ def distinct_names(runs: Sequence[Run]) -> list[str]:
     """The runs' names, with the start of its id on any that is shared."""
     counts = Counter(run.name for run in runs)
     return [f"{run.name} ({run.id[:6]})" if counts[run.name] > 1 else run.name for run in runs]
+
+
+def items_hash(items: Mapping[str, ItemSummary]) -> str:
+    """The same for any two runs on the same questions, in whatever order."""
+    return digest(sorted(f"{id} {item.question}" for id, item in items.items()))

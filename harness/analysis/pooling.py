@@ -6,6 +6,7 @@ from statistics import NormalDist, fmean
 
 from harness import stats
 from harness.analysis.pairs import Pair, clusters
+from harness.analysis.result import rescale
 from harness.stats import Estimate, Paired
 
 
@@ -20,7 +21,7 @@ def combine(parts: Sequence[tuple[Estimate, int]], independent: bool) -> Paired:
     add = math.hypot if independent else lambda *distances: math.fsum(distances)
     below = add(*((e.value - e.low) * n for e, n in parts)) / total
     above = add(*((e.high - e.value) * n for e, n in parts)) / total
-    return _tested(Estimate(value, value - below, value + above, level, "stratified", total))
+    return tested(Estimate(value, value - below, value + above, level, "stratified", total))
 
 
 def extend(
@@ -39,10 +40,10 @@ def extend(
     low = value - math.hypot(share * (estimate.value - estimate.low), chance)
     high = value + math.hypot(share * (estimate.high - estimate.value), chance)
     low, value, high = (min(max(x, -span), span) for x in (low, value, high))
-    return _tested(Estimate(value, low, high, estimate.level, estimate.method, len(pairs)))
+    return tested(Estimate(value, low, high, estimate.level, estimate.method, len(pairs)))
 
 
-def _tested(estimate: Estimate) -> Paired:
+def tested(estimate: Estimate) -> Paired:
     """With the p-value that agrees with its interval."""
     value = estimate.value
     reach = value - estimate.low if value > 0 else estimate.high - value
@@ -52,3 +53,9 @@ def _tested(estimate: Estimate) -> Paired:
 
 def critical(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def gap_between(before: Estimate, after: Estimate, *, independent: bool) -> Estimate:
+    """`after` minus `before`."""
+    halved = combine([(after, 1), (rescale(before, -1, 0), 1)], independent).difference
+    return rescale(halved, 2, 0)

@@ -1,13 +1,13 @@
 """A plan that is fixed before the run, and how a later verdict stands to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from harness.analysis.compare.result import Rule
-from harness.analysis.compare.runs import items_hash
+from harness.analysis.pairs import items_hash
 from harness.analysis.result import Frozen, Reason, Result
 from harness.records import digest
-from harness.store.runs import Run
+from harness.store.runs import ItemSummary, Run
 
 _MARKS = 256
 
@@ -23,21 +23,21 @@ class ItemSet(Frozen):
     """The smallest hashes of single questions, by which a part of the set is known."""
 
     @classmethod
-    def of(cls, run: Run) -> Self:
-        marks = " ".join(sorted(_marks(run))[:_MARKS])
-        return cls(count=len(run.items), hash=items_hash(run), ids=digest(sorted(run.items)), marks=marks)
+    def of(cls, items: Mapping[str, ItemSummary]) -> Self:
+        marks = " ".join(sorted(_marks(items))[:_MARKS])
+        return cls(count=len(items), hash=items_hash(items), ids=digest(sorted(items)), marks=marks)
 
     def same_as(self, run: Run) -> bool:
         if all(item.question is None for item in run.items.values()):
             return self.ids == digest(sorted(run.items))
-        return self.hash == items_hash(run)
+        return self.hash == items_hash(run.items)
 
     def overlaps(self, run: Run) -> bool:
-        return not _marks(run).isdisjoint(self.marks.split())
+        return not _marks(run.items).isdisjoint(self.marks.split())
 
 
-def _marks(run: Run) -> set[str]:
-    return {f"{item.question:014x}" for item in run.items.values() if item.question is not None}
+def _marks(items: Mapping[str, ItemSummary]) -> set[str]:
+    return {f"{item.question:014x}" for item in items.values() if item.question is not None}
 
 
 class Registration(Result):
@@ -78,8 +78,8 @@ def departures(plan: Registration, baseline: Run, candidate: Run, rule: Rule, at
     for run in (baseline, candidate):
         if not plan.items.same_as(run):
             found["items"] = f"These {len(run.items):,} items are not the {plan.items.count:,} planned."
-    for name, planned in plan.rule:
-        if (used := getattr(rule, name)) != planned:
+    for name in Rule.model_fields:
+        if (used := getattr(rule, name)) != (planned := getattr(plan.rule, name)):
             found[name] = f"--{name} is {used or 'not given'}, and the plan has {planned or 'none'}."
     if attempt > plan.attempts:
         found["attempts"] = f"This makes {attempt:,} attempts, and the plan allows {plan.attempts:,}."

@@ -1,15 +1,17 @@
 """What all results share."""
 
 import importlib
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from harness.stats import Estimate
 
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    # A result in the ledger may come from a later release, with keys that this one does not know.
+    model_config = ConfigDict(frozen=True, extra="allow")
 
 
 class Reason(Frozen):
@@ -17,8 +19,26 @@ class Reason(Frozen):
     message: str
 
 
+class Remedy(Frozen):
+    """What to do next. A program reads `action`, such as "label", "retry", "add_items" or "regrade"."""
+
+    action: str
+    message: str = ""
+    command: str | None = None
+
+    def __str__(self) -> str:
+        return ":  ".join(filter(None, [self.message, self.command]))
+
+
 class Result(Frozen):
     """What a command returns. `--json` prints `to_dict()`."""
+
+    _logs: Path | None = PrivateAttr(None)
+    """The logs folder that it came from, so that it can be given to another function."""
+
+    def kept_in(self, logs: Path) -> Self:
+        self._logs = logs.resolve()
+        return self
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump()

@@ -91,3 +91,8 @@ class DispatchOrder:
 def shared_level(level: float, chances: int) -> float:
     """The level for each of several intervals, if all are to hold at once (Bonferroni)."""
     return 1 - (1 - level) / chances if chances > 1 else level
+
+
+def at_any_size(estimate: Estimate, level: float) -> Estimate:
+    """An interval that shared its error rate among the sizes at which a run could stop, at the whole's level."""
+    return replace(estimate, level=level, method=f"sequential {estimate.method}")

@@ -1,17 +1,22 @@
 """What one run scored, and what it took."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from harness.analysis.checks import doubt as wording
 from harness.analysis.metrics import Metric, average, cell, clusters_of, extremes
-from harness.analysis.result import Frozen, Result
+from harness.analysis.result import Frozen, Remedy, Result
 from harness.analysis.sequential import DispatchOrder, dispatched
+from harness.analysis.units import count
 from harness.models.prices import Price, find_price
 from harness.records import Source, Usage
 from harness.stats import Estimate
 from harness.store.log import Tally
-from harness.store.runs import Run, status
+from harness.store.runs import MeasureKey, Run, status
+
+CHOOSE_A_MATCH = Remedy(
+    action="regrade",
+    message="Run again with --scorer short_answer:contains to accept them, or short_answer:exact to refuse them.",
+)
 
 
 class Spending(Frozen):
@@ -53,6 +58,11 @@ class RunSummary(Result):
     notes: list[str]
     skipped: int | None = None
     """Items never dispatched, which no other figure counts. None unless the run could stop early."""
+    measures: dict[str, Estimate | None] = {}
+    """The mean of each measure, the primary first."""
+    measure_bounds: dict[str, tuple[float, float] | None] = {}
+    doubtful: int = 0
+    """Scores that their rule could not be sure of."""
 
 
 def summarise(
@@ -66,6 +76,9 @@ def summarise(
     mean = estimates.get("mean")
     flawless = mean and header.bounds == (0, 1) and mean.value == 1 and statuses["ok"] == statuses.total()
     judged = ["pairwise"] * any(item.kind == "pairwise" for item in run.items.values())
+    doubted = [id for id, item in run.items.items() for sample in item.samples if sample and sample.doubtful]
+    doubt = doubt_in([(run, doubted)])
+    measures = run.measures
     return RunSummary(
         id=run.id,
         name=run.name,
@@ -84,11 +97,53 @@ def summarise(
         spending=spending(run.tally, header.system, prices),
         judge_spending=spending(run.judge_tally, header.judge, prices) if header.judge else None,
         failure_rate_below=1 - mean.low if mean and flawless else None,
-        simulated=header.system.simulated or bool(header.judge and header.judge.simulated),
+        simulated=any(
+            s and s.simulated
+            for s in (header.system, header.judge, *(m.grader for m in header.measures.values()))
+        ),
         isolation=header.isolation,
-        notes=header.notes + [f"{text} {wording.REMEDY}" for text in [wording.doubt([run])] if text],
+        notes=[*header.notes, *([f"{doubt} {remedy_for_doubt([run])}"] if doubt else []), *_unmeasured(run)],
         skipped=len(run.items) - len(asked) if header.sequential else None,
+        measures={
+            name: estimate(run, Metric(), level, key) if key else mean for name, key in measures.items()
+        },
+        measure_bounds={name: run.bounds(key) for name, key in measures.items()},
+        doubtful=len(doubted),
+    ).kept_in(run.path.parent.parent)
+
+
+def doubt_in(runs: Sequence[tuple[Run, Sequence[str]]]) -> str | None:
+    """How many scores are doubtful, and where to see one. Each run comes with the item of each such score."""
+    if not (found := [(run, ids) for run, ids in runs if ids]):
+        return None
+    counts = " and ".join(f"{count(len(ids), 'answer')} of {run.name}" for run, ids in found)
+    what = "scored 0 for giving the target among other words"
+    if remedy_for_doubt([run for run, _ in found]) != CHOOSE_A_MATCH:
+        what = "got a score that the scorer was not sure of"
+    return f'{counts} {what}, as on item "{min(found[0][1])}".'
+
+
+def remedy_for_doubt(runs: Sequence[Run]) -> Remedy:
+    if any(scorer.name == "short_answer" for run in runs for scorer in run.header.scorers):
+        return CHOOSE_A_MATCH
+    return Remedy(
+        action="regrade", message="Grade them again with `harness score`, by another scorer or a judge."
     )
+
+
+def _unmeasured(run: Run) -> Iterator[str]:
+    """For each measure but the primary, the replies that it has no value for."""
+    for name, key in run.measures.items():
+        lacking = [
+            (id, index)
+            for id, item in (run.items.items() if key else ())
+            for index, sample in enumerate(item.samples)
+            if sample and sample.status == "ok" and run.kind(id, key) and sample.on(key).score is None
+        ]
+        if lacking:
+            failed = run.grade(*lacking[0], key)
+            cause = failed.error if failed else "the grader gave no value for it"
+            yield f'{name} has no score for {count(len(lacking), "sample")}. The first: item "{lacking[0][0]}": {cause}'
 
 
 def _first_error(run: Run) -> str | None:
@@ -100,17 +155,23 @@ def _first_error(run: Run) -> str | None:
     return None
 
 
-def estimate(run: Run, metric: Metric, level: float = 0.95) -> Estimate | None:
+def estimate(
+    run: Run, metric: Metric, level: float = 0.95, measure: MeasureKey | None = None
+) -> Estimate | None:
     """A run's score over the items that have one."""
-    bounds = extremes([run])
-    graded = {id: item.cluster for id, item in run.items.items() if item.kind != "pairwise"}
-    course = DispatchOrder(graded) if run.header.sequential and graded else None
-    ids = course.whole([id for id in dispatched(run) if id in graded]) if course else graded
-    values = {id: value for id in ids if (value := cell(run, id, metric, bounds).value) is not None}
-    if course:
-        return course.mean(values, run.header.bounds, level)
+    bounds = extremes([run], [measure])
+    graded = {
+        id: item.cluster for id, item in run.items.items() if run.kind(id, measure) in ("rule", "rubric")
+    }
+    order = DispatchOrder(graded) if run.header.sequential and graded else None
+    ids = order.whole([id for id in dispatched(run) if id in graded]) if order else graded
+    values = {
+        id: value for id in ids if (value := cell(run, id, metric, bounds, False, measure).value) is not None
+    }
+    if order:
+        return order.mean(values, run.bounds(measure), level)
     clusters = clusters_of(list(values), [run.items[id].cluster for id in values])
-    return average(list(values.values()), run.header.bounds, clusters, level)
+    return average(list(values.values()), run.bounds(measure), clusters, level)
 
 
 def spending(tally: Tally, source: Source, prices: Mapping[str, Price] | None = None) -> Spending:

@@ -12,6 +12,8 @@ from harness.store.runs import Run
 class TracedSample(Frozen):
     sample: Sample
     grade: Score | Judgment | None
+    measures: dict[str, Score | Judgment] = {}
+    """Its grades on the measures besides the primary."""
 
 
 class TracedRun(Frozen):
@@ -53,6 +55,16 @@ def _traced(run: Run, id: str) -> TracedRun:
         messages=prompt.messages
         or ([Message(role="user", content=asked)] if isinstance(asked, str) else asked),
         samples=[
-            TracedSample(sample=sample, grade=run.grade(id, sample.sample)) for sample in samples if sample
+            TracedSample(
+                sample=sample,
+                grade=run.grade(id, sample.sample),
+                measures={
+                    name: grade
+                    for name, key in run.measures.items()
+                    if key and (grade := run.grade(id, sample.sample, key))
+                },
+            )
+            for sample in samples
+            if sample
         ],
     )

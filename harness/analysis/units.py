@@ -22,6 +22,9 @@ class Units:
         # A limit just off zero decides a verdict, so it must not print as zero.
         return f"{100 * value + 0:{sign}.1{'g' if 1e-6 < abs(value) < 0.0005 else 'f'}}"
 
+    def value(self, value: float) -> str:
+        return f"{self.number(value)}{'%' * self.percent}"
+
     def score(self, estimate: Estimate | None) -> str:
         """As in 63.0% [58.1, 67.9]."""
         if estimate is None:

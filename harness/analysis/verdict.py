@@ -1,68 +1,114 @@
-"""The verdict rule."""
+"""The verdict, the gate and "is this final", from a difference and its checks. No check is known by name."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.analysis.compare.result import FailureCheck, LengthCheck, Verdict
+from harness import stats
+from harness.analysis.compare.result import Check, Claim, Comparison, Finding, Gate, GateKind, Rule, Verdict
+from harness.analysis.pooling import tested
 from harness.analysis.result import side
 from harness.stats import Estimate
 
-KAPPA_NEEDED = 0.6
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    code: str
+    """Of the check that decided, or else "significant", "noise", "margin" or "too_few"."""
+    check: Check | None = None
+    interval: Estimate | None = None
+    """The check's interval that fell short, if that is what decided."""
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Test:
+    """One of several differences that are tested together."""
+
     difference: Estimate | None
-    """None if nothing could be graded."""
-    corrected: bool = False
-    """Enough random labels stand behind `difference` that the judge's faults no longer matter."""
-    kappa: Estimate | None = None
-    slot_decides: bool = False
-    failures: FailureCheck | None = None
-    length: LengthCheck | None = None
-    margin: float | None = None
+    p_value: float | None
+    checks: Sequence[Check] = ()
 
 
-def decide(evidence: Evidence) -> tuple[Verdict, str]:
-    """The verdict, and the code of the reason for it."""
-    difference, failures = evidence.difference, evidence.failures
-    length = None if evidence.corrected else evidence.length
-
-    # 1. Does the judge agree with people?
-    if not evidence.corrected and evidence.kappa and evidence.kappa.high < KAPPA_NEEDED:
-        return "withheld", "agreement"
-
-    # 2. Does the interval exclude zero?
-    if difference is None:
-        return "withheld", "failures"
-    if not (leader := side(difference)):
-        if evidence.slot_decides and not evidence.corrected:
-            return "withheld", "position"
-        if not within(difference, evidence.margin):
-            return "inconclusive", "noise"
-        # Equivalence is a claim too, so it faces the same two checks as a win.
-        if failures and not all(
-            within(e, evidence.margin) for e in (failures.pessimistic, failures.optimistic)
-        ):
-            return "withheld", "failures"
-        if length and length.favours and not within(length.difference, evidence.margin):
-            return "withheld", "length"
-        return "equivalent", "margin"
-
-    # 3. Does it survive the failures?
-    if failures and side(failures.pessimistic if leader > 0 else failures.optimistic) != leader:
-        return "withheld", "failures"
-
-    # 4. Does it survive length control?
-    if length:
-        helped = length.favours == leader
-        if length.confounded or (helped and length.extrapolated):
-            return "withheld", "length"
-        if side(length.difference) != leader:
-            return ("withheld", "length") if helped or length.extrapolated else ("inconclusive", "too_few")
-
-    # 5. It is real.
-    return "better" if leader > 0 else "worse", "significant"
+def decide(difference: Estimate | None, checks: Sequence[Check], margin: float | None = None) -> Decision:
+    """The first check that objects, or whose interval does not bear the claim out, decides."""
+    leader = side(difference)
+    claim: Claim | None = "lead" if leader else "equivalence" if within(difference, margin) else None
+    for check in checks:
+        if check.objection:
+            return Decision("withheld", check.code, check)
+    short = [
+        (check, interval)
+        for check, interval in _binding(checks, claim)
+        if not (side(interval) == leader if leader else within(interval, margin))
+    ]
+    if short:
+        check, interval = min(short, key=lambda each: each[0].needs_items)
+        if check.needs_items:
+            return Decision("inconclusive", "too_few", check, interval)
+        return Decision("withheld", check.code, check, interval)
+    if leader:
+        return Decision("better" if leader > 0 else "worse", "significant")
+    return Decision("equivalent", "margin") if claim else Decision("inconclusive", "noise")
 
 
-def within(estimate: Estimate, margin: float | None) -> bool:
-    return margin is not None and -margin <= estimate.low and estimate.high <= margin
+def decide_together(tests: Sequence[Test], level: float) -> list[tuple[Decision, float | None]]:
+    """Each decision allowing for all the others, with its p-value by Holm's method."""
+    alone = [decide(test.difference, test.checks) for test in tests]
+    raw = [1.0 if test.p_value is None else test.p_value for test in tests]
+    weakest = [_weakest(test) for test in tests]
+    # A biased judge makes every raw p-value tiny. The checks then do the testing, so they need correcting too.
+    checked = [
+        max(p, p_of_check) if decision.code == "significant" else 1.0
+        for decision, p, (p_of_check, _) in zip(alone, raw, weakest, strict=True)
+    ]
+    found = []
+    for number, (adjusted, adjusted_checked) in enumerate(
+        zip(stats.holm(raw), stats.holm(checked), strict=True)
+    ):
+        decision, (p_of_check, check) = alone[number], weakest[number]
+        if decision.code == "significant" and adjusted >= 1 - level:
+            decision = Decision("inconclusive", "noise")
+        elif decision.code == "significant" and adjusted_checked >= 1 - level:
+            blamed = check if p_of_check > raw[number] else None
+            decision = (
+                Decision("withheld", blamed.code, blamed) if blamed else Decision("inconclusive", "too_few")
+            )
+        found.append((decision, None if tests[number].p_value is None else adjusted))
+    return found
+
+
+def _weakest(test: Test) -> tuple[float, Check | None]:
+    """The largest p-value that a check leaves a lead with."""
+    found = [(tested(e).p_value, check) for check, e in _binding(test.checks, "lead") if e != test.difference]
+    return max(found, key=lambda each: each[0], default=(0.0, None))
+
+
+def gate(finding: Finding, rule: Rule, kind: GateKind) -> Gate:
+    """ "better" needs that verdict. "not-worse" needs a loss beyond the margin to be ruled out."""
+    verdict = finding.verdict
+    if verdict == "better" or (kind == "not-worse" and _loss_ruled_out(finding, rule)):
+        return Gate(kind=kind, outcome="passed")
+    return Gate(kind=kind, outcome="refused" if verdict in ("worse", "equivalent") else "undecided")
+
+
+def _loss_ruled_out(finding: Finding, rule: Rule) -> bool:
+    if finding.verdict == "withheld" or finding.difference is None:
+        return False
+    intervals = [finding.difference, *(interval for _, interval in _binding(finding.checks, "no_loss"))]
+    lowest, margin = min(interval.low for interval in intervals), finding.margin(rule)
+    return lowest >= -margin if margin else lowest > 0
+
+
+def is_final(comparison: Comparison) -> bool:
+    """Whether a run may stop on it."""
+    checks = (check for finding in (comparison, *comparison.kinds.values()) for check in finding.checks)
+    claimed = comparison.verdict in ("better", "worse", "equivalent")
+    return claimed and not any(check.provisional for check in checks)
+
+
+def _binding(checks: Sequence[Check], claim: Claim | None) -> Iterator[tuple[Check, Estimate]]:
+    return ((check, interval) for check in checks if claim in check.claims for interval in check.intervals)
+
+
+def within(estimate: Estimate | None, margin: float | None) -> bool:
+    return estimate is not None and margin is not None and -margin <= estimate.low and estimate.high <= margin

@@ -8,6 +8,7 @@ from typing import Unpack, get_args
 
 from harness.analysis.agree.raters import MOST_LABELS, TIE, Key, Ratings, agreement
 from harness.analysis.agree.result import Agreement
+from harness.api.arguments import READING, uses
 from harness.errors import InputError, unknown
 from harness.stats.agreement import Scale
 from harness.store.tables import LabelRow, read_labels, table_name
@@ -16,6 +17,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.entries import record
 
 
+@uses("level", "note", *READING)
 def agree(
     file: str | Path,
     *,
@@ -29,6 +31,11 @@ def agree(
 
     `raters` keeps only those named. Each `judge` is held against each vote of the rest. `order` lists
     labels that are words, from lowest to highest.
+
+    >>> import harness
+    >>> _ = Path("votes.csv").write_text("id,first,second\\n1,pass,pass\\n2,fail,fail\\n3,pass,pass\\n")
+    >>> harness.agree("votes.csv").raw.rate.value
+    1.0
     """
     context = Context(options)
     rows = read_labels(file, context.table)

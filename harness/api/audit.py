@@ -9,6 +9,7 @@ from harness.analysis.audit.choice import contrasts, recommend
 from harness.analysis.audit.judge import audit_judge
 from harness.analysis.audit.result import Audit
 from harness.analysis.units import count
+from harness.api.arguments import CALLING, READING, Named, entries_or_runs, uses
 from harness.errors import InputError
 from harness.store.tables import column_names, is_table, table_name
 from harness.tasks.task import JudgeSpec
@@ -18,12 +19,13 @@ from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import find_verdict, record
 from harness.workflows.execute import total_activity
-from harness.workflows.verdicts import RunPair
+from harness.workflows.verdicts import recorded_runs
 
 
+@uses("level", "note", *CALLING, *READING)
 @blocking
 async def audit(
-    *files: str | Path,
+    *files: Named,
     judge: JudgeSpec | Sequence[JudgeSpec] = (),
     labels: str | Path | None = None,
     probes: int | None = None,
@@ -36,24 +38,32 @@ async def audit(
     `files` are tables of the same pairs, or one table of graded samples, or a verdict's id. `probes` is
     the number of items on which each live judge is probed (20 by default). `grades` names columns of
     recorded grades, and `scale` is their range.
+
+    >>> import harness
+    >>> task = harness.Task(items=[f"Explain topic {n}." for n in range(20)])
+    >>> result = harness.run(task, ["mock:seed=1", "mock:seed=2"], judge="mock")
+    >>> [judge.name for judge in harness.audit(result, judge="mock:position=1").judges]
+    ['mock', 'mock:position=1']
     """
     context = Context(options)
+    names = entries_or_runs(*files)
     if not files:
         raise InputError("Give a table of pairs, a table of graded samples, or a verdict's id.")
     if probes is not None and probes < 0:
         raise InputError(f"probes cannot be {probes}. Give a number of items, or 0 for none.")
     judges = list(judge) if isinstance(judge, Sequence) and not isinstance(judge, str) else [judge]
     request = AuditRequest(context, judges, labels, 20 if probes is None else probes)
-    data = await _gather(request, files, [grades] if isinstance(grades, str) else grades, scale)
-    names = [opinions.name for opinions in data.opinions_by_judge]
+    with context:
+        data = await _gather(request, names, [grades] if isinstance(grades, str) else grades, scale)
+    judge_names = [opinions.name for opinions in data.opinions_by_judge]
     opinions_by_judge = [
-        replace(one, name=f"{one.name} ({number})") if names.count(one.name) > 1 else one
+        replace(one, name=f"{one.name} ({number})") if judge_names.count(one.name) > 1 else one
         for number, one in enumerate(data.opinions_by_judge, 1)
     ]
     level = context.rule.level
     audited = [audit_judge(opinions, data.kind == "pairs", level) for opinions in opinions_by_judge]
     result = Audit(
-        source=", ".join(table_name(file) if is_table(file) else f"verdict {file}" for file in files),
+        source=", ".join(table_name(file) if is_table(file) else f"verdict {file}" for file in names),
         kind=data.kind,
         total=len(opinions_by_judge[0].judged_cases),
         labelled=len(opinions_by_judge[0].labelled),
@@ -87,7 +97,7 @@ async def _gather(
     if tabular:
         return await pairs.gather_tables(request, files)
     entry = find_verdict(context, first) or context.logs.ledger.find(str(first))
-    match = RunPair.of(context.logs, entry, as_recorded=False)
+    match = recorded_runs(context.logs, entry, as_recorded=False)
     if match.judging or not (match.baseline.header.judge or match.candidate.header.judge):
         return await pairs.gather_verdict(request, match)
     return await samples.gather_verdict(request, match)

@@ -12,7 +12,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.entries import find_entry, recorded_result
 from harness.workflows.importing import resolve_run
 from harness.workflows.results import LedgerList, Recorded, RunList, summaries
-from harness.workflows.verdicts import RunPair
+from harness.workflows.verdicts import recorded_runs
 
 
 def list_runs(**options: Unpack[Options]) -> RunList:
@@ -29,7 +29,14 @@ def list_runs(**options: Unpack[Options]) -> RunList:
 def list_entries(**options: Unpack[Options]) -> LedgerList:
     entries = Context(options).logs.ledger.entries()
     return LedgerList(
-        entries=[Recorded(**dict(e), id=e.id, verdict=e.result.get("verdict")) for e in entries]
+        entries=[
+            Recorded(
+                **e.model_dump(include=set(Recorded.model_fields) - {"verdict"}),
+                id=e.id,
+                verdict=e.result.get("verdict"),
+            )
+            for e in entries
+        ]
     )
 
 
@@ -38,8 +45,8 @@ def show(name: str | Path, item: str | None = None, **options: Unpack[Options]) 
     context = Context(options)
     if entry := find_entry(context.logs, name):
         if item is None:
-            return recorded_result(entry)
-        match = RunPair.of(context.logs, entry)
+            return recorded_result(entry).kept_in(context.logs.root)
+        match = recorded_runs(context.logs, entry)
         return trace(item, [match.baseline, match.candidate], match.judging)
     run = resolve_run(context, name)
     return summaries(context, [run])[0] if item is None else trace(item, [run])

@@ -7,9 +7,9 @@ from typing import Unpack, overload
 
 from harness.analysis.compare.result import Activity, Comparison
 from harness.analysis.leaderboard.result import Leaderboard
-from harness.analysis.pairs import check_comparable
-from harness.bridges.alpaca_eval import Annotations
-from harness.bridges.peer import choose, listing
+from harness.analysis.pairs import RunPair, check_comparable
+from harness.api.arguments import CALLING, DECIDING, READING, Named, run_names, uses
+from harness.bridges.peer import Annotations, choose, listing
 from harness.bridges.reading import read_peer
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
@@ -24,15 +24,15 @@ from harness.workflows.importing import import_pairs, is_log, resolve_run
 from harness.workflows.judging import pending_judging, recall
 from harness.workflows.leaderboard import check_field, check_options, rank, rate
 from harness.workflows.regrading import regrade
-from harness.workflows.verdicts import RunPair, conclude
+from harness.workflows.verdicts import conclude
 
 Name = str | Path
 
 
 @overload
 def compare(
-    baseline: Name,
-    candidate: Name,
+    baseline: Named,
+    candidate: Named,
     /,
     *,
     judge: JudgeSpec | None = None,
@@ -45,11 +45,11 @@ def compare(  # type: ignore[overload-overlap, unused-ignore]
 ) -> Comparison: ...
 @overload
 def compare(
-    first: Name,
-    second: Name,
-    third: Name,
+    first: Named,
+    second: Named,
+    third: Named,
     /,
-    *more: Name,
+    *more: Named,
     judge: JudgeSpec | None = None,
     **options: Unpack[Options],
 ) -> Leaderboard: ...
@@ -57,15 +57,16 @@ def compare(
 def compare(*, votes: Name, **options: Unpack[Options]) -> Leaderboard: ...
 @overload
 def compare(
-    *runs: Name,
+    *runs: Named,
     pairs: Name | Sequence[Name] = (),
     votes: Name | None = None,
     judge: JudgeSpec | None = None,
     labels: Name | None = None,
     **options: Unpack[Options],
 ) -> Comparison | Leaderboard: ...
+@uses(*DECIDING, *CALLING, *READING)
 def compare(
-    *runs: Name,
+    *runs: Named,
     pairs: Name | Sequence[Name] = (),
     votes: Name | None = None,
     judge: JudgeSpec | None = None,
@@ -74,10 +75,27 @@ def compare(
 ) -> Comparison | Leaderboard:
     """Compare a baseline with a candidate, or rank more systems, and record the result in the ledger.
 
-    Each run is an id, a log, or a table of scores. `pairs` is a table that holds both systems' answers, or
+    Each run is a result, an id, a log, or a table of scores. `pairs` is a table that holds both systems' answers, or
     several with one baseline. `votes` is a table of battles between any systems.
+
+    >>> import harness
+    >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
+    >>> old, new = (harness.run(task, model) for model in ("mock:accuracy=0.9", "mock:accuracy=0.2"))
+    >>> harness.compare(old, new).verdict
+    'worse'
     """
-    context = Context(options)
+    with Context(options) as context:
+        return _compare(context, run_names(*runs), pairs, votes, judge, labels)
+
+
+def _compare(
+    context: Context,
+    runs: Sequence[Name],
+    pairs: Name | Sequence[Name],
+    votes: Name | None,
+    judge: JudgeSpec | None,
+    labels: Name | None,
+) -> Comparison | Leaderboard:
     tables = [pairs] if isinstance(pairs, str | Path) else pairs
     if not (votes or tables) and len(runs) == 1:
         _refuse_lone_results(Path(runs[0]))
@@ -126,17 +144,19 @@ async def _rank(context: Context, matches: Sequence[RunPair], judge: JudgeSpec |
         raise InputError(
             f"{context.rule.metric} does not apply to a pairwise judge's picks. Leave out --metric."
         )
-    # One pass over the items for all contests, so that they share one budget and reach equally far within it.
-    contests = [pending_judging(context, match, loaded) for match in matches]
+    # One pass over the items for all judgings, so that they share one budget and reach equally far within it.
+    judgings = [pending_judging(context, match, loaded) for match in matches]
     items = {
         prompt.item.id: prompt.item
-        for contest in contests
-        for prompt in contest.candidate.records(Prompt)
-        if prompt.item.id in contest.items
+        for judged in judgings
+        for prompt in judged.candidate.records(Prompt)
+        if prompt.item.id in judged.items
     }
-    activity = await execute(context, items.values(), len(items), (), contests)
-    judged = [replace(match, judging=contest.log) for match, contest in zip(matches, contests, strict=True)]
-    return rank(context, judged, activity)
+    activity = await execute(context, items.values(), len(items), (), judgings)
+    judged_matches = [
+        replace(match, judging=judged.log) for match, judged in zip(matches, judgings, strict=True)
+    ]
+    return rank(context, judged_matches, activity)
 
 
 async def _regraded(
@@ -185,8 +205,6 @@ async def _judged(context: Context, match: RunPair, judge: Judge) -> tuple[RunPa
     if judge.kind == "rubric":
         matches, activity = await _regraded(context, [match], judge)
         return matches[0], activity
-    contest = pending_judging(context, match, judge)
-    items = (prompt.item for prompt in match.candidate.records(Prompt) if prompt.item.id in contest.items)
-    return replace(match, judging=contest.log), await execute(
-        context, items, len(contest.items), (), [contest]
-    )
+    judged = pending_judging(context, match, judge)
+    items = (prompt.item for prompt in match.candidate.records(Prompt) if prompt.item.id in judged.items)
+    return replace(match, judging=judged.log), await execute(context, items, len(judged.items), (), [judged])

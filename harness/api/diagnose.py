@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from harness.analysis.diagnose import symptoms, variants
 from harness.analysis.diagnose.checkpoints import select
@@ -15,6 +15,7 @@ from harness.analysis.diagnose.result import Contamination, Diagnosis, Diagnosis
 from harness.analysis.diagnose.slices import FEWEST_ITEMS, run_slices, slices
 from harness.analysis.metrics import declared_bounds
 from harness.analysis.result import Frozen
+from harness.api.arguments import READING, Named, entries_or_runs, run_name, run_names, uses
 from harness.errors import InputError, unknown
 from harness.store.judgings import Judging
 from harness.store.runs import Run
@@ -41,9 +42,10 @@ _ARGUMENTS = {
 }
 
 
+@uses("metric", "level", "missing", "note", *READING)
 def diagnose(
     kind: DiagnosisKind,
-    *sources: Name | Task,
+    *sources: Named | Task,
     by: str | Sequence[str] = (),
     pairs: Name | None = None,
     variant: str | None = None,
@@ -52,7 +54,7 @@ def diagnose(
     corpus: Name | Sequence[Name] = (),
     ngram: int | None = None,
     threshold: float | None = None,
-    reworded: Name | None = None,
+    reworded: Named | None = None,
     items: int | None = None,
     minimize: bool = False,
     **options: Unpack[Options],
@@ -63,18 +65,30 @@ def diagnose(
     - "context" of a run for each wording, or of one run with a `variant` and a `pair_by` field.
     - "contamination" of a task or run, against a `corpus` and a run on `reworded` items.
     - "checkpoints" in a table of loss and metric, measured on so many `items`.
+
+    >>> import harness
+    >>> harness.diagnose("contamination", harness.Task(items=["Name the capital of Peru."] * 2)).found
+    True
     """
     _check_arguments(kind, locals())
     context = Context(options)
-    if kind in ("contamination", "checkpoints") and len(sources) != 1:
+    named = entries_or_runs if kind == "slices" else run_names
+    given: list[Name | Task] = [
+        name
+        for each in sources
+        for name in cast(list[Name | Task], [each] if isinstance(each, Task) else named(each))
+    ]
+    if kind in ("contamination", "checkpoints") and len(given) != 1:
         raise InputError(f"Give one {'table' if kind == 'checkpoints' else 'task or run'} to diagnose.")
     if kind == "contamination":
         paths = [corpus] if isinstance(corpus, str | Path) else corpus
         ngram = _NGRAM if ngram is None else ngram
         threshold = _THRESHOLD if threshold is None else threshold
-        return _contamination(context, sources[0], paths, ngram, threshold, reworded)
-    names = [source for source in sources if not isinstance(source, Task)]
-    if len(names) < len(sources):
+        return _contamination(
+            context, given[0], paths, ngram, threshold, run_name(reworded) if reworded else None
+        )
+    names = [source for source in given if not isinstance(source, Task)]
+    if len(names) < len(given):
         raise InputError(f"A task has no scores to diagnose for {kind}. Run it, and give the run's id.")
     if kind == "slices":
         return _slices(context, names, pairs, [by] if isinstance(by, str) else by, options)

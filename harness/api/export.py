@@ -1,4 +1,4 @@
-"""`harness import` and `export`: results in and out."""
+"""`harness export`: a run as a table, or as an Inspect log."""
 
 import logging
 import shlex
@@ -6,34 +6,33 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Unpack
 
+from harness.analysis.result import Remedy
 from harness.analysis.summary import summarise
+from harness.api.arguments import READING, Named, run_name, uses
 from harness.bridges.reading import read_peer, split_choice
 from harness.errors import InputError
 from harness.store.runs import Run, status
 from harness.store.tables import TableOptions, column_names, is_table, write_table
 from harness.store.tables.columns import NAMES
 from harness.workflows.context import Context, Options
-from harness.workflows.importing import is_log, resolve_all, resolve_run
-from harness.workflows.results import Runs, Written, summaries
-from harness.workflows.verdicts import RunPair, conclude
+from harness.workflows.importing import is_log, resolve_run
+from harness.workflows.results import Written
 
 _TABLES = (".csv", ".tsv", ".jsonl")
 _INSPECT_LOGS = (".eval", ".json")
 _QUICK_EVAL = 3000
 
 
-def import_runs(source: str | Path, **options: Unpack[Options]) -> Runs:
-    """Store a table of scores, or another tool's results, as runs. Judged pairs also get their verdict."""
-    context = Context(options)
-    found = resolve_all(context, source)
-    if isinstance(found, RunPair):
-        comparison = conclude(context, found)
-        return Runs(runs=summaries(context, [found.baseline, found.candidate]), comparison=comparison)
-    return Runs(runs=summaries(context, found))
+@uses("level", *READING)
+def export(run: Named, out: str | Path, **options: Unpack[Options]) -> Written:
+    """Write a run as a table with one row for each sample, or as an Inspect log (.eval or .json).
 
-
-def export(run: str | Path, out: str | Path, **options: Unpack[Options]) -> Written:
-    """Write a run as a table with one row for each sample, or as an Inspect log (.eval or .json)."""
+    >>> import harness
+    >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
+    >>> harness.export(harness.run(task, "mock"), "samples.csv").files
+    ['samples.csv']
+    """
+    run = run_name(run)
     context, path = Context(options), Path(out)
     if path.suffix.lower() not in (*_TABLES, *_INSPECT_LOGS):
         raise InputError(
@@ -89,7 +88,10 @@ def _export_log(context: Context, run: Run, path: Path) -> Written:
     if path.suffix.lower() == ".eval" and summary.total > _QUICK_EVAL:
         logging.getLogger("harness").warning("Inspect writes a large .eval slowly. A .json takes seconds.")
     write_log(run, summary, path)
-    return Written(files=[str(path)], next=f"inspect view --log-dir {shlex.quote(str(path.parent))}")
+    return Written(
+        files=[str(path)],
+        remedy=Remedy(action="view", command=f"inspect view --log-dir {shlex.quote(str(path.parent))}"),
+    )
 
 
 def _rows(run: Run, clustered: bool) -> Iterator[dict[str, object]]:

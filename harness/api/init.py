@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from harness.analysis.result import Remedy
 from harness.store.folder import Logs
 from harness.store.jsonl import writing
 from harness.workflows.results import Written
@@ -23,5 +24,5 @@ def init(folder: str | Path = ".") -> Written:
         if not (ignore := folder / ".gitignore").exists():
             ignore.write_text(".env\n__pycache__/\n")
             written.append(str(ignore))
-    enter = "" if folder.resolve() == Path.cwd() else f"In {folder}, try:  "
-    return Written(files=written, next=f"{enter}harness run example")
+    enter = "" if folder.resolve() == Path.cwd() else f"In {folder}, try"
+    return Written(files=written, remedy=Remedy(action="run", message=enter, command="harness run example"))

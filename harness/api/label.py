@@ -1,18 +1,22 @@
 """`harness label`: a blind sheet of random items to fill in, and reading it back."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
 from harness.analysis.compare.result import Comparison
+from harness.analysis.result import Remedy
 from harness.errors import InputError
 from harness.records import Label
+from harness.store.draws import draw_key
+from harness.store.evidence import examine
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.tables import Row, read_rows, write_table
 from harness.workflows.context import Context, Options
-from harness.workflows.entries import recorded_comparison
-from harness.workflows.labelling import Choice, Queue, default_rater, queue_key, settle
+from harness.workflows.given_labels import is_same_text
+from harness.workflows.labelling import Choice, Queue, default_rater, settle
 from harness.workflows.results import Written
 
 _CHOICES: dict[str, Choice] = {
@@ -47,7 +51,7 @@ def write_sheet(
             "left": card.left,
             "right": card.right,
             "label": "",
-            "sheet": queue.key,
+            "sheet": f"{queue.draw.key}-{queue.draw.mark(card.item.id)}",
         }
         for card in cards
     )
@@ -56,14 +60,15 @@ def write_sheet(
     step = (
         f"For each of the {len(cards)} rows, put left, right or tie under label, for the better answer. Then"
     )
-    return Written(files=[str(out)], next=f"{step}:  harness label --read {shlex.quote(str(out))}")
+    command = f"harness label --read {shlex.quote(str(out))}"
+    return Written(files=[str(out)], remedy=Remedy(action="label", message=step, command=command))
 
 
 def read_sheet(path: str | Path, rater: str | None = None, **options: Unpack[Options]) -> Comparison:
     """Store a sheet's labels, and decide its verdict again. One bad row refuses them all."""
     context = Context(options)
-    rows = list(read_rows(path, context.table, required=("id", "label", "sheet")))
-    entry = _latest_verdict(context.logs, rows[0].text("sheet"), rows[0].place)
+    rows = list(read_rows(path, context.table, required=("id", "label", "sheet"), optional=("left", "right")))
+    entry = _latest_verdict(context.logs, rows[0].text("sheet").partition("-")[0], rows[0].place)
     queue = Queue(context.logs, entry)
     labels: dict[str, Label] = {}
     for row in rows:
@@ -78,6 +83,7 @@ def read_sheet(path: str | Path, rater: str | None = None, **options: Unpack[Opt
         raise InputError(
             f"{path} has no labels yet. Put left, right or tie in its label column, and save it."
         )
+    _require_same_replies([row for row in rows if row.optional("label")], queue)
     queue.keep(list(labels.values()))
     return settle(entry.id, **options)
 
@@ -85,7 +91,7 @@ def read_sheet(path: str | Path, rater: str | None = None, **options: Unpack[Opt
 def _choice(row: Row, queue: Queue) -> Choice | None:
     if not (text := row.optional("label")):
         return None
-    if row.text("sheet") != queue.key:
+    if row.text("sheet").partition("-")[0] != queue.draw.key:
         raise InputError(
             f"{row.place} is from the sheet of another verdict. Keep each sheet in its own file."
         )
@@ -94,12 +100,28 @@ def _choice(row: Row, queue: Queue) -> Choice | None:
     return _CHOICES[text.lower()]
 
 
+def _require_same_replies(rows: Sequence[Row], queue: Queue) -> None:
+    """The same command gives runs of the same ids on every machine, whatever their replies are."""
+    marks = [(row, row.text("sheet").partition("-")[2]) for row in rows]
+    other = [row for row, mark in marks if mark and mark != queue.draw.mark(row.text("id"))]
+    # A sheet of format 1 has no marks, only the replies themselves, some of which a spreadsheet will have altered.
+    texts = [(row, row.optional("left")) for row, mark in marks if not mark and "left" in row.columns]
+    altered = [row for row, text in texts if text and not is_same_text(text, queue.card(row.text("id")).left)]
+    if other := other or (altered if 2 * len(altered) > len(texts) else []):
+        raise InputError(
+            f"{other[0].place} was written for other replies than those in {queue.logs.root}. Read the sheet with "
+            "the --logs that it was written from, or write a new one with `harness label`."
+        )
+
+
 def _latest_verdict(logs: Logs, key: str | None = None, place: str = "") -> Entry:
-    for entry in reversed(logs.ledger.entries()):
-        if entry.kind == "verdict":
-            comparison = recorded_comparison(entry)
-            if key in (None, queue_key(comparison.baseline.run, comparison.candidate.run)):
-                return entry
+    """A teammate's verdict on runs that were made again here gives way to one's own."""
+    verdicts = [entry for entry in reversed(logs.ledger.entries()) if entry.kind == "verdict"]
+    keys = [draw_key(entry.result["baseline"]["run"], entry.result["candidate"]["run"]) for entry in verdicts]
+    wanted = key or next(iter(keys), None)
+    if found := [entry for entry, own in zip(verdicts, keys, strict=True) if own == wanted]:
+        here = (e for e in found if all(examine(logs.root / x.path, x) == "intact" for x in e.evidence[:2]))
+        return next(here, found[0])
     if key is None:
         raise InputError(
             f"{logs.ledger.path} has no verdict to label. Run `harness run` or `harness compare` first."

@@ -7,24 +7,28 @@ from typing import TypeVar, Unpack
 from pydantic import BaseModel, ValidationError
 
 from harness.analysis.compare.result import Rule
+from harness.analysis.compare.runs import compare
+from harness.analysis.pairs import RunPair
 from harness.analysis.plan.design import Assumptions, Question, plan_from_assumptions, plan_from_pilot
 from harness.analysis.plan.pilot import Pilot
 from harness.analysis.plan.result import Plan
+from harness.api.arguments import DECIDING, READING, Named, entries_or_runs, uses
 from harness.errors import InputError
-from harness.store.labels import Labels
+from harness.store.binding import LabelFile
 from harness.store.log import Log
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import find_verdict, record
 from harness.workflows.importing import resolve_run
 from harness.workflows.judging import recall
 from harness.workflows.subjects import inherited_rule
-from harness.workflows.verdicts import RunPair
+from harness.workflows.verdicts import recorded_runs
 
 M = TypeVar("M", bound=BaseModel)
 
 
+@uses(*DECIDING, *READING)
 def plan(
-    *pilot: str | Path,
+    *pilot: Named,
     gap: float | None = None,
     se: float | None = None,
     items: int | None = None,
@@ -40,6 +44,10 @@ def plan(
 
     How much items vary comes from a pilot (a run, two runs, or a verdict's id in the ledger), or else from
     `rate`, `disagreement` or `sd`, with `cluster_size` and `icc`.
+
+    >>> import harness
+    >>> harness.plan(gap=0.05, rate=0.8).for_gap.items > 500
+    True
     """
     context = Context(options)
     question = _checked(Question, gap=gap, se=se, items=items, power=power)
@@ -57,14 +65,14 @@ def plan(
         raise InputError(
             f"A pilot shows how items vary, so {_flag(name)} does not apply. Give one or the other."
         )
-    data, rule, evidence = _open(context, pilot, options)
+    data, rule, evidence = _open(context, entries_or_runs(*pilot), options)
     summary = f"from {' and '.join(run.name for run in data.runs)}"
     return record(context, "plan", summary, plan_from_pilot(question, data, rule), evidence)
 
 
 def _open(
     context: Context, names: Sequence[str | Path], options: Options
-) -> tuple[Pilot, Rule, Sequence[Log | Labels]]:
+) -> tuple[Pilot, Rule, Sequence[Log | LabelFile]]:
     rule = context.rule
     if len(names) > 2:
         raise InputError(
@@ -73,12 +81,13 @@ def _open(
     if len(names) == 2:
         match = recall(context, RunPair(resolve_run(context, names[0]), resolve_run(context, names[1])))
     elif entry := find_verdict(context, names[0]):
-        match = RunPair.of(context.logs, entry, as_recorded=False)
+        match = recorded_runs(context.logs, entry, as_recorded=False)
         rule = inherited_rule(entry, context, options)
     else:
         run = resolve_run(context, names[0])
         return Pilot.of_run(run, rule), rule, [run]
-    comparison, evidence = match.compare(context, rule)
+    match = match.with_labels(context.logs)
+    comparison, evidence = compare(match, rule), match.evidence
     return Pilot.of_match(match.baseline, match.candidate, match.judging, comparison), rule, evidence
 
 

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Unpack
 
 from harness.analysis.registration import ItemSet, Registration
+from harness.api.arguments import READING, uses
 from harness.errors import InputError
-from harness.records import Prompt, RunHeader, Source, now
-from harness.store.runs import Run
+from harness.records import Prompt, now
+from harness.store.runs import summarise_item
 from harness.tasks.items import plain
 from harness.tasks.loading import load_task
 from harness.tasks.task import Task
@@ -16,6 +17,7 @@ from harness.workflows.entries import record
 _MOST_ATTEMPTS = 10_000
 
 
+@uses("metric", "level", "margin", "method", "missing", "note", *READING)
 def register(
     task: str | Path | Task,
     *,
@@ -26,7 +28,14 @@ def register(
     data: str | Path | None = None,
     **options: Unpack[Options],
 ) -> Registration:
-    """Record a plan for a task's items. Each later verdict on them says whether it kept to the plan."""
+    """Record a plan for a task's items. Each later verdict on them says whether it kept to the plan.
+
+    >>> import harness
+    >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
+    >>> plan = harness.register(task, falsified_if="The candidate is not better")
+    >>> harness.run(task, ["mock:seed=1", "mock:seed=2"]).comparison.registration.entry == plan.entry
+    True
+    """
     if not 1 <= attempts <= _MOST_ATTEMPTS:
         raise InputError(f"--attempts cannot be {attempts}. Give 1 to {_MOST_ATTEMPTS:,}.")
     if limit is not None and limit < 1:
@@ -36,17 +45,14 @@ def register(
     loaded = load_task(task, Context(options).table, data)
     options["metric"] = options.get("metric") or loaded.metric
     context = Context(options)
-    # The items are known by what a run's summary holds of them.
-    unasked = Run(RunHeader(id="", task=Source(name=loaded.name), system=Source(name="")))
-    for item in loaded.items[:limit]:
-        unasked.add(Prompt(item=plain(item)))
+    items = {item.id: summarise_item(Prompt(item=plain(item))) for item in loaded.items[:limit]}
     plan = Registration(
         task=loaded.name,
         claim=claim or "The candidate is better than the baseline.",
         falsified_if=falsified_if,
         rule=context.rule,
         attempts=attempts,
-        items=ItemSet.of(unasked),
+        items=ItemSet.of(items),
         created=now(),
     )
     return record(context, "registration", f"{plan.task}: {plan.claim}", plan)

@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
+from harness.analysis.result import Remedy
+from harness.api.arguments import DECIDING, READING, Named, entries_or_runs, uses
 from harness.api.compare import compare
 from harness.errors import HarnessError, InputError
 from harness.render import account, html, markdown, svg
@@ -23,9 +25,10 @@ _FORMATS = {".html": "html", ".htm": "html", ".md": "markdown"}
 _RULE_OPTIONS = ("metric", "level", "margin", "method", "missing", "gate")
 
 
+@uses(*DECIDING, *READING, "prices")
 def report(
-    *names: str | Path,
-    out: str | Path,
+    *names: Named,
+    out: str | Path = "report.html",
     plots: str | Path | None = None,
     whole_ledger: bool = False,
     **options: Unpack[Options],
@@ -34,6 +37,11 @@ def report(
 
     Two runs stand for their latest verdict; they are compared if they have none. `plots` is a folder in
     which each plot is also saved as SVG.
+
+    >>> import harness
+    >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
+    >>> harness.report(harness.run(task, ["mock:seed=1", "mock:seed=2"]), out="report.md").files
+    ['report.md']
     """
     file = Path(out)
     if file.suffix.lower() not in _FORMATS:
@@ -41,7 +49,9 @@ def report(
     if names and whole_ledger:
         raise InputError("Give either names or --all, not both.")
     context = Context(options)
-    parts = list(_named(context, names, options) if names else _recorded(context, whole_ledger))
+    parts = list(
+        _named(context, entries_or_runs(*names), options) if names else _recorded(context, whole_ledger)
+    )
     saved = {Path(plots, name): f for part in parts for name, f in plot_files(part).items()} if plots else {}
     if _FORMATS[file.suffix.lower()] == "html":
         text = html.document(parts)
@@ -52,8 +62,12 @@ def report(
     for path, figure in saved.items():
         _write(path, svg.as_file(figure))
     others = not names and not whole_ledger and len(context.logs.ledger.entries()) > 1
-    step = "That is the latest verdict. For the whole ledger, add --all." if others else None
-    return Written(files=[str(path) for path in (file, *saved)], next=step)
+    step = (
+        Remedy(action="report", message="That is the latest verdict. For the whole ledger, add --all.")
+        if others
+        else None
+    )
+    return Written(files=[str(path) for path in (file, *saved)], remedy=step)
 
 
 def _chapter(context: Context, entry: Entry) -> Part:
@@ -87,8 +101,11 @@ def _named(context: Context, names: Sequence[str | Path], options: Options) -> I
         yield replace(part, blocks=[*part.blocks, *account.limits(listing.summary), *examples(listing)])
     elif runs:
         ruled = any(options.get(name) is not None for name in _RULE_OPTIONS)
+        used = cast(
+            Options, {k: v for k, v in options.items() if k in ("logs", "prices", *DECIDING, *READING)}
+        )
         entry = None if ruled else _latest_verdict(context, [run.id for run in runs])
-        yield _chapter(context, entry or context.logs.ledger.find(str(compare(*others, **options).entry)))
+        yield _chapter(context, entry or context.logs.ledger.find(str(compare(*others, **used).entry)))
 
 
 def _latest_verdict(context: Context, ids: Sequence[str]) -> Entry | None:

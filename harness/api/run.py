@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
 
 from pydantic import TypeAdapter
 
+from harness.analysis.pairs import RunPair
 from harness.bridges.inspect_names import is_inspect_task
 from harness.errors import InputError
 from harness.store.log import MOST_SAMPLES
@@ -21,7 +22,6 @@ from harness.workflows.dry_run import rehearse
 from harness.workflows.inspect_run import run_inspect
 from harness.workflows.job import Job, check_size, finished
 from harness.workflows.results import Runs
-from harness.workflows.verdicts import RunPair
 
 if TYPE_CHECKING:
     import inspect_ai
@@ -35,6 +35,7 @@ async def arun(
     *,
     scorer: Spec | None = None,
     judge: JudgeSpec | Sequence[JudgeSpec] | None = None,
+    measures: Mapping[str, JudgeSpec] | None = None,
     samples: int | None = None,
     limit: int | None = None,
     stop_early: bool = False,
@@ -48,7 +49,12 @@ async def arun(
     """Run systems on a task. With two, the first is the baseline and the result holds their comparison.
 
     Repeating a call resumes it. The arguments are those of `harness run`, and a model, scorer or judge may
-    also be a function.
+    also be a function. `run` waits for the result, and `arun` is awaited.
+
+    >>> import harness
+    >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
+    >>> harness.run(task, ["mock:accuracy=0.2", "mock:accuracy=0.9"]).comparison.verdict
+    'better'
     """
     for name, number in (("samples", samples), ("limit", limit)):
         if number is not None and number < 1:
@@ -62,22 +68,24 @@ async def arun(
         ours = {
             "scorer": scorer,
             "judge": judge,
+            "measures": measures,
             "prompts": prompts,
             "system_prompts": system_prompts,
             "data": data,
         }
-        runs, activity = await run_inspect(
-            context,
-            task,
-            listed(models),
-            samples=samples,
-            limit=limit,
-            settings=typed,
-            stop_early=stop_early,
-            dry_run=dry_run,
-            **ours,
-        )
-        return finished(context, runs, activity, [RunPair(runs[0], candidate) for candidate in runs[1:]])
+        with context:
+            runs, activity = await run_inspect(
+                context,
+                task,
+                listed(models),
+                samples=samples,
+                limit=limit,
+                settings=typed,
+                stop_early=stop_early,
+                dry_run=dry_run,
+                **ours,
+            )
+            return finished(context, runs, activity, [RunPair(runs[0], candidate) for candidate in runs[1:]])
     loaded = load_task(cast("str | Path | Task", task), Context(options).table, data)
     options["metric"] = options.get("metric") or loaded.metric
     context = Context(options)
@@ -89,10 +97,18 @@ async def arun(
         bool(judge) and not any(map(is_open, items)) and loaded.scorer not in ("pairwise", "rubric")
     )
     scorer = scorer or (None if replaces_scorer else loaded.scorer)
-    grading = Grading(items, loaded.place, scorer, listed(judge or loaded.judge), len(systems))
+    grading = Grading(
+        items,
+        loaded.place,
+        scorer,
+        listed(judge or loaded.judge),
+        len(systems),
+        {**loaded.measures, **(measures or {})},
+    )
     job = Job(loaded, items, systems, grading, samples or loaded.samples, stop_early)
     job.check(context)
-    result = Runs(runs=[], dry_run=rehearse(context, job)) if dry_run else await job.run(context)
+    with context:
+        result = Runs(runs=[], dry_run=rehearse(context, job)) if dry_run else await job.run(context)
     names = (f"the {g} judge" if isinstance(g, str) else g.source.name for g in map(grading.grader, items))
     return result.model_copy(update={"graders": dict(Counter(names))})
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Unpack
 
+from harness.api.arguments import uses
 from harness.errors import InputError
 from harness.store.evidence import Evidence, examine
 from harness.workflows.context import Context, Options
@@ -16,8 +17,16 @@ _WORDS = {
 }
 
 
+@uses()
 def verify(**options: Unpack[Options]) -> Verification:
-    """Check every entry's hash and parents, and every log and label file that the entries rest on."""
+    """Check every entry's hash and parents, and every log and label file that the entries rest on.
+
+    >>> import harness
+    >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
+    >>> _ = harness.run(task, ["mock:seed=1", "mock:seed=2"])
+    >>> harness.verify().sound
+    True
+    """
     logs = Context(options).logs
     ledger = logs.ledger
     if not ledger.path.is_file():
@@ -30,7 +39,7 @@ def verify(**options: Unpack[Options]) -> Verification:
             citing[evidence].append(entry.id)
     amiss: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for evidence, ids in citing.items():
-        if (state := examine(logs.root, evidence)) != "intact":
+        if (state := examine(logs.root / evidence.path, evidence)) != "intact":
             amiss[evidence.path, state] += ids
     unchecked: list[Remark] = []
     for (path, code), ids in amiss.items():

@@ -1,20 +1,11 @@
 """AlpacaEval's annotations: pairs of answers, each with one recorded preference."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.bridges.peer import number
+from harness.bridges.peer import Annotations, Imported, importer, number
 from harness.errors import InputError
 from harness.store.tables import PairRow, table_name
-
-
-@dataclass(frozen=True)
-class Annotations:
-    baseline: str
-    candidate: str
-    judge: str
-    rows: list[PairRow]
 
 
 def is_annotation(row: object) -> bool:
@@ -68,3 +59,12 @@ def _chance(place: str, given: object) -> float | None:
     if preference is None or not 1 <= preference <= 2:
         raise InputError(f"{place}: the preference is {given!r}. Give a number from 1 to 2, or null.")
     return preference - 1
+
+
+@importer("AlpacaEval")
+def _import(path: Path, document: Any) -> Imported | None:
+    return (
+        read(path, document)
+        if isinstance(document, list) and document and is_annotation(document[0])
+        else None
+    )

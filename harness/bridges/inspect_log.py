@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.bridges.inspect_samples import OURS, Grader, records_of
-from harness.bridges.peer import PeerRun, disagreement
+from harness.bridges.peer import Imported, PeerRun, disagreement, importer
 from harness.errors import InputError
 from harness.models.keys import scrub
 from harness.records import Item, Prompt, Record, Sample, Source
@@ -135,3 +135,9 @@ def _check_header(log: EvalLog, grader: Grader, records: list[Record]) -> Iterat
             yield from disagreement(metric, score.metrics[metric].value, records)
         elif score.metrics:
             yield f"Inspect reports {', '.join(score.metrics)}. Here the score is the mean over items."
+
+
+@importer("Inspect")
+def _import(path: Path, document: Any) -> Imported | None:
+    is_archive = path.suffix.lower() == ".eval" and not path.is_dir()
+    return read(path, load(path)) if is_archive or (isinstance(document, dict) and is_log(document)) else None

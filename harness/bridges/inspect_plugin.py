@@ -66,6 +66,7 @@ def rubric(judge: str) -> Scorer:
     from harness.errors import InputError
     from harness.judges import load_judge
     from harness.models.reasoning import split_reasoning
+    from harness.records import Sample
     from harness.runner.budget import Limits
     from harness.runner.calls import Caller
     from harness.runner.judging import grade
@@ -86,7 +87,12 @@ def rubric(judge: str) -> Scorer:
         busy += 1
         try:
             answer = split_reasoning(state.output.completion)[0]
-            judgment = await grade(loaded, Caller(Limits(), None), item, state.epoch - 1, answer)
+            judgment = await grade(
+                loaded,
+                Caller(Limits(), None),
+                item,
+                Sample(item=item.id, sample=state.epoch - 1, output=answer),
+            )
         finally:
             busy -= 1
             # Inspect never says that it has finished, so connections close whenever none is in use.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.bridges.peer import PeerRun, as_question, as_text, disagreement, number
+from harness.bridges.peer import Imported, PeerRun, as_question, as_text, disagreement, importer, number
 from harness.errors import InputError
 from harness.records import Item, Message, Prompt, Record, Sample, Score, Source
 from harness.store.tables import table_name
@@ -150,3 +150,12 @@ def _negated(record: Record) -> Record:
     if isinstance(record, Score) and record.value:
         return record.model_copy(update={"value": -record.value})
     return record
+
+
+@importer("lm-evaluation-harness")
+def _import(path: Path, document: Any) -> Imported | None:
+    if not isinstance(document, dict):
+        return read_folder(path) if path.is_dir() else None
+    if is_sample(document):
+        return read_samples(path)
+    return read_results(path) if is_results(document) else None

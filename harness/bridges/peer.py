@@ -4,7 +4,7 @@ import json
 import math
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
@@ -12,6 +12,7 @@ from typing import Any
 
 from harness.errors import InputError, unknown
 from harness.records import Judgment, Record, Score, Source
+from harness.store.tables import PairRow
 
 _LISTED = 12
 
@@ -28,6 +29,26 @@ class PeerRun:
     """Further fields of its `RunHeader`."""
     on_request: bool = False
     """It is read only when its last key is named."""
+
+
+@dataclass(frozen=True)
+class Annotations:
+    baseline: str
+    candidate: str
+    judge: str
+    rows: list[PairRow]
+
+
+Imported = list[PeerRun] | Annotations
+Importer = Callable[[Path, Any], Imported | None]
+"""Takes a path, with its JSON document or first JSON line if it has one. Returns None if it is another tool's."""
+
+IMPORTERS: dict[str, Importer] = {}
+
+
+def importer(tool: str) -> Callable[[Importer], Importer]:
+    """Register the reader of one tool's results."""
+    return lambda read: IMPORTERS.setdefault(tool, read)
 
 
 def choose(path: str | Path, runs: Sequence[PeerRun], wanted: str) -> dict[str, PeerRun]:

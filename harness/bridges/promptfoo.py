@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.bridges.peer import PeerRun, as_question, as_text, listing, number
+from harness.bridges.peer import Imported, PeerRun, as_question, as_text, importer, listing, number
 from harness.errors import InputError
 from harness.models.keys import scrub
 from harness.models.replies import read_usage
@@ -148,3 +148,8 @@ def _disagreement(stats: Row, rows: list[Row]) -> list[str]:
         f"The header says {stated[0]} of {stated[1]} passed, but the rows give {found[0]} of {found[1]}. "
         "Only the rows are used."
     ]
+
+
+@importer("promptfoo")
+def _import(path: Path, document: Any) -> Imported | None:
+    return read(path, document) if isinstance(document, dict) and is_output(document) else None

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from harness.bridges import alpaca_eval, inspect_log, lm_eval, promptfoo
-from harness.bridges.peer import PeerRun
+from harness.bridges import alpaca_eval, inspect_log, lm_eval, promptfoo  # noqa: F401 (each registers its importer)
+from harness.bridges.peer import IMPORTERS, Imported
 from harness.errors import InputError
 from harness.plugins import explain
 from harness.store.text import read_bytes
@@ -23,34 +23,14 @@ def split_choice(name: str | Path) -> tuple[Path, str]:
     return Path(text[:cut]), text[cut + 1 :]
 
 
-def read_peer(path: Path) -> list[PeerRun] | alpaca_eval.Annotations | None:
+def read_peer(path: Path) -> Imported | None:
     """What another tool wrote; None if this is no file or folder of theirs."""
-    if path.suffix.lower() == ".eval" and not path.is_dir():
-        return _read_inspect(path)
-    if path.is_dir():
-        with _reading(path, "lm-evaluation-harness"):
-            return lm_eval.read_folder(path)
     document = _peek(path)
-    if isinstance(document, list) and document and alpaca_eval.is_annotation(document[0]):
-        with _reading(path, "AlpacaEval"):
-            return alpaca_eval.read(path, document)
-    if not isinstance(document, dict):
-        return None
-    if inspect_log.is_log(document):
-        return _read_inspect(path)
-    with _reading(path, "promptfoo"):
-        if promptfoo.is_output(document):
-            return promptfoo.read(path, document)
-    with _reading(path, "lm-evaluation-harness"):
-        if lm_eval.is_sample(document):
-            return lm_eval.read_samples(path)
-        return lm_eval.read_results(path) if lm_eval.is_results(document) else None
-
-
-def _read_inspect(path: Path) -> list[PeerRun]:
-    log = inspect_log.load(path)
-    with _reading(path, "Inspect"):
-        return inspect_log.read(path, log)
+    for tool, read in IMPORTERS.items():
+        with _reading(path, tool):
+            if (found := read(path, document)) is not None:
+                return found
+    return None
 
 
 def _peek(path: Path) -> Any:

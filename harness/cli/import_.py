@@ -18,7 +18,7 @@ def command(as_json: bool, **arguments: Any) -> None:
     SOURCE may be an Inspect log, lm-evaluation-harness samples (or their results file or folder), promptfoo's
     output, or AlpacaEval's annotations. Where it holds several runs, SOURCE#NAME chooses one.
     """
-    from harness.api.export import import_runs
+    from harness.api.import_ import import_runs
 
     with working():
         result = import_runs(**arguments)

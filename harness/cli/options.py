@@ -23,6 +23,12 @@ def assignments(ctx: click.Context, param: click.Parameter, texts: tuple[str, ..
     return {key.strip(): value for key, _, value in (text.partition("=") for text in texts)}
 
 
+def measures(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    if len(found := assignments(ctx, param, texts)) < len(texts):
+        raise click.BadParameter("two measures have one name. Give each its own.")
+    return found
+
+
 def _prices(
     ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, tuple[float, float]]:
@@ -76,7 +82,11 @@ calling = _group(
     prices,
     click.option("--fresh", is_flag=True, help="Ask again, instead of reusing logs and the cache."),
     click.option(
-        "--cluster", metavar="ADDRESS", help="Make the calls on the workers of this Dask scheduler."
+        "--scheduler",
+        "--cluster",
+        "scheduler",
+        metavar="ADDRESS",
+        help="Make the calls on the workers of this Dask scheduler.",
     ),
 )
 

@@ -6,6 +6,7 @@ import logging
 import re
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -41,6 +42,14 @@ class Program(click.Group):
         ctx.meta["command"] = shlex.join(["harness", *args])
         return super().parse_args(ctx, args)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _say_if_repeated(ctx, command, rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(_OBJECTS_A_COLLECTION)
         logger, handler = logging.getLogger("harness"), _Notices()
@@ -66,6 +75,19 @@ class Program(click.Group):
         finally:
             logger.removeHandler(handler)
             logger.propagate = True
+
+
+def _say_if_repeated(ctx: click.Context, command: click.Command, args: list[str]) -> None:
+    """Click keeps only the last value of a flag that takes one."""
+    parser = command.make_parser(click.Context(command, ctx, resilient_parsing=True))
+    _, rest, given = parser.parse_args(list(args))
+    for param, times in Counter(given).items():
+        if times > 1 and isinstance(param, click.Option) and not (param.multiple or param.is_flag):
+            several = param.name == "scorer" and any(each.name == "measures" for each in command.params)
+            remedy = " To grade by several, use --measure NAME=SCORER." if several else ""
+            _say(f"{param.opts[0]} is given {times} times, and only the last counts.{remedy}")
+    if rest and (subcommand := getattr(command, "commands", {}).get(rest[0])):
+        _say_if_repeated(ctx, subcommand, rest[1:])
 
 
 def _refuse_empty(ctx: click.Context, param: click.Parameter, value: Any) -> Any:

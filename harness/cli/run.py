@@ -37,6 +37,14 @@ from harness.cli.program import finish, working
 @click.option(
     "--judge", multiple=True, metavar="JUDGE", help="Grades by opinion: a judge's name, or any MODEL."
 )
+@click.option(
+    "--measure",
+    "measures",
+    multiple=True,
+    metavar="NAME=GRADER",
+    callback=options.measures,
+    help="A further scorer or judge. The first is the primary, if nothing else grades.",
+)
 @click.option("--samples", type=int, help="Samples for each item.  [default: 1]")
 @click.option("--limit", type=int, help="Use only the first N items.")
 @click.option("--data", metavar="FILE", help="A table that replaces the task's items.")

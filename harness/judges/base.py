@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
 from harness.models.base import Model, Reply
-from harness.records import Item, Message, Source
+from harness.plugins.reads import Reads
+from harness.records import Item, Message, Sample, Source
 
 T = TypeVar("T")
 
@@ -22,6 +23,8 @@ class Case:
     sample: int = 0
     swapped: bool = False
     """Lets a simulation draw separate noise for each order."""
+    samples: tuple[Sample, ...] = ()
+    """All that the systems returned, in the order of `outputs`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +55,9 @@ class Judge:
 
     models: Sequence[Model] = ()
     """The models it calls, so that keys and prices can be checked first and connections closed last."""
+
+    reads: Sequence[Reads] = ()
+    """The files that the user's code in it has read."""
 
     calls: int = 0
     """Billed model calls for one case, for a dry run."""

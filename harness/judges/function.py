@@ -12,8 +12,8 @@ from harness.errors import CallError, HarnessError, InputError
 from harness.judges.base import Calls, Case, Judge, Opinion, Slot
 from harness.models import load_model
 from harness.models.base import Model
-from harness.plugins import fingerprint, keyword_parameters
-from harness.plugins.typed import ItemType, check_order
+from harness.plugins import identify, keyword_parameters
+from harness.plugins.typed import ItemType, check_order, takes_sample
 from harness.records import Item, Message, Source
 
 _SLOTS: dict[str, Slot] = {"a": "A", "b": "B", "tie": "tie"}
@@ -21,10 +21,11 @@ _SLOTS: dict[str, Slot] = {"a": "A", "b": "B", "tie": "tie"}
 
 def shown_parameters(function: Callable[..., Any]) -> list[str]:
     """The parameters that receive the item and the outputs."""
+    ours = ("ask", "sample") if takes_sample(function) else ("ask",)
     return [
         name
         for name, parameter in inspect.signature(function).parameters.items()
-        if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD and name != "ask"
+        if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD and name not in ours
     ]
 
 
@@ -36,7 +37,7 @@ class FunctionJudge(Judge):
         optional = any(parameters[one].default is not inspect.Parameter.empty for one in shown)
         if len(shown) not in (2, 3) or list(parameters)[: len(shown)] != shown or optional:
             raise InputError(
-                f"judge {name} must take (item, a, b) or (item, output), then `ask` if it calls a model. "
+                f"judge {name} must take (item, a, b) or (item, output), then `sample` or `ask` if it needs them. "
                 "Put a * before its options."
             )
         check_order(f"judge {name}", function, "(item, a, b) or (item, output)")
@@ -50,10 +51,13 @@ class FunctionJudge(Judge):
         self._models = {model: load_model(model)} if self._asks and isinstance(model, str) else {}
         self.models = list(self._models.values())
         self.calls = int(self._asks and all(model.billed for model in self.models))
+        self._takes_sample = takes_sample(function) and "sample" not in options
+        fingerprint, reads = identify(function)
+        self.reads = [reads, *(model.reads for model in self.models if model.reads)]
         self.source = Source(
             name=name,
             definition={
-                "function": fingerprint(function),
+                "function": fingerprint,
                 "options": {
                     key: repr(value) for key, value in options.items() if key != "model" or not self.models
                 },
@@ -73,6 +77,8 @@ class FunctionJudge(Judge):
     async def consider(self, case: Case, calls: Calls) -> Opinion:
         ask = _Ask(self._model, calls)
         function = partial(self._function, ask=ask) if self._asks else self._function
+        if self._takes_sample:
+            function = partial(function, sample=case.samples if self.kind == "pairwise" else case.samples[0])
         try:
             result = await calls.run(function, self._typed(case.item), *case.outputs)
         finally:

@@ -28,11 +28,15 @@ class Jury(Judge):
         self.kind = members[0].kind
         self.calls = sum(member.calls for member in members)
         self.models = [model for member in members for model in member.models]
+        self.reads = [reads for member in members for reads in member.reads]
         self.source = Source(
             name=name,
-            definition={"members": [member.source.model_dump(mode="json") for member in members]},
+            definition={
+                "members": [member.source.model_dump(mode="json", exclude={"version"}) for member in members]
+            },
             models=list(dict.fromkeys(model for member in members for model in member.source.models)),
             simulated=any(member.source.simulated for member in members),
+            version=max(member.source.version for member in members),
         )
 
     def check(self, items: Sequence[Item[Any]]) -> None:

@@ -1,7 +1,5 @@
 """From what a user types to a judge."""
 
-import functools
-import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +15,9 @@ from harness.judges.jury import Jury
 from harness.judges.prompted import PromptedJudge
 from harness.judges.registry import JUDGES, judge
 from harness.models import is_model
-from harness.plugins import explain, fingerprint, keyword_parameters, parse_options
+from harness.plugins import explain, identify, keyword_parameters, parse_options
+from harness.plugins.options import names_option, without
+from harness.plugins.typed import takes_sample
 from harness.store.text import read_yaml
 
 _YAML = (".yaml", ".yml")
@@ -73,11 +73,12 @@ def _from_yaml(path: Path, kind: JudgeKind, juries: tuple[Path, ...]) -> Judge:
 
 def _from_function(name: str, function: Callable[..., Any], text: str, kind: JudgeKind) -> Judge:
     if shown_parameters(function):
-        options = parse_options(name, text, _without(function, "ask"))
+        wants_sample = takes_sample(function) and not names_option(text, "sample")
+        options = parse_options(name, text, without(function, "ask", *["sample"] * wants_sample))
         # Named after the model as it describes itself, since the spec of an endpoint may hold a password.
         shown = ",".join(f"{key}={value}" for key, value in options.items() if key != "model")
         return FunctionJudge(f"{name}:{shown}" if shown else name, function, options)
-    builder = _without(function, "kind")
+    builder = without(function, "kind")
     names = list(keyword_parameters(builder))
     if text and names in (["model"], ["members"]):
         # These hold other specs, whose commas are their own.
@@ -88,18 +89,11 @@ def _from_function(name: str, function: Callable[..., Any], text: str, kind: Jud
     if not isinstance(built, Judge):
         raise InputError(f"judge {name} must take (item, a, b) or (item, output), or else return a Judge.")
     if not function.__module__.startswith("harness."):
-        definition = {**built.source.definition, "function": fingerprint(function), "options": repr(options)}
+        fingerprint, reads = identify(function)
+        built.reads = [reads, *built.reads]
+        definition = {**built.source.definition, "function": fingerprint, "options": repr(options)}
         built.source = built.source.model_copy(update={"definition": definition})
     return built
-
-
-def _without(function: Callable[..., Any], parameter: str) -> Callable[..., Any]:
-    """A function's signature less a parameter that is ours to fill, so that it is not taken for an option."""
-    signature = inspect.signature(function)
-    kept = [one for one in signature.parameters.values() if one.name != parameter]
-    stand_in = functools.wraps(function)(lambda: None)
-    vars(stand_in)["__signature__"] = signature.replace(parameters=kept)
-    return stand_in
 
 
 @judge

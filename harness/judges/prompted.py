@@ -14,8 +14,11 @@ from harness.judges.parsing import GRADE, VERDICT, criterion_grammars, defuse, p
 from harness.judges.registry import judge
 from harness.models import load_model
 from harness.models.base import Reply
-from harness.records import Item, Message, Source
+from harness.records import Item, Message, Source, TextPart
 from harness.templates import Template, item_fields
+
+VERSION = 1
+"""Raise it when a judge's reply could be read otherwise: stored replies are then judged again."""
 
 _OUTPUTS = {"pairwise": ("output_a", "output_b"), "rubric": ("output",)}
 _LOGPROB_SETTINGS = {"top_logprobs": 5, "max_tokens": 1}
@@ -41,6 +44,7 @@ class PromptedJudge(Judge):
         self._settings = {**(_LOGPROB_SETTINGS if config.logprobs else {}), **config.settings}
         model = load_model(str(config.model))
         self.models = [model]
+        self.reads = [model.reads] if model.reads else []
         self.calls = int(model.billed)
         self.source = Source(
             name=name or ("logprobs:" if config.logprobs else "") + model.source.name,
@@ -53,6 +57,7 @@ class PromptedJudge(Judge):
             },
             models=model.source.models,
             simulated=model.source.simulated,
+            version=VERSION,
         )
 
     def check(self, items: Sequence[Item[Any]]) -> None:
@@ -62,7 +67,9 @@ class PromptedJudge(Judge):
             self._require_outputs(frozenset(name for name, text in stand_ins.items() if text in prompt))
 
     async def consider(self, case: Case, calls: Calls) -> Opinion:
-        message = Message(role="user", content=self._prompt(case.item, case.outputs))
+        text, asked = self._prompt(case.item, case.outputs), case.item.input
+        images = [] if isinstance(asked, str) else [image for turn in asked for image in turn.images]
+        message = Message(role="user", content=[TextPart(text=text), *images] if images else text)
         reply = await calls.generate(self.models[0], [message], self._settings)
         if self._config.logprobs:
             return _from_logprobs(reply)

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.records import Item, Message, Record, Source, Stop, Usage
+from harness.plugins.reads import Reads
+from harness.records import Item, Message, Record, Source, Stop, ToolCall, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,13 +20,26 @@ class Request:
 
 
 class Reply(Record):
-    text: str
-    """The answer alone: reasoning has been taken out."""
+    """What a system returns. Your own function may return one, to hand its graders more than text.
+
+    >>> Reply(text="In Lima.", context=["Lima is the capital of Peru."], data={"sources": ["peru"]}).data
+    {'sources': ['peru']}
+    """
+
+    text: str = ""
+    """The answer alone: reasoning has been taken out. Left empty beside `data`, it is that as JSON."""
     reasoning: str | None = None
     stop: Stop = "end"
     usage: Usage | None = None
     logprobs: dict[str, float] | None = None
     """The likeliest first tokens, when `top_logprobs` was asked for."""
+    data: Any = None
+    """Anything that can be written as JSON, such as a dict, a dataclass or a pydantic model."""
+    context: Sequence[Any] | None = None
+    """The passages that were retrieved: texts, or objects such as {"id": ..., "text": ...}."""
+    tool_calls: Sequence[ToolCall] | None = None
+    trace: Sequence[Message] | None = None
+    """The turns that led to the answer."""
 
 
 class Model:
@@ -42,6 +56,9 @@ class Model:
 
     reads_item: bool = False
     """Whether a reply can depend on more of the item than the messages, so the cache must know it all."""
+
+    reads: Reads | None = None
+    """The files that it has read, if it is a user's function."""
 
     remote: bool = False
     """Set when its calls are made on other machines, so that `check` asks for no key on this one."""

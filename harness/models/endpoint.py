@@ -74,7 +74,7 @@ class EndpointModel(Model):
     def _payload(self, request: Request) -> dict[str, Any]:
         if reserved := _RESERVED.intersection(request.settings):
             raise ServiceError(f'"{min(reserved)}" cannot be a setting of {self._name}. Remove it.')
-        messages = [{"role": message.role, "content": message.content} for message in request.messages]
+        messages = [message.to_chat() for message in request.messages]
         payload = {"model": self._name, "messages": messages, **request.settings}
         if "top_logprobs" in payload:
             payload.setdefault("logprobs", True)

@@ -1,27 +1,38 @@
 """The user's own application as a model: `py:module:function`, or any callable."""
 
 import inspect
+import json
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from harness.errors import CallError, InputError, ServiceError, unknown
 from harness.models.base import Model, Reply, Request
 from harness.models.invoke import invoke
-from harness.models.keys import load_env
-from harness.models.replies import build_reply
-from harness.plugins import fingerprint, load_file, load_module
+from harness.models.keys import load_env, scrub
+from harness.models.replies import LARGEST_REPLY, build_reply, too_large
+from harness.plugins import identify, load_file, load_module
 from harness.records import Source
 
 _OFFERED = ("messages", "item", "sample")
 
 
-def find_function(spec: str) -> Callable[..., object]:
+_VERSION = 2
+"""Replies logged by version 1 have no record of the files behind them, so they are asked for again."""
+
+
+def find_function(spec: str) -> tuple[Callable[..., object], ModuleType]:
+    """The function, and the module in which it was named."""
     place, _, name = spec.removeprefix("py:").rpartition(":")
     if not place or not name:
         raise InputError(f'"{spec}" names no function. Write py:MODULE:FUNCTION, such as py:app:answer.')
     load_env()
-    found: Any = load_file(Path(place)) if place.endswith(".py") else load_module(place)
+    home = load_file(Path(place)) if place.endswith(".py") else load_module(place)
+    found: Any = home
     for part in name.split("."):
         if not hasattr(found, part):
             known = [key for key in dir(found) if key[0] != "_" and callable(getattr(found, key, None))]
@@ -29,15 +40,16 @@ def find_function(spec: str) -> Callable[..., object]:
         found = getattr(found, part)
     if not callable(found):
         raise InputError(f"{spec} is a {type(found).__name__}. Name a function that takes the prompt.")
-    return found  # type: ignore[no-any-return]
+    return found, home
 
 
 class FunctionModel(Model):
-    def __init__(self, function: Callable[..., object]) -> None:
+    def __init__(self, function: Callable[..., object], home: ModuleType | None = None) -> None:
         inner = getattr(function, "func", function)
         name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
-        definition = {"function": name, "source": fingerprint(function)}
-        self.source = Source(name=name, definition=definition, models=[name])
+        fingerprint, self.reads = identify(function, home)
+        definition = {"function": name, "source": fingerprint}
+        self.source = Source(name=name, definition=definition, models=[name], version=_VERSION)
         self._function = function
         try:
             parameters = list(inspect.signature(function).parameters.values())
@@ -55,18 +67,45 @@ class FunctionModel(Model):
         self.reads_item = "item" in self._named
 
     async def generate(self, request: Request) -> Reply:
-        prompt = next((m.content for m in reversed(request.messages) if m.role == "user"), "")
+        prompt = next((m.text for m in reversed(request.messages) if m.role == "user"), "")
         arguments = [prompt] if self._takes_prompt else []
         result = await invoke(self._function, *arguments, **self._keywords(request))
         if isinstance(result, str):
             return build_reply(result)
         if isinstance(result, Reply):
-            logprobs = (result.logprobs or {}).items()
-            return build_reply(result.text, result.reasoning, result.stop, result.usage, logprobs)
-        raise CallError(f"{self.source.name} returned {type(result).__name__}. Return the reply as a str.")
+            return self._checked(result)
+        if isinstance(result, dict | BaseModel):
+            return self._checked(Reply(data=result))
+        raise CallError(
+            f"{self.source.name} returned {type(result).__name__}. "
+            "Return the reply as a str, a dict, a pydantic model or a harness.Reply."
+        )
+
+    def _checked(self, given: Reply) -> Reply:
+        """With its structure as plain JSON, which is how the log will give it to a later grader."""
+        try:
+            text = json.dumps(
+                to_jsonable_python(
+                    [given.data, given.context, given.tool_calls, given.trace], fallback=_plain
+                )
+            )
+            data, context, tool_calls, trace = json.loads(text, parse_constant=lambda _: None)
+        except (ValueError, TypeError, RecursionError) as error:
+            raise CallError(
+                scrub(f"{self.source.name} returned what cannot be written as JSON: {error}")
+            ) from None
+        if len(text) > LARGEST_REPLY:
+            raise too_large()
+        logprobs = (given.logprobs or {}).items()
+        reply = dict(build_reply(given.text, given.reasoning, given.stop, given.usage, logprobs))
+        if data is not None and not given.text:
+            reply["text"] = json.dumps(data, ensure_ascii=False)
+        if reply["text"].strip() or tool_calls:
+            reply["stop"] = given.stop
+        return Reply(**reply | {"data": data, "context": context, "tool_calls": tool_calls, "trace": trace})
 
     def _keywords(self, request: Request) -> dict[str, object]:
-        messages = [{"role": message.role, "content": message.content} for message in request.messages]
+        messages = [message.to_chat() for message in request.messages]
         offered = {"messages": messages, "item": request.item, "sample": request.sample}
         keywords = {
             key: value for key, value in request.settings.items() if self._takes_any or key in self._named
@@ -78,3 +117,10 @@ class FunctionModel(Model):
                 f"Give it a default, or add --set {min(missing)}=VALUE."
             )
         return keywords
+
+
+def _plain(value: Any) -> object:
+    """An array or number of numpy's. The text of any other object could hold an address, or a key."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"it holds a {type(value).__name__}. Turn that into text, numbers, lists or dicts.")
+    return value.tolist()

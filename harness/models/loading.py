@@ -24,7 +24,7 @@ def load_model(spec: str | Callable[..., object], options: TableOptions = TableO
     if callable(spec) or spec.startswith("py:"):
         from harness.models.function import FunctionModel, find_function
 
-        return FunctionModel(spec if callable(spec) else find_function(spec))
+        return FunctionModel(spec) if callable(spec) else FunctionModel(*find_function(spec))
     if spec.startswith("replay:"):
         from harness.models.replay import ReplayModel
 

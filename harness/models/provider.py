@@ -17,7 +17,7 @@ from harness.models.failures import classify, filtered, unreachable
 from harness.models.keys import hide_echo, load_env, scrub, without_credentials
 from harness.models.replies import build_reply, read_usage
 from harness.plugins import explain
-from harness.records import Item, Message, Source, Stop, digest
+from harness.records import ImagePart, Item, Message, Source, Stop, digest
 
 if TYPE_CHECKING:
     from inspect_ai import model as inspect
@@ -161,17 +161,36 @@ def inspect_config(spec: str, settings: Mapping[str, Any]) -> inspect.GenerateCo
 
 
 def inspect_message(message: Message) -> inspect.ChatMessage:
-    from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessageTool, ChatMessageUser
+    from inspect_ai import model
+    from inspect_ai.tool import ToolCall
 
+    content: str | list[model.Content] = (
+        message.content
+        if isinstance(message.content, str)
+        else [
+            model.ContentImage(image=part.image_url.url, detail=part.image_url.detail or "auto")
+            if isinstance(part, ImagePart)
+            else model.ContentText(text=part.text)
+            for part in message.content
+        ]
+    )
     match message.role:
         case "system":
-            return ChatMessageSystem(content=message.content)
+            return model.ChatMessageSystem(content=content)
         case "assistant":
-            return ChatMessageAssistant(content=message.content)
+            calls = [
+                ToolCall(
+                    c.id or c.name,
+                    c.name,
+                    c.arguments if isinstance(c.arguments, dict) else {"value": c.arguments},
+                )
+                for c in message.tool_calls or ()
+            ]
+            return model.ChatMessageAssistant(content=content, tool_calls=calls or None)
         case "tool":
-            return ChatMessageTool(content=message.content)
+            return model.ChatMessageTool(content=content, tool_call_id=message.tool_call_id)
         case "user":
-            return ChatMessageUser(content=message.content)
+            return model.ChatMessageUser(content=content)
 
 
 def _read_output(output: inspect.ModelOutput, key: str | None) -> Reply:

@@ -69,5 +69,5 @@ def _plain(text: str) -> str:
 
 def _same_question(recorded: str, item: Item[Any]) -> bool:
     """A recorded input may be the whole prompt, or only the last turn of a chat."""
-    asked = item.input if isinstance(item.input, str) else item.input[-1].content
+    asked = item.input if isinstance(item.input, str) else item.input[-1].text
     return _plain(asked) in _plain(recorded) or _plain(recorded) in _plain(item.question)

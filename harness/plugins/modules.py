@@ -4,7 +4,7 @@ import ast
 import hashlib
 import importlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from harness.errors import HarnessError, InputError
 from harness.plugins.faults import describe_error, is_users_file
+from harness.plugins.reads import forget, memory_is_stale, watching
 
 T = TypeVar("T")
 
@@ -26,8 +27,8 @@ def load_file(path: Path) -> ModuleType:
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(file)
     add_project_to_path()
+    forget(file)
     with _importing_from(file.parent):
-        # Compiled from source: a cached .pyc misses an edit made within the same second.
         loading(str(path), lambda: exec(compile(file.read_bytes(), file, "exec"), vars(module)))
     return module
 
@@ -35,28 +36,44 @@ def load_file(path: Path) -> ModuleType:
 @contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
     """Python keeps a module by its name alone, which would serve an edited helper, or another folder's."""
-    if any(_is_stale(name, folder) for name in _helpers):
+    if any(_is_stale(name, folder) for name in _helpers) or memory_is_stale():
         while _helpers:
-            sys.modules.pop(_helpers.popitem()[0], None)
-    known = set(sys.modules)
+            name, (file, _) = _helpers.popitem()
+            sys.modules.pop(name, None)
+            forget(file)
+        importlib.invalidate_caches()
     # Last, so that scorers/rouge.py can import the rouge that is installed.
     if added := str(folder) not in sys.path:
         sys.path.append(str(folder))
+    known, caching = set(sys.modules), sys.dont_write_bytecode
+    sys.dont_write_bytecode = True  # A cached .pyc misses an edit made within the same second.
     try:
-        yield
+        with watching():
+            yield
     finally:
+        sys.dont_write_bytecode = caching
         if added:
             sys.path.remove(str(folder))
-        for name in sys.modules.keys() - known:
-            file = getattr(sys.modules[name], "__file__", None)
-            if file and is_users_file(file) and not name.startswith("harness_user_"):
-                _helpers[name] = Path(file), _source(Path(file))
+        note_imports(known)
+
+
+def note_imports(known: Collection[str]) -> None:
+    """Remember the user's modules that were imported besides those `known`, to run them afresh once edited."""
+    for name in sys.modules.keys() - known:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        if file and is_users_file(file) and not name.startswith("harness_user_"):
+            _helpers[name] = Path(file).resolve(), _source(Path(file))
+
+
+def was_loaded(module: ModuleType | None) -> bool:
+    """Whether this program imported it, and so saw the files that it read."""
+    return module is not None and (module.__name__.startswith("harness_user_") or module.__name__ in _helpers)
 
 
 def _is_stale(helper: str, folder: Path) -> bool:
     path, source = _helpers[helper]
     meant = module_file(Path.cwd(), helper) or module_file(folder, helper) or path
-    return meant != path or _source(path) != source
+    return meant.resolve() != path or _source(path) != source
 
 
 def _source(path: Path) -> bytes | None:
@@ -78,7 +95,8 @@ def module_file(folder: Path, name: str) -> Path | None:
 def load_module(name: str) -> ModuleType:
     """Import a user's module by its dotted name."""
     add_project_to_path()
-    return loading(name, lambda: importlib.import_module(name))
+    with _importing_from(Path.cwd()):
+        return loading(name, lambda: importlib.import_module(name))
 
 
 def add_project_to_path() -> None:

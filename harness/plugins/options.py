@@ -1,5 +1,6 @@
 """A plugin's options, as in `NAME:key=value`."""
 
+import functools
 import inspect
 import re
 from collections.abc import Callable, Mapping
@@ -55,3 +56,19 @@ def check_options(owner: str, options: Mapping[str, Any], function: Callable[...
 
 def is_constant(value: object) -> bool:
     return isinstance(value, str | int | float)
+
+
+def without(function: Callable[..., Any], *ours: str) -> Callable[..., Any]:
+    """A function's signature less the parameters that are ours to fill, so that none is taken for an option."""
+    signature = inspect.signature(function)
+    kept = [one for one in signature.parameters.values() if one.name not in ours]
+    stand_in = functools.wraps(function)(lambda: None)
+    stand_in.__annotations__ = {
+        k: v for k, v in getattr(function, "__annotations__", {}).items() if k not in ours
+    }
+    vars(stand_in)["__signature__"] = signature.replace(parameters=kept)
+    return stand_in
+
+
+def names_option(text: str, name: str) -> bool:
+    return re.search(rf"(?:^|,\s*){name}=", text) is not None

@@ -56,14 +56,21 @@ class Registry(Generic[T]):
         installed = entry_points(group=f"harness.{self.folder}").names
         return sorted({*self._plugins, *files, *dict(self._in_project()), *installed})
 
+    def is_in(self, path: Path) -> bool:
+        """Whether a file defines a plugin of this kind."""
+        return any(self._defined_in(path))
+
     def _in_project(self) -> Iterator[tuple[str, Path]]:
-        """The plugins in the project's files, found without running any."""
-        for path in sorted(Path(self.folder).glob("[!_]*.py")):
-            for node in syntax(path).body:
-                for decorator in getattr(node, "decorator_list", ()):
-                    if ast.unparse(getattr(decorator, "func", decorator)).rpartition(".")[2] == self._kind:
-                        given = {word.arg: word.value for word in getattr(decorator, "keywords", ())}
-                        yield getattr(given.get("name"), "value", vars(node)["name"]), path
+        paths = sorted(Path(self.folder).glob("[!_]*.py"))
+        return ((name, path) for path in paths for name in self._defined_in(path))
+
+    def _defined_in(self, path: Path) -> Iterator[str]:
+        """The plugins in a file, found without running it."""
+        for node in syntax(path).body:
+            for decorator in getattr(node, "decorator_list", ()):
+                if ast.unparse(getattr(decorator, "func", decorator)).rpartition(".")[2] == self._kind:
+                    given = {word.arg: word.value for word in getattr(decorator, "keywords", ())}
+                    yield getattr(given.get("name"), "value", vars(node)["name"])
 
     def _choose(self, name: str, place: str, load: Callable[[], object]) -> T:
         """The plugin of that name in a module, or else its only one."""

@@ -53,3 +53,17 @@ class ItemType:
             return self._type.model_validate(item.model_dump())
         except ValidationError as error:
             raise InputError(f"{explain(error)}. Mend the item, or the plugin's type for it.") from None
+
+
+def takes_sample(function: Callable[..., object]) -> bool:
+    """Whether a grader asks for the whole sample, after the item and the output.
+
+    A `sample` with a default of its own, other than None, is an option like any other.
+    """
+    parameters = inspect.signature(function).parameters
+    sample = parameters.get("sample")
+    return (
+        sample is not None
+        and list(parameters).index("sample") > 1
+        and (sample.default is sample.empty or sample.default is None)
+    )

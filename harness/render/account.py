@@ -7,7 +7,6 @@ from harness.analysis.compare.result import Comparison, Finding, Rule
 from harness.analysis.result import Result
 from harness.analysis.units import Units, count
 from harness.render.blocks import Block, Facts, Heading, Quote, Table
-from harness.render.figures import is_corrected
 from harness.store.ledger import Entry
 from harness.store.runs import Run
 
@@ -16,7 +15,7 @@ Fact = tuple[str, str]
 
 def established(result: Comparison) -> str:
     candidate, baseline = result.candidate.name, result.baseline.name
-    labels = is_corrected(result)
+    labels = result.is_corrected
     basis = f"On {result.task}" + (
         ", as corrected by labels" if labels else ", in the judge's opinion" if result.judges else ""
     )

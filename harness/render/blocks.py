@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.analysis.result import Remedy
 from harness.render.plots import Plot
 
 Tone = Literal["good", "bad", "neutral", "caution"]
@@ -28,6 +29,8 @@ class Heading:
 class Paragraph:
     text: str
     quiet: bool = False
+    command: str | None = None
+    """One to run, set off after the text."""
 
 
 @dataclass(frozen=True)
@@ -111,10 +114,11 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
 
 
-def split_command(text: str) -> tuple[str, str]:
-    """A sentence, and the command that a colon and two spaces set off at its end."""
-    sentence, _, command = text.partition(":  ")
-    return sentence + ":" * bool(command), command
+def next_step(remedy: Remedy | None) -> list[Paragraph]:
+    if remedy is None:
+        return []
+    colon = ":" if remedy.message and remedy.command else ""
+    return [Paragraph(f"Next: {remedy.message}{colon}".strip(), command=remedy.command)]
 
 
 def figures_in(blocks: Sequence[Block]) -> Iterator[Figure]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import singledispatch
 
-from harness.analysis.compare.result import Comparison, Finding
+from harness.analysis.compare.result import Finding
 from harness.analysis.curves import Curve
 from harness.analysis.diagnose.result import Checkpoints, Diagnosis, Slices
 from harness.analysis.leaderboard.result import Leaderboard
@@ -24,18 +24,12 @@ def plots(result: Result) -> list[Block]:
     return []
 
 
-def is_corrected(finding: Finding) -> bool:
-    """Whether labels correct the tested difference. In a mixed task they belong to a kind, not the whole."""
-    kinds = finding.kinds.values() if isinstance(finding, Comparison) else ()
-    return any(part.labels and part.labels.difference for part in (finding, *kinds))
-
-
 def difference(finding: Finding, margin: float | None, title: str = "") -> list[Figure]:
     """The tested figure, with what each check makes of it."""
     if (tested := finding.difference) is None:
         return []
     length, labels, failures = finding.length, finding.labels, finding.failures
-    corrected = is_corrected(finding)
+    corrected = finding.is_corrected
     candidates = {
         "Raw" if length or labels or failures or corrected else "Difference": finding.raw_difference,
         "Length-controlled": length and length.difference,

@@ -8,7 +8,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from harness.render import svg
-from harness.render.blocks import MENTION, Block, Part, clip, split_command, visible
+from harness.render.blocks import MENTION, Block, Part, clip, visible
 
 STYLES = ("colours", "blocks", "plots")
 """Every rule in these applies only inside an element of the class "harness"."""
@@ -35,7 +35,6 @@ def environment(*loaders: PackageLoader) -> Environment:
     templates.filters |= {
         "kind": lambda block: type(block).__name__,
         "plot": lambda figure: Markup(svg.draw(figure)),
-        "split_command": split_command,
         "split_mentions": re.compile(MENTION).split,
         "pieces": pieces,
         "clip": clip,

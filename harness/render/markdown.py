@@ -18,7 +18,6 @@ from harness.render.blocks import (
     Table,
     Tiles,
     one_line,
-    split_command,
     visible,
 )
 from harness.render.plots import Bars, Forest, Matrix
@@ -53,9 +52,8 @@ def _block(block: Block, images: Images) -> str:
             return f"> **{_inline(word.upper())}** {_inline(text)}"
         case Heading(text):
             return f"### {_inline(text)}"
-        case Paragraph(text):
-            sentence, command = split_command(text)
-            return _start(sentence) + (f"\n\n{_fenced(command)}" if command else "")
+        case Paragraph(text, _, command):
+            return _start(text) + (f"\n\n{_fenced(command)}" if command else "")
         case Facts(rows):
             return "\n".join(f"- {_named(name, text)}" for name, text in rows)
         case Tiles(tiles):

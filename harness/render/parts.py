@@ -9,7 +9,18 @@ from harness.analysis.compare.result import Comparison, Finding, Side
 from harness.analysis.result import Result
 from harness.analysis.units import Units, p_text
 from harness.render import account, audit_figures, figures
-from harness.render.blocks import Block, Facts, Figure, Heading, Headline, Paragraph, Part, Tiles, figures_in
+from harness.render.blocks import (
+    Block,
+    Facts,
+    Figure,
+    Heading,
+    Headline,
+    Paragraph,
+    Part,
+    Tiles,
+    figures_in,
+    next_step,
+)
 from harness.render.present import comparison, present
 from harness.render.present.runs import details, scores, when
 from harness.render.rows import examples
@@ -30,11 +41,15 @@ def illustrated(result: Result) -> list[Block]:
     return [*blocks[:answer], *figures.plots(result), *blocks[answer:]]
 
 
-def entry_part(entry: Entry, items: PairListing | str | None = None) -> Part:
+def entry_part(entry: Entry, items: PairListing | str | None = None, *, with_next_step: bool = True) -> Part:
     """`items` are a verdict's, or else the reason why they cannot be read."""
     result = recorded_result(entry)
     listing = items if isinstance(items, PairListing) else None
-    blocks = list(_verdict(result, items)) if isinstance(result, Comparison) else illustrated(result)
+    blocks = (
+        list(_verdict(result, items, with_next_step))
+        if isinstance(result, Comparison)
+        else illustrated(result)
+    )
     blocks += account.limits(result)
     blocks += account.reproduction(entry, result, listing.runs if listing else [])
     return Part(entry.id, entry.summary, about(entry), blocks)
@@ -45,9 +60,13 @@ def about(entry: Entry) -> list[str]:
     return [f"{entry.kind} {entry.id}", f"{when(entry.created)} UTC", *simulated, *filter(None, [entry.note])]
 
 
-def _verdict(result: Comparison, items: PairListing | str | None) -> Iterator[Block]:
+def _verdict(result: Comparison, items: PairListing | str | None, with_next_step: bool) -> Iterator[Block]:
     yield comparison.headline(result)
+    yield from comparison.measures(result)
     yield from comparison.closing(result)
+    yield from next_step(result.step if with_next_step else None)
+    if attempt := comparison.attempts(result):
+        yield Paragraph(f"This is {attempt}.", quiet=True)
     if isinstance(items, str):
         yield Headline("items unavailable", items, "caution")
     yield Heading("What was established")
@@ -62,7 +81,7 @@ def _verdict(result: Comparison, items: PairListing | str | None) -> Iterator[Bl
         yield Heading(f"{kind.capitalize()} items")
         yield comparison.headline(finding)
         yield from figures.difference(finding, result.rule.margin, f"{kind.capitalize()} items on their own")
-        yield Facts([*comparison.figures(finding), *comparison.checks(finding, False)])
+        yield Facts([*comparison.figures(finding), *comparison.checks(finding)])
     if isinstance(items, PairListing) and (plot := figures.forest(items.slices, bool(result.win_rate))):
         yield Heading("Slices")
         yield from plot
@@ -78,7 +97,7 @@ def _besides_scores(finding: Finding) -> list[tuple[str, str]]:
 
 def _tiles(finding: Finding) -> Tiles:
     units = Units.of(finding.bounds)
-    corrected, withheld = figures.is_corrected(finding), finding.verdict == "withheld"
+    corrected, withheld = finding.is_corrected, finding.verdict == "withheld"
 
     def side(role: str, each: Side) -> tuple[str, str, str]:
         done = f"{each.scored:,}/{each.total:,} {'pairs judged' if finding.win_rate else 'scored'}"

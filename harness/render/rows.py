@@ -55,7 +55,8 @@ def examples(listing: Listing) -> Iterator[Block]:
     choice = "the widest disagreements each way" if "won" in groups else "the first ones"
     yield Paragraph(
         f"Of {count(len(listing.ids), 'item')}: {tally}. Below are {choice}, which are no random draw. "
-        "To read them all:  harness view"
+        "To read them all:",
+        command="harness view",
     )
     if not replied:
         yield _scores(listing, rows)

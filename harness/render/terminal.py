@@ -20,7 +20,6 @@ from harness.render.blocks import (
     Table,
     clip,
     one_line,
-    split_command,
     visible,
 )
 
@@ -56,8 +55,8 @@ def _lines(block: Block, width: int) -> Iterator[list[Span]]:
             yield from _hanging((f"{one_line(word).upper()}  ", _STYLES[tone]), text, width)
         case Heading(text):
             yield [(one_line(text), "bold underline")]
-        case Paragraph(text, quiet):
-            yield from _hanging(("", ""), text, width, "dim" * quiet)
+        case Paragraph(text, quiet, command):
+            yield from _hanging(("", ""), text, width, "dim" * quiet, one_line(command or ""))
         case Facts(rows):
             size = max((cell_len(one_line(name)) for name, _ in rows), default=0)
             for name, text in rows:
@@ -70,13 +69,12 @@ def _lines(block: Block, width: int) -> Iterator[list[Span]]:
             yield from ([("  | ", "dim"), (line, "")] for line in visible(text).split("\n"))
 
 
-def _hanging(lead: Span, text: str, width: int, style: str = "") -> Iterator[list[Span]]:
+def _hanging(lead: Span, text: str, width: int, style: str = "", command: str = "") -> Iterator[list[Span]]:
     indent = cell_len(lead[0])
-    # A command must stay on one line to be copied.
-    sentence, command = split_command(one_line(text))
     lines = textwrap.wrap(
-        sentence, max(width - indent, 30), break_long_words=False, break_on_hyphens=False
+        one_line(text), max(width - indent, 30), break_long_words=False, break_on_hyphens=False
     ) or [""]
+    # A command must stay on one line to be copied.
     if command and indent + len(lines[-1]) + len(command) + 2 > width:
         lines.append("")
     for number, line in enumerate(lines, 1):

@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 from harness.errors import BudgetSpent, CallError, ServiceError
 from harness.models.base import Model, Reply, Request
 from harness.models.failures import Unreachable
-from harness.records import digest
+from harness.records import digest, now
 from harness.runner.budget import Budget, Limits
 from harness.runner.executors import Executor, LocalExecutor
 from harness.runner.pacing import Lane, Pacer, backoff
@@ -27,23 +27,23 @@ class TimedReply:
     cached: bool
     key: str | None
     """Its place in the cache; None if it is not to be cached."""
+    created: str | None
+    """When it was made; None for a cached reply of unknown age."""
 
 
 class Caller:
-    """Makes the calls of one command. `fresh` ignores the cached replies, and replaces them."""
+    """Makes the calls of one command."""
 
     def __init__(
         self,
         limits: Limits,
         cache: ReplyCache | None,
         executor: Executor = LocalExecutor(),  # noqa: B008
-        fresh: bool = False,
     ) -> None:
         self.limits = limits
         self.reused = 0
         self._cache = cache
         self._executor = executor
-        self._fresh = fresh
         self._budget = Budget(limits)
         self._pacer = Pacer(limits.concurrency)
         # Apart from the models' places, because a function may itself wait for a model.
@@ -86,10 +86,13 @@ class Caller:
     def is_cached(self, model: Model, request: Request) -> bool:
         return self._recall(self._key(model, request)) is not None
 
-    async def generate(self, model: Model, request: Request) -> TimedReply:
-        """Raises `CallError` once the retries are spent; `ServiceError` or `BudgetSpent` to stop the run."""
+    async def generate(self, model: Model, request: Request, *, fresh: bool = False) -> TimedReply:
+        """`fresh` ignores the cached reply, and replaces it.
+
+        Raises `CallError` once the retries are spent; `ServiceError` or `BudgetSpent` to stop the run.
+        """
         key = self._key(model, request)
-        if answer := self._recall(key):
+        if not fresh and (answer := self._recall(key)):
             self.reused += 1
             return answer
         try:
@@ -99,12 +102,16 @@ class Caller:
                 self._fatal = self._fatal or str(error)
             self._pacer.stopped.set()
             raise
-        return TimedReply(reply, seconds, cached=False, key=key)
+        # The cache cannot tell whether a function's files have changed, so only the logs keep such a reply.
+        has_read_files = bool(model.reads and model.reads.files)
+        return TimedReply(reply, seconds, False, None if has_read_files else key, now())
 
     def keep(self, answer: TimedReply) -> None:
         """Cache an answer. This is a step of its own, since an unreadable judgment must be asked again."""
         if self._cache and answer.key and not answer.cached:
-            self._cache.put(answer.key, [answer.reply.model_dump(exclude_defaults=True), answer.seconds])
+            self._cache.put(
+                answer.key, [answer.reply.model_dump(exclude_defaults=True), answer.seconds, answer.created]
+            )
 
     async def run(
         self, function: Callable[..., T | Awaitable[T]], *arguments: object, timed: bool = True
@@ -181,7 +188,9 @@ class Caller:
     def _identity(self, model: Model) -> str:
         """What defines a model. A system and a judge that are the same model share a lane."""
         if model not in self._models:
-            identity = self._models[model] = digest([model.source.name, model.source.definition], 32)
+            source = model.source
+            version = [source.version] * (source.version > 1)
+            identity = self._models[model] = digest([source.name, source.definition, *version], 32)
             rpm, max_cost = (self.limits.rpm, self.limits.max_cost) if model.billed else (None, None)
             self._lanes.setdefault(identity, Lane(self._pacer, rpm, cautious=max_cost is not None))
         return self._models[model]
@@ -189,7 +198,7 @@ class Caller:
     def _key(self, model: Model, request: Request) -> str | None:
         if not (self._cache and model.billed):
             return None
-        messages = [(message.role, message.content) for message in request.messages]
+        messages = [tuple(message.to_chat().values()) for message in request.messages]
         item = request.item.model_dump() if model.reads_item else request.item.id
         parts = [
             self._identity(model),
@@ -202,10 +211,12 @@ class Caller:
         return digest(parts, 32)
 
     def _recall(self, key: str | None) -> TimedReply | None:
-        if self._fresh or not (self._cache and key) or (value := self._cache.get(key)) is None:
+        if not (self._cache and key) or (value := self._cache.get(key)) is None:
             return None
         try:
-            reply, seconds = value
-            return TimedReply(Reply.model_validate(reply), float(seconds), cached=True, key=key)
+            reply, seconds, *created = value
+            return TimedReply(
+                Reply.model_validate(reply), float(seconds), True, key, str(created[0]) if created else None
+            )
         except (TypeError, ValueError):
             return None

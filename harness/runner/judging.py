@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -12,7 +13,8 @@ from harness.judges.base import Case, Judge, Opinion
 from harness.judges.parsing import explain_unread
 from harness.models.base import Model, Reply, Request
 from harness.models.invoke import invoke
-from harness.records import Item, Judgment, Message, Order, Probe, Usage, Winner
+from harness.plugins.reads import watching
+from harness.records import Item, Judgment, Message, Order, Probe, Sample, Usage, Winner
 from harness.runner.calls import Caller, TimedReply
 
 T = TypeVar("T")
@@ -25,34 +27,39 @@ _SLOTS: dict[Order, dict[str, Winner]] = {
 }
 
 
-async def grade(judge: Judge, caller: Caller, item: Item[Any], sample: int, output: str) -> Judgment:
-    return await _consult(judge, caller, Case(item, (output,), sample), None, None)
+async def grade(
+    judge: Judge, caller: Caller, item: Item[Any], sample: Sample, *, fresh: bool = False
+) -> Judgment:
+    return await _consult(judge, _CaseCalls(caller, _case(item, (sample,)), fresh), None, None)
 
 
 async def prefer(
     judge: Judge,
     caller: Caller,
     item: Item[Any],
-    sample: int,
-    outputs: tuple[str, str],
+    samples: tuple[Sample, Sample],
     order: Order,
     probe: Probe | None = None,
+    *,
+    fresh: bool = False,
 ) -> Judgment:
-    """Show the baseline's and the candidate's output in one order."""
+    """Show the baseline's and the candidate's reply in one order."""
     swapped = order == "candidate_first"
-    return await _consult(
-        judge, caller, Case(item, outputs[::-1] if swapped else outputs, sample, swapped), order, probe
-    )
+    case = _case(item, samples[::-1] if swapped else samples, swapped)
+    return await _consult(judge, _CaseCalls(caller, case, fresh), order, probe)
 
 
-async def _consult(
-    judge: Judge, caller: Caller, case: Case, order: Order | None, probe: Probe | None
-) -> Judgment:
-    calls = _CaseCalls(caller, case)
+def _case(item: Item[Any], samples: tuple[Sample, ...], swapped: bool = False) -> Case:
+    return Case(item, tuple(sample.output or "" for sample in samples), samples[0].sample, swapped, samples)
+
+
+async def _consult(judge: Judge, calls: "_CaseCalls", order: Order | None, probe: Probe | None) -> Judgment:
+    caller, case = calls.caller, calls.case
     started = time.perf_counter()
     outcome: dict[str, Any]
     try:
-        opinion = await judge.consider(case, calls)
+        with watching(*judge.reads) if judge.reads else nullcontext():
+            opinion = await judge.consider(case, calls)
         outcome = {"text": opinion.text, **_interpret(opinion, order)}
     except CallError as error:
         outcome = {"status": error.status, "error": str(error)}
@@ -102,6 +109,7 @@ def _total(usages: Sequence[Usage | None]) -> Usage | None:
 class _CaseCalls:
     caller: Caller
     case: Case
+    fresh: bool
     answers: list[TimedReply] = field(default_factory=list)
     asked: Counter[object] = field(default_factory=Counter)
     waiting: int = 0
@@ -109,13 +117,15 @@ class _CaseCalls:
 
     async def generate(self, model: Model, messages: Sequence[Message], settings: Mapping[str, Any]) -> Reply:
         # A judge that votes by asking the same thing again must not be handed its first reply each time.
-        question = (model.source.name, *messages)
+        question = (model.source.name, *((message.role, message.text) for message in messages))
         self.asked[question] += 1
         purpose = f"judge {self.case.swapped:d} {self.asked[question]}"
         self._wait(+1)
         try:
             answer = await self.caller.generate(
-                model, Request(messages, self.case.item, self.case.sample, settings, purpose)
+                model,
+                Request(messages, self.case.item, self.case.sample, settings, purpose),
+                fresh=self.fresh,
             )
         finally:
             self._wait(-1)

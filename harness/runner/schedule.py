@@ -1,11 +1,13 @@
 """Working through items, a bounded number at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from typing import Any
 
+from harness.errors import BudgetSpent
 from harness.records import Item
-from harness.runner.work import together
+
+_GRACE_SECONDS = 1.0
 
 Finished = Callable[[str], bool]
 """Told each item's id once it and every item before it are complete. Returns whether to stop."""
@@ -42,3 +44,30 @@ async def schedule(
                 await asyncio.sleep(0)
 
     await together([worker() for _ in range(width)])
+
+
+async def together(calls: Sequence[Coroutine[Any, Any, None]]) -> None:
+    """Run calls at once. If one raises, the rest may still finish: their replies are paid for.
+
+    After a spent budget they have all the time they need, and after any other error only a moment.
+    """
+    if len(calls) == 1:
+        await calls[0]
+        return
+    tasks = [asyncio.create_task(call) for call in calls]
+    pending, spent = set(tasks), None
+    try:
+        while pending:
+            done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_EXCEPTION)
+            for error in filter(None, (task.exception() for task in done)):
+                if not isinstance(error, BudgetSpent):
+                    await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
+                    raise error
+                spent = error
+    except BaseException:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        raise
+    if spent:
+        raise spent

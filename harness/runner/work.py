@@ -1,25 +1,27 @@
 """The work on one item: reply, grade, judge. Whatever a log already holds is not done again."""
 
-import asyncio
+from collections import Counter
 from collections.abc import Coroutine, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from harness.errors import BudgetSpent, CallError
+from harness.errors import CallError
 from harness.judges.base import Judge
-from harness.models.keys import scrub
-from harness.plugins import describe_error
-from harness.records import Item, Order, Probe, Sample, Score
+from harness.plugins.reads import Reads, watching
+from harness.records import Files, Item, Judgment, Order, Probe, Prompt, Sample, Score
 from harness.runner import judging
 from harness.runner.calls import Caller
+from harness.runner.schedule import together
+from harness.runner.scoring import Scoring, stored_name
 from harness.scorers import Scorer
-from harness.scorers.code import code
-from harness.store.judgings import Judging
-from harness.store.runs import Run
+from harness.store.earlier import EarlierJudgings, EarlierRuns
+from harness.store.judgings import Judging, bound
+from harness.store.log import Log, Reader
+from harness.store.runs import Run, status
 from harness.tasks.grading import Grading
+from harness.tasks.items import plain
 from harness.tasks.systems import ReadySystem
-
-_GRACE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class PendingRun:
     run: Run
     grading: Grading
     system: ReadySystem | None = None
+    earlier: EarlierRuns | None = None
 
     def samples(self, item: Item[Any]) -> int:
         recorded = self.system.model.samples(item) if self.system else None
@@ -44,145 +47,178 @@ class PendingJudging:
     baseline: Run
     candidate: Run
     items: frozenset[str]
+    earlier: EarlierJudgings | None = None
+
+
+def earlier_reply(
+    earlier: EarlierRuns, system: ReadySystem, item: Item[Any], index: int
+) -> tuple[Sample, Files] | None:
+    """A replay or a mock is quicker to ask again."""
+    if not (system.model.billed and earlier.has_replies):
+        return None
+    return earlier.reply(
+        Prompt(item=plain(item), messages=system.messages(item)), index, system.model.reads_item
+    )
 
 
 class Work:
     def __init__(
-        self, caller: Caller, arms: Sequence[PendingRun] = (), contests: Sequence[PendingJudging] = ()
+        self, caller: Caller, runs: Sequence[PendingRun] = (), judgings: Sequence[PendingJudging] = ()
     ) -> None:
         self.caller = caller
-        self.arms = arms
-        self.contests = contests
+        self.runs = runs
+        self.judgings = judgings
         self.failed = 0
         self.resumed = 0
-        # Programs that wait for a core would run into their time limit through no fault of their own.
-        self._cores = asyncio.Semaphore(caller.cores)
+        """Replies and judgments that their own log already held."""
+        self.copied = 0
+        """Those that an earlier log held."""
+        self.old_replies = 0
+        """Replies of a model or function that this command did not ask for."""
+        self.oldest: str | None = None
+        """When the oldest of them was made; empty if that is unknown."""
+        self._scoring = Scoring(caller)
+        self._changes_logged: Counter[tuple[Log, Reads]] = Counter()
+        self._files_copied: set[tuple[Log, int]] = set()
 
     async def complete(self, item: Item[Any]) -> None:
-        await together([self._sample(arm, item, i) for arm in self.arms for i in range(arm.samples(item))])
-        contests = [contest for contest in self.contests if item.id in contest.items]
-        await together([call for contest in contests for call in self._judge_pairs(contest, item)])
+        await together([self._sample(run, item, i) for run in self.runs for i in range(run.samples(item))])
+        judgings = [pending for pending in self.judgings if item.id in pending.items]
+        await together([call for pending in judgings for call in self._judge_pairs(pending, item)])
 
-    async def _sample(self, arm: PendingRun, item: Item[Any], index: int) -> None:
-        summary = arm.run.items[item.id]
-        output = None
-        if summary.replied(index):
-            self.resumed += arm.system is not None
-        elif arm.system is None or (output := await self._reply(arm.run, arm.system, item, index)) is None:
+    async def _sample(self, pending: PendingRun, item: Item[Any], index: int) -> None:
+        run, system, sample = pending.run, pending.system, None
+        if run.items[item.id].replied(index):
+            self.resumed += system is not None
+            if system and system.model.billed:
+                self._count_old(run.oldest)
+        elif system is None or (sample := await self._reply(pending, system, item, index)) is None:
             return
-        sample = summary.sample(index)
-        if summary.kind == "pairwise" or (sample and sample.grade_status == "ok"):
-            return
-        if output is None:
-            output = arm.run.output(item.id, index) or ""
-        grader = arm.grading.grader(item)
-        if isinstance(grader, Scorer):
-            grade = await self._score(grader, item, index, output)
-            arm.run.write(grade)
-            self.failed += grade.status != "ok"
-        else:
-            judgment = await judging.grade(arm.grading.judges["rubric"], self.caller, item, index, output)
-            arm.run.write(judgment)
-            self.failed += judgment.status != "ok"
+        for name, grader in pending.grading.graders(item).items():
+            if not run.is_graded(item.id, index, name):
+                sample = sample or run.sample(item.id, index)
+                assert sample
+                if isinstance(grader, Scorer):
+                    await self._score(run, name, grader, item, sample)
+                else:
+                    await self._grade(pending, name, grader, item, sample)
 
-    async def _reply(self, run: Run, system: ReadySystem, item: Item[Any], index: int) -> str | None:
+    async def _reply(
+        self, pending: PendingRun, system: ReadySystem, item: Item[Any], index: int
+    ) -> Sample | None:
+        run, model, request = pending.run, system.model, system.request(item, index)
+        if found := pending.earlier and earlier_reply(pending.earlier, system, item, index):
+            self._copy(run, *found)
+            self._count_old(found[0].created)
+            return found[0]
+        reads = [model.reads] if model.reads else []
         try:
-            answer = await self.caller.generate(system.model, system.request(item, index))
+            with watching(*reads) if reads else nullcontext():
+                answer = await self.caller.generate(model, request, fresh=run.header.fresh)
         except CallError as error:
-            run.write(Sample(item=item.id, sample=index, status=error.status, error=str(error)))
-            self.failed += 1
+            self._write(run, Sample(item=item.id, sample=index, status=error.status, error=str(error)))
             return None
         reply = answer.reply
-        run.write(
-            Sample(
-                item=item.id,
-                sample=index,
-                output=reply.text,
-                reasoning=reply.reasoning,
-                stop=reply.stop,
-                usage=reply.usage,
-                seconds=answer.seconds and round(answer.seconds, 4),
-                cached=answer.cached,
-            )
+        sample = Sample(
+            item=item.id,
+            sample=index,
+            output=reply.text,
+            reasoning=reply.reasoning,
+            stop=reply.stop,
+            usage=reply.usage,
+            data=reply.data,
+            context=reply.context,
+            tool_calls=reply.tool_calls,
+            trace=reply.trace,
+            seconds=answer.seconds and round(answer.seconds, 4),
+            cached=answer.cached,
+            created=answer.created if answer.cached else None,
         )
+        self._write(run, sample, reads, "system")
         self.caller.keep(answer)
-        return reply.text
+        if answer.cached:
+            self._count_old(answer.created)
+        return sample
 
-    async def _score(self, scorer: Scorer, item: Item[Any], index: int, output: str) -> Score:
-        try:
-            grade = scorer.read(await self._apply(scorer, scorer.typed(item), output))
-        except CallError as error:
-            return Score(item=item.id, sample=index, status="error", error=str(error))
-        return Score(item=item.id, sample=index, **vars(grade))
+    async def _score(self, run: Run, name: str, scorer: Scorer, item: Item[Any], sample: Sample) -> None:
+        scores = await self._scoring.scores(name, scorer, item, sample)
+        for score in scores:
+            self._write(run, score, scorer.reads)
+        if name == run.header.primary and status(run.items[item.id], sample.sample) == "missing":
+            error = f'scorer "{scorer.source.name}" gave no "{run.primary}". Return the same keys for every reply.'
+            self._write(
+                run,
+                Score(
+                    item=item.id, sample=sample.sample, status="error", error=error, measure=stored_name(name)
+                ),
+            )
 
-    async def _apply(self, scorer: Scorer, item: Item[Any], output: str) -> object:
-        if scorer.runs_code:
-            # The sandbox keeps its own time limit, and passing that one is a score, not a failure.
-            sandboxed = getattr(scorer.function, "func", None) is code
-            async with self._cores:
-                return await self.caller.run(scorer.function, item, output, timed=not sandboxed)
-        if not scorer.inline:
-            return await self.caller.run(scorer.function, item, output)
-        try:
-            return scorer.function(item, output)
-        except (Exception, SystemExit) as error:
-            raise CallError(scrub(describe_error(error))) from None
+    async def _grade(
+        self, pending: PendingRun, name: str, judge: Judge, item: Item[Any], sample: Sample
+    ) -> None:
+        run, named = pending.run, {"measure": stored_name(name)}
+        if found := pending.earlier and pending.earlier.grade(
+            run, item.id, sample.sample, name, judge.source
+        ):
+            self._copy(run, bound(found[0].model_copy(update=named), [run]), found[1])
+            return
+        judgment = await judging.grade(judge, self.caller, item, sample, fresh=run.header.fresh)
+        self._write(run, bound(judgment.model_copy(update=named), [run]), judge.reads)
 
-    def _judge_pairs(self, contest: PendingJudging, item: Item[Any]) -> list[Coroutine[Any, Any, None]]:
-        baseline, candidate = contest.baseline.items[item.id], contest.candidate.items[item.id]
+    def _judge_pairs(self, pending: PendingJudging, item: Item[Any]) -> list[Coroutine[Any, Any, None]]:
         calls = []
-        for index in range(len(baseline.samples)):
-            if baseline.replied(index) and candidate.replied(index):
-                outputs = (
-                    contest.baseline.output(item.id, index) or "",
-                    contest.candidate.output(item.id, index) or "",
-                )
-                calls += [self.judge(contest, item, index, outputs, order) for order in judging.ORDERS]
+        for index in range(len(pending.baseline.items[item.id].samples)):
+            first, second = (run.sample(item.id, index) for run in (pending.baseline, pending.candidate))
+            if first and second and first.status == second.status == "ok":
+                calls += [self.judge(pending, item, (first, second), order) for order in judging.ORDERS]
         return calls
 
     async def judge(
         self,
-        contest: PendingJudging,
+        pending: PendingJudging,
         item: Item[Any],
-        index: int,
-        outputs: tuple[str, str],
+        samples: tuple[Sample, Sample],
         order: Order,
         probe: Probe | None = None,
     ) -> None:
-        log = contest.log
-        known = (log.probes.get((item.id, probe), {}) if probe else log.pairs.get((item.id, index), {})).get(
-            order
+        log, runs, asked = (
+            pending.log,
+            (pending.baseline, pending.candidate),
+            (item.id, samples[0].sample, order, probe),
         )
-        if known and known.status == "ok":
+        if log.answered(*asked):
             self.resumed += 1
-            return
-        judgment = await judging.prefer(contest.judge, self.caller, item, index, outputs, order, probe)
-        log.write(judgment)
-        self.failed += judgment.status != "ok"
+        elif found := pending.earlier and pending.earlier.judgment(*asked):
+            self._copy(log, bound(found[0], runs), found[1])
+        else:
+            fresh = log.header.fresh
+            judgment = await judging.prefer(
+                pending.judge, self.caller, item, samples, order, probe, fresh=fresh
+            )
+            self._write(log, bound(judgment, runs), pending.judge.reads)
 
+    def _write(
+        self,
+        log: Log,
+        record: Sample | Score | Judgment,
+        reads: Sequence[Reads] = (),
+        reader: Reader = "grader",
+    ) -> None:
+        """Log a record, after any files that were read to make it and that the log does not yet name."""
+        for each in reads:
+            if changes := each.changes[self._changes_logged[log, each] :]:
+                log.write(Files(reader=reader, hashes=dict(changes)))
+                self._changes_logged[log, each] += len(changes)
+        log.write(record)
+        self.failed += record.status != "ok"
 
-async def together(calls: Sequence[Coroutine[Any, Any, None]]) -> None:
-    """Run calls at once. If one raises, the rest may still finish: their replies are paid for.
+    def _copy(self, log: Log, record: Sample | Judgment, files: Files) -> None:
+        if files.hashes and (log, id(files)) not in self._files_copied:
+            self._files_copied.add((log, id(files)))
+            log.write(files)
+        log.write(record)
+        self.copied += 1
 
-    After a spent budget they have all the time they need, and after any other error only a moment.
-    """
-    if len(calls) == 1:
-        await calls[0]
-        return
-    tasks = [asyncio.create_task(call) for call in calls]
-    pending, spent = set(tasks), None
-    try:
-        while pending:
-            done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_EXCEPTION)
-            for error in filter(None, (task.exception() for task in done)):
-                if not isinstance(error, BudgetSpent):
-                    await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
-                    raise error
-                spent = error
-    except BaseException:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-        raise
-    if spent:
-        raise spent
+    def _count_old(self, created: str | None) -> None:
+        self.old_replies += 1
+        self.oldest = (created or "") if self.oldest is None else min(created or "", self.oldest)

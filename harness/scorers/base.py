@@ -2,20 +2,28 @@
 
 import inspect
 import math
+import re
 import reprlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any, TypeVar, overload
 
 from harness.errors import CallError, InputError, unknown
-from harness.plugins import Registry, describe_error, fingerprint, keyword_parameters, parse_options
-from harness.plugins.typed import ItemType, check_order
+from harness.plugins import Registry, describe_error, identify, keyword_parameters, parse_options
+from harness.plugins.options import names_option, without
+from harness.plugins.reads import Reads
+from harness.plugins.typed import ItemType, check_order, takes_sample
 from harness.records import Item, Source
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Bounds = tuple[float, float] | None
+
+VERSION = 1
+"""Of the built-in scorers. Raise it when any reply could get another score: stored replies are then regraded."""
+
+_MEASURE = re.compile(r"[^\s=]([^=\n]{0,98}[^\s=])?")
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,8 @@ class Grade:
     value: float
     extracted: str | None = None
     explanation: str | None = None
+    doubtful: bool = False
+    """The rule could not be sure, and `value` is its best guess."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,7 @@ class _Plugin:
     runs_code: bool = False
 
 
-registry: Registry[_Plugin] = Registry("scorers")
+SCORERS: Registry[_Plugin] = Registry("scorers")
 
 
 @overload
@@ -65,6 +75,13 @@ def scorer(
 ) -> Function | Callable[[Function], Function]:
     """Register `function(item, output, *, option=default)`, which returns a bool, a number or a `Grade`.
 
+    It may also take `sample`, to see all that the system returned, and return a mapping, to give one measure
+    for each key. The first key is then the primary.
+
+    >>> @scorer
+    ... def cited(item, output, sample):
+    ...     return {"cites": item.metadata["source"] in sample.data["sources"], "brief": len(output) < 200}
+
     `bounds` is the range of its scores, or None. `needs` names the item fields that it cannot do without.
     `check(item)` sees each item before any model is called, and raises ValueError to refuse it; it is also
     given any options that it names. An `inline` scorer is quick and never blocks, so it runs without a thread
@@ -81,7 +98,7 @@ def scorer(
 
     def register(function: Function) -> Function:
         plugin = _Plugin(function, bounds, fields, check, inline, runs_code)
-        registry.add(name or _name(function), function, plugin)
+        SCORERS.add(name or _name(function), function, plugin)
         return function
 
     return register if function is None else register(function)
@@ -93,16 +110,22 @@ class Scorer:
     def __init__(self, spec: str | Callable[..., object], plugin: _Plugin, options: dict[str, Any]) -> None:
         self._spec = spec
         self._check = plugin.check and _bind(plugin.check, plugin.function, options)
-        self.function: Callable[[Item[Any], str], Any] = partial(plugin.function, **options)
+        self.function: Callable[..., Any] = partial(plugin.function, **options)
+        self.takes_sample = takes_sample(plugin.function) and "sample" not in options
         self.typed = ItemType(plugin.function).convert
         self.bounds = plugin.bounds
         self.needs = plugin.needs
         self.inline = plugin.inline
         self.runs_code = plugin.runs_code
-        self.source = Source(
-            name=spec if isinstance(spec, str) else _name(spec),
-            definition={"options": options, "fingerprint": fingerprint(plugin.function)},
-        )
+        self.reads: list[Reads] = []
+        name = spec if isinstance(spec, str) else _name(spec)
+        if getattr(plugin.function, "__module__", "").startswith("harness.scorers."):
+            definition = {"options": options, "builtin": _name(plugin.function)}
+            self.source = Source(name=name, definition=definition, version=VERSION)
+        else:
+            fingerprint, reads = identify(plugin.function)
+            self.reads.append(reads)
+            self.source = Source(name=name, definition={"options": options, "fingerprint": fingerprint})
 
     def __reduce__(self) -> tuple[object, ...]:
         # A project's file is no importable module, so another process looks it up again.
@@ -124,8 +147,23 @@ class Scorer:
         except (Exception, SystemExit) as error:
             raise InputError(f"{name} could not check the item: {describe_error(error)}") from error
 
+    def read_all(self, result: Mapping[Any, object]) -> dict[str, Grade | CallError]:
+        """The grade under each key of a mapping that the function returned, or why there is none."""
+        if not result or not all(isinstance(key, str) and is_measure_name(key) for key in result):
+            raise CallError(
+                f'scorer "{self.source.name}" returned {reprlib.repr(result)}. '
+                'Give each measure a short name, as in {"cited": True}.'
+            )
+        grades: dict[str, Grade | CallError] = {}
+        for key, value in result.items():
+            try:
+                grades[key] = self.read(value)
+            except CallError as error:
+                grades[key] = CallError(f"{key}: {error}")
+        return grades
+
     def read(self, result: object) -> Grade:
-        """Turn what the function returned into a grade, or fail: nothing doubtful becomes a score."""
+        """Turn what the function returned into a grade, or fail: nothing unreadable becomes a score."""
         grade = result if isinstance(result, Grade) else None
         value: Any = grade.value if grade else result
         if getattr(value, "shape", None) == ():
@@ -136,7 +174,7 @@ class Scorer:
         elif not low <= float(value) <= high:
             problem = f"Keep scores from {low:g} to {high:g}, or declare other bounds in @scorer."
         elif grade:
-            return Grade(float(value), _text(grade.extracted), _text(grade.explanation))
+            return Grade(float(value), _text(grade.extracted), _text(grade.explanation), bool(grade.doubtful))
         else:
             return Grade(float(value))
         raise CallError(f'scorer "{self.source.name}" returned {reprlib.repr(value)}. {problem}')
@@ -147,22 +185,30 @@ def load_scorer(spec: str | Callable[..., object]) -> Scorer:
     plugin: _Plugin | None
     if isinstance(spec, str):
         name, _, text = spec.partition(":")
-        plugin = registry.find(name)
+        plugin = SCORERS.find(name)
         if plugin is None and name.endswith(".py"):
             raise InputError(f"{name}: no such file. Give the path of the Python file that holds the scorer.")
         if plugin is None:
-            raise InputError(unknown("scorer", name, registry.names()))
+            raise InputError(unknown("scorer", name, SCORERS.names()))
     else:
         name, text = _name(spec), ""
-        declared = registry.declared(spec)
+        declared = SCORERS.declared(spec)
         plugin = replace(declared[1], function=spec) if declared else _Plugin(spec)
-    options = parse_options(f'scorer "{name}"', text, plugin.function)
+    wants_sample = takes_sample(plugin.function) and not names_option(text, "sample")
+    signature = without(plugin.function, "sample") if wants_sample else plugin.function
+    options = parse_options(f'scorer "{name}"', text, signature)
     try:
-        inspect.signature(plugin.function).bind("item", "output", **options)
+        inspect.signature(signature).bind("item", "output", **options)
     except TypeError:
-        raise InputError(f'scorer "{name}" must take (item, output), with any options after a *.') from None
+        raise InputError(
+            f'scorer "{name}" must take (item, output) or (item, output, sample), with any options after a *.'
+        ) from None
     check_order(f'scorer "{name}"', plugin.function, "(item, output)")
     return Scorer(spec, plugin, options)
+
+
+def is_measure_name(text: str) -> bool:
+    return _MEASURE.fullmatch(text) is not None
 
 
 def _bind(

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any, Literal
 
-from harness.records import AMONG_OTHER_WORDS, Item
+from harness.records import Item
 from harness.scorers.base import Grade, load_scorer, scorer
 from harness.scorers.choice import choice
 from harness.scorers.numeric import numeric, target_number
@@ -42,7 +42,7 @@ def short_answer(item: Item, output: str, *, match: Literal["exact", "contains"]
     grade = contains(item, output) if match == "contains" else exact(item, output)
     # "It is Lima" is right and "Not Lima" is wrong. Either rule would misgrade one, so the user chooses.
     if match is None and not grade.value and contains(item, output).value:
-        return Grade(0.0, grade.extracted, AMONG_OTHER_WORDS)
+        return Grade(0.0, grade.extracted, "The reply holds the target among other words.", doubtful=True)
     return grade
 
 

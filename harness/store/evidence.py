@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Literal
 
 from harness.errors import HarnessError
-from harness.records import Record
+from harness.records import Stored
 from harness.store.log import hash_prefix, read_header
 
 State = Literal["intact", "changed", "truncated", "absent", "other"]
 
 
-class Evidence(Record):
+class Evidence(Stored):
     """A file as it stood when an entry was written."""
 
     path: str
@@ -24,9 +24,12 @@ class Evidence(Record):
     lines: str | None = None
     """A short hash of each line of a label file, since a git merge puts other lines between them."""
 
+    def __hash__(self) -> int:
+        return hash((self.path, self.sha256))
+
 
 def line_marks(path: Path, size: int) -> str:
-    return " ".join(map(_mark, path.read_bytes()[:size].splitlines(keepends=True)))
+    return " ".join(map(line_mark, path.read_bytes()[:size].splitlines(keepends=True)))
 
 
 def is_another_log(path: Path, evidence: Evidence) -> bool:
@@ -36,9 +39,8 @@ def is_another_log(path: Path, evidence: Evidence) -> bool:
     return False
 
 
-def examine(root: Path, evidence: Evidence) -> State:
+def examine(path: Path, evidence: Evidence) -> State:
     """A file that has only grown is intact."""
-    path = root / evidence.path
     if not path.is_file():
         return "absent"
     if evidence.sha256 == hash_prefix(path, evidence.bytes) or _holds_its_lines(path, evidence):
@@ -51,10 +53,10 @@ def examine(root: Path, evidence: Evidence) -> State:
 def _holds_its_lines(path: Path, evidence: Evidence) -> bool:
     if evidence.lines is None:
         return False
-    lines = {_mark(line): line for line in path.read_bytes().splitlines(keepends=True)}
+    lines = {line_mark(line): line for line in path.read_bytes().splitlines(keepends=True)}
     recorded = b"".join(lines.get(mark, b"") for mark in evidence.lines.split())
     return hashlib.sha256(recorded).hexdigest() == evidence.sha256
 
 
-def _mark(line: bytes) -> str:
+def line_mark(line: bytes) -> str:
     return hashlib.sha256(line).hexdigest()[:12]

@@ -3,22 +3,26 @@
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Iterable
-from contextlib import ExitStack, asynccontextmanager
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
-from harness.errors import InputError
-from harness.records import JudgingHeader, digest
-from harness.store import jsonl
-from harness.store.judgings import Judging
+from harness.errors import HarnessError, InputError
+from harness.records import Header, JudgingHeader, RunHeader, digest
+from harness.store import format_1, jsonl
+from harness.store.judgings import Judging, TwoRuns
 from harness.store.labels import Labels
 from harness.store.ledger import Evidence, Ledger
 from harness.store.log import Log, hash_prefix, read_header
 from harness.store.runs import Run
+
+H = TypeVar("H", bound=Header)
 
 GIT_FILES = {
     ".gitignore": "# Git keeps the ledger and the labels.\nruns/\njudgings/\nlocks/\ncache.sqlite*\n",
@@ -47,13 +51,18 @@ class Logs:
     def judging_path(self, id: str) -> Path:
         return self.root / "judgings" / f"{id}.jsonl"
 
-    def id_for(self, definition: object, *, fresh: bool = False) -> str:
-        """The id of the latest log with this definition, or with `fresh` of a new one beside it."""
-        ids = (digest([definition, generation]) for generation in count())
-        latest = following = next(ids)
-        while self.run_path(following).exists() or self.judging_path(following).exists():
-            latest, following = following, next(ids)
-        return following if fresh else latest
+    def generations(self, definition: object) -> tuple[list[Path], str]:
+        """The logs with this definition, oldest first, and the id that the next one would have."""
+        found: list[Path] = []
+        while True:
+            id = digest([definition, len(found)])
+            if not (path := next(filter(Path.exists, (self.run_path(id), self.judging_path(id))), None)):
+                return found, id
+            found.append(path)
+
+    def unfinished_mark(self, id: str) -> Path:
+        """A file that exists while a log begun with --fresh waits for its command to end."""
+        return self.root / "locks" / f"{id}.unfinished"
 
     def run_paths(self) -> list[Path]:
         """Oldest first."""
@@ -74,13 +83,49 @@ class Logs:
             )
         return Run.open(found[0])
 
-    def latest_judging(self, first: str, second: str) -> Judging | None:
-        """Of two runs, whichever was the baseline."""
-        for path in reversed(self._oldest_first("judgings")):
-            header = read_header(path)[0]
-            if isinstance(header, JudgingHeader) and {header.baseline, header.candidate} == {first, second}:
-                return Judging.open(path)
+    def headers(self, folder: str, shape: type[H]) -> list[tuple[Path, H]]:
+        """Of the logs in a folder, the latest begun first. One that cannot be read is left out."""
+        found: list[tuple[Path, H]] = []
+        for path in self._oldest_first(folder):
+            with suppress(HarnessError, OSError):
+                if isinstance(header := read_header(path)[0], shape):
+                    found.append((path, header))
+        return sorted(found, key=lambda each: each[1].created)[::-1]
+
+    def run_header(self, id: str) -> RunHeader | None:
+        """None if that run is not here."""
+        with suppress(HarnessError, OSError):
+            if id.isalnum() and isinstance(header := read_header(self.run_path(id))[0], RunHeader):
+                return header
         return None
+
+    def are_like(self, ids: Sequence[str], runs: TwoRuns) -> bool:
+        """Whether two ids are those of these runs, or of others with the same names on the same task."""
+        if set(ids) in ({run.id for run in runs}, {run.header.lineage for run in runs}):
+            return True
+        names = [h and (h.task.name, h.system.name) for h in map(self.run_header, ids)]
+        return set(names) == {(run.header.task.name, run.name) for run in runs}
+
+    def runs_by_id(self, ids: Sequence[str], known: TwoRuns) -> TwoRuns | None:
+        """Two runs, from among those already open or from the folder. None if one is not here."""
+        by_id = {run.id: run for run in known}
+        if not all(id in by_id or self.run_header(id) for id in ids):
+            return None
+        first, second = (by_id.get(id) or Run.open(self.run_path(id)) for id in ids)
+        return first, second
+
+    def judgings_like(self, runs: TwoRuns) -> list[tuple[Path, JudgingHeader]]:
+        """The judgings that may hold judgments of these runs' replies, the latest begun first."""
+        found = self.headers("judgings", JudgingHeader)
+        return [(path, h) for path, h in found if self.are_like((h.baseline, h.candidate), runs)]
+
+    def judging(self, path: Path, runs: TwoRuns, end: int | None = None) -> Judging:
+        """A judging, as far as it is of these runs' replies."""
+        header, made_for = read_header(path)[0], None
+        if isinstance(header, JudgingHeader) and header.format == 1:
+            named = self.runs_by_id((header.baseline, header.candidate), runs)
+            made_for = named if named and all(format_1.was_judged(r.header, header) for r in named) else None
+        return Judging.open(path, end, runs, made_for)
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -88,6 +133,14 @@ class Logs:
 
     def labels(self, baseline: str, candidate: str) -> Labels:
         return Labels(self.root / "labels" / f"{baseline}-{candidate}.jsonl", self._lock("labels"))
+
+    def label_paths(self) -> list[Path]:
+        """The files of labels that were collected, for any two runs."""
+        paths = sorted(filter(Path.is_file, self.root.glob("labels/*-*.jsonl")))
+        return [path for path in paths if re.fullmatch(r"(?!given-)\w+-\w+", path.stem)]
+
+    def draw_path(self, id: str) -> Path:
+        return self.root / "labels" / "draws" / f"{id}.jsonl"
 
     def given_labels(self, content: object) -> Labels:
         """A copy of the labels that came with one command, named by their content."""
@@ -98,14 +151,15 @@ class Logs:
         return Evidence(path=name, bytes=size, sha256=hash_prefix(path, size))
 
     @asynccontextmanager
-    async def appending(self, logs: Iterable[Log]) -> AsyncIterator[None]:
-        """Be the only writer of these logs, waiting for any other to finish."""
+    async def appending(self, logs: Sequence[Log]) -> AsyncIterator[None]:
+        """Be the only writer of these logs, waiting for any other to finish. Give runs before their judgings."""
         with ExitStack() as stack:
             # One order for all, or two commands could each hold what the other waits for.
             for log in sorted(logs, key=lambda log: log.path):
                 lock = self._lock(log.path.stem)
                 await _acquire(lock, log.path)
                 stack.callback(lock.release)
+            for log in logs:
                 stack.enter_context(log.appending())
             yield
 

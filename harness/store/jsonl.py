@@ -73,7 +73,7 @@ def _decode(line: bytes, shape: TypeAdapter[T], path: Path, offset: int) -> T:
             raise HarnessError(
                 f"{path} has format {data['format']}, which is newer than this version. Upgrade."
             )
-        return shape.validate_python(data)
+        return shape.validate_python(data, extra="allow")
     except (ValueError, RecursionError) as error:
         problem = explain(error) if isinstance(error, ValidationError) else "not JSON"
         raise damaged(path, offset, problem) from None

@@ -1,5 +1,6 @@
 """The log of one pairwise judge on two runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -7,6 +8,16 @@ from typing import Self
 from harness.errors import InputError
 from harness.records import JudgingHeader, Judgment, Order, Probe, Status, Winner
 from harness.store.log import Line, Log, Tally, read_header
+from harness.store.runs import Run, hex_of
+
+TwoRuns = tuple[Run, Run]
+
+_OTHER: dict[str | None, str] = {
+    "baseline": "candidate",
+    "candidate": "baseline",
+    "baseline_first": "candidate_first",
+    "candidate_first": "baseline_first",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,19 +33,40 @@ Orders = dict[Order | None, JudgmentSummary]
 
 
 class Judging(Log):
-    def __init__(self, header: JudgingHeader, path: Path = Path(), start: int = 0) -> None:
+    """With `runs`, a baseline and a candidate, it holds only the judgments made for their replies.
+
+    Both orders are always asked, so a judgment serves whichever run is called the baseline. `made_for` are
+    the runs that judgments without hashes are known to be of.
+    """
+
+    header: JudgingHeader
+
+    def __init__(
+        self,
+        header: JudgingHeader,
+        path: Path = Path(),
+        start: int = 0,
+        runs: TwoRuns | None = None,
+        made_for: TwoRuns | None = None,
+    ) -> None:
         super().__init__(path, start)
         self.header = header
+        self._runs, self._made_for = runs, made_for
+        self._reversed = bool(runs and header.baseline != header.candidate == runs[0].header.lineage)
         self.pairs: dict[tuple[str, int], Orders] = {}
         self.probes: dict[tuple[str, Probe], Orders] = {}
         self.tally = Tally()
+        self.left_out: dict[tuple[str, int], list[int]] = {}
+        """The offsets of judgments whose replies the runs do not hold, or not yet."""
 
     @classmethod
-    def open(cls, path: Path, end: int | None = None) -> Self:
+    def open(
+        cls, path: Path, end: int | None = None, runs: TwoRuns | None = None, made_for: TwoRuns | None = None
+    ) -> Self:
         header, start = read_header(path)
         if not isinstance(header, JudgingHeader):
             raise InputError(f"{path} holds a run, not judgments.")
-        return cls(header, path, start).refresh(end)
+        return cls(header, path, start, runs, made_for).refresh(end)
 
     @property
     def id(self) -> str:
@@ -43,20 +75,72 @@ class Judging(Log):
     def add(self, record: Line, offset: int = 0) -> None:
         if not isinstance(record, Judgment):
             raise InputError(f"{self.path} should hold only judgments. Restore it, or use --fresh.")
-        if record.probe:
-            orders = self.probes.setdefault((record.item, record.probe), {})
+        if (judgment := self._applied(record)) is None:
+            self.left_out.setdefault((record.item, record.sample), []).append(offset)
+            return
+        if judgment.probe:
+            orders = self.probes.setdefault((judgment.item, judgment.probe), {})
         else:
-            orders = self.pairs.setdefault((record.item, record.sample), {})
-        orders[record.order] = JudgmentSummary(offset, record.status, record.winner, record.value)
-        self.tally.add(record)
+            orders = self.pairs.setdefault((judgment.item, judgment.sample), {})
+        orders[judgment.order] = JudgmentSummary(offset, judgment.status, judgment.winner, judgment.value)
+        self.tally.add(judgment)
+
+    def _applied(self, judgment: Judgment) -> Judgment | None:
+        """As it reads for these runs; None if it was made for another question or other replies."""
+        if self._runs is None:
+            return judgment
+        if judgment.replies is None and self._made_for:
+            judgment = bound(judgment, self._made_for)
+        items = [run.items[judgment.item] for run in self._runs if judgment.item in run.items]
+        if judgment.question not in [hex_of(item.with_answers) for item in items]:
+            return None
+        here = [item.reply_hash(judgment.sample) for item in items]
+        # Two equal replies fit either way round, and are then read as the log's other judgments are.
+        for reverse in (self._reversed, not self._reversed):
+            if judgment.replies == (here[::-1] if reverse else here):
+                return _mirrored(judgment) if reverse else judgment
+        return None
+
+    def judgment(self, summary: JudgmentSummary) -> Judgment:
+        record = self.read(Judgment, summary.offset)
+        return self._applied(record) or record
+
+    def answered(self, item: str, sample: int, order: Order, probe: Probe | None) -> JudgmentSummary | None:
+        """The judgment of a pair in one order, unless it failed or was never asked for."""
+        # A run may have taken the replies from the cache or an earlier log since this one was read.
+        for offset in self.left_out.pop((item, sample), ()):
+            self.add(self.read(Judgment, offset), offset)
+        orders = self.probes.get((item, probe), {}) if probe else self.pairs.get((item, sample), {})
+        return found if (found := orders.get(order)) and found.status == "ok" else None
 
     def first_error(self) -> str | None:
         for (item, _), orders in self.pairs.items():
             for judgment in orders.values():
                 if judgment.status != "ok":
-                    return f'item "{item}": {self.read(Judgment, judgment.offset).error}'
+                    return f'item "{item}": {self.judgment(judgment).error}'
         return None
 
     def judgments(self, item: str, sample: int) -> list[Judgment]:
         orders = self.pairs.get((item, sample), {})
-        return [self.read(Judgment, orders[order].offset) for order in sorted(orders, key=str)]
+        return [self.judgment(orders[order]) for order in sorted(orders, key=str)]
+
+
+def bound(judgment: Judgment, runs: Sequence[Run]) -> Judgment:
+    """A judgment of these runs' replies, with their hashes. The judge was shown the last run's item."""
+    if any(judgment.item not in run.items for run in runs):
+        return judgment
+    items = [run.items[judgment.item] for run in runs]
+    replies = [item.reply_hash(judgment.sample) or "" for item in items]
+    return judgment.model_copy(update={"question": hex_of(items[-1].with_answers), "replies": replies})
+
+
+def _mirrored(judgment: Judgment) -> Judgment:
+    if judgment.probe:
+        return judgment
+    update = {
+        "order": _OTHER.get(judgment.order),
+        "winner": _OTHER.get(judgment.winner, judgment.winner),
+        "value": None if judgment.value is None else 1 - judgment.value,
+        "replies": (judgment.replies or [])[::-1],
+    }
+    return judgment.model_copy(update=update)

@@ -1,6 +1,6 @@
-"""The labels that people gave to the items of one comparison."""
+"""A file of labels."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -17,30 +17,38 @@ class Labels:
     def __init__(self, path: Path, lock: FileLock) -> None:
         self.path = path
         self.size = 0
-        """The bytes that `current` last read."""
+        """The bytes that were last read."""
         self._lock = lock
 
-    def current(self) -> list[Label]:
-        """Each rater's last word on each item, oldest first, without the labels that were taken back."""
+    def lines(self) -> list[tuple[bytes, Label]]:
+        """Every record with the line that holds it, those replaced or taken back too."""
         if not self.path.exists():
             return []
-        latest: dict[tuple[str, str, str | None, bool], Label] = {}
-        lines = list(jsonl.read(self.path, _LABEL))
-        self.size = lines[-1][1] if lines else 0
-        for label in sorted((label for _, _, label in lines), key=lambda label: label.created):
-            key = (label.item, label.rater, label.run, label.random)
-            latest.pop(key, None)
-            latest[key] = label
-        return [label for label in latest.values() if label.value is not None]
+        records, data = list(jsonl.read(self.path, _LABEL)), self.path.read_bytes()
+        self.size = records[-1][1] if records else 0
+        return [(data[start:end], label) for start, end, label in records]
 
-    def add(self, labels: Iterable[Label]) -> None:
-        """Store the labels that are not there yet."""
+    def current(self) -> list[Label]:
+        return last_words(label for _, label in self.lines())
+
+    def add(self, labels: Iterable[Label], current: Callable[[], Iterable[Label]] | None = None) -> None:
+        """Store the labels that are not among the `current` ones, by default this file's own."""
         with self._lock, closing(jsonl.Appender(self.path)) as appender:
-            known = {_content(label) for label in self.current()}
+            known = {(_subject(label), label.value) for label in (current or self.current)()}
             for label in labels:
-                if _content(label) not in known:
+                if (_subject(label), label.value) not in known:
                     appender.append(label)
+            self.size = appender.size
 
 
-def _content(label: Label) -> tuple[object, ...]:
-    return label.item, label.rater, label.run, label.random, label.value
+def last_words(labels: Iterable[Label]) -> list[Label]:
+    """Each rater's last label for the same replies, oldest first, without those that were taken back."""
+    latest: dict[tuple[object, ...], Label] = {}
+    for label in sorted(labels, key=lambda label: label.created):
+        latest.pop(_subject(label), None)
+        latest[_subject(label)] = label
+    return [label for label in latest.values() if label.value is not None]
+
+
+def _subject(label: Label) -> tuple[object, ...]:
+    return label.item, label.rater, label.run, label.random, *(label.replies or ())

@@ -17,7 +17,7 @@ from filelock import FileLock
 from pydantic import Field
 
 from harness.errors import InputError
-from harness.records import FORMAT, Record, digest, now
+from harness.records import FORMAT, Stored, digest, now
 from harness.store import jsonl
 from harness.store.evidence import Evidence as Evidence
 
@@ -26,7 +26,7 @@ _LINKS = re.compile(rb'"hash": ?"([0-9a-f]{64})", ?"parents": ?\[([^\]]*)\]')
 _HASH = re.compile(rb"[0-9a-f]{64}")
 
 
-class Entry(Record):
+class Entry(Stored):
     format: int = FORMAT
     hash: str = ""
     parents: list[str] = []

@@ -6,15 +6,28 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, TypeAdapter
+from pydantic import Discriminator, Field, Tag, TypeAdapter
 
 from harness.errors import InputError
-from harness.records import Call, JudgingHeader, Judgment, Prompt, RunHeader, Sample, Score
+from harness.records import (
+    FORMAT,
+    Call,
+    Files,
+    Header,
+    JudgingHeader,
+    Judgment,
+    Prompt,
+    RunHeader,
+    Sample,
+    Score,
+    Stored,
+)
 from harness.store import jsonl
 
 Line = Prompt | Sample | Score | Judgment
+Reader = Literal["system", "grader"]
 L = TypeVar("L", bound=Line)
 
 MOST_SAMPLES = 1_000_000
@@ -24,7 +37,27 @@ _OTHER_RECORD = re.compile(rb'\{"format":\d+,"(hash|item)":')
 _HEADER: TypeAdapter[RunHeader | JudgingHeader] = TypeAdapter(
     Annotated[RunHeader | JudgingHeader, Field(discriminator="type")]
 )
-_LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])
+_TYPES = ("prompt", "sample", "score", "judgment", "files")
+
+
+def _type_of(record: object) -> str | None:
+    given = record.get("type") if isinstance(record, dict) else None
+    if not isinstance(given, str) or given in ("run", "judging"):
+        return None
+    return given if given in _TYPES else "unknown"
+
+
+_LINE: TypeAdapter[Stored] = TypeAdapter(
+    Annotated[
+        Annotated[Prompt, Tag("prompt")]
+        | Annotated[Sample, Tag("sample")]
+        | Annotated[Score, Tag("score")]
+        | Annotated[Judgment, Tag("judgment")]
+        | Annotated[Files, Tag("files")]
+        | Annotated[Stored, Tag("unknown")],
+        Discriminator(_type_of, custom_error_type="type", custom_error_message="it has no record's type"),
+    ]
+)
 
 
 @dataclass(slots=True)
@@ -67,6 +100,24 @@ def read_header(path: Path) -> tuple[RunHeader | JudgingHeader, int]:
     raise InputError(f"{path} is empty. Delete it, and repeat the command that made it.")
 
 
+def files_read(path: Path) -> dict[Reader, dict[str, str]]:
+    """The project's files behind a log's records, with their hashes. No other record is parsed."""
+    found: dict[Reader, dict[str, str]] = {"system": {}, "grader": {}}
+    offset = 0
+    with path.open("rb") as file:
+        while line := file.readline(jsonl.LONGEST_LINE):
+            if line.startswith(b'{"type":"files"') and line.endswith(b"\n"):
+                record = jsonl.read_at(path, offset, _LINE)
+                assert isinstance(record, Files)
+                for name, hash in record.hashes.items():
+                    if hash is None:
+                        found[record.reader].pop(name, None)
+                    else:
+                        found[record.reader][name] = hash
+            offset += len(line)
+    return found
+
+
 def hash_prefix(path: Path, size: int) -> str:
     """The SHA-256 of a file's first bytes, which stays true as the file is appended to."""
     sha = hashlib.sha256()
@@ -78,6 +129,8 @@ def hash_prefix(path: Path, size: int) -> str:
 
 
 class Log:
+    header: Header
+
     def __init__(self, path: Path, start: int) -> None:
         self.path = path
         self.start = self.size = start
@@ -90,9 +143,10 @@ class Log:
     def refresh(self, end: int | None = None) -> Self:
         """Take in what has been written since the last read, up to byte `end`."""
         for offset, size, record in jsonl.read(self.path, _LINE, self.size, end):
-            if not isinstance(record, Prompt) and not 0 <= record.sample < MOST_SAMPLES:
+            if isinstance(record, Sample | Score | Judgment) and not 0 <= record.sample < MOST_SAMPLES:
                 raise jsonl.damaged(self.path, offset, f"a sample's number is from 0 to {MOST_SAMPLES - 1:,}")
-            self.add(record, offset)
+            if isinstance(record, Line):
+                self.add(record, offset)
             self.size = size
         return self
 
@@ -112,7 +166,12 @@ class Log:
         with closing(jsonl.Appender(self.path)) as self._appender:
             yield self.refresh()
 
-    def write(self, record: Line) -> None:
+    def write(self, record: Line | Files) -> None:
         assert self._appender, "write needs appending()"
-        self.add(record, self._appender.append(record))
+        if self.header.format < FORMAT:
+            # The release that began the log then asks for an upgrade, and does not call the line damaged.
+            record = record.model_copy(update={"format": FORMAT})
+        offset = self._appender.append(record)
+        if not isinstance(record, Files):
+            self.add(record, offset)
         self.size = self._appender.size

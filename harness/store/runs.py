@@ -1,16 +1,14 @@
 """A run's log."""
 
-import hashlib
 import sys
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 from harness.errors import InputError
 from harness.records import (
-    AMONG_OTHER_WORDS,
-    Item,
+    PRIMARY,
     Judgment,
     Kind,
     Prompt,
@@ -19,20 +17,43 @@ from harness.records import (
     Score,
     Status,
     Stop,
+    short_hash,
 )
+from harness.store import format_1
 from harness.store.log import Line, Log, Tally, read_header
 
 
+class MeasureKey(NamedTuple):
+    """Where a measure comes from: a grader, and the key in its mapping if it returns one."""
+
+    grader: str
+    key: str | None = None
+
+
 @dataclass(slots=True)
-class SampleSummary:
+class GradeSummary:
+    _: KW_ONLY
+    grade_offset: int | None = None
+    grade_status: Status | None = None
+    score: float | None = None
+    doubtful: bool = False
+
+
+@dataclass(slots=True)
+class SampleSummary(GradeSummary):
+    """A reply, with its grade on the primary measure."""
+
     offset: int
     status: Status
     stop: Stop
     length: int | None
     """Characters in the output; None if only a score was imported."""
-    grade_offset: int | None = None
-    grade_status: Status | None = None
-    score: float | None = None
+    hash: int | None = None
+    others: dict[MeasureKey, GradeSummary] | None = None
+
+    def on(self, measure: MeasureKey | None) -> GradeSummary:
+        """Its grade on a measure. None is the primary."""
+        return self if measure is None else (self.others or {}).get(measure) or GradeSummary()
 
 
 @dataclass(slots=True)
@@ -44,6 +65,10 @@ class ItemSummary:
     """A hash of the question, to catch equal ids that hold different ones. None if it is unknown."""
     samples: list[SampleSummary | None] = field(default_factory=list)
     """By sample index. None is a sample that has not been asked for yet."""
+    with_choices: int = 0
+    """A hash of the question and its choices, which a label rests on."""
+    with_answers: int = 0
+    """A hash of those, the target and the metadata, which a judgment may rest on."""
 
     def sample(self, index: int) -> SampleSummary | None:
         return self.samples[index] if index < len(self.samples) else None
@@ -52,9 +77,20 @@ class ItemSummary:
         sample = self.sample(index)
         return sample is not None and sample.status == "ok"
 
+    def reply_hash(self, index: int) -> str | None:
+        sample = self.sample(index)
+        return None if sample is None or sample.hash is None else hex_of(sample.hash)
+
+
+def hex_of(hash: int) -> str:
+    """A summary's hash as a record holds it."""
+    return f"{hash:014x}"
+
 
 class Run(Log):
     """One system on one task. `items` is in the order of dispatch."""
+
+    header: RunHeader
 
     def __init__(self, header: RunHeader, path: Path = Path(), start: int = 0) -> None:
         super().__init__(path, start)
@@ -62,8 +98,11 @@ class Run(Log):
         self.items: dict[str, ItemSummary] = {}
         self.tally = Tally()
         self.judge_tally = Tally()
-        self.doubted: set[tuple[str, int]] = set()
-        """The samples that scored 0 though they hold the target."""
+        self.oldest: str | None = None
+        """When its oldest reply was made; empty if that is unknown."""
+        self.primary_key: str | None = None
+        """If the primary grader returns a mapping, the first key that it gave."""
+        self._others: dict[MeasureKey, None] = {}
 
     @classmethod
     def open(cls, path: Path, end: int | None = None) -> Self:
@@ -80,25 +119,89 @@ class Run(Log):
     def name(self) -> str:
         return self.header.system.name
 
+    @property
+    def primary(self) -> str:
+        return self.primary_key or self.header.primary
+
+    @property
+    def measures(self) -> dict[str, MeasureKey | None]:
+        """By name, the primary first. A key that would be ambiguous is named GRADER.KEY."""
+        keys = [
+            key
+            for grader in (self.header.primary, *self.header.measures)
+            for key in self._keys_of(grader) or [MeasureKey(grader)] * (grader != self.header.primary)
+        ]
+        uses = Counter([self.primary, *(key or grader for grader, key in keys)])
+        return {self.primary: None} | {
+            f"{grader}.{key}" if key and uses[key] > 1 else key or grader: MeasureKey(grader, key)
+            for grader, key in keys
+        }
+
+    def bounds(self, measure: MeasureKey | None = None) -> tuple[float, float] | None:
+        declared = self.header.measures.get(measure.grader) if measure else None
+        return (declared or self.header).bounds
+
+    def kind(self, id: str, measure: MeasureKey | None = None) -> Kind | None:
+        """How an item is graded on a measure; None if the measure does not apply to it."""
+        kind = self.items[id].kind
+        if measure and (declared := self.header.measures.get(measure.grader)):
+            return declared.kind
+        # Only a scorer returns a mapping.
+        return kind if measure is None or kind == "rule" else None
+
     def add(self, record: Line, offset: int = 0) -> None:
         if isinstance(record, Prompt):
-            item = record.item
-            cluster = sys.intern(item.cluster) if item.cluster else None
-            self.items[item.id] = ItemSummary(offset, record.kind, cluster, _question_hash(item))
+            self.items[record.item.id] = summarise_item(record, offset)
         elif (summary := self.items.get(record.item)) is None:
             raise InputError(f'{self.path} has lost the item "{record.item}". Restore it, or use --fresh.')
         elif isinstance(record, Sample):
             length = None if record.output is None else len(record.output)
             summary.samples += [None] * (record.sample + 1 - len(summary.samples))
-            summary.samples[record.sample] = SampleSummary(offset, record.status, record.stop, length)
+            summary.samples[record.sample] = SampleSummary(
+                offset, record.status, record.stop, length, record.reply_hash
+            )
             self.tally.add(record)
+            if record.status == "ok":
+                made = self.made(record) or ""
+                self.oldest = made if self.oldest is None else min(made, self.oldest)
         elif sample := summary.sample(record.sample):
-            sample.grade_offset, sample.grade_status = offset, record.status
-            sample.score = record.value if record.status == "ok" else None
-            if isinstance(record, Judgment):
+            record = format_1.as_format_2(record) if self.header.format == 1 else record
+            grade = self._place_for(record, sample)
+            grade.grade_offset, grade.grade_status = offset, record.status
+            grade.score = record.value if record.status == "ok" else None
+            if isinstance(record, Score):
+                grade.doubtful = bool(record.doubtful)
+            elif grade is sample:
                 self.judge_tally.add(record)
-            elif record.explanation == AMONG_OTHER_WORDS:
-                self.doubted.add((record.item, record.sample))
+
+    def made(self, sample: Sample) -> str | None:
+        """When a reply was made. One that was asked for this log counts as being as old as the log."""
+        return sample.created or (None if sample.cached else self.header.created)
+
+    def _place_for(self, record: Score | Judgment, sample: SampleSummary) -> GradeSummary:
+        name = record.measure or PRIMARY
+        grader = record.grader if isinstance(record, Score) else None
+        if grader == self.header.primary:
+            self.primary_key = self.primary_key or name
+        if (grader or name) == self.header.primary and (grader is None or name == self.primary_key):
+            return sample
+        key = MeasureKey(grader, name) if grader else MeasureKey(name)
+        # A grader that fails outright has not shown whether it gives one number or a mapping.
+        if grader or record.status == "ok":
+            self._others[key] = None
+        sample.others = sample.others or {}
+        return sample.others.setdefault(key, GradeSummary())
+
+    def _keys_of(self, grader: str) -> list[MeasureKey]:
+        return [key for key in self._others if key.grader == grader]
+
+    def is_graded(self, id: str, index: int, grader: str) -> bool:
+        """Whether a sample has a value on every measure that a grader is known to give."""
+        if (sample := self.items[id].sample(index)) is None:
+            return False
+        keys: list[MeasureKey | None] = [key for key in self._keys_of(grader) if self.kind(id, key)]
+        keys += [None] * (grader == self.header.primary)
+        return bool(keys) and all(sample.on(key).grade_status == "ok" for key in keys)
 
     def expected(self, item: ItemSummary) -> int:
         """How many samples an item should have."""
@@ -119,13 +222,18 @@ class Run(Log):
         sample = self.sample(item, index)
         return sample.output if sample and sample.status == "ok" else None
 
-    def grade(self, item: str, index: int) -> Score | Judgment | None:
-        summary = self.items[item].sample(index)
-        if summary is None or summary.grade_offset is None:
+    def grade(self, item: str, index: int, measure: MeasureKey | None = None) -> Score | Judgment | None:
+        """The record of a grade, or of the failure that left a sample without one."""
+        if (sample := self.items[item].sample(index)) is None:
             return None
-        if self.items[item].kind == "rubric":
-            return self.read(Judgment, summary.grade_offset)
-        return self.read(Score, summary.grade_offset)
+        offset = sample.on(measure).grade_offset
+        if offset is None and measure:
+            offset = sample.on(MeasureKey(measure.grader)).grade_offset
+        if offset is None:
+            return None
+        return (
+            self.read(Judgment, offset) if self.kind(item, measure) == "rubric" else self.read(Score, offset)
+        )
 
 
 def status(item: ItemSummary, index: int) -> str:
@@ -137,6 +245,14 @@ def status(item: ItemSummary, index: int) -> str:
     return sample.grade_status or "missing"
 
 
-def _question_hash(item: Item[Any]) -> int | None:
-    words = " ".join(item.question.split()).encode(errors="surrogatepass")
-    return int.from_bytes(hashlib.blake2b(words, digest_size=7).digest()) if words else None
+def summarise_item(prompt: Prompt, offset: int = 0) -> ItemSummary:
+    item = prompt.item
+    words = " ".join(item.question.split())
+    question = short_hash(words) if words else None
+    with_choices = (
+        question if question and not item.choices else short_hash(repr([words or item.id, item.choices]))
+    )
+    answers = item.target, item.test, item.metadata
+    with_answers = short_hash(repr([with_choices, *answers])) if any(answers) else with_choices
+    cluster = sys.intern(item.cluster) if item.cluster else None
+    return ItemSummary(offset, prompt.kind, cluster, question, [], with_choices, with_answers)

@@ -1,13 +1,19 @@
 """Settling which scorer or judge grades each item."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from inspect import signature
+from pathlib import Path
+from typing import Any, cast
 
-from harness.errors import InputError
+from harness.errors import InputError, unknown
 from harness.judges import Judge, load_judge
 from harness.judges.base import JudgeKind
-from harness.records import Item, Kind
+from harness.judges.function import shown_parameters
+from harness.judges.registry import JUDGES
+from harness.models import is_model
+from harness.records import PRIMARY, Item, Kind, Measure
 from harness.scorers import Scorer, default_scorer, load_scorer
+from harness.scorers.base import SCORERS, is_measure_name
 from harness.store.tables.cells import NUMBER
 from harness.tasks.items import Place
 from harness.tasks.task import JudgeSpec, Spec
@@ -20,7 +26,7 @@ class Grading:
 
     An item's own `scorer` comes first. Then `scorer` takes the items it can, and the judge takes the open
     ones. With no `scorer`, closed items get the built-in that suits their target, unless that would leave a
-    given judge with nothing to do: then it takes them all.
+    given judge with nothing to do: then it takes them all. Each of the `measures` grades every item as well.
     """
 
     def __init__(
@@ -30,7 +36,19 @@ class Grading:
         scorer: Spec | None,
         judges: Sequence[JudgeSpec],
         systems: int,
+        measures: Mapping[str, JudgeSpec] | None = None,
     ) -> None:
+        self.primary = PRIMARY
+        specs = dict(measures or {})
+        self.measures = {name: _load_measure(name, spec) for name, spec in specs.items()}
+        if self.measures and not (scorer or judges):
+            self.primary = next(iter(self.measures))
+            first = self.measures.pop(self.primary)
+            scorer, judges = (
+                (cast(Spec, specs[self.primary]), []) if isinstance(first, Scorer) else (first.kind, [first])
+            )
+        for name, grader in self.measures.items():
+            _check_measure(name, grader, items, place, self.primary)
         self._scorers: dict[Spec, Scorer] = {}
         self._default = self._load(scorer) if scorer else None
         self._open: JudgeKind | None = None
@@ -41,8 +59,8 @@ class Grading:
         for index, item in enumerate(items):
             try:
                 kinds.add(self.kind(item))
-                if isinstance(grader := self.grader(item), Scorer):
-                    grader.check(item)
+                if isinstance(own := self.grader(item), Scorer):
+                    own.check(item)
             except InputError as error:
                 raise InputError(f"{place(index)}: {error}") from None
         if not scorer and not self._judge_all:
@@ -56,6 +74,31 @@ class Grading:
     @property
     def scorers(self) -> list[Scorer]:
         return sorted(self._scorers.values(), key=lambda scorer: scorer.source.name)
+
+    @property
+    def all_scorers(self) -> list[Scorer]:
+        return [*self.scorers, *(each for each in self.measures.values() if isinstance(each, Scorer))]
+
+    @property
+    def all_judges(self) -> list[Judge]:
+        return [*self.judges.values(), *(each for each in self.measures.values() if isinstance(each, Judge))]
+
+    @property
+    def declared(self) -> dict[str, Measure]:
+        """The measures besides the primary, as a run's header holds them."""
+        return {
+            name: Measure(grader=each.source, bounds=each.bounds)
+            if isinstance(each, Scorer)
+            else Measure(grader=each.source, kind="rubric")
+            for name, each in self.measures.items()
+        }
+
+    def graders(self, item: Item[Any]) -> dict[str, Scorer | Judge]:
+        """All that grade one reply to an item on its own, by name."""
+        own = self.grader(item)
+        if own == "pairwise":
+            return self.measures
+        return {self.primary: own if isinstance(own, Scorer) else self.judges[own], **self.measures}
 
     @property
     def bounds(self) -> tuple[float, float] | None:
@@ -90,6 +133,57 @@ class Grading:
         if spec not in self._scorers:
             self._scorers[spec] = load_scorer(spec)
         return self._scorers[spec]
+
+
+def _load_measure(name: str, spec: JudgeSpec) -> Scorer | Judge:
+    """A scorer if there is one of that name, and otherwise a judge. A bare model grades by rubric."""
+    if not is_measure_name(name):
+        raise InputError(
+            f'"{name:.100}" cannot name a measure. Write --measure NAME=GRADER, with a short name.'
+        )
+    try:
+        if isinstance(spec, Judge) or _is_judge(spec):
+            return load_judge(spec, "rubric")
+        return load_scorer(spec)
+    except InputError as error:
+        raise InputError(f"measure {name}: {error}") from None
+
+
+def _is_judge(spec: Spec) -> bool:
+    if not isinstance(spec, str):
+        return JUDGES.declared(spec) is not None or (
+            not SCORERS.declared(spec)
+            and (len(shown_parameters(spec)) == 3 or "ask" in signature(spec).parameters)
+        )
+    name = spec.partition(":")[0].strip()
+    if name.endswith(".py"):
+        return JUDGES.is_in(Path(name)) and not SCORERS.is_in(Path(name))
+    if name == "inspect" or name in SCORERS.names():
+        return False
+    if name in JUDGES.names() or is_model(spec) or name.endswith((".yaml", ".yml")):
+        return True
+    if Path(SCORERS.folder, f"{name}.py").is_file() or Path(JUDGES.folder, f"{name}.py").is_file():
+        return not Path(SCORERS.folder, f"{name}.py").is_file()
+    raise InputError(unknown("grader", name, {*SCORERS.names(), *JUDGES.names()}))
+
+
+def _check_measure(
+    name: str, grader: Scorer | Judge, items: Sequence[Item[Any]], place: Place, primary: str
+) -> None:
+    if name == primary:
+        raise InputError(f'"{name}" is the name of the primary measure. Give this one another.')
+    if isinstance(grader, Judge):
+        if grader.kind == "pairwise":
+            raise InputError(
+                f"measure {name}: a pairwise judge can only be the primary. Give it as --judge, or use a rubric judge."
+            )
+        grader.check(items)
+        return
+    for index, item in enumerate(items):
+        try:
+            grader.check(item)
+        except InputError as error:
+            raise InputError(f"{place(index)}: measure {name}: {error}") from None
 
 
 def is_open(item: Item[Any]) -> bool:

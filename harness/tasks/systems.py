@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.models import Request, load_model
-from harness.records import Item, Message, Source
+from harness.records import Item, Message, Source, TextPart
 from harness.scorers import label_choices
 from harness.store.tables import TableOptions
 from harness.store.text import read_text
@@ -45,6 +45,7 @@ class ReadySystem:
             definition={"model": self.model.source.definition, **definition},
             models=self.model.source.models,
             simulated=self.model.source.simulated,
+            version=self.model.source.version,
         )
 
     def messages(self, item: Item[Any]) -> list[Message] | None:
@@ -52,7 +53,8 @@ class ReadySystem:
         if not (self._prompt or self._system_prompt or item.choices):
             return None
         *history, last = _as_chat(item)
-        text = last.content
+        parts = [] if isinstance(last.content, str) else last.content
+        text = "\n".join(p.text for p in parts if isinstance(p, TextPart)) if parts else last.text
         if item.choices and not self._shows_choices:
             text = "\n".join(
                 [text, "", *label_choices(item.choices), "", "End with the letter of your answer."]
@@ -60,10 +62,9 @@ class ReadySystem:
         fields = item_fields(item) | {"input": text, "question": text}
         if self._system_prompt:
             history.insert(0, Message(role="system", content=self._system_prompt.render(fields)))
-        return [
-            *history,
-            Message(role=last.role, content=self._prompt.render(fields) if self._prompt else text),
-        ]
+        text = self._prompt.render(fields) if self._prompt else text
+        content = [TextPart(text=text), *last.images] if last.images else text
+        return [*history, Message(role=last.role, content=content, tool_call_id=last.tool_call_id)]
 
     def request(self, item: Item[Any], sample: int) -> Request:
         return Request(self.messages(item) or _as_chat(item), item, sample, self.settings)

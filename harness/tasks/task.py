@@ -1,8 +1,8 @@
 """What a user writes to define a task, in Python or in YAML."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 from pydantic import (
     BaseModel,
@@ -80,12 +80,32 @@ class Task(_Asking, Generic[Metadata]):
     """For items that name none. Left out, it follows from each item's target."""
     judge: JudgeSpec | list[JudgeSpec] | None = None
     """A judge, or a pairwise and a rubric one."""
+    measures: dict[str, JudgeSpec] = {}
+    """Further scorers and judges, by name. Without a `scorer` or `judge`, the first is the primary."""
     systems: list[System] = []
     """The first is the baseline."""
     samples: PositiveInt | None = None
     """Samples for each item."""
     metric: str | None = None
     """mean, pass@K or pass^K."""
+
+    if TYPE_CHECKING:
+        # The fields' types are what a task holds. These are what it accepts.
+        def __init__(
+            self,
+            *,
+            items: str | Path | Iterable[Item[Metadata] | Mapping[str, Any] | str],
+            name: str = "task",
+            prompt: str | None = None,
+            system_prompt: str | None = None,
+            settings: Mapping[str, Any] = ...,
+            scorer: Spec | None = None,
+            judge: JudgeSpec | Sequence[JudgeSpec] | None = None,
+            measures: Mapping[str, JudgeSpec] = ...,
+            systems: Sequence[System | Spec] | Mapping[str, System | Spec] = (),
+            samples: int | None = None,
+            metric: str | None = None,
+        ) -> None: ...
 
     @field_validator("items", mode="plain", json_schema_input_type=str | list[Item | str])
     @classmethod

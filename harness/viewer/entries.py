@@ -1,7 +1,7 @@
 """The ledger, and the page of each entry in it."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
@@ -11,7 +11,6 @@ from harness.analysis.result import rescale
 from harness.analysis.units import RATE, Units
 from harness.errors import HarnessError
 from harness.render import html, svg
-from harness.render.blocks import Paragraph
 from harness.render.parts import chapter, entry_part
 from harness.render.plots import Interval
 from harness.render.present.comparison import TONES
@@ -85,13 +84,11 @@ def _line(entry: Entry) -> Line:
 def entry_page(request: Request, library: OpenLibrary, id: str) -> Response:
     entry = library.entry(id)
     items = _items(library, entry)
-    part = entry_part(entry, items)
     listing = items if isinstance(items, PairListing) else None
-    step = listing.comparison.next if listing else None
+    remedy = listing.comparison.remedy if listing else None
     # Where the next step is to label, a button stands in for its command.
-    to_label = step.partition(":  ")[0] + "." if step and "harness view --label" in step else None
-    said = [f"Recorded in the ledger as {entry.id}.", *[f"Next: {step}"] * bool(to_label)]
-    part = replace(part, blocks=[b for b in part.blocks if not (isinstance(b, Paragraph) and b.text in said)])
+    to_label = f"{remedy.message}." if remedy and remedy.action == "label" else None
+    part = entry_part(entry, items, with_next_step=not to_label)
     values = {"entry": entry, "part": part, "listing": listing, "to_label": to_label}
     saved = plot_links(part, f"/entries/{entry.id}")
     return page(request, "entry.html", 200, saved=saved, later=_later(library, entry), **values)

@@ -11,7 +11,7 @@ from harness.analysis.summary import RunSummary
 from harness.analysis.units import Units
 from harness.errors import HarnessError, unknown
 from harness.render.parts import about, run_part
-from harness.render.present.trace import call_facts
+from harness.render.present.trace import call_facts, measure_facts, returned, score_facts
 from harness.viewer.library import Library, NotFound
 from harness.viewer.pages import OpenLibrary, PageNumber, leaf, page, plot_download, plot_links
 from harness.workflows.labelling import default_rater
@@ -143,6 +143,9 @@ def _traced(listing: Listing, address: str, number: int, group: str, text: str) 
         "trace": trace,
         "traced": [next((each for each in trace.runs if each.id == run.id), None) for run in listing.runs],
         "call_facts": call_facts,
+        "score_facts": score_facts,
+        "measure_facts": measure_facts,
+        "returned": returned,
         "place": place,
         "found": len(found),
         "list_page": place // _ITEMS_A_PAGE + 1 if place and place >= _ITEMS_A_PAGE else None,

@@ -71,8 +71,14 @@ class Library:
 
     def queue(self, entry: Entry) -> Queue:
         queue = self._large.get(("queue", entry.hash), self._logs_of(entry), lambda: Queue(self.logs, entry))
-        for file in queue.match.label_files(self.logs):
-            self._inside(file.path)
+        own = self.logs.labels(queue.runs.baseline.id, queue.runs.candidate.id)
+        for path in (
+            own.path,
+            self.logs.draw_path("any"),
+            *self.logs.label_paths(),
+            *(f.path for f in queue.runs.given_labels),
+        ):
+            self._inside(path)
         return queue
 
     def run_paths(self) -> list[Path]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
     prices: Mapping[str, tuple[float, float]] | None
     fresh: bool | None
     cluster: str | None
+    scheduler: str | None
     allow_code: bool | None
 
     metric: str | None
@@ -87,10 +88,34 @@ class Context:
         self.logs = Logs(given.get("logs"))
         self._note: str | None = given.get("note")
         self.fresh: bool = given.get("fresh", False)
-        self.cluster: str | None = given.get("cluster") or None
+        self.cluster: str | None = given.get("scheduler") or given.get("cluster") or None
+        if given.get("cluster") not in (None, "", self.cluster):
+            raise InputError("cluster is another name for scheduler, and the two differ. Give one of them.")
         self.allow_code: bool = given.get("allow_code", False)
         self.gate: GateKind | None = given.get("gate")
         self.invocation = INVOCATION.get()
+        self.ran_out = False
+        """Whether the budget stopped any of the work."""
+        self._opened: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        """A command that reaches its end has finished its logs, so the next --fresh begins others."""
+        for id in () if error or self.ran_out else self._opened:
+            self.logs.unfinished_mark(id).unlink(missing_ok=True)
+
+    def may_go_on(self, id: str) -> bool:
+        """Whether this command may continue a log. --fresh goes on only from a --fresh that was cut short."""
+        return not self.fresh or self.logs.unfinished_mark(id).exists()
+
+    def open(self, id: str) -> None:
+        """Note a log that this command is to complete."""
+        self.logs.prepare()
+        self._opened.append(id)
+        if self.fresh:
+            self.logs.unfinished_mark(id).touch()
 
     @property
     def note(self) -> str | None:

@@ -4,54 +4,78 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import product
+from typing import cast
 
-from harness.records import JudgingHeader
+from harness.judges.base import Judge
+from harness.records import RunHeader
 from harness.runner.calls import Caller
+from harness.runner.work import earlier_reply
 from harness.store.cache import ReplyCache
+from harness.store.earlier import EarlierRuns
+from harness.store.folder import Logs
 from harness.store.judgings import Judging
 from harness.store.runs import Run
 from harness.tasks.systems import ReadySystem
 from harness.workflows.context import Context
 from harness.workflows.job import Job
-from harness.workflows.opening import identify
+from harness.workflows.opening import judging_draft, locate
 from harness.workflows.results import DryRun, PlannedCalls
 
 
 def rehearse(context: Context, job: Job) -> DryRun:
     logs = context.logs
-    paths = [logs.run_path(identify(logs, header, context.fresh).id) for header in job.headers(context)]
-    runs = [Run.open(path) if path.exists() else None for path in paths]
+    headers = [locate(context, header) for header in job.headers(context)]
+    runs = [
+        _as_it_stands(logs, job, system, header) for system, header in zip(job.systems, headers, strict=True)
+    ]
     with closing(ReplyCache(logs.cache)) as cache:
-        caller = Caller(context.limits, cache, fresh=context.fresh)
-        systems = [_replies(job, system, run, caller) for system, run in zip(job.systems, runs, strict=True)]
-    judges = []
-    if rubric := job.grading.judges.get("rubric"):
-        items = [item for item in job.items if job.grading.kind(item) == "rubric"]
-        total = sum(job.samples_of(system, item) for system, item in product(job.systems, items))
-        graded = (item for run in runs if run for item in run.items.values() if item.kind == "rubric")
-        done = sum(bool(sample and sample.grade_status == "ok") for item in graded for sample in item.samples)
-        judges.append(_judgments(rubric.source.name, rubric.calls, total, done))
-    if pairwise := job.grading.judges.get("pairwise"):
-        drafts = [
-            JudgingHeader(id="", baseline=paths[0].stem, candidate=p.stem, judge=pairwise.source)
-            for p in paths[1:]
+        caller = Caller(context.limits, cache)
+        systems = [
+            _replies(logs, job, system, run, caller) for system, run in zip(job.systems, runs, strict=True)
         ]
-        paths = [logs.judging_path(identify(logs, draft, context.fresh).id) for draft in drafts]
-        judged = [Judging.open(path) for path in paths if path.exists()]
+    totals: Counter[tuple[str, Judge]] = Counter()
+    done: Counter[tuple[str, Judge]] = Counter()
+    for item, (system, run) in product(job.items, list(zip(job.systems, runs, strict=True))):
+        for name, grader in job.grading.graders(item).items():
+            for index in range(job.samples_of(system, item)) if isinstance(grader, Judge) else ():
+                totals[name, cast(Judge, grader)] += 1
+                done[name, cast(Judge, grader)] += run.is_graded(item.id, index, name)
+    judges = [_judgments(key[1].source.name, key[1].calls, total, done[key]) for key, total in totals.items()]
+    if pairwise := job.grading.judges.get("pairwise"):
+        judged = []
+        for run in runs[1:]:
+            path = logs.judging_path(
+                locate(context, judging_draft(headers[0], run.header, pairwise.source)).id
+            )
+            judged += [logs.judging(path, (runs[0], run))] if path.exists() else []
         judges.append(_judgments(pairwise.source.name, pairwise.calls, 2 * _pairs(job), _read(judged)))
     return DryRun(items=len(job.items), systems=systems, judges=judges)
 
 
-def _replies(job: Job, system: ReadySystem, run: Run | None, caller: Caller) -> PlannedCalls:
+def _as_it_stands(logs: Logs, job: Job, system: ReadySystem, header: RunHeader) -> Run:
+    """Its log, or one with no replies that is not written."""
+    if (path := logs.run_path(header.id)).exists():
+        return Run.open(path)
+    run = Run(header)
+    for prompt in job.prompts(system):
+        run.add(prompt)
+    return run
+
+
+def _replies(logs: Logs, job: Job, system: ReadySystem, run: Run, caller: Caller) -> PlannedCalls:
     counts: Counter[str] = Counter(calls=0)
+    earlier = EarlierRuns(logs, run.header)
     for item in job.items:
         for index in range(job.samples_of(system, item)):
-            if run and run.items[item.id].replied(index):
+            if run.items[item.id].replied(index):
                 counts["logged"] += 1
+            elif not run.header.fresh and (
+                caller.is_cached(system.model, system.request(item, index))
+                or earlier_reply(earlier, system, item, index)
+            ):
+                counts["cached"] += 1
             else:
-                counts[
-                    "cached" if caller.is_cached(system.model, system.request(item, index)) else "calls"
-                ] += 1
+                counts["calls"] += 1
     first = list(system.request(job.items[0], 0).messages)
     return PlannedCalls(name=system.source.name, billed=system.model.billed, first_prompt=first, **counts)
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from harness.analysis.agree.result import Agreement
 from harness.analysis.audit.result import Audit
+from harness.analysis.compare.format_1 import with_checks
 from harness.analysis.compare.result import Comparison
 from harness.analysis.diagnose.result import Diagnosis
 from harness.analysis.leaderboard.result import Leaderboard
@@ -13,9 +14,9 @@ from harness.analysis.plan.result import Plan
 from harness.analysis.registration import Registration
 from harness.analysis.result import Result
 from harness.errors import HarnessError, InputError
+from harness.store.binding import LabelFile
 from harness.store.evidence import Evidence, line_marks
 from harness.store.folder import Logs
-from harness.store.labels import Labels
 from harness.store.ledger import Entry
 from harness.store.log import Log, read_header
 from harness.workflows.context import Context
@@ -34,7 +35,9 @@ RESULTS: dict[str, type[Result]] = {
 """What each kind of ledger entry holds."""
 
 
-def record(context: Context, kind: str, summary: str, result: R, evidence: Iterable[Log | Labels] = ()) -> R:
+def record(
+    context: Context, kind: str, summary: str, result: R, evidence: Iterable[Log | LabelFile] = ()
+) -> R:
     """Returns the result with its `entry` set."""
     logs = context.logs
     logs.prepare()
@@ -46,12 +49,12 @@ def record(context: Context, kind: str, summary: str, result: R, evidence: Itera
         evidence=[_evidence(logs, source) for source in evidence if source.size],
         result=result.model_dump(exclude={"entry", "next"}),
     )
-    return result.model_copy(update={"entry": logs.ledger.append(entry).id})
+    return result.model_copy(update={"entry": logs.ledger.append(entry).id}).kept_in(logs.root)
 
 
-def _evidence(logs: Logs, source: Log | Labels) -> Evidence:
+def _evidence(logs: Logs, source: Log | LabelFile) -> Evidence:
     evidence = logs.evidence(source.path, source.size)
-    if isinstance(source, Labels):
+    if isinstance(source, LabelFile):
         return evidence.model_copy(update={"lines": line_marks(source.path, source.size)})
     return evidence.model_copy(update={"started": read_header(source.path)[0].created})
 
@@ -73,6 +76,8 @@ def find_entry(logs: Logs, name: str | Path) -> Entry | None:
 def recorded_result(entry: Entry) -> Result:
     if entry.kind not in RESULTS:
         raise HarnessError(f"Entry {entry.id} is a {entry.kind}, which this version cannot show. Upgrade.")
+    if entry.kind == "verdict":
+        return recorded_comparison(entry)
     return RESULTS[entry.kind].model_validate(entry.result | {"entry": entry.id})
 
 
@@ -81,7 +86,8 @@ def recorded_comparison(entry: Entry) -> Comparison:
         raise InputError(
             f"Entry {entry.id} is a {entry.kind}, not a verdict. `harness ledger` lists them all."
         )
-    return Comparison.model_validate(entry.result | {"entry": entry.id})
+    result = Comparison.model_validate(entry.result | {"entry": entry.id})
+    return with_checks(result) if entry.format == 1 else result
 
 
 def find_verdict(context: Context, name: str | Path) -> Entry | None:

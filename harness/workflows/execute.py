@@ -1,15 +1,17 @@
 """Handing work to the runner."""
 
 import logging
+import sys
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from typing import Any, Literal
 
+from harness.analysis.checks.provenance import self_grading
 from harness.analysis.compare.result import Activity
-from harness.analysis.reasons import self_grading
 from harness.errors import BudgetSpent, InputError
 from harness.judges import Judge
 from harness.models import Model
 from harness.models.keys import refuse_keys
+from harness.plugins.modules import note_imports
 from harness.records import Item, Source
 from harness.runner.calls import Caller
 from harness.runner.executors import Executor, LocalExecutor
@@ -41,8 +43,8 @@ def check_judges(
 
 def permit_code(context: Context, grading: Grading) -> str | None:
     """The isolation in force, if any scorer runs programs."""
-    refuse_keys([scorer.source.model_dump() for scorer in grading.scorers])
-    if not any(scorer.runs_code for scorer in grading.scorers):
+    refuse_keys([scorer.source.model_dump() for scorer in grading.all_scorers])
+    if not any(scorer.runs_code for scorer in grading.all_scorers):
         return None
     if context.cluster is None:
         confinement = isolation()
@@ -57,13 +59,15 @@ def permit_code(context: Context, grading: Grading) -> str | None:
     return confinement
 
 
-def _executor(context: Context, arms: Sequence[PendingRun]) -> Executor:
+def _executor(context: Context, pending_runs: Sequence[PendingRun]) -> Executor:
     if context.cluster is None:
         return LocalExecutor()
     from harness.runner.cluster.executor import ClusterExecutor
 
-    coding = (arm for arm in arms if any(scorer.runs_code for scorer in arm.grading.scorers))
-    promised = next((arm.run.header.isolation for arm in coding), None)
+    coding = (
+        pending for pending in pending_runs if any(scorer.runs_code for scorer in pending.grading.all_scorers)
+    )
+    promised = next((pending.run.header.isolation for pending in coding), None)
     return ClusterExecutor(context.cluster, promised, runs_code=promised is not None)
 
 
@@ -71,13 +75,13 @@ async def execute(
     context: Context,
     items: Iterable[Item[Any]],
     total: int,
-    arms: Sequence[PendingRun] = (),
-    contests: Sequence[PendingJudging] = (),
+    pending_runs: Sequence[PendingRun] = (),
+    judgings: Sequence[PendingJudging] = (),
     *,
     step: Callable[[Work, Item[Any]], Awaitable[None]] = Work.complete,
     settled: Finished | None = None,
 ) -> Activity:
-    """Take `step` on each item, until the items, the budget or the doubt (`settled`) run out."""
+    """Call `step` for each item. Stop early when the budget is spent, or when `settled` says so."""
     done = 0
     stopped: Literal["settled", "budget"] | None = None
 
@@ -90,21 +94,29 @@ async def execute(
             stopped = "settled"
         return stopped is not None
 
-    logs = [*(arm.run for arm in arms), *(contest.log for contest in contests)]
+    logs = [*(pending.run for pending in pending_runs), *(judged.log for judged in judgings)]
     async with (
         context.logs.appending(logs),
-        Caller(
-            context.limits, ReplyCache(context.logs.cache), _executor(context, arms), fresh=context.fresh
-        ) as caller,
+        Caller(context.limits, ReplyCache(context.logs.cache), _executor(context, pending_runs)) as caller,
     ):
-        work = Work(caller, arms, contests)
+        modules = set(sys.modules)
+        work = Work(caller, pending_runs, judgings)
         try:
             await schedule(items, lambda item: step(work, item), context.limits.concurrency, finished)
         except BudgetSpent as error:
             logging.getLogger("harness").warning("Stopped: %s", error)
-            stopped = "budget"
+            stopped, context.ran_out = "budget", True
+        finally:
+            note_imports(modules)
     return Activity(
-        calls=caller.calls, cached=caller.reused, resumed=work.resumed, failed=work.failed, stopped=stopped
+        calls=caller.calls,
+        cached=caller.reused + work.copied,
+        resumed=work.resumed,
+        failed=work.failed,
+        stopped=stopped,
+        fresh=context.fresh,
+        old_replies=work.old_replies,
+        oldest=work.oldest or None,
     )
 
 
@@ -114,4 +126,6 @@ def total_activity(activities: Sequence[Activity]) -> Activity | None:
     counts = {
         key: sum(getattr(a, key) for a in activities) for key in ("calls", "cached", "resumed", "failed")
     }
-    return Activity(**counts, stopped=next((a.stopped for a in activities if a.stopped), None))
+    return Activity(
+        **counts, stopped=next((a.stopped for a in activities if a.stopped), None), fresh=activities[0].fresh
+    )

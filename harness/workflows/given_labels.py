@@ -1,18 +1,27 @@
 """A user's own table of labels, read for one comparison."""
 
 import logging
+import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from harness.analysis.metrics import Bounds, declared_bounds
 from harness.errors import InputError, unknown
+from harness.models.reasoning import split_reasoning
 from harness.records import Label, Source
+from harness.store.draws import UNKNOWN_DRAW
+from harness.store.judgings import TwoRuns
 from harness.store.labels import Labels
 from harness.store.runs import Run
 from harness.store.tables import LabelRow, column_names, parse_score, parse_winner, read_labels
+from harness.store.tables.cells import NUMBER
 from harness.workflows.context import Context
 
 _SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
+_MOSTLY = 0.9
+_SHORTEST_CUT = 20_000
+"""A cell this long may be the start of a reply: Excel keeps 32,767 characters, spaces among them."""
 
 
 def read_given_labels(context: Context, path: str | Path, baseline: Run, candidate: Run) -> Labels:
@@ -64,7 +73,76 @@ def parse_labels(
     graded = {
         id for run in runs.values() for id, item in run.items.items() if grader or item.kind == "rubric"
     }
-    return [_label(row, sides, runs, scale if scale and row.id in graded else bounds) for row in known]
+    checked = [
+        (row, _label(row, sides, runs, scale if scale and row.id in graded else bounds)) for row in known
+    ]
+    return _for_these_replies(path, checked, (baseline, candidate))
+
+
+def _for_these_replies(
+    path: str | Path, checked: Sequence[tuple[LabelRow, Label]], runs: TwoRuns
+) -> list[Label]:
+    """Where a table shows what its raters saw, only the labels of these runs' questions and replies are kept."""
+    faults = [(row, label, _mismatch(row, label, runs)) for row, label in checked]
+    kept = [label for _, label, column in faults if column is None]
+    if len(kept) == len(checked):
+        return kept
+    row, column = next((row, column) for row, _, column in faults if column)
+    if not kept:
+        raise InputError(
+            f'{row.place}: the {column} is not what these runs hold for "{row.id}", and no other row matches either. '
+            "Labels count only for the replies that they were made for. Give the runs that were labelled, or "
+            "mend the columns if they are in the wrong order."
+        )
+    logging.getLogger("harness").warning(
+        "%s: %d labels are not applied, as they were made for other questions or replies, such as the %s of %s.",
+        path,
+        len(checked) - len(kept),
+        column,
+        row.place,
+    )
+    # A few may be a spreadsheet's doing. If many differ, those that match are no random draw.
+    is_few = len(kept) >= _MOSTLY * len(checked)
+    return kept if is_few else [label.model_copy(update={"draw": UNKNOWN_DRAW}) for label in kept]
+
+
+def _mismatch(row: LabelRow, label: Label, runs: TwoRuns) -> str | None:
+    """The column that shows something else than the runs hold."""
+    graded = [run for run in runs if label.run in (None, run.id)]
+    for column, holders in {
+        "output_a": runs[:1],
+        "output_b": runs[1:],
+        "output": graded,
+        "input": runs,
+    }.items():
+        if column in row.shown:
+            texts = [text for run in holders if row.id in run.items for text in _texts(run, row.id, column)]
+            if texts and not any(is_same_text(row.shown[column], text, column == "input") for text in texts):
+                return column
+    return None
+
+
+def _texts(run: Run, id: str, column: str) -> list[str]:
+    if column != "input":
+        outputs = (run.output(id, index) for index in range(len(run.items[id].samples)))
+        return [output for output in outputs if output is not None]
+    asked = run.prompt(id).item.input
+    return [text for text in ([asked] if isinstance(asked, str) else [turn.text for turn in asked]) if text]
+
+
+def is_same_text(cell: str, text: str, may_hold_more: bool = False) -> bool:
+    """Whether a cell holds a text, as far as a spreadsheet keeps one. A question may come with its prompt."""
+    if NUMBER.fullmatch(cell.strip()) and NUMBER.fullmatch(text.strip()):
+        with suppress(ValueError):
+            return float(cell) == float(text)
+    found, wanted = (_plain(split_reasoning(each)[0]) for each in (cell, text))
+    if may_hold_more:
+        return wanted in found or found in wanted
+    return found == wanted or (len(found) >= _SHORTEST_CUT and wanted.startswith(found.rstrip(".")))
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removeprefix("'")
 
 
 def _judge_scale(judge: Source | None, rows: Sequence[LabelRow]) -> Bounds | None:
@@ -107,6 +185,8 @@ def _grade(row: LabelRow, bounds: Bounds | None) -> float:
 def keep_labels(context: Context, labels: Sequence[Label]) -> Labels:
     """Copy them into the logs folder, where the ledger can vouch for them."""
     context.logs.prepare()
-    file = context.logs.given_labels([label.model_dump(exclude={"created"}) for label in labels])
+    file = context.logs.given_labels(
+        [label.model_dump(exclude={"created"}, exclude_none=True) for label in labels]
+    )
     file.add(labels)
     return file

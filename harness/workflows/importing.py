@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.bridges.alpaca_eval import Annotations
-from harness.bridges.peer import PeerRun, choose, listing, only
+from harness.analysis.pairs import RunPair
+from harness.bridges.peer import Annotations, PeerRun, choose, listing, only
 from harness.bridges.reading import read_peer, split_choice
 from harness.errors import InputError
 from harness.records import (
@@ -29,8 +29,7 @@ from harness.store.tables import PairRow, ScoreRow, is_table, read_pairs, read_s
 from harness.tasks.items import distinct_ids
 from harness.workflows.context import Context
 from harness.workflows.given_labels import keep_labels
-from harness.workflows.opening import content_hash, open_judging, open_run
-from harness.workflows.verdicts import RunPair
+from harness.workflows.opening import content_hash, open_import, open_judging
 
 _WINNERS: dict[str, Winner] = {"a": "baseline", "b": "candidate", "tie": "tie"}
 _SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
@@ -125,7 +124,7 @@ def import_records(
         bounds=(0, 1) if all(0 <= score <= 1 for score in scores) else None,
         notes=list(notes),
     )
-    return open_run(context.logs, RunHeader.model_validate(dict(header) | fields), records)
+    return open_import(context.logs, RunHeader.model_validate(dict(header) | fields), records)
 
 
 def import_scores(context: Context, path: str | Path) -> Run:
@@ -186,7 +185,7 @@ def _import_rows(
     judging = None
     if judgments := [judgment for row in rows for judgment in _recorded(row)]:
         judge = judge.model_copy(update={"definition": {"content": content_hash(judgments)}})
-        judging = open_judging(context.logs, baseline, candidate, judge, judgments)
+        judging = open_judging(context, (baseline, candidate), judge, judgments)
     labels = [Label(item=row.id, rater="human", value=_SHARES[row.human]) for row in rows if row.human]
     return RunPair(baseline, candidate, judging, [keep_labels(context, labels)] if labels else [])
 

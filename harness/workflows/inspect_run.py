@@ -78,7 +78,7 @@ async def run_inspect(
 def _refuse_flags(context: Context, others: Mapping[str, object]) -> None:
     limits = {name: getattr(context.limits, name) is not None for name in ("rpm", "max_calls", "max_cost")}
     table = {name: getattr(context.table, name) for name in ("columns", "encoding", "sheet")}
-    for name, value in {**others, **limits, **table, "cluster": context.cluster}.items():
+    for name, value in {**others, **limits, **table, "scheduler": context.cluster}.items():
         if value:
             flag = name if name.startswith("max") else name.removesuffix("s")
             remedy = (
@@ -90,10 +90,12 @@ def _refuse_flags(context: Context, others: Mapping[str, object]) -> None:
 
 
 def _folder(context: Context, definition: str, system: Source) -> Path:
-    """Where Inspect's logs of this evaluation lie: the latest place, or with --fresh a new one."""
+    """Where Inspect's logs of this evaluation lie: the latest place, or a new one for a new --fresh."""
     names = (digest([definition, system.model_dump(), generation]) for generation in count())
     folders = (context.logs.root / "runs" / "inspect" / name for name in names)
     latest = following = next(folders)
     while following.exists():
         latest, following = following, next(folders)
-    return following if context.fresh else latest
+    folder = latest if context.may_go_on(latest.name) else following
+    context.open(folder.name)
+    return folder

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from harness.analysis.checks.provenance import reuse
 from harness.analysis.compare.result import Activity, Comparison
 from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.metrics import Metric
-from harness.analysis.pairs import judged_items
+from harness.analysis.pairs import RunPair
 from harness.analysis.sequential import shuffled
 from harness.errors import InputError
 from harness.records import Item, Prompt, RunHeader, Source
-from harness.runner.work import PendingJudging, PendingRun
+from harness.runner.work import PendingRun
+from harness.store.earlier import EarlierRuns
 from harness.store.runs import Run
 from harness.tasks.grading import Grading
 from harness.tasks.items import plain
@@ -19,11 +21,12 @@ from harness.tasks.systems import ReadySystem, refuse_twins
 from harness.tasks.task import Task
 from harness.workflows.context import Context
 from harness.workflows.execute import check_judges, check_models, execute, permit_code
+from harness.workflows.judging import start_judging
 from harness.workflows.leaderboard import check_options, rank
-from harness.workflows.opening import content_hash, open_judging, open_run
+from harness.workflows.opening import content_hash, open_run
 from harness.workflows.results import Runs, summaries
 from harness.workflows.stopping import check_can_stop, execute_until_settled
-from harness.workflows.verdicts import RunPair, conclude
+from harness.workflows.verdicts import conclude
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,8 @@ class Job:
         refuse_twins(self.systems)
         check_size(context, len(self.systems))
         if self.stop_early:
-            check_can_stop(context, len(self.systems), self.grading.bounds)
+            for bounds in (self.grading.bounds, *(each.bounds for each in self.grading.declared.values())):
+                check_can_stop(context, len(self.systems), bounds)
         metric = Metric.parse(context.rule.metric)
         if metric.name != "mean" and "pairwise" in self.grading.judges:
             raise InputError(f"{metric.name} does not apply to a pairwise judge's picks. Leave out --metric.")
@@ -53,16 +57,14 @@ class Job:
                 if (samples := self.samples or system.model.samples(item)) != 0:
                     metric.require(samples or 1, system.source.name)
         check_models(context, [system.model for system in self.systems], self.items)
-        check_judges(
-            context, self.grading.judges.values(), [system.source for system in self.systems], self.items
-        )
+        check_judges(context, self.grading.all_judges, [system.source for system in self.systems], self.items)
 
     def samples_of(self, system: ReadySystem, item: Item[Any]) -> int:
         return self.samples or system.model.samples(item) or 1
 
     def headers(self, context: Context) -> list[RunHeader]:
         """What defines each system's run."""
-        task = Source(name=self.task.name, definition={"items": content_hash(self._prompts())})
+        task = Source(name=self.task.name, definition={"items": content_hash(self.prompts())})
         rubric = self.grading.judges.get("rubric")
         isolation = permit_code(context, self.grading)
         return [
@@ -76,40 +78,33 @@ class Job:
                 bounds=self.grading.bounds,
                 sequential=self.stop_early,
                 isolation=isolation,
+                primary=self.grading.primary,
+                measures=self.grading.declared,
             )
             for system in self.systems
         ]
 
     async def run(self, context: Context) -> Runs:
-        arms = [
-            PendingRun(
-                open_run(context.logs, header, self._prompts(system), fresh=context.fresh),
-                self.grading,
-                system,
-            )
-            for header, system in zip(self.headers(context), self.systems, strict=True)
-        ]
-        runs = [arm.run for arm in arms]
-        contests = []
-        if judge := self.grading.judges.get("pairwise"):
-            for candidate in runs[1:]:
-                log = open_judging(context.logs, runs[0], candidate, judge.source, fresh=context.fresh)
-                contests.append(
-                    PendingJudging(log, judge, runs[0], candidate, judged_items(runs[0], candidate))
-                )
+        pending_runs = []
+        for header, system in zip(self.headers(context), self.systems, strict=True):
+            run = open_run(context, header, self.prompts(system))
+            pending_runs.append(PendingRun(run, self.grading, system, EarlierRuns(context.logs, run.header)))
+        runs = [pending.run for pending in pending_runs]
         plain_matches = [RunPair(runs[0], candidate) for candidate in runs[1:]]
-        judged = [RunPair(contest.baseline, contest.candidate, contest.log) for contest in contests]
+        judge = self.grading.judges.get("pairwise")
+        judgings = [start_judging(context, match, judge) for match in plain_matches if judge]
+        judged = [RunPair(pending.baseline, pending.candidate, pending.log) for pending in judgings]
         first, second = (judged, []) if "pairwise" in self.grading.kinds else (plain_matches, judged)
         if self.stop_early:
             # The log's order, which holds even if the run was begun by a version that shuffled otherwise.
             by_id = {item.id: item for item in self.items}
             items = [by_id[id] for id in runs[0].items]
-            activity = await execute_until_settled(context, items, arms, contests, first + second)
+            activity = await execute_until_settled(context, items, pending_runs, judgings, first + second)
         else:
-            activity = await execute(context, self.items, len(self.items), arms, contests)
+            activity = await execute(context, self.items, len(self.items), pending_runs, judgings)
         return finished(context, runs, activity, first, second)
 
-    def _prompts(self, system: ReadySystem | None = None) -> Iterator[Prompt]:
+    def prompts(self, system: ReadySystem | None = None) -> Iterator[Prompt]:
         for item in shuffled(self.items) if self.stop_early else self.items:
             yield Prompt(
                 item=plain(item),
@@ -137,11 +132,16 @@ def finished(
     def outcome(matches: Sequence[RunPair]) -> Comparison | Leaderboard | None:
         if not matches or activity.stopped == "budget":
             return None
-        return conclude(context, matches[0]) if len(matches) == 1 else rank(context, matches)
+        caveats = reuse(activity)
+        return (
+            conclude(context, matches[0], None, caveats)
+            if len(matches) == 1
+            else rank(context, matches, None, caveats)
+        )
 
     return Runs(
         runs=summaries(context, runs),
         comparison=outcome(matches),
         judged_comparison=outcome(second),
         activity=activity,
-    )
+    ).kept_in(context.logs.root)

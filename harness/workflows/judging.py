@@ -2,41 +2,42 @@
 
 from dataclasses import replace
 
-from harness.analysis.pairs import judged_items
+from harness.analysis.pairs import RunPair, judged_items
 from harness.errors import InputError
 from harness.judges.base import Judge
 from harness.records import Prompt
 from harness.runner.work import PendingJudging
-from harness.store.folder import Logs
-from harness.store.judgings import Judging
-from harness.store.mirror import facing
+from harness.store.draws import reply_pairs
+from harness.store.earlier import EarlierJudgings
 from harness.workflows.context import Context
-from harness.workflows.entries import recorded_comparison
 from harness.workflows.execute import check_judges
 from harness.workflows.opening import open_judging
 from harness.workflows.regrading import require_outputs
-from harness.workflows.verdicts import RunPair
 
 
 def recall(context: Context, match: RunPair) -> RunPair:
-    """With no judge given, items that need one take the judgments already made."""
-    runs = match.baseline, match.candidate
-    if match.judging or not any(item.kind == "pairwise" for run in runs for item in run.items.values()):
+    """With no judge given, items that need one take the judgments already made for their replies."""
+    wanted = [id for id, item in match.baseline.items.items() if item.kind == "pairwise"]
+    wanted = wanted or [id for id, item in match.candidate.items.items() if item.kind == "pairwise"]
+    if match.judging or not wanted:
         return match
-    ids = match.baseline.id, match.candidate.id
-    if judging := _last_used(context.logs, ids) or context.logs.latest_judging(*ids):
-        return replace(match, judging=facing(judging, match.baseline.id))
+    logs, ids = context.logs, {run.header.lineage for run in match.runs}
+    found = logs.judgings_like(match.runs)
+    # The latest one written may be from an audit, so those behind a verdict come first.
+    verdicts = logs.ledger.entries(*(header.id for _, header in found)) if found else []
+    used = {e.result.get("judging"): number for number, e in enumerate(verdicts, 1) if e.kind == "verdict"}
+    found.sort(key=lambda each: ({each[1].baseline, each[1].candidate} != ids, -used.get(each[1].id, 0)))
+    replied = sum(any(reply_pairs(match.runs, id)) for id in wanted)
+    for path, header in found:
+        judging = logs.judging(path, match.runs)
+        # A few replies that happen to be the same do not make it a judging of these runs.
+        is_own = {header.baseline, header.candidate} == ids and not judging.left_out
+        if is_own or 2 * len({id for id, _ in judging.pairs}) > replied:
+            return replace(match, judging=judging)
     raise InputError(
-        f"{match.candidate.name} has not been judged against {match.baseline.name}. "
+        f"{match.candidate.name} has not been judged against {match.baseline.name} on these replies. "
         "Use `harness compare` with --judge MODEL."
     )
-
-
-def _last_used(logs: Logs, ids: tuple[str, str]) -> Judging | None:
-    """The judging behind these runs' latest verdict. The latest one written may be from an audit."""
-    verdicts = [recorded_comparison(entry) for entry in logs.ledger.entries(*ids) if entry.kind == "verdict"]
-    used = [v.judging for v in verdicts if v.judging and {v.baseline.run, v.candidate.run} == set(ids)]
-    return Judging.open(path) if used and (path := logs.judging_path(used[-1])).exists() else None
 
 
 def pending_judging(context: Context, match: RunPair, judge: Judge) -> PendingJudging:
@@ -48,5 +49,10 @@ def pending_judging(context: Context, match: RunPair, judge: Judge) -> PendingJu
     items = [prompt.item for prompt in candidate.records(Prompt) if prompt.item.id in ids]
     judge.check(items)
     check_judges(context, [judge], [baseline.header.system, candidate.header.system], items)
-    log = open_judging(context.logs, baseline, candidate, judge.source, fresh=context.fresh)
-    return PendingJudging(log, judge, baseline, candidate, ids)
+    return start_judging(context, match, judge)
+
+
+def start_judging(context: Context, match: RunPair, judge: Judge) -> PendingJudging:
+    log = open_judging(context, match.runs, judge.source)
+    ids = judged_items(*match.runs).intersection(match.baseline.items, match.candidate.items)
+    return PendingJudging(log, judge, *match.runs, ids, EarlierJudgings(context.logs, log, match.runs))

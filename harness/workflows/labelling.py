@@ -5,16 +5,18 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, Unpack, cast
 
-from harness.analysis.compare.result import LABELS_NEEDED, Comparison
-from harness.analysis.metrics import Metric
+from harness.analysis.compare.correction import labels_wanted
+from harness.analysis.compare.result import LABELS_NEEDED, Comparison, Rule
 from harness.analysis.pairs import pair_up
 from harness.errors import InputError
-from harness.records import Item, Label, digest
+from harness.records import Item, Label, now
+from harness.store.binding import BoundLabels, LabelFinder
+from harness.store.draws import Draw, reply_pairs
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import recorded_comparison
-from harness.workflows.verdicts import RunPair, conclude
+from harness.workflows.verdicts import conclude, recorded_runs
 
 Choice = Literal["left", "right", "tie"]
 
@@ -33,53 +35,72 @@ class Queue:
 
     def __init__(self, logs: Logs, entry: Entry) -> None:
         self.logs = logs
-        self.match = match = RunPair.of(logs, entry, as_recorded=False)
-        self.key = queue_key(match.baseline.id, match.candidate.id)
-        self._store = logs.labels(match.baseline.id, match.candidate.id)
-        pairs = pair_up(match.baseline, match.candidate, match.judging, Metric())
-        pairs = [
-            p
-            for p in pairs
-            if p.difference is not None and None not in (p.baseline.length, p.candidate.length)
-        ]
-        pairs = [pair for pair in pairs if pair.kind != "rule"] or pairs
+        self.runs = runs = recorded_runs(logs, entry, as_recorded=False)
+        self._store = logs.labels(runs.baseline.id, runs.candidate.id)
+        self._finder = LabelFinder(logs, runs.runs, runs.given_labels)
+        replied = [pair for pair in pair_up(runs, Rule()) if any(reply_pairs(runs.runs, pair.id))]
+        graded = [pair for pair in replied if pair.difference is not None]
+        pairs = [pair for pair in graded if pair.kind != "rule"] or graded
         if not pairs:
             raise InputError(
                 f"Entry {entry.id} has no graded pair of replies to label. It needs runs with outputs."
             )
+        kinds = {pair.kind for pair in pairs}
+        self.draw = Draw(runs.runs, [pair.id for pair in replied if pair.kind in kinds])
         self._kinds = {
-            pair.id: pair.kind for pair in sorted(pairs, key=lambda pair: self._draw("order", pair.id))
+            p.id: p.kind for p in sorted(pairs, key=lambda pair: self.draw.number("order", pair.id))
         }
-        self.needed = sum(min(size, LABELS_NEEDED) for size in Counter(self._kinds.values()).values())
+
+    @property
+    def needed(self) -> int:
+        """The labels that would correct the verdict, those already given among them."""
+        usual = sum(min(size, LABELS_NEEDED) for size in Counter(self._kinds.values()).values())
+        done, first, _ = self._sorted()
+        return max(usual, len(done) + len(first)) if first else usual
 
     def labelled(self) -> set[str]:
         """The items that have a label which may correct the estimate."""
-        labels = (label for file in self.match.label_files(self.logs) for label in file.current())
-        return {label.item for label in labels if label.random and label.item in self._kinds}
+        return self._labelled(self._finder.find())
+
+    def _labelled(self, found: BoundLabels) -> set[str]:
+        return {label.item for label in found.labels if label.random and label.item in self._kinds}
 
     def waiting(self) -> list[str]:
-        """The items still to label. Each kind of item is corrected on its own, so those it lacks come first."""
-        done = self.labelled()
-        counts = Counter(self._kinds[id] for id in done)
+        """The items still to label, those that the verdict lacks first."""
+        _, first, later = self._sorted()
+        return first + later
+
+    def _sorted(self) -> tuple[set[str], list[str], list[str]]:
+        """The items that are labelled, that the correction lacks, and that would only narrow it.
+
+        Each kind of item is corrected on its own, and within a kind each stratum. Strata fill at one rate.
+        """
+        done = self._labelled(found := self._finder.find())
+        strata = {id: (kind, found.stratum(id)) for id, kind in self._kinds.items()}
+        sizes, totals = Counter(strata.values()), Counter(self._kinds.values())
+        given, in_kind = Counter(strata[id] for id in done), Counter(self._kinds[id] for id in done)
+        place = {}
+        for id in (id for id in self._kinds if id not in done):
+            given[strata[id]] += 1
+            place[id] = given[strata[id]]
         first: list[str] = []
         later: list[str] = []
-        for id, kind in self._kinds.items():
-            if id not in done:
-                counts[kind] += 1
-                (first if counts[kind] <= LABELS_NEEDED else later).append(id)
-        return first + later
+        for id in (
+            sorted(place, key=lambda id: place[id] / sizes[strata[id]]) if len(sizes) > len(totals) else place
+        ):
+            in_kind[kind := self._kinds[id]] += 1
+            lacking = in_kind[kind] <= LABELS_NEEDED or place[id] <= labels_wanted(
+                sizes[strata[id]], totals[kind]
+            )
+            (first if lacking else later).append(id)
+        return done, first, later
 
     def next(self) -> Card | None:
         return next(map(self.card, self.waiting()), None)
 
     def card(self, item_id: str) -> Card:
         self._require(item_id)
-        runs = self.match.baseline, self.match.candidate
-        first, second = (run.items[item_id] for run in runs)
-        shared = [
-            index for index in range(len(first.samples)) if first.replied(index) and second.replied(index)
-        ]
-        index = shared[self._draw("sample", item_id) % len(shared)] if shared else 0
+        runs, index = self.runs.runs, self.draw.sample(item_id) or 0
         outputs = [run.output(item_id, index) or "" for run in runs]
         left, right = reversed(outputs) if self._candidate_is_left(item_id) else outputs
         # Metadata may name a system or hold a judge's grade.
@@ -96,13 +117,18 @@ class Queue:
 
     def undo(self, rater: str) -> str | None:
         """Take back a rater's last label from this queue, and say which item it was for."""
-        given = [label for label in self._store.current() if label.rater == rater and label.random]
-        self.keep([Label(item=label.item, rater=rater) for label in given[-1:]])
+        labels = self._finder.find().labels
+        given = [x for x in labels if x.rater == rater and x.random and x.replies and x.item in self._kinds]
+        self.keep([label.model_copy(update={"value": None, "created": now()}) for label in given[-1:]])
         return given[-1].item if given else None
 
     def keep(self, labels: list[Label]) -> None:
+        """Store labels with the hashes of what was shown, and the record of the draw that they name."""
         self.logs.prepare()
-        self._store.add(labels)
+        labels = [label if label.replies else self.draw.bind(label) for label in labels]
+        if any(label.random for label in labels):
+            self.draw.save(self.logs.draw_path(self.draw.id))
+        self._store.add(labels, lambda: self._finder.find().labels)
 
     def _require(self, item_id: str) -> None:
         if item_id not in self._kinds:
@@ -111,15 +137,7 @@ class Queue:
             )
 
     def _candidate_is_left(self, item_id: str) -> bool:
-        return self._draw("side", item_id) % 2 == 1
-
-    def _draw(self, purpose: str, item_id: str) -> int:
-        return int(digest([self.key, purpose, item_id]), 16)
-
-
-def queue_key(baseline: str, candidate: str) -> str:
-    """Names the draw for two runs. It starts with a letter, so that no spreadsheet takes it for a number."""
-    return f"s{digest([baseline, candidate], 10)}"
+        return self.draw.number("side", item_id) % 2 == 1
 
 
 def default_rater() -> str:
@@ -133,5 +151,5 @@ def settle(entry_id: str, **options: Unpack[Options]) -> Comparison:
     """Decide a recorded verdict again, by the same rule, with the labels given since."""
     logs = Logs(options.get("logs"))
     entry = logs.ledger.find(entry_id)
-    rule = cast(Options, recorded_comparison(entry).rule.model_dump())
-    return conclude(Context(rule | options), RunPair.of(logs, entry, as_recorded=False))
+    rule = cast(Options, recorded_comparison(entry).rule.model_dump(include=set(Rule.model_fields)))
+    return conclude(Context(rule | options), recorded_runs(logs, entry, as_recorded=False))

@@ -8,39 +8,32 @@ from typing import Literal
 from harness.analysis.compare.result import Activity, Rule
 from harness.analysis.leaderboard.ratings import rank_votes
 from harness.analysis.leaderboard.result import Leaderboard
-from harness.analysis.leaderboard.standings import Entrant, rank_runs
-from harness.analysis.pairs import check_comparable
+from harness.analysis.leaderboard.standings import rank_runs
+from harness.analysis.pairs import RunPair, check_comparable
+from harness.analysis.result import Reason
 from harness.errors import InputError
 from harness.records import JudgingHeader, Record, Sample, Source, digest
 from harness.store import jsonl
-from harness.store.labels import Labels
+from harness.store.binding import LabelFile
 from harness.store.log import Log
 from harness.store.tables import Votes, read_votes, table_name
 from harness.workflows.context import Context
 from harness.workflows.entries import record
-from harness.workflows.verdicts import RunPair
 
 
-def rank(context: Context, matches: Sequence[RunPair], activity: Activity | None = None) -> Leaderboard:
+def rank(
+    context: Context,
+    matches: Sequence[RunPair],
+    activity: Activity | None = None,
+    caveats: Sequence[Reason] = (),
+) -> Leaderboard:
     """Each match sets a candidate against the first system. Either all have a judging, or none has."""
     check_options(context)
     check_field(matches)
     _check_one_judge(matches)
-    entrants = []
-    evidence: dict[Path, Log | Labels] = {}
-    for match in matches:
-        files = match.label_files(context.logs)
-        labels = [label for file in files for label in file.current()]
-        entrants.append(Entrant(match.baseline, match.candidate, match.judging, labels))
-        sources: list[Log | Labels] = [
-            match.baseline,
-            match.candidate,
-            *filter(None, [match.judging]),
-            *files,
-        ]
-        evidence |= {source.path: source for source in sources}
-    result = rank_runs(entrants, context.rule).model_copy(update={"activity": activity})
-    return _record(context, result, list(evidence.values()))
+    matches = [match.with_labels(context.logs) for match in matches]
+    evidence = {source.path: source for match in matches for source in match.evidence}
+    return _record(context, rank_runs(matches, context.rule, activity, caveats), list(evidence.values()))
 
 
 def rate(context: Context, path: str | Path) -> Leaderboard:
@@ -121,6 +114,6 @@ def _keep(context: Context, votes: Votes) -> Log:
     return Log(path, path.stat().st_size)
 
 
-def _record(context: Context, result: Leaderboard, evidence: Sequence[Log | Labels]) -> Leaderboard:
+def _record(context: Context, result: Leaderboard, evidence: Sequence[Log | LabelFile]) -> Leaderboard:
     summary = f"{len(result.leaderboard)} systems on {result.task}"
     return record(context, "leaderboard", summary, result, evidence)

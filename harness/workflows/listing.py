@@ -9,7 +9,7 @@ from harness.analysis.curves import Curve, pass_curves, wins_by_length
 from harness.analysis.diagnose.result import Slices
 from harness.analysis.diagnose.slices import slices
 from harness.analysis.metrics import Cell, Metric, cell, extremes
-from harness.analysis.pairs import Pair, flipped, pair_up
+from harness.analysis.pairs import Pair, RunPair, flipped, pair_up
 from harness.analysis.trace import Trace, trace
 from harness.errors import InputError
 from harness.records import Item, Kind, Prompt, Sample, Score
@@ -21,7 +21,7 @@ from harness.store.runs import Run, status
 from harness.workflows.context import Context
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.results import summaries
-from harness.workflows.verdicts import RunPair
+from harness.workflows.verdicts import recorded_runs
 
 
 @dataclass(frozen=True)
@@ -107,12 +107,10 @@ class PairListing(Listing):
 
     def __init__(self, logs: Logs, entry: Entry) -> None:
         self.comparison: Comparison = recorded_comparison(entry)
-        self.match = match = RunPair.of(logs, entry)
+        self.match = match = recorded_runs(logs, entry)
         _require_unchanged(logs, entry, match)
         rule = self.comparison.rule
-        self._pairs = pairs = pair_up(
-            match.baseline, match.candidate, match.judging, Metric.parse(rule.metric), rule.missing == "zero"
-        )
+        self._pairs = pairs = pair_up(match, rule)
         tags = [_pair_tags(pair, match.judging) for pair in pairs]
         urgency = [(-abs(p.difference or 0), t == ["tied"]) for p, t in zip(pairs, tags, strict=True)]
         order = sorted(range(1, len(pairs) + 1), key=lambda number: urgency[number - 1])

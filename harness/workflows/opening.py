@@ -3,41 +3,64 @@
 import hashlib
 import platform
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from harness.records import Header, JudgingHeader, Record, RunHeader, Source
+from harness.plugins.reads import are_unchanged
+from harness.records import FORMAT, Header, JudgingHeader, Judgment, Record, RunHeader, Source
 from harness.store import jsonl
 from harness.store.folder import Logs
-from harness.store.judgings import Judging
+from harness.store.format_1 import as_defined
+from harness.store.judgings import Judging, TwoRuns, bound
+from harness.store.log import files_read, read_header
 from harness.store.runs import Run
+from harness.workflows.context import Context
 
 H = TypeVar("H", bound=Header)
 
 
-def open_run(logs: Logs, draft: RunHeader, records: Iterable[Record], *, fresh: bool = False) -> Run:
+_VERSIONS: dict[str, Any] = {
+    "system": {"version"},
+    "judge": {"version"},
+    "scorers": {"__all__": {"version"}},
+    "measures": {"__all__": {"grader": {"version"}}},
+}
+
+
+def open_run(
+    context: Context,
+    draft: RunHeader,
+    records: Iterable[Record],
+    accept: Callable[[Path], bool] | None = None,
+) -> Run:
     """`draft` defines the run, and its id is filled in here. `records` are read only if the run is new."""
-    header = identify(logs, draft, fresh)
-    return Run.open(_start(logs, logs.run_path(header.id), header, records))
+    header = locate(context, draft, accept)
+    context.open(header.id)
+    return Run.open(_start(context.logs.run_path(header.id), header, records))
+
+
+def open_import(logs: Logs, draft: RunHeader, records: Iterable[Record]) -> Run:
+    """Recorded results are the same however often they are read, so --fresh does not apply."""
+    return open_run(Context({"logs": logs.root}), draft, records)
 
 
 def open_judging(
-    logs: Logs,
-    baseline: Run,
-    candidate: Run,
-    judge: Source,
-    records: Iterable[Record] = (),
-    *,
-    fresh: bool = False,
+    context: Context, runs: TwoRuns, judge: Source, recorded: Sequence[Judgment] = ()
 ) -> Judging:
-    header = identify(
-        logs, JudgingHeader(id="", baseline=baseline.id, candidate=candidate.id, judge=judge), fresh
-    )
-    return Judging.open(_start(logs, logs.judging_path(header.id), header, records))
+    logs = context.logs
+    context = Context({"logs": logs.root}) if recorded else context
+    header = locate(context, judging_draft(runs[0].header, runs[1].header, judge))
+    context.open(header.id)
+    path = _start(logs.judging_path(header.id), header, (bound(each, runs) for each in recorded))
+    return logs.judging(path, runs)
+
+
+def judging_draft(baseline: RunHeader, candidate: RunHeader, judge: Source) -> JudgingHeader:
+    return JudgingHeader(id="", baseline=baseline.lineage, candidate=candidate.lineage, judge=judge)
 
 
 def content_hash(records: Iterable[Record]) -> str:
@@ -46,17 +69,39 @@ def content_hash(records: Iterable[Record]) -> str:
     return f"{total % 2**128:032x}"
 
 
-def identify(logs: Logs, draft: H, fresh: bool) -> H:
-    """A header with the id of the log that it defines."""
+def locate(context: Context, draft: H, accept: Callable[[Path], bool] | None = None) -> H:
+    """A header with the id of the log that the command continues, or else of the one that it begins.
+
+    A log is continued if the files that users' code read for it are as they were, and if our own graders are
+    of the same versions.
+    """
+    existing, new_id = context.logs.generations(_definition(draft))
+    origin = None
+    for path in reversed(existing):
+        if not context.may_go_on(path.stem):
+            break
+        if all(map(are_unchanged, files_read(path).values())) and (accept is None or accept(path)):
+            old = read_header(path)[0]
+            if old.model_dump(include=_VERSIONS) == draft.model_dump(include=_VERSIONS):
+                return draft.model_copy(update={"id": path.stem, "origin": old.origin, "fresh": old.fresh})
+            origin = None if context.fresh else old.lineage
+            break
+    return draft.model_copy(update={"id": new_id, "origin": origin, "fresh": context.fresh})
+
+
+def _definition(draft: Header) -> dict[str, Any]:
+    if isinstance(draft, RunHeader):
+        draft = draft.model_copy(update={"scorers": list(map(as_defined, draft.scorers))})
+    left_out = _VERSIONS | dict.fromkeys(("format", "created", "versions", "commit", "fresh", "origin"), True)
     # Defaults are left out, so that a field added later keeps the ids of earlier runs.
-    definition = draft.model_dump(exclude={"created", "versions", "commit"}, exclude_defaults=True)
-    return draft.model_copy(update={"id": logs.id_for(definition, fresh=fresh)})
+    return draft.model_dump(exclude=left_out, exclude_defaults=True)
 
 
-def _start(logs: Logs, path: Path, header: Header, records: Iterable[Record]) -> Path:
-    logs.prepare()
+def _start(path: Path, header: Header, records: Iterable[Record]) -> Path:
     if not path.exists():
-        lines: Iterator[Record] = chain([header.model_copy(update=_provenance(Path.cwd()))], records)
+        lines: Iterator[Record] = chain(
+            [header.model_copy(update=_provenance(Path.cwd()) | {"format": FORMAT})], records
+        )
         jsonl.create(path, lines)
     return path
 

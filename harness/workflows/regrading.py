@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from harness.analysis.compare.result import Activity
 from harness.errors import InputError
-from harness.records import Item, Kind, Prompt, Record
+from harness.records import PRIMARY, Item, Kind, Prompt, Record
 from harness.runner.work import PendingRun
+from harness.store.earlier import REGRADED_FROM, EarlierRuns
+from harness.store.format_1 import as_format_2
 from harness.store.runs import Run
 from harness.tasks.grading import Grading
 from harness.tasks.task import JudgeSpec, Spec
@@ -30,12 +32,14 @@ async def regrade(
     )
     check_judges(context, grading.judges.values(), [source.header.system], items)
     old, whole = source.header, len(items) == len(source.items)
+    grading.primary = PRIMARY if whole and PRIMARY not in old.measures else old.primary
     rubric = grading.judges.get("rubric")
     # The source's size is part of the definition, since it grows when its failures are tried again.
-    origin = {"regraded_from": [source.id, source.size]}
+    origin = {REGRADED_FROM: [source.id, source.size]}
     header = old.model_copy(
         update={
             "id": "",
+            "primary": grading.primary,
             "task": old.task.model_copy(update={"definition": old.task.definition | origin}),
             "scorers": [s.source for s in grading.scorers] or ([] if whole else old.scorers),
             "judge": rubric.source if rubric else None if whole else old.judge,
@@ -44,8 +48,10 @@ async def regrade(
         }
     )
     records = _copy(source, {item.id: grading.kind(item) for item in items})
-    run = open_run(context.logs, header, records, fresh=context.fresh)
-    return run, await execute(context, items, len(items), [PendingRun(run, grading)])
+    run = open_run(context, header, records, lambda path: _replies(Run.open(path)) == _replies(source))
+    return run, await execute(
+        context, items, len(items), [PendingRun(run, grading, None, EarlierRuns(context.logs, run.header))]
+    )
 
 
 def require_outputs(run: Run) -> None:
@@ -56,11 +62,23 @@ def require_outputs(run: Run) -> None:
         )
 
 
+def _replies(run: Run) -> dict[str, list[int | None]]:
+    """One command can leave other replies under the same id, on another machine or after the logs were deleted."""
+    return {
+        id: [sample.hash if sample else None for sample in item.samples] for id, item in run.items.items()
+    }
+
+
 def _copy(source: Run, regraded: Mapping[str, Kind]) -> Iterator[Record]:
+    """All but the primary grader's records on the items that are regraded."""
+    keys = list(source.measures.values())
+    others = [key for key in keys if key and key.grader != source.header.primary]
     for prompt in source.records(Prompt):
         id = prompt.item.id
         yield prompt.model_copy(update={"kind": regraded.get(id, prompt.kind)})
         for index in range(len(source.items[id].samples)):
-            yield from filter(
-                None, [source.sample(id, index), id not in regraded and source.grade(id, index)]
-            )
+            yield from filter(None, [source.sample(id, index)])
+            for grade in filter(
+                None, (source.grade(id, index, key) for key in (others if id in regraded else keys))
+            ):
+                yield as_format_2(grade) if source.header.format == 1 else grade

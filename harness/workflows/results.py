@@ -1,19 +1,25 @@
 """The results that gather others: runs with their verdict, listings, and files written."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import computed_field
 
 from harness.analysis.compare.result import Activity, Comparison
 from harness.analysis.leaderboard.result import Leaderboard, Standing
 from harness.analysis.metrics import Metric
-from harness.analysis.result import Frozen, Result
+from harness.analysis.result import Frozen, Remedy, Result
 from harness.analysis.summary import RunSummary, summarise
 from harness.records import Message
 from harness.store.evidence import Evidence
 from harness.store.runs import Run
 from harness.workflows.context import Context
+
+if TYPE_CHECKING:
+    # The caller knows how many systems there were, so a type checker should not make every use prove it.
+    Outcome: TypeAlias = Comparison | Any
+else:
+    Outcome = Comparison | Leaderboard | None
 
 
 class PlannedCalls(Frozen):
@@ -34,9 +40,9 @@ class DryRun(Frozen):
 
 class Runs(Result):
     runs: list[RunSummary]
-    comparison: Comparison | Leaderboard | None = None
-    """What `compare` gives for these runs: a verdict for two, a leaderboard for more."""
-    judged_comparison: Comparison | Leaderboard | None = None
+    comparison: Outcome = None
+    """What `compare` gives for these runs: a verdict for two, a leaderboard for more, and None for one."""
+    judged_comparison: Outcome = None
     """A pairwise judge's second opinion on items that a scorer graded."""
     activity: Activity | None = None
     dry_run: DryRun | None = None
@@ -74,7 +80,12 @@ class Written(Result):
     """Files that a command wrote."""
 
     files: list[str]
-    next: str | None = None
+    remedy: Remedy | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def next(self) -> str | None:
+        return str(self.remedy) if self.remedy else None
 
 
 class RunList(Result):

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from harness import stats
-from harness.analysis.compare.result import Activity, Comparison
-from harness.analysis.compare.runs import require_sequence
-from harness.analysis.metrics import Bounds, Metric
-from harness.analysis.pairs import Pairing
-from harness.analysis.verdict import within
+from harness.analysis.compare.attempts import Attempts
+from harness.analysis.compare.findings import require_sequence
+from harness.analysis.compare.result import Activity
+from harness.analysis.compare.runs import compare
+from harness.analysis.metrics import Bounds
+from harness.analysis.pairs import Pairing, RunPair
+from harness.analysis.verdict import is_final
 from harness.errors import InputError
 from harness.records import Item
 from harness.runner.judging import ORDERS
 from harness.runner.work import PendingJudging, PendingRun
 from harness.workflows.context import Context
 from harness.workflows.execute import execute
-from harness.workflows.verdicts import RunPair
 
 _GROWTH = 1.05
 
@@ -29,20 +30,20 @@ def check_can_stop(context: Context, systems: int, bounds: Bounds | None) -> Non
 async def execute_until_settled(
     context: Context,
     items: Sequence[Item[Any]],
-    arms: Sequence[PendingRun],
-    contests: Sequence[PendingJudging],
+    pending_runs: Sequence[PendingRun],
+    judgings: Sequence[PendingJudging],
     matches: Sequence[RunPair],
 ) -> Activity:
     """`items` are in the order of the runs' logs. Every match must be settled before the work stops."""
-    watch = EarlyStop(context, matches)
-    if watch.resumed and watch.doubt(watch.resumed) is None:
+    stop = EarlyStop(context, matches)
+    if stop.resumed and stop.is_settled(stop.resumed):
         # No new item is started. Failures among the old ones are tried again, as in any run.
-        activity = await execute(context, items[: watch.resumed], watch.resumed, arms, contests)
+        activity = await execute(context, items[: stop.resumed], stop.resumed, pending_runs, judgings)
     else:
-        activity = await execute(context, items, len(items), arms, contests, settled=watch.add)
+        activity = await execute(context, items, len(items), pending_runs, judgings, settled=stop.add)
     if activity.stopped == "budget":
         return activity
-    saved = sum(_calls_left(item, arms, contests) for item in items[watch.complete :])
+    saved = sum(_calls_left(item, pending_runs, judgings) for item in items[stop.complete :])
     return activity.model_copy(update={"stopped": "settled" if saved else None, "saved": saved})
 
 
@@ -51,15 +52,13 @@ class EarlyStop:
 
     def __init__(self, context: Context, matches: Sequence[RunPair]) -> None:
         self._context = context
-        self._rules = [(match, match.standing(context).rule) for match in matches]
+        self._rules = [(match, Attempts(context.logs.ledger, match, context.rule).rule) for match in matches]
         match, rule = self._rules[0]
-        self._pairing = Pairing(
-            match.baseline, match.candidate, match.judging, Metric.parse(rule.metric), rule.missing == "zero"
-        )
-        self._course = self._pairing.course()
+        self._pairing = Pairing(match, rule)
+        self._order = self._pairing.order()
         low, high = self._pairing.bounds
-        self._bets = stats.Bets(self._course.bounds(high - low), rule.level)
-        self._looks = set(self._course.looks)
+        self._bets = stats.Bets(self._order.bounds(high - low), rule.level)
+        self._looks = set(self._order.looks)
         self._cluster: dict[str, float | None] = {}
         self._items = self._units = self._next_check = 0
         self.resumed = len(self._pairing.reached())
@@ -73,10 +72,10 @@ class EarlyStop:
         """Take in the next item in dispatch order. Returns whether to stop."""
         self._items += 1
         self._cluster[id] = self._pairing.pair(id).difference
-        if len(self._cluster) < self._course.sizes[self._course.unit[id]]:
+        if len(self._cluster) < self._order.sizes[self._order.unit[id]]:
             return False
         scored = {id: value for id, value in self._cluster.items() if value is not None}
-        for observation in self._course.observations(scored):
+        for observation in self._order.observations(scored):
             self._bets.add(observation)
         self._cluster.clear()
         self._units += 1
@@ -84,31 +83,22 @@ class EarlyStop:
         due = self._units >= self._next_check or self._units in self._looks
         if not (possible and due and self._items > self.resumed):
             return False
-        doubt = self.doubt(self._items)
-        # The length check stays as it is until the next look, so there is no use in asking sooner.
-        waits = doubt is not None and doubt.reasons[0].code in ("length", "too_few")
-        self._next_check = int(self._units * (2 if waits else _GROWTH)) + 1
-        return doubt is None
+        self._next_check = int(self._units * _GROWTH) + 1
+        return self.is_settled(self._items)
 
-    def doubt(self, items: int) -> Comparison | None:
-        """A verdict on the first `items` that is not yet final. None if all are."""
-        results = (match.compare(self._context, rule, items)[0] for match, rule in self._rules)
-        return next((result for result in results if not _is_final(result)), None)
-
-
-def _is_final(result: Comparison) -> bool:
-    lengths = [finding.length for finding in (result, *result.kinds.values()) if finding.length]
-    # More items could still show the taste for length that would withhold these two.
-    if any(length.extrapolated for length in lengths):
-        return False
-    if result.verdict == "equivalent":
-        return result.length is None or within(result.length.difference, result.rule.margin)
-    return result.verdict in ("better", "worse")
+    def is_settled(self, items: int) -> bool:
+        """Whether every verdict on the first `items` is final."""
+        logs = self._context.logs
+        return all(
+            is_final(compare(match.with_labels(logs), rule, first=items)) for match, rule in self._rules
+        )
 
 
-def _calls_left(item: Item[Any], arms: Sequence[PendingRun], contests: Sequence[PendingJudging]) -> int:
+def _calls_left(
+    item: Item[Any], pending_runs: Sequence[PendingRun], judgings: Sequence[PendingJudging]
+) -> int:
     """One for each reply and each judgment that an item still lacks."""
-    unasked = [0 if arm.run.items[item.id].samples else arm.samples(item) for arm in arms]
-    graded = 2 if arms[0].run.items[item.id].kind == "rubric" else 1
-    judged = sum(item.id in contest.items for contest in contests)
+    unasked = [0 if pending.run.items[item.id].samples else pending.samples(item) for pending in pending_runs]
+    graded = 2 if pending_runs[0].run.items[item.id].kind == "rubric" else 1
+    judged = sum(item.id in judged.items for judged in judgings)
     return graded * sum(unasked) + judged * len(ORDERS) * max(unasked)

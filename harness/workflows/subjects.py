@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.analysis.compare.result import Rule
+from harness.analysis.pairs import RunPair
 from harness.errors import InputError
 from harness.store.judgings import Judging
 from harness.store.ledger import Entry
@@ -16,7 +17,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.entries import find_verdict, recorded_comparison
 from harness.workflows.importing import import_pairs, resolve_run
 from harness.workflows.judging import recall
-from harness.workflows.verdicts import RunPair
+from harness.workflows.verdicts import recorded_runs
 
 Name = str | Path
 
@@ -29,7 +30,7 @@ def compared_runs(
         match = import_pairs(context, pairs)
     elif len(names) == 1 and (entry := find_verdict(context, names[0])):
         context.rule = inherited_rule(entry, context, options)
-        match = RunPair.of(context.logs, entry)
+        match = recorded_runs(context.logs, entry)
     else:
         runs = [resolve_run(context, name) for name in names]
         if len(runs) == 1:

@@ -18,7 +18,7 @@ BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.M | re.S)
 
 # These wait for a person, or need what only their own tests set up: a cluster, Inspect, another tool's logs.
 ELSEWHERE = re.compile(
-    r"harness view|--cluster|agent\.py|inspect:|\.eval|lm-eval|output\.json|annotations\.json"
+    r"harness view|--scheduler|agent\.py|inspect:|\.eval|lm-eval|output\.json|annotations\.json"
 )
 # A synopsis has [optional] parts, or names its arguments in capitals.
 SYNOPSIS = re.compile(r"\[|\b(RUN|ENTRY|BASELINE|TASK|FILE|\w+_RUN)\b")

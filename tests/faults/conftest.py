@@ -11,7 +11,7 @@ from tests.support.processes import environment
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch):
     monkeypatch.setattr("harness.runner.pacing._FIRST_BACKOFF", 0.001)
-    monkeypatch.setattr("harness.runner.work._GRACE_SECONDS", 0.05)
+    monkeypatch.setattr("harness.runner.schedule._GRACE_SECONDS", 0.05)
     with mock.patch.dict(os.environ, environment(), clear=True):
         yield
 

@@ -5,7 +5,7 @@ import signal
 import threading
 from pathlib import Path
 
-from benchmarks.faults import command, figures, honest, trial
+from benchmarks.faults import command, figures, honest, trial, within_flight
 from tests.support.cli import harness, harness_json, sums, table
 from tests.support.endpoint import Hang, in_turn
 from tests.support.processes import ended, outcomes, records, start, wait_until

@@ -4,9 +4,10 @@ import pytest
 import harness as api
 from harness.analysis.compare.result import Rule
 from harness.analysis.leaderboard.standings import rank_runs
+from harness.analysis.pairs import RunPair
 from harness.workflows.context import Context
+from harness.workflows.judging import recall
 from harness.workflows.leaderboard import rank
-from harness.workflows.verdicts import RunPair
 from tests.support import studies
 from tests.support.cli import essays, harness_json, refusal, table
 
@@ -143,9 +144,7 @@ def test_mixed_items_are_ranked_as_one_score(kinds):
     ids = runs_on(table("mixed.csv", items))
     context = Context({})
     first, *rest = map(context.logs.find_run, ids)
-    result = rank(
-        context, [RunPair(first, run, context.logs.latest_judging(first.id, run.id)) for run in rest]
-    )
+    result = rank(context, [recall(context, RunPair(first, run)) for run in rest])
     assert [(row.run, row.rank) for row in result.leaderboard] == [
         (ids[2], (1, 1)),
         (ids[0], (2, 2)),

@@ -8,6 +8,7 @@ import pytest
 import harness as api
 from harness.records import Label, digest
 from harness.store.folder import Logs
+from harness.workflows.labelling import Queue
 from tests.support.cli import harness, harness_json, refusal, scores, sums, table
 
 LEDGER = Path("logs/ledger.jsonl")
@@ -33,14 +34,19 @@ def problems():
 
 def borderline():
     """12 wins to 3 losses: McNemar's z is 9 / sqrt(15) = 2.32, so p = 0.0201."""
-    baseline = scores("a.csv", [0] * 12 + [1] * 18)
-    return harness_json("compare", baseline, scores("b.csv", [1] * 12 + [0] * 3 + [1] * 15))
+    runs = {"a": [0] * 12 + [1] * 18, "b": [1] * 12 + [0] * 3 + [1] * 15}
+    rows = {
+        name: [{"id": f"q{n}", "output": name, "score": x} for n, x in enumerate(own)]
+        for name, own in runs.items()
+    }
+    return harness_json("compare", *(table(f"{name}.csv", own) for name, own in rows.items()))
 
 
 def label(comparison, item):
-    labels = Logs().labels(comparison["baseline"]["run"], comparison["candidate"]["run"])
-    labels.add([Label(item=item, rater="r", value=1)])
-    return labels.path
+    Queue(Logs(), Logs().ledger.find(comparison["entry"])).keep(
+        [Label(item=item, rater="r", value=1, random=False)]
+    )
+    return Logs().labels(comparison["baseline"]["run"], comparison["candidate"]["run"]).path
 
 
 def test_verdict_says_that_it_kept_to_the_plan():
@@ -84,7 +90,7 @@ def test_later_plan_does_not_replace_the_one_that_a_run_was_made_under():
 
 
 def test_attempts_are_advice_without_a_plan():
-    harness("compare", scores("a.csv", [0] * 12 + [1] * 18), scores("c.csv", [0] * 12 + [1] * 18))
+    harness("compare", borderline()["baseline"]["run"], scores("c.csv", [0] * 12 + [1] * 18))
     comparison = borderline()
     assert comparison["verdict"] == "better"
     assert comparison["attempt"]["p_adjusted"] == pytest.approx(2 * 0.0201, abs=1e-3)

@@ -16,12 +16,12 @@ def ask_all(model, requests, cache=None, fresh=False, **limits):
     """Ask all at once, and keep the answers. Gives the caller, and each answer or exception."""
 
     async def ask_one(caller, request):
-        answer = await caller.generate(model, request)
+        answer = await caller.generate(model, request, fresh=fresh)
         caller.keep(answer)
         return answer
 
     async def main():
-        async with Caller(Limits(**limits), cache, fresh=fresh) as caller:
+        async with Caller(Limits(**limits), cache) as caller:
             calls = [ask_one(caller, request) for request in requests]
             return caller, await asyncio.gather(*calls, return_exceptions=True)
 

@@ -63,7 +63,10 @@ def records(logs, *kinds):
 def outcomes(logs):
     """Every successful reply, score and judgment, without its timing. A doubled one appears twice."""
     found = [r for r in records(logs, "sample", "score", "judgment") if r["status"] == "ok"]
-    return sorted(json.dumps(record | {"seconds": None, "cached": None}, sort_keys=True) for record in found)
+    return sorted(
+        json.dumps(record | dict.fromkeys(("seconds", "cached", "created")), sort_keys=True)
+        for record in found
+    )
 
 
 class Cluster:

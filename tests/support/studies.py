@@ -11,7 +11,8 @@ from harness.analysis.diagnose import slices, symptoms, variants
 from harness.analysis.diagnose.contamination import overlap_scores
 from harness.analysis.diagnose.fields import Field
 from harness.analysis.diagnose.result import Contamination, Corpus, Overlap
-from harness.analysis.leaderboard.standings import Entrant, rank_runs
+from harness.analysis.leaderboard.standings import rank_runs
+from harness.analysis.pairs import RunPair
 from harness.records import JudgingHeader, RunHeader, Source
 from harness.store.judgings import Judging, JudgmentSummary
 from harness.store.runs import ItemSummary, Run, SampleSummary
@@ -33,7 +34,7 @@ def equal_scores(rng, systems, items):
     """Systems of one skill on items of varying difficulty."""
     chances = rng.beta(2, 2, items)
     first, *rest = (run_of(f"s{n}", rng.random(items) < chances) for n in range(systems))
-    return [Entrant(first, run) for run in rest]
+    return [RunPair(first, run) for run in rest]
 
 
 TASTES = {
@@ -62,7 +63,7 @@ def equal_but_wordy(rng, systems, items, taste="log ratio", longest=2, merits=0)
             judging.pairs[f"q{n}", 0] = {
                 None: JudgmentSummary(0, "ok", "candidate" if won else "baseline", None)
             }
-        entrants.append(Entrant(first, run, judging))
+        entrants.append(RunPair(first, run, judging))
     return entrants
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from harness import stats
 from harness.analysis.agree.result import Agreement, Dispute, RaterPair, Share
 from harness.analysis.audit.dependence import design_effect, widen
-from harness.analysis.verdict import KAPPA_NEEDED
+from harness.analysis.compare.result import KAPPA_NEEDED
 from harness.records import digest
 from harness.stats import Estimate
 from harness.stats.agreement import Scale

@@ -9,9 +9,8 @@ from harness import stats
 from harness.analysis.audit.cases import Opinions
 from harness.analysis.audit.judge import deciding_kappa
 from harness.analysis.audit.result import Contrast, JudgeAudit, Recommendation
-from harness.analysis.compare.result import LABELS_NEEDED
+from harness.analysis.compare.result import KAPPA_NEEDED, LABELS_NEEDED
 from harness.analysis.units import RATE, coefficient, count, p_text
-from harness.analysis.verdict import KAPPA_NEEDED
 
 _RETRY = "Repeat the command to make the calls that failed."
 _UNREAD = "Mend the unread replies first: each counts as a miss, so these figures understate the judge."

@@ -6,9 +6,9 @@ from harness import stats
 from harness.analysis.audit.cases import Case
 from harness.analysis.audit.odds import Odds
 from harness.analysis.audit.result import JudgeAudit, ProbeResult
+from harness.analysis.compare.result import KAPPA_NEEDED
 from harness.analysis.result import Reason
 from harness.analysis.units import RATE, coefficient, count, times
-from harness.analysis.verdict import KAPPA_NEEDED
 from harness.records import Probe
 
 _UNREAD_ALLOWED = 0.05

@@ -8,7 +8,7 @@ from harness.analysis.audit.cases import Case, JudgedCase, Opinions, Pick, rate
 from harness.analysis.audit.flaws import find_flaws, probe_result
 from harness.analysis.audit.odds import Odds, fit_odds, length_bins
 from harness.analysis.audit.result import JudgeAudit, Slots, Trust
-from harness.analysis.verdict import KAPPA_NEEDED
+from harness.analysis.compare.result import KAPPA_NEEDED
 from harness.stats import Estimate
 
 _LABELS_TO_ADJUST = 30

@@ -1,27 +1,26 @@
-"""Replies that scored 0 by default, though they hold the target among other words."""
+"""Does the verdict rest on scores that their rule could not be sure of?"""
 
-from collections.abc import Sequence
+from harness.analysis.checks.base import CheckResult, Evidence, caveats
+from harness.analysis.summary import doubt_in, remedy_for_doubt
 
-from harness.analysis.units import count
-from harness.store.runs import Run
-
-REMEDY = "Run again with --scorer short_answer:contains to accept them, or short_answer:exact to refuse them."
 _NEGLIGIBLE = 0.01
 
 
-def doubt(runs: Sequence[Run]) -> str | None:
-    """How many there are, and where to see one."""
-    if not (found := [run for run in runs if run.doubted]):
+def check(evidence: Evidence) -> CheckResult | None:
+    if evidence.kind != "rule":
         return None
-    counts = " and ".join(f"{count(len(run.doubted), 'answer')} of {run.name}" for run in found)
-    return (
-        f'{counts} scored 0 for giving the target among other words, as on item "{min(found[0].doubted)[0]}".'
+    runs = evidence.setting.pairing.runs.runs
+    sides = [
+        [(pair.id, pair.baseline) for pair in evidence.pairs],
+        [(p.id, p.candidate) for p in evidence.pairs],
+    ]
+    doubted = [[id for id, cell in cells for _ in range(cell.doubtful)] for cells in sides]
+    if not (message := doubt_in(list(zip(runs, doubted, strict=True)))):
+        return None
+    matters = any(
+        len(ids) > _NEGLIGIBLE * sum(cell.total for _, cell in cells)
+        for ids, cells in zip(doubted, sides, strict=True)
     )
-
-
-def matters(runs: Sequence[Run]) -> bool:
-    return any(
-        len(run.doubted) > _NEGLIGIBLE * sum(len(i.samples) for i in run.items.values() if i.kind == "rule")
-        for run in runs
-        if run.doubted
-    )
+    if matters and not evidence.figures.is_corrected:
+        return CheckResult(code="wording", objection=message, remedy=remedy_for_doubt(runs))
+    return CheckResult(code="wording", caveats=caveats(wording=message))

@@ -1,114 +1,157 @@
 """Would the lead remain if the answers were equally long?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
-from harness import stats
-from harness.analysis.compare.result import LengthCheck
-from harness.analysis.pairs import Pair, clusters, differences
-from harness.analysis.pooling import critical, extend
-from harness.analysis.result import rescale, side
+from harness.analysis.checks.base import CheckResult, Evidence
+from harness.analysis.compare.length import at_equal_length
+from harness.analysis.compare.result import Figures, Finding, LengthCheck, Rule
+from harness.analysis.compare.wording import but, figure, result
+from harness.analysis.leaderboard.equal_length import EqualLength
+from harness.analysis.result import Remedy, rescale, side
+from harness.analysis.sequential import DispatchOrder, at_any_size, shared_level
+from harness.analysis.verdict import decide, within
 from harness.stats import Estimate
 
-# Answers within a tenth, or a couple of words, of each other are as good as equally long.
-_CLOSE_RATIO, _CLOSE_CHARACTERS = 1.1, 10
-_GUARD = 10
-
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+# Beyond this ratio of lengths, one form of the length term leaves enough bias to separate equal systems.
+_LIKE_LENGTH = 1.3
 
 
-def check_length(pairs: Sequence[Pair], raw: Estimate, span: float) -> LengthCheck | None:
-    """For scored pairs of one judged kind. None if the answers' lengths are unknown."""
-    known = [pair.baseline.length is not None and pair.candidate.length is not None for pair in pairs]
-    if not any(known):
+def check(evidence: Evidence) -> CheckResult | None:
+    figures = evidence.figures
+    if evidence.kind == "rule" or (raw := figures.raw_difference) is None:
         return None
-    check = _check([pair for pair, has in zip(pairs, known, strict=True) if has], raw, span)
-    if all(known) or check.difference == raw:
-        return check
-    # A missing reply that was given the lowest score has no length, and keeps that score.
-    kept = [0 if has else pair.difference or 0 for pair, has in zip(pairs, known, strict=True)]
-    return check.model_copy(
-        update={"difference": extend(check.difference, pairs, known, kept, span).difference}
+    if evidence.parts:
+        length = _over_all_kinds(evidence)
+    elif evidence.order:
+        length = _at_last_look(evidence, raw, evidence.order)
+    else:
+        length = at_equal_length(evidence.scored, raw, evidence.span(), bool(figures.win_rate))
+    found = assess(figures, evidence.rule, length, list(evidence.parts.values()))
+    if found and length and evidence.setting.equal_length and not figures.is_corrected:
+        return _beside_other_systems(found, length, evidence, evidence.setting.equal_length)
+    return found
+
+
+def assess(
+    figures: Figures, rule: Rule, length: LengthCheck | None, parts: Sequence[Finding] = ()
+) -> CheckResult | None:
+    if length is None:
+        return None
+    rates = figures.win_rate and figures.win_rate.model_copy(
+        update={"length_controlled": rescale(length.difference, 0.5, 0.5)}
     )
-
-
-def _check(pairs: Sequence[Pair], raw: Estimate, span: float) -> LengthCheck:
-    data = _Lengths(pairs, span, raw.level)
-    ratio = float(np.exp(np.median(data.log_ratio)))
-    difference, fit = data.fit(np.ones(len(pairs), bool))
-    if data.close.mean() >= 0.95 and (fit.extrapolated or fit.slope is None):
-        return LengthCheck(ratio=ratio, difference=raw)
-    favours = (side(fit.slope) or data.trend()) * int(np.sign(data.log_ratio.mean()))
-    leader = int(np.sign(raw.value))
-    suspect = leader * data.log_ratio.mean() > 0 and (fit.extrapolated or favours == leader)
-    return LengthCheck.model_validate(
-        {
-            "ratio": ratio,
-            "difference": difference,
-            "slope": fit.slope,
-            "favours": favours,
-            "extrapolated": fit.extrapolated,
-            "confounded": bool(
-                suspect and (data.sweeps(leader, fit.extrapolated) or data.rests_on_guard(leader))
-            ),
+    shown = CheckResult(
+        code="length",
+        facts=[("length", _fact(figures, length, parts))],
+        figures={"length": length, "win_rate": rates},
+    )
+    # Labels correct for length along with every other fault of the judge.
+    if figures.is_corrected and not parts:
+        return shown
+    leader, margin = side(figures.difference), figures.margin(rule)
+    helped = bool(leader) and length.favours == leader
+    needs_items = bool(leader) and not helped and not length.extrapolated
+    inseparable = bool(leader) and (length.confounded or (helped and length.extrapolated))
+    unproven = not leader and within(figures.difference, margin) and not within(length.difference, margin)
+    too_few = but(
+        figures, f"at equal length it {result(figures, length.difference)}: too few items to be sure."
+    )
+    return shown.model_copy(
+        update={
+            "intervals": [length.difference],
+            "claims": ["lead", *["equivalence"] * bool(length.favours), *["no_loss"] * (length.favours > 0)],
+            "objection": _complaint(figures, length) if inseparable else None,
+            "shortfall": too_few if needs_items else _complaint(figures, length),
+            "needs_items": needs_items,
+            # More items could still show a taste for length.
+            "provisional": length.extrapolated or unproven,
+            "remedy": Remedy(action="label"),
         }
     )
 
 
-@dataclass
-class _Lengths:
-    pairs: Sequence[Pair]
-    span: float
-    level: float
+def _beside_other_systems(
+    own: CheckResult, length: LengthCheck, evidence: Evidence, fit: EqualLength
+) -> CheckResult:
+    """Where two systems alone cannot tell merit from length, the joint fit, which has seen more, decides."""
+    figures, names = evidence.figures, evidence.setting.names
+    leader, alone = side(figures.difference), decide(figures.difference, [own])
+    if not leader or alone.code == "too_few":
+        return own
+    helped = side(fit.slope) * (1 if length.ratio > 1 else -1) == leader
+    unlike = length.extrapolated or not 1 / _LIKE_LENGTH < length.ratio < _LIKE_LENGTH
+    intervals, objection = own.intervals, own.objection
+    if (alone.verdict == "withheld" or (helped and unlike)) and (gap := fit.difference(*names)):
+        # Against the baseline a difference runs from -1 to 1, and so is twice that in win rates.
+        intervals, objection = [rescale(gap, 2 if figures.win_rate else 1, 0)], None
+    rates = [fit.fits[name].estimate for name in names if name in fit.fits]
+    if figures.win_rate:
+        intervals = [*intervals, *(rescale(rate, 2, -1) for rate in rates)]
+    elif len(rates) == 2 and (rates[1].value - rates[0].value) * leader < 0:
+        objection = _complaint(figures, length)
+    return own.model_copy(update={"intervals": intervals, "objection": objection, "needs_items": False})
 
-    def __post_init__(self) -> None:
-        self.differences: Floats = np.array(differences(self.pairs))
-        self.baseline: Floats = np.array([pair.baseline.length for pair in self.pairs], float)
-        self.candidate: Floats = np.array([pair.candidate.length for pair in self.pairs], float)
-        self.log_ratio: Floats = np.log(np.maximum(self.candidate, 1) / np.maximum(self.baseline, 1))
-        gap = np.abs(self.candidate - self.baseline)
-        self.close: Mask = (np.abs(self.log_ratio) <= np.log(_CLOSE_RATIO)) | (gap <= _CLOSE_CHARACTERS)
 
-    def _clusters(self, keep: Mask) -> list[str] | None:
-        return clusters([pair for pair, kept in zip(self.pairs, keep, strict=True) if kept])
+def _complaint(figures: Figures, length: LengthCheck) -> str:
+    times = max(length.ratio, 1 / length.ratio)
+    size = (
+        f"are {times:.1f}x {'longer' if length.ratio > 1 else 'shorter'}"
+        if times >= 1.05
+        else "differ in length"
+    )
+    liking = side(length.slope) or (length.favours if length.ratio >= 1 else -length.favours)
+    taste = "length" if liking > 0 else "brevity"
+    cause = f"this judge favours {taste}" if length.favours else "the judge may be following length alone"
+    outcome = f"At equal length it {result(figures, length.difference)}."
+    if length.extrapolated or length.confounded:
+        outcome = "Too few pairs are of like length to tell merit from length."
+    return but(figures, f"its answers {size} and {cause}. {outcome}")
 
-    def fit(self, keep: Mask) -> tuple[Estimate, stats.LengthControl]:
-        lengths = self.baseline[keep], self.candidate[keep], self._clusters(keep)
-        if self.pairs[0].kind == "pairwise":
-            fit = stats.length_control((self.differences[keep] + 1) / 2, *lengths, level=self.level)
-            return rescale(fit.estimate, 2, -1), fit
-        bounds = (-self.span, self.span)
-        fit = stats.length_control_scores(self.differences[keep], *lengths, bounds=bounds, level=self.level)
-        return fit.estimate, fit
 
-    def trend(self) -> int:
-        """The slope's sign by the score test. Where length decides every pair, the fitted one has no precision."""
-        if not (self.differences.std() > 1e-9 and self.log_ratio.std() > 1e-9):
-            return 0
-        correlation = np.corrcoef(self.differences, self.log_ratio)[0, 1]
-        size = len(set(groups)) if (groups := clusters(self.pairs)) else len(self.pairs)
-        return int(np.sign(correlation)) * bool(abs(correlation) * size**0.5 > critical(self.level))
+def _fact(figures: Figures, length: LengthCheck, parts: Sequence[Finding]) -> str:
+    guessed = length.extrapolated or any(part.length and part.length.extrapolated for part in parts)
+    controlled = figure(figures, length.difference) + (" (an extrapolation)" if guessed else "")
+    if parts:
+        return f"with the judged items at equal length: {controlled}"
+    ratio = f"{length.ratio:.2f}x the baseline's"
+    if length.difference == figures.raw_difference:
+        return f"{ratio}; too little difference to control for"
+    if figures.win_rate and length.difference.high - length.difference.low > 1.99:
+        return f"{ratio}; these pairs cannot show the result at equal length"
+    return f"{ratio}; at equal length: {controlled}"
 
-    def sweeps(self, leader: int, extrapolated: bool) -> bool:
-        """A judge that always picks the longer answer shows no slope if one system is always the longer."""
-        longer = (leader * self.log_ratio > 0) & ~self.close
-        decided = np.sign(leader * self.differences[longer & (self.differences != 0)])
-        if not (extrapolated and decided.size and (decided > 0).mean() >= 0.9):
-            return False
-        if longer.all():
-            return True
-        bounds = (-self.span, self.span)
-        rest = stats.difference(self.differences[~longer], bounds, self._clusters(~longer), level=self.level)
-        return side(rest.difference) != leader
 
-    def rests_on_guard(self, leader: int) -> bool:
-        """Pairs over ten times apart keep their raw outcome, so a lead that needs them was never controlled.
+def _over_all_kinds(evidence: Evidence) -> LengthCheck | None:
+    """A kind too small for a verdict of its own could still tip the whole by its length alone."""
+    parts = [part for part in evidence.parts.values() if part.length and not part.is_corrected]
+    lengths = [part.length for part in parts if part.length]
+    if all(length.difference == part.difference for length, part in zip(lengths, parts, strict=True)):
+        return None
+    largest = max(lengths, key=lambda length: (abs(length.favours), length.difference.n))
+    pooled = evidence.pooled(
+        evidence.parts, lambda p: p.length.difference if p.length and p in parts else None
+    )
+    return LengthCheck(
+        ratio=largest.ratio, difference=pooled.difference, slope=largest.slope, favours=largest.favours
+    )
 
-        The estimator allows for them only when its slope is significant, which a clean sweep's is not.
-        """
-        controlled = leader * self.log_ratio <= np.log(_GUARD)
-        return not controlled.all() and (not controlled.any() or side(self.fit(controlled)[0]) != leader)
+
+def _at_last_look(evidence: Evidence, raw: Estimate, order: DispatchOrder) -> LengthCheck | None:
+    """The fit has no confidence sequence, so it is made at fixed sizes, which share the error rate.
+
+    Before the first of them, nothing is known about equal length.
+    """
+    seen, span = order.last_look([pair.id for pair in evidence.pairs]), evidence.span()
+    looked, as_wins = [pair for pair in evidence.scored if pair.id in seen], bool(evidence.figures.win_rate)
+    # Signs of bias are sought at the usual level: a stricter one would find fewer.
+    usual = at_equal_length(looked or evidence.scored, raw, span, as_wins)
+    if usual is None or usual.difference == raw:
+        return usual
+    level = shared_level(raw.level, len(order.looks))
+    strict = at_equal_length(looked, replace(raw, level=level), span, as_wins) if looked else None
+    difference = strict.difference if strict else replace(usual.difference, low=-span, high=span)
+    confounded = usual.confounded or bool(strict and strict.confounded)
+    return usual.model_copy(
+        update={"difference": at_any_size(difference, raw.level), "confounded": confounded}
+    )

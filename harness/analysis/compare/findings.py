@@ -1,245 +1,149 @@
-"""From paired items to a finding: the estimates, the checks, and what the verdict rule makes of them."""
+"""From paired items to a finding: the estimates, then the checks, then what the verdict rule makes of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 from harness import stats
-from harness.analysis import looks, reasons
-from harness.analysis.checks.features import check_length
-from harness.analysis.checks.order import check_order
-from harness.analysis.compare.correction import check_labels
-from harness.analysis.compare.result import (
-    FailureCheck,
-    Finding,
-    LabelCheck,
-    LengthCheck,
-    Rule,
-    Side,
-    WinRate,
-)
-from harness.analysis.metrics import Bounds, Cell, average
+from harness.analysis.checks import CHECKS
+from harness.analysis.checks.base import CheckResult, Evidence, Sampled, Setting
+from harness.analysis.compare import wording
+from harness.analysis.compare.correction import hold_against_labels
+from harness.analysis.compare.result import Figures, Finding, Rule, Side, WinRate
+from harness.analysis.metrics import Bounds, average
 from harness.analysis.pairs import Pair, clusters, differences
-from harness.analysis.pooling import combine, critical, extend
-from harness.analysis.result import rescale
-from harness.analysis.sequential import DispatchOrder
-from harness.analysis.verdict import Evidence, decide
-from harness.records import Kind, Label
-from harness.stats import Estimate, Paired
-from harness.store.judgings import Judging
+from harness.analysis.pooling import critical
+from harness.analysis.result import Reason, rescale
+from harness.analysis.verdict import Decision, decide
+from harness.errors import InputError
+from harness.records import Kind
+from harness.stats import Estimate
 
 
-@dataclass(frozen=True)
-class Setting:
-    """What the findings of one comparison have in common."""
+def find(pairs: Sequence[Pair], setting: Setting) -> tuple[Finding, dict[Kind, Finding]]:
+    """The finding on the whole, and on each kind of item if there are several."""
+    pairing, rule = setting.pairing, setting.rule
+    if not pairs:
+        raise InputError(f"{' or '.join(setting.names)} stopped before any result. Repeat its run.")
+    by_kind = {kind: [p for p in pairs if p.kind == kind] for kind in dict.fromkeys(p.kind for p in pairs)}
+    if "pairwise" in by_kind and rule.metric != "mean":
+        raise InputError(f"{rule.metric} does not apply to a pairwise judge's picks. Leave out --metric.")
+    if pairing.sequential:
+        require_sequence((0, 1) if by_kind.keys() == {"pairwise"} else pairing.declared_bounds, rule)
 
-    names: tuple[str, str]
-    runs: tuple[str, str]
-    bounds: Bounds | None
-    rule: Rule
-    judging: Judging | None
-    labels: Sequence[Label]
-    course: DispatchOrder | None = None
-    """Set if a run could stop early, so that no interval for a fixed number of items is valid."""
+    def sampled(kind: Kind | None) -> Sampled:
+        bounds = (0.0, 1.0) if kind == "pairwise" else pairing.declared_bounds
+        order = pairing.order(kind) if pairing.sequential else None
+        return Sampled(by_kind[kind] if kind else pairs, setting, kind, bounds, order)
+
+    if len(by_kind) == 1:
+        return _conclude(sampled(pairs[0].kind), {}, is_whole=True), {}
+    parts = {kind: _conclude(sampled(kind), {}, is_whole=False) for kind in by_kind}
+    return _conclude(sampled(None), parts, is_whole=True), parts
 
 
-def find(pairs: Sequence[Pair], setting: Setting) -> Finding:
-    """For items of one kind."""
-    kind, rule = pairs[0].kind, setting.rule
-    bounds = (0.0, 1.0) if kind == "pairwise" else setting.bounds
-    finding = _measure(pairs, setting, bounds)
-    raw = finding.raw_difference
-    checks: dict[str, object] = {}
-    labels = length = None
-    span = _span(pairs, bounds)
-    if raw:
-        labels = _labels(pairs, (finding.baseline, finding.candidate), bounds, setting)
-        length = _length(pairs, raw, span, setting.course) if kind != "rule" else None
-    if labels and labels.difference:
-        checks |= {"difference": labels.difference, "p_value": labels.p_value}
-        checks["failures"] = finding.failures and _failures_beside(
-            labels.difference, pairs, span, pairs if labels.preferences else ()
+def require_sequence(bounds: Bounds | None, rule: Rule) -> None:
+    """Refuse what leaves a run that can stop early without a valid interval."""
+    if bounds is None:
+        raise InputError(
+            "Stopping early needs scores with a known range. Give the scorer bounds, or run without --stop-early."
         )
-    if kind == "pairwise" and setting.judging:
-        ids = {pair.id for pair in pairs}
-        judged = (orders for (id, _), orders in setting.judging.pairs.items() if id in ids)
-        course = setting.course
-        checks["order"] = (
-            looks.order_at_any_size(judged, rule.level, course) if course else check_order(judged, rule.level)
+    if rule.method != "score":
+        raise InputError(
+            f"A {rule.method} interval is not valid for a run that can stop early. "
+            "Leave out --method, or run without --stop-early."
         )
-        rates = (raw, length and length.difference, labels and labels.difference)
-        shares = [rescale(rate, 0.5, 0.5) if isinstance(rate, Estimate) else None for rate in rates]
-        checks["win_rate"] = WinRate(raw=shares[0], length_controlled=shares[1], label_corrected=shares[2])
-    return _conclude(
-        finding.model_copy(update=checks | {"labels": labels, "length": length}), rule, kind != "rule"
-    )
 
 
-def _scored(pairs: Sequence[Pair]) -> list[Pair]:
-    return [pair for pair in pairs if pair.difference is not None]
-
-
-def _span(pairs: Sequence[Pair], bounds: Bounds | None) -> float:
-    """The largest difference that an item could show. Without bounds, the scores seen stand in for them."""
-    ends = bounds or [x for p in pairs for cell in (p.baseline, p.candidate) for x in (cell.low, cell.high)]
-    return max(ends) - min(ends) or abs(ends[0]) or 1.0
-
-
-def _labels(
-    pairs: Sequence[Pair], sides: tuple[Side, Side], bounds: Bounds | None, setting: Setting
-) -> LabelCheck | None:
-    given = pairs, setting.labels, sides, bounds, setting.rule.level
-    return looks.labels_at_any_size(*given, setting.course) if setting.course else check_labels(*given)
-
-
-def _length(
-    pairs: Sequence[Pair], raw: Estimate, span: float, course: DispatchOrder | None
-) -> LengthCheck | None:
-    return (
-        looks.length_at_look(pairs, raw, span, course) if course else check_length(_scored(pairs), raw, span)
-    )
-
-
-def find_overall(pairs: Sequence[Pair], setting: Setting, kinds: dict[Kind, Finding]) -> Finding:
-    """For a task that mixes kinds of item, given the finding for each kind."""
-    finding = _measure(pairs, setting, setting.bounds)
-    parts = [(part, part.raw_difference.n) for part in kinds.values() if part.raw_difference]
-    independent = not setting.course and not _share_clusters(pairs)
-    if any(part.difference != part.raw_difference for part, _ in parts):
-        pooled = combine([(part.difference, n) for part, n in parts if part.difference], independent)
-        preferred = [pair for pair in pairs if kinds[pair.kind].by_preference]
-        span = max(_span(pairs, setting.bounds), 1)
-        failures = finding.failures and _failures_beside(pooled.difference, pairs, span, preferred)
-        finding = finding.model_copy(update=vars(pooled) | {"failures": failures})
-    # A kind too small for a verdict of its own could still tip the whole by its length alone.
-    lengths = [p.length if p.difference == p.raw_difference else None for p, _ in parts]
-    if any(
-        length and length.difference != p.difference for length, (p, _) in zip(lengths, parts, strict=True)
-    ):
-        controlled = [
-            (c.difference if c else p.difference, n) for c, (p, n) in zip(lengths, parts, strict=True)
-        ]
-        largest = max(filter(None, lengths), key=lambda length: (abs(length.favours), length.difference.n))
-        difference = combine(
-            [(estimate, n) for estimate, n in controlled if estimate], independent
-        ).difference
-        length = LengthCheck(
-            ratio=largest.ratio, difference=difference, slope=largest.slope, favours=largest.favours
-        )
-        finding = finding.model_copy(update={"length": length})
-    judged = any(kind != "rule" and part.difference == part.raw_difference for kind, part in kinds.items())
-    finding = _conclude(finding, setting.rule, judged)
-    withheld = [
-        part.reasons[0].model_copy(update={"message": f"On the {kind} items: {part.reasons[0].message}"})
-        for kind, part in kinds.items()
-        if part.verdict == "withheld"
+def _conclude(sampled: Sampled, parts: Mapping[Kind, Finding], *, is_whole: bool) -> Finding:
+    figures = _figures(sampled, parts)
+    evidence = Evidence(**vars(sampled), figures=figures, is_whole=is_whole, parts=parts)
+    inherited = withheld_kinds(parts)
+    checks = [*inherited, *filter(None, (check(evidence) for check in CHECKS))]
+    margin = figures.margin(sampled.rule)
+    decision = decide(figures.difference, checks, margin)
+    claimed = decision.verdict in ("better", "worse", "equivalent")
+    reasons = [Reason(code=decision.code, message=_message(decision, figures, sampled.rule))]
+    reasons += [Reason(code=check.code, message=check.objection or "") for check in inherited[1:]]
+    reasons += [
+        r for check in checks for r in (*(check.caveats_on_a_claim if claimed else ()), *check.caveats)
     ]
-    return (
-        finding.model_copy(update={"verdict": "withheld", "reasons": withheld, "items_needed": None})
-        if withheld
-        else finding
+    needed = None
+    if decision.verdict == "inconclusive" and (unsettled := decision.interval or figures.difference):
+        needed = _items_needed(unsettled, None if decision.interval else margin)
+    measured = {name: value for check in checks for name, value in check.figures.items()}
+    return Finding(
+        **dict(figures) | measured,
+        verdict=decision.verdict,
+        reasons=reasons,
+        items_needed=needed,
+        checks=[c.stored() for c in checks if c.intervals or c.objection or c.facts or c.provisional],
     )
 
 
-def _share_clusters(pairs: Sequence[Pair]) -> bool:
-    """Whether any cluster holds items of two kinds."""
-    members = {(pair.cluster, pair.kind) for pair in pairs if pair.cluster}
-    return len(members) > len({cluster for cluster, _ in members})
+def withheld_kinds(parts: Mapping[Kind, Finding]) -> list[CheckResult]:
+    """A kind of item that is withheld withholds the whole."""
+    return [
+        CheckResult(
+            code=check.code, objection=f"On the {kind} items: {part.reasons[0].message}", remedy=check.remedy
+        )
+        for kind, part in parts.items()
+        if (check := part.withheld_by)
+    ]
 
 
-def _measure(pairs: Sequence[Pair], setting: Setting, bounds: Bounds | None) -> Finding:
-    """The raw figures, with the verdict still to be decided."""
-    scored = _scored(pairs)
+def _message(decision: Decision, figures: Figures, rule: Rule) -> str:
+    if not isinstance(check := decision.check, CheckResult):
+        return wording.by_the_interval(figures, decision.code, rule)
+    usual = wording.but(
+        figures, f"by the {check.code} check it {wording.result(figures, decision.interval)}."
+    )
+    return check.objection or check.shortfall or usual
+
+
+def _figures(sampled: Sampled, parts: Mapping[Kind, Finding]) -> Figures:
+    scored = sampled.scored
     # `--missing zero` makes a tie of a pair that nobody graded, and such ties alone are no evidence.
     if not any(pair.baseline.scored or pair.candidate.scored or pair.difference for pair in scored):
         scored = []
-    raw = _test(differences(scored), scored, bounds, setting)
-    values = [pair.baseline.value or 0 for pair in scored], [pair.candidate.value or 0 for pair in scored]
-    binary = {*values[0], *values[1]} <= {0, 1} and all(pair.kind != "pairwise" for pair in scored)
-    cross_check = raw and not setting.course
-    failures = None
-    if raw and (failed := sum(pair.failed for pair in pairs)):
-        worst = _test([pair.candidate.low - pair.baseline.high for pair in pairs], pairs, bounds, setting)
-        best = _test([pair.candidate.high - pair.baseline.low for pair in pairs], pairs, bounds, setting)
-        if worst and best:
-            failures = FailureCheck(items=failed, pessimistic=worst.difference, optimistic=best.difference)
-    return Finding(
-        verdict="withheld",
-        reasons=[],
-        baseline=_side(0, [pair.baseline for pair in pairs], pairs, setting, bounds),
-        candidate=_side(1, [pair.candidate for pair in pairs], pairs, setting, bounds),
-        difference=raw.difference if raw else None,
-        p_value=raw.p_value if raw else None,
+    raw = tested = sampled.test(differences(scored), scored)
+    sides = _side(0, sampled), _side(1, sampled)
+    labels = hold_against_labels(sampled, sides) if raw and not parts else None
+    if labels and labels.difference and labels.p_value is not None:
+        tested = stats.Paired(labels.difference, labels.p_value)
+    elif any(part.is_corrected for part in parts.values()):
+        tested = sampled.pooled(parts, lambda part: part.difference)
+    win_rate = None
+    if sampled.kind == "pairwise" and not sampled.setting.pairing.through:
+        win_rate = WinRate(
+            raw=rescale(raw.difference, 0.5, 0.5) if raw else None,
+            label_corrected=rescale(labels.difference, 0.5, 0.5) if labels and labels.difference else None,
+        )
+    return Figures(
+        baseline=sides[0],
+        candidate=sides[1],
+        difference=tested.difference if tested else None,
+        p_value=tested.p_value if tested else None,
         raw_difference=raw.difference if raw else None,
-        bounds=bounds,
+        bounds=sampled.bounds,
         clusters=len(set(groups)) if (groups := clusters(scored)) else None,
-        mcnemar=stats.mcnemar(*values) if cross_check and binary else None,
-        bootstrap=_bootstrap(scored, setting.rule.level) if cross_check else None,
-        failures=failures,
+        win_rate=win_rate,
+        labels=labels,
     )
 
 
-def _test(
-    values: Sequence[float], pairs: Sequence[Pair], bounds: Bounds | None, setting: Setting
-) -> Paired | None:
-    if not values:
-        return None
-    rule = setting.rule
-    if setting.course and bounds:
-        by_item = {pair.id: value for pair, value in zip(pairs, values, strict=True)}
-        return setting.course.difference(by_item, bounds[1] - bounds[0], rule.level)
-    # Where no item differs, t would claim to know that none ever will.
-    span = _span(pairs, bounds)
-    limits = (-span, span) if bounds or (len(values) > 1 and not any(values)) else None
-    return stats.difference(values, limits, clusters(pairs), level=rule.level, method=rule.method)
-
-
-def _bootstrap(pairs: Sequence[Pair], level: float) -> Estimate | None:
-    groups = clusters(pairs)
-    resamples = 10_000 if len(pairs) < 5000 else 1000
-    # A cross-check with too few resamples in its tails is left out: it must not stop the verdict.
-    if len(set(groups) if groups else pairs) < 2 or resamples * (1 - level) < 10:
-        return None
-    return stats.bootstrap(differences(pairs), resamples, clusters=groups, level=level)
-
-
-def _side(
-    index: int, cells: Sequence[Cell], pairs: Sequence[Pair], setting: Setting, bounds: Bounds | None
-) -> Side:
+def _side(index: int, sampled: Sampled) -> Side:
+    pairs, setting, level = sampled.pairs, sampled.setting, sampled.rule.level
+    cells = [(pair.baseline, pair.candidate)[index] for pair in pairs]
     scored = [pair for pair, cell in zip(pairs, cells, strict=True) if cell.value is not None]
     values = {pair.id: cell.value for pair, cell in zip(pairs, cells, strict=True) if cell.value is not None}
-    course, level = setting.course, setting.rule.level
     return Side(
         name=setting.names[index],
-        run=setting.runs[index],
-        score=course.mean(values, bounds, level)
-        if course
-        else average(list(values.values()), bounds, clusters(scored), level),
+        run=setting.pairing.runs.runs[index].id,
+        score=sampled.order.mean(values, sampled.bounds, level)
+        if sampled.order
+        else average(list(values.values()), sampled.bounds, clusters(scored), level),
         scored=sum(cell.scored for cell in cells),
         total=sum(cell.total for cell in cells),
     )
-
-
-def _conclude(finding: Finding, rule: Rule, judged: bool) -> Finding:
-    # A margin is in the scores' units, so it says nothing of preferences.
-    margin = None if finding.by_preference else rule.margin
-    verdict, code = decide(
-        Evidence(
-            difference=finding.difference,
-            corrected=bool(finding.labels and finding.labels.difference),
-            kappa=finding.labels.kappa if finding.labels else None,
-            slot_decides=bool(finding.order and finding.order.slot_decides),
-            failures=finding.failures if rule.missing == "worst" else None,
-            length=finding.length,
-            margin=margin,
-        )
-    )
-    unsettled = finding.length.difference if code == "too_few" and finding.length else finding.difference
-    needed = None
-    if unsettled and verdict == "inconclusive":
-        needed = _items_needed(unsettled, margin if code == "noise" else None)
-    finding = finding.model_copy(update={"verdict": verdict, "items_needed": needed})
-    found = [reasons.explain(finding, code, rule), *reasons.caveats(finding, rule, judged)]
-    return finding.model_copy(update={"reasons": found})
 
 
 def _items_needed(estimate: Estimate, margin: float | None) -> int:
@@ -251,22 +155,3 @@ def _items_needed(estimate: Estimate, margin: float | None) -> int:
     variance = estimate.n * (reach / critical(estimate.level)) ** 2
     needed = stats.items_needed(gap, variance, level=estimate.level) if variance else 0
     return max(needed, estimate.n + 1)
-
-
-def _failures_beside(
-    estimate: Estimate, pairs: Sequence[Pair], span: float, preferred: Sequence[Pair]
-) -> FailureCheck:
-    """The reach of the failures around an estimate that was made on the scored items.
-
-    Among the `preferred` pairs, which labels decide by preference, a failure is a whole loss or win.
-    """
-    whole = {pair.id for pair in preferred if pair.failed}
-    covered = [pair.difference is not None and pair.id not in whole for pair in pairs]
-    worst = [-1 if p.id in whole else p.candidate.low - p.baseline.high - (p.difference or 0) for p in pairs]
-    best = [1 if p.id in whole else p.candidate.high - p.baseline.low - (p.difference or 0) for p in pairs]
-    span = max(span, float(bool(preferred)), -estimate.low, estimate.high)
-    return FailureCheck(
-        items=sum(pair.failed for pair in pairs),
-        pessimistic=extend(estimate, pairs, covered, worst, span).difference,
-        optimistic=extend(estimate, pairs, covered, best, span).difference,
-    )

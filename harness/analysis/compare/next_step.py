@@ -1,78 +1,81 @@
 """What would settle a verdict that names no winner."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
-from harness.analysis.checks import doubt as wording
-from harness.analysis.result import side
+from harness.analysis.checks.failures import RETRY
+from harness.analysis.compare.result import LABELS_NEEDED, Check, Finding, Rule, Stopping
+from harness.analysis.result import Remedy, side
 from harness.analysis.units import count
-
-if TYPE_CHECKING:
-    from harness.analysis.compare.result import Comparison, Finding
-
-_RETRY = "Repeat the command that made the failures, to try them again, or fill the gaps in the table."
+from harness.records import Kind
 
 
-def next_step(result: "Comparison", labels_needed: int) -> str | None:
-    code = result.reasons[0].code
-    if any(finding.reasons[0].code == "wording" for finding in (result, *result.kinds.values())):
-        return wording.REMEDY
-    if code in ("noise", "too_few"):
-        return _more(result)
-    if code == "failures":
-        return _RETRY + " --missing drop or zero decides without them." * bool(result.difference)
-    remedies = {
-        "length": "{Label} to settle it",
-        "agreement": "Rewrite the judge's prompt, or {label} to correct for it",
-        "position": "Choose another judge with `harness audit`, or {label}",
-    }
-    return _labelling(result, remedies[code], labels_needed) if code in remedies else None
+def next_step(
+    whole: Finding, kinds: Mapping[Kind, Finding], rule: Rule, stopping: Stopping | None
+) -> Remedy | None:
+    parts = list(kinds.values())
+    if whole.verdict == "inconclusive":
+        return _more(whole, parts, rule, stopping)
+    remedy = check.remedy if (check := whole.withheld_by) else None
+    if not (check and remedy and remedy.action == "label"):
+        return remedy
+    # Each kind of item is corrected on its own, so the counts are those of the kinds at fault.
+    withheld = [part for part in parts if _asks_for_labels(part.withheld_by)]
+    suspect = [
+        p
+        for p in parts
+        if any(c.code == check.code and c.intervals not in ([], [p.difference]) for c in p.checks)
+    ]
+    return _labelling(remedy, withheld or suspect or [whole])
 
 
-def _label_command(result: "Comparison") -> str:
-    return f"harness view --label {result.entry or 'latest'}"
+def _asks_for_labels(check: Check | None) -> bool:
+    return bool(check and check.remedy and check.remedy.action == "label")
 
 
-def _labelling(result: "Comparison", remedy: str, labels_needed: int) -> str:
-    """Each kind of item is corrected on its own, so the counts are those of the kinds at fault."""
-    kinds = result.kinds.values()
-    withheld = [part for part in kinds if part.verdict == "withheld" and part.reasons[0].code != "failures"]
-    judged = [part for part in kinds if part.length and part.length.difference != part.difference]
-    parts: list[Finding] = withheld or judged or [result]
+def _labelling(remedy: Remedy, parts: Sequence[Finding]) -> Remedy:
+    """A check asks for labels, and may name another way in its message. This says how many."""
     given = [part.labels.random if part.labels else 0 for part in parts]
     size = min(part.raw_difference.n if part.raw_difference else 0 for part in parts)
-    if size < labels_needed:
-        step = f"add {count(labels_needed - size, 'more item')} of this kind and label all {labels_needed}"
-        command = "harness view --label latest"
+    if size < LABELS_NEEDED:
+        step = f"add {count(LABELS_NEEDED - size, 'more item')} of this kind and label all {LABELS_NEEDED}"
+        remedy = remedy.model_copy(update={"action": "add_items", "command": "harness view --label latest"})
     else:
-        lacking = sum(max(labels_needed - number, 1) for number in given)
-        step, command = (
-            f"label {count(lacking, 'more ' * any(given) + 'random item')}",
-            _label_command(result),
+        lacking = sum(max(LABELS_NEEDED - number, 1) for number in given)
+        step = f"label {count(lacking, 'more random item' if any(given) else 'random item')}"
+    message = f"{remedy.message}, or {step}" if remedy.message else f"{step.capitalize()} to settle it"
+    return remedy.model_copy(update={"message": message})
+
+
+def _more(result: Finding, parts: Sequence[Finding], rule: Rule, stopping: Stopping | None) -> Remedy:
+    if lacking := sum(f.labels.lacking for f in (result, *parts) if f.labels):
+        return Remedy(
+            action="label", message=f"Label {lacking:,} of the items that the labels were not drawn from"
         )
-    return f"{remedy.format(label=step, Label=step.capitalize())}:  {command}"
-
-
-def _more(result: "Comparison") -> str:
-    scored = result.difference.n if result.difference else 0
     if any(
-        f.labels and f.labels.difference and f.labels.random < f.labels.difference.n
-        for f in (result, *result.kinds.values())
+        f.labels and f.labels.difference and f.labels.random < f.labels.difference.n for f in (result, *parts)
     ):
-        return f"Label more random items to narrow the interval:  {_label_command(result)}"
-    if result.stopping and result.stopping.items < result.stopping.planned:
-        return "Run these two together with --stop-early to go on, or without it to use every item."
-    failures = result.failures if result.rule.missing == "worst" else None
+        return Remedy(action="label", message="Label more random items to narrow the interval")
+    if stopping and stopping.items < stopping.planned:
+        message = "Run these two together with --stop-early to go on, or without it to use every item."
+        return Remedy(action="resume", message=message)
+    failures = result.failures if rule.missing == "worst" else None
     if failures and (side(failures.pessimistic) or side(failures.optimistic)):
-        return f"The {count(failures.items, 'failed item')} could decide it. {_RETRY}"
+        return Remedy(
+            action="retry", message=f"The {count(failures.items, 'failed item')} could decide it. {RETRY}"
+        )
+    return Remedy(action="add_items", message=_how_many(result, rule))
+
+
+def _how_many(result: Finding, rule: Rule) -> str:
     if result.clusters == 1:
         return "Add items from other clusters: one cluster says nothing of the rest, however large it is."
     if result.items_needed is None or result.difference is None:
         return "Add items, or give a --margin within which the systems count as equivalent."
     gap = abs(round(result.difference.value, 9))
     aim = "settle a gap of this size" if gap else "show a gap half as large as the one still open"
-    if result.reasons[0].code == "noise" and not result.by_preference and (result.rule.margin or 0) > 2 * gap:
+    if result.reasons[0].code == "noise" and (result.margin(rule) or 0) > 2 * gap:
         aim = "show that a gap of this size is within the margin"
     spread = (
         f" in {count(result.clusters, 'cluster')}, so add clusters, not just items" if result.clusters else ""
     )
-    return f"About {result.items_needed:,} items would {aim} (80% power); there are {scored:,}{spread}."
+    return f"About {result.items_needed:,} items would {aim} (80% power); there are {result.difference.n:,}{spread}."

@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
-from harness.analysis.compare.next_step import next_step
-from harness.analysis.result import Frozen, Reason, Result
+from harness.analysis.result import Frozen, Reason, Remedy, Result
 from harness.analysis.summary import Spending
 from harness.records import Kind
 from harness.stats import Estimate, McNemar, Method
@@ -14,7 +13,11 @@ Verdict = Literal["better", "worse", "equivalent", "inconclusive", "withheld"]
 Missing = Literal["worst", "drop", "zero"]
 GateKind = Literal["better", "not-worse"]
 
+Claim = Literal["lead", "equivalence", "no_loss"]
+"""What a verdict or a gate can assert: a winner, a gap within the margin, or no loss beyond it."""
+
 LABELS_NEEDED = 50
+KAPPA_NEEDED = 0.6
 
 
 class Rule(Frozen):
@@ -85,6 +88,10 @@ class LabelCheck(Frozen):
     """`difference` is the share of wins minus that of losses, though the scores are grades."""
     unrepresentative: bool = False
     """The judge sees the labelled items so differently from the rest that they are hardly a random draw."""
+    uncovered: int = 0
+    """Items that the labels were not drawn from, such as those added since, and that have too few of their own."""
+    lacking: int = 0
+    """The labels that those items need."""
 
 
 class FailureCheck(Frozen):
@@ -94,35 +101,93 @@ class FailureCheck(Frozen):
     optimistic: Estimate
 
 
-class Finding(Frozen):
-    """A verdict with its figures and checks, for the whole or for one kind of item."""
+class Check(Frozen):
+    """One test that a claim must survive. The verdict, the gate and all else read nothing but these."""
 
-    verdict: Verdict
-    reasons: list[Reason]
-    """The first one decided the verdict. The rest are caveats."""
+    code: str
+    intervals: list[Estimate] = []
+    """Versions of the difference, each of which must bear the claim out."""
+    claims: list[Claim] = ["lead", "equivalence", "no_loss"]
+    """The claims that the intervals bind."""
+    objection: str | None = None
+    """Why the verdict is withheld, whatever the intervals are."""
+    remedy: Remedy | None = None
+    needs_items: bool = False
+    """It sees no fault, so an interval that falls short means only that the items are too few."""
+    provisional: bool = False
+    """More items could still turn it against the claim, so a run may not stop early."""
+    facts: list[tuple[str, str]] = []
+    """What it measured, as a name and a text."""
+
+
+class Figures(Frozen):
+    """What is measured before any check is made."""
+
     baseline: Side
     candidate: Side
     difference: Estimate | None
     """The one tested: label-corrected if there are enough labels, otherwise raw."""
     p_value: float | None
     raw_difference: Estimate | None
-    items_needed: int | None = None
     bounds: tuple[float, float] | None = (0.0, 1.0)
     """The range of a score."""
     clusters: int | None = None
     """How many the scored items fall into, if they have any."""
     win_rate: WinRate | None = None
-    mcnemar: McNemar | None = None
-    bootstrap: Estimate | None = None
-    order: OrderCheck | None = None
-    length: LengthCheck | None = None
     labels: LabelCheck | None = None
-    failures: FailureCheck | None = None
+
+    @property
+    def is_corrected(self) -> bool:
+        return self.difference != self.raw_difference
 
     @property
     def by_preference(self) -> bool:
         """Whether labels have put `difference` and `failures` on another scale than the scores'."""
         return bool(self.labels and self.labels.preferences)
+
+    def margin(self, rule: Rule) -> float | None:
+        """A margin is in the scores' units, so it says nothing of preferences."""
+        return None if self.by_preference else rule.margin
+
+
+class _Decided(Frozen):
+    """A base of its own, so that these keys come first in JSON."""
+
+    verdict: Verdict
+    reasons: list[Reason]
+    """The first one decided the verdict. The rest are caveats."""
+
+
+class Finding(Figures, _Decided):
+    """A verdict with its figures and checks, for the whole or for one kind of item."""
+
+    items_needed: int | None = None
+    checks: list[Check] = []
+    mcnemar: McNemar | None = None
+    bootstrap: Estimate | None = None
+    order: OrderCheck | None = None
+    length: LengthCheck | None = None
+    failures: FailureCheck | None = None
+
+    @property
+    def withheld_by(self) -> Check | None:
+        found = (check for check in self.checks if check.code == self.reasons[0].code)
+        return next(found, None) if self.verdict == "withheld" else None
+
+
+class MeasureVerdict(Frozen):
+    """Two systems on one measure. Any but the primary allows for the number of measures, by Holm's method."""
+
+    verdict: Verdict
+    reason: str
+    """The code of what decided the verdict."""
+    baseline: Estimate | None
+    candidate: Estimate | None
+    difference: Estimate | None
+    p_value: float | None
+    bounds: tuple[float, float] | None
+    primary: bool = False
+    guard: None = None
 
 
 class Gate(Frozen):
@@ -138,6 +203,8 @@ class Attempt(Frozen):
     """By Holm's method, as advice. Under a registered plan it is by Bonferroni's, and decides."""
     baseline: str = ""
     """A hash of the baseline system, which stays the same when it is asked again."""
+    logs: list[str] = []
+    """What makes it this attempt: the ids of its runs and its judging, before any upgrade."""
 
 
 class Adherence(Frozen):
@@ -171,6 +238,11 @@ class Activity(Frozen):
     """Why it ended before the last item."""
     saved: int = 0
     """The replies and judgments that stopping early left unasked."""
+    fresh: bool = False
+    old_replies: int = 0
+    """Replies of a model or function that were reused."""
+    oldest: str | None = None
+    """When the oldest of them was made, if that is known."""
 
 
 class Comparison(Finding, Result):
@@ -180,6 +252,9 @@ class Comparison(Finding, Result):
     rule: Rule
     kinds: dict[Kind, Finding] = {}
     """Each kind of item on its own, if the task mixes them."""
+    measures: dict[str, MeasureVerdict] = {}
+    """Every measure that both runs have, the primary first."""
+    remedy: Remedy | None = None
     judges: list[str] = []
     judging: str | None = None
     """The id of the log of pairwise judgments."""
@@ -195,8 +270,17 @@ class Comparison(Finding, Result):
     entry: str | None = None
     """Its id in the ledger."""
 
+    @property
+    def step(self) -> Remedy | None:
+        """The remedy, with a command that names this entry."""
+        if self.remedy and self.remedy.action == "label":
+            return self.remedy.model_copy(
+                update={"command": f"harness view --label {self.entry or 'latest'}"}
+            )
+        return self.remedy
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def next(self) -> str | None:
         """What would settle the matter."""
-        return next_step(self, LABELS_NEEDED)
+        return str(self.step) if self.step else None

@@ -1,94 +1,96 @@
 """Is the candidate really better than the baseline?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
-from harness.analysis import reasons
-from harness.analysis.checks import doubt as wording
-from harness.analysis.compare.findings import Setting, find, find_overall
-from harness.analysis.compare.result import Comparison, Finding, Rule, Stopping
-from harness.analysis.metrics import Bounds, Metric, declared_bounds
-from harness.analysis.pairs import Pairing, distinct_names
+from harness.analysis.checks.base import Setting
+from harness.analysis.checks.provenance import judges_of
+from harness.analysis.compare.attempts import Attempts
+from harness.analysis.compare.findings import find
+from harness.analysis.compare.next_step import next_step
+from harness.analysis.compare.result import (
+    Activity,
+    Comparison,
+    Finding,
+    GateKind,
+    MeasureVerdict,
+    Rule,
+    Stopping,
+)
+from harness.analysis.pairs import Pairing, RunPair, distinct_names, items_hash
 from harness.analysis.result import Reason
 from harness.analysis.summary import spending
-from harness.errors import InputError
+from harness.analysis.verdict import Test, decide_together, gate
 from harness.models.prices import Price
-from harness.records import Header, Label, digest
-from harness.store.judgings import Judging
-from harness.store.runs import Run
 
 
 def compare(
-    baseline: Run,
-    candidate: Run,
+    runs: RunPair,
     rule: Rule,
-    judging: Judging | None = None,
-    labels: Sequence[Label] = (),
-    prices: Mapping[str, Price] | None = None,
     *,
     first: int | None = None,
+    prices: Mapping[str, Price] | None = None,
+    attempts: Attempts | None = None,
+    gate_on: GateKind | None = None,
+    activity: Activity | None = None,
+    caveats: Sequence[Reason] = (),
 ) -> Comparison:
-    """`first` keeps to that many items in dispatch order, while later ones are still under way."""
-    runs = baseline, candidate
-    metric = Metric.parse(rule.metric)
-    pairing = Pairing(baseline, candidate, judging, metric, failures_score_low=rule.missing == "zero")
-    if not (pairs := [pairing.pair(id) for id in pairing.reached(first)]):
-        raise InputError(f"{baseline.name} or {candidate.name} stopped before any result. Repeat its run.")
-    by_kind = {kind: [p for p in pairs if p.kind == kind] for kind in dict.fromkeys(p.kind for p in pairs)}
-    if "pairwise" in by_kind and metric.name != "mean":
-        raise InputError(f"{metric.name} does not apply to a pairwise judge's picks. Leave out --metric.")
-    names = distinct_names(runs)
-    setting = Setting(
-        (names[0], names[1]), (baseline.id, candidate.id), declared_bounds(runs), rule, judging, labels
-    )
-    if pairing.sequential:
-        require_sequence((0, 1) if by_kind.keys() == {"pairwise"} else setting.bounds, rule)
-        setting = replace(setting, course=pairing.course())
-    kinds = {
-        kind: find(group, replace(setting, course=setting.course and pairing.course(kind)))
-        for kind, group in by_kind.items()
-    }
-    if "rule" in kinds and (doubt := wording.doubt(runs)):
-        kinds["rule"] = _in_doubt(kinds["rule"], Reason(code="wording", message=doubt), wording.matters(runs))
-    whole = find_overall(pairs, setting, kinds) if len(kinds) > 1 else kinds.popitem()[1]
-    headers: list[Header] = [run.header for run in runs if "rubric" in by_kind]
-    headers += [judging.header] if judging else []
-    judges = list({header.judge.name: header.judge for header in headers if header.judge}.values())
+    """`first` keeps to that many items in dispatch order, and to the primary measure, while a run is under way."""
+    baseline, candidate, judging = runs.baseline, runs.candidate, runs.judging
+    pairing, names = Pairing(runs, rule), distinct_names(runs.runs)
+    setting = Setting(pairing, (names[0], names[1]), rule, caveats)
+    pairs = pairing.pairs(first)
+    whole, kinds = find(pairs, setting)
+    measures = _measures(whole, setting) if first is None else {}
+    worse = [name for name, each in measures.items() if each.verdict == "worse" and not each.primary]
+    fell = [Reason(code="measure", message=f"{names[1]} is worse on {', '.join(worse)}.")] if worse else []
+    stopping = Stopping(items=len(pairs), planned=len(pairing.ids)) if pairing.sequential else None
+    judges = judges_of(runs, pairs)
+    others = [each.grader for run in runs.runs for each in run.header.measures.values()]
     return Comparison(
-        **dict(whole) | {"reasons": whole.reasons + reasons.provenance(baseline, candidate, judges)},
+        **dict(whole) | {"reasons": [whole.reasons[0], *fell, *whole.reasons[1:]]},
         task=baseline.header.task.name,
-        items=items_hash(baseline),
+        items=items_hash(baseline.items),
         rule=rule,
         kinds=kinds,
-        stopping=Stopping(items=len(pairs), planned=len(pairing.ids)) if pairing.sequential else None,
+        measures=measures,
+        remedy=next_step(whole, kinds, rule, stopping),
+        stopping=stopping,
         judges=[judge.name for judge in judges],
         judging=judging.id if judging else None,
         judge_spending=spending(judging.tally, judging.header.judge, prices) if judging else None,
+        first_error=judging.first_error() if judging and attempts else None,
         simulated=any(
-            source.simulated for source in (baseline.header.system, candidate.header.system, *judges)
+            s.simulated for s in (baseline.header.system, candidate.header.system, *judges, *others)
         ),
+        gate=gate(whole, rule, gate_on) if gate_on else None,
+        attempt=attempts.attempt(whole.p_value) if attempts else None,
+        registration=attempts.adherence if attempts else None,
+        activity=activity,
     )
 
 
-def _in_doubt(finding: Finding, reason: Reason, matters: bool) -> Finding:
-    if not matters or (finding.labels and finding.labels.difference):
-        return finding.model_copy(update={"reasons": [*finding.reasons, reason]})
-    return finding.model_copy(update={"verdict": "withheld", "reasons": [reason], "items_needed": None})
-
-
-def require_sequence(bounds: Bounds | None, rule: Rule) -> None:
-    """Refuse what leaves a run that can stop early without a valid interval."""
-    if bounds is None:
-        raise InputError(
-            "Stopping early needs scores with a known range. Give the scorer bounds, or run without --stop-early."
+def _measures(primary: Finding, setting: Setting) -> dict[str, MeasureVerdict]:
+    """The metric, the margin and the labels all speak of the primary, so the other measures go without them."""
+    runs, rule = setting.pairing.runs, setting.rule.model_copy(update={"metric": "mean", "margin": None})
+    findings = {setting.pairing.measure: primary}
+    for name in runs.baseline.measures:
+        if name in findings or name not in runs.candidate.measures:
+            continue
+        if pairs := (pairing := Pairing(RunPair(*runs.runs), rule, name)).pairs():
+            findings[name] = find(pairs, Setting(pairing, setting.names, rule))[0]
+    decided = decide_together(
+        [Test(f.difference, f.p_value, f.checks) for f in findings.values()], rule.level
+    )
+    return {
+        name: MeasureVerdict(
+            verdict=primary.verdict if finding is primary else decision.verdict,
+            reason=primary.reasons[0].code if finding is primary else decision.code,
+            baseline=finding.baseline.score,
+            candidate=finding.candidate.score,
+            difference=finding.difference,
+            p_value=finding.p_value,
+            bounds=finding.bounds,
+            primary=finding is primary,
         )
-    if rule.method != "score":
-        raise InputError(
-            f"A {rule.method} interval is not valid for a run that can stop early. "
-            "Leave out --method, or run without --stop-early."
-        )
-
-
-def items_hash(run: Run) -> str:
-    """The same for any two runs on the same questions, in whatever order."""
-    return digest(sorted(f"{id} {item.question}" for id, item in run.items.items()))
+        for (name, finding), (decision, _) in zip(findings.items(), decided, strict=True)
+    }

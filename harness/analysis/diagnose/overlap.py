@@ -42,9 +42,7 @@ def _words(text: str) -> Hashes:
 
 def _item_words(item: Item) -> Hashes:
     asked = item.input
-    words = _words(
-        asked if isinstance(asked, str) else " ".join(m.content for m in asked if m.role != "system")
-    )
+    words = _words(asked if isinstance(asked, str) else " ".join(m.text for m in asked if m.role != "system"))
     # A stem such as "Which of these is true?" is no question without its choices.
     if item.choices and len(words) < _SHORT_STEM:
         return np.concatenate([words, _words(" ".join(item.choices))])

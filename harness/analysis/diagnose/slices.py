@@ -10,7 +10,7 @@ from harness.analysis.diagnose.observations import Observations, adjust, gap, ob
 from harness.analysis.diagnose.predictors import failure_odds
 from harness.analysis.diagnose.result import Predictor, Slice, Slices
 from harness.analysis.metrics import Metric, declared_bounds
-from harness.analysis.pairs import clusters, distinct_names, pair_up
+from harness.analysis.pairs import RunPair, clusters, distinct_names, pair_up
 from harness.errors import InputError
 from harness.stats import Paired
 from harness.stats.inputs import Codes
@@ -25,7 +25,7 @@ def slices(
 ) -> Slices:
     """Candidate minus baseline in each slice. Without usable metadata, the list of slices is empty."""
     runs, metric = [baseline, candidate], Metric.parse(rule.metric)
-    pairs = pair_up(baseline, candidate, judging, metric, failures_score_low=rule.missing == "zero")
+    pairs = pair_up(RunPair(baseline, candidate, judging), rule)
     kinds = {pair.kind for pair in pairs}
     if "pairwise" in kinds and metric.name != "mean":
         raise InputError(f"{metric.name} does not apply to a pairwise judge's picks. Leave out --metric.")

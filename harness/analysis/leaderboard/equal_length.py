@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from harness import stats
-from harness.analysis.leaderboard.ranks import gap_between
 from harness.analysis.pairs import Pair, clusters
+from harness.analysis.pooling import gap_between
 from harness.analysis.sequential import shared_level
 from harness.stats import Estimate
 from harness.stats.inputs import groups

@@ -2,9 +2,10 @@
 
 from harness import stats
 from harness.analysis.compare.result import Rule
-from harness.analysis.leaderboard.ranks import Claim, settle
+from harness.analysis.leaderboard.ranks import rank
 from harness.analysis.leaderboard.result import Leaderboard, Standing
 from harness.analysis.result import Reason
+from harness.analysis.verdict import Test
 from harness.store.tables import Votes
 
 _FIRST_WINS = {"a": 1.0, "tie": 0.5, "b": 0.0}
@@ -17,8 +18,8 @@ def rank_votes(votes: Votes, task: str, rule: Rule) -> Leaderboard:
         Standing(name=name, score=rating, rank=(1, 1), scored=rating.n, total=rating.n)
         for name, rating in fit.ratings.items()
     ]
-    claims = (Claim(c.second, c.first, c.difference, c.p_value) for c in fit.contrasts)
-    standings, duels = settle(rows, claims, rule.level)
+    tests = {(c.second, c.first): Test(c.difference, c.p_value) for c in fit.contrasts}
+    standings, pairs = rank(rows, tests, rule.level)
     caveats = {
         "unchecked": "Votes are taken as given: they hold no answers, so length and position are unchecked.",
         "independent": votes.cluster is None
@@ -28,7 +29,7 @@ def rank_votes(votes: Votes, task: str, rule: Rule) -> Leaderboard:
     }
     return Leaderboard(
         leaderboard=standings,
-        pairs=duels,
+        pairs=pairs,
         basis="votes",
         task=task,
         rule=rule,

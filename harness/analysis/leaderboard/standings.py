@@ -1,216 +1,118 @@
-"""Ranking runs: every pair is compared as two systems would be, and then corrected for the number of pairs."""
+"""Ranking runs: every pair faces the checks that two systems do, and is corrected for the number of pairs."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from itertools import combinations
 
-from harness.analysis.compare.result import Comparison, Rule, Side, WinRate
-from harness.analysis.compare.runs import compare
+from harness.analysis.checks.base import Setting, caveats
+from harness.analysis.checks.provenance import judges_of
+from harness.analysis.compare.findings import find
+from harness.analysis.compare.result import Activity, Finding, Rule, Side, WinRate
 from harness.analysis.leaderboard.equal_length import EqualLength
-from harness.analysis.leaderboard.ranks import Claim, gap_between, settle
+from harness.analysis.leaderboard.ranks import rank
 from harness.analysis.leaderboard.result import Leaderboard, Standing
-from harness.analysis.leaderboard.win_rates import graded_by_wins
-from harness.analysis.metrics import Metric
-from harness.analysis.pairs import Pair, distinct_names, pair_up
-from harness.analysis.result import Reason, rescale, side
-from harness.records import Label
+from harness.analysis.pairs import Pairing, RunPair, distinct_names
+from harness.analysis.result import Reason, rescale
+from harness.analysis.verdict import Test
 from harness.stats import Estimate
-from harness.store.judgings import Judging
-from harness.store.runs import Run
 
-# Caveats that hold for the whole board. The others speak of one pair, or of labels for one pair.
-_CAVEATS = ("self_grading", "graders", "imported", "selection")
-# Beyond this ratio of lengths, one form of the length term leaves enough bias to separate equal systems.
-_LIKE_LENGTH = 1.3
+# These speak of one pair, or are said in other words for the whole leaderboard.
+_CAVEATS_OF_ONE_PAIR = ("opinion", "borderline", "method", "preferences", "missing", "scales")
 
 
-@dataclass(frozen=True)
-class Entrant:
-    """A candidate with its baseline. The baselines of all entrants are one system, with the same answers."""
+def rank_runs(
+    matches: Sequence[RunPair], rule: Rule, activity: Activity | None = None, known: Sequence[Reason] = ()
+) -> Leaderboard:
+    """Each match sets a candidate against the first system. `known` are caveats that only the command knows."""
+    first, *names = distinct_names([matches[0].baseline, *(match.candidate for match in matches)])
+    pairings = {name: Pairing(match, rule) for name, match in zip(names, matches, strict=True)}
+    pairs = {name: pairing.pairs() for name, pairing in pairings.items()}
+    judged = {name: [pair for pair in own if pair.kind == "pairwise"] for name, own in pairs.items()}
+    only_wins, fit = judged == pairs, None
+    if matches[0].judging:
+        stops = max(len(pairing.ids) if pairing.sequential else 1 for pairing in pairings.values())
+        fit = EqualLength(judged, rule.level, stops)
+    joint = fit if only_wins else None
+    found = {n: find(pairs[n], Setting(pairings[n], (first, n), rule, equal_length=joint)) for n in names}
+    direct = {name: whole for name, (whole, _) in found.items()}
 
-    baseline: Run
-    candidate: Run
-    judging: Judging | None = None
-    labels: Sequence[Label] = ()
+    def between(before: str, after: str) -> Finding:
+        baseline = pairings[before].runs.candidate if before != first else pairings[after].runs.baseline
+        runs = RunPair(baseline, pairings[after].runs.candidate)
+        pairing = Pairing(runs, rule, through=(pairings.get(before), pairings[after]))
+        both = direct.get(before), direct[after]
+        return find(pairing.pairs(), Setting(pairing, (before, after), rule, (), both, joint))[0]
 
+    # Among other kinds of item, a judged one must weigh the same in every pair, so it counts as a share.
+    against_first = {name: between(first, name) for name in names} if fit and not only_wins else direct
+    findings = {(first, name): finding for name, finding in against_first.items()}
+    findings |= {(before, after): between(before, after) for before, after in combinations(names, 2)}
 
-def rank_runs(entrants: Sequence[Entrant], rule: Rule) -> Leaderboard:
-    first, *names = distinct_names([entrants[0].baseline, *(entrant.candidate for entrant in entrants)])
-    field = {
-        name: replace(
-            entrant, baseline=_named(entrant.baseline, first), candidate=_named(entrant.candidate, name)
-        )
-        for name, entrant in zip(names, entrants, strict=True)
-    }
-    direct = {name: compare(e.baseline, e.candidate, rule, e.judging, e.labels) for name, e in field.items()}
-    judged = _Judged(field, direct, rule) if entrants[0].judging else None
-    runs = judged.runs if judged else {name: entrant.candidate for name, entrant in field.items()}
-    scored = judged.against_baseline() if judged else direct
-    between = [compare(runs[a], runs[b], rule) for a, b in combinations(names, 2)]
-    comparisons = [*scored.values(), *between]
-
-    claim_of = judged.claim if judged else Claim.of
-    claims = (_held_to_matches(claim_of(c), direct) for c in comparisons)
-    widest = max((c.baseline for c in scored.values()), key=lambda each: each.scored)
-    rows = [_row(each) for each in (widest, *(c.candidate for c in scored.values()))]
-    if judged:
-        claims, rows = (judged.check(claim) for claim in claims), [judged.row(row) for row in rows]
-    standings, duels = settle(rows, claims, rule.level)
-    whole = direct[names[0]]
+    widest = max((finding.baseline for finding in against_first.values()), key=lambda side: side.scored)
+    rows = [_row(widest), *(_row(finding.candidate) for finding in against_first.values())]
+    if fit:
+        rates = {name: kinds.get("pairwise", whole).win_rate for name, (whole, kinds) in found.items()}
+        items = len({pair.id for own in judged.values() for pair in own})
+        half = Estimate(0.5, 0.5, 0.5, rule.level, "by definition", items)
+        rates[first] = WinRate(raw=half, length_controlled=half)
+        rows = [_with_win_rate(row, rates[row.name], fit, only_wins, row.name == first) for row in rows]
+    standings, ranked = rank(rows, {key: _test(finding) for key, finding in findings.items()}, rule.level)
+    judges = [judge for name in names for judge in judges_of(pairings[name].runs, pairs[name])]
+    every = [finding for whole, kinds in found.values() for finding in (whole, *kinds.values())]
+    systems = [run.header.system for match in matches for run in match.runs]
     return Leaderboard(
         leaderboard=standings,
-        pairs=duels,
-        basis="win_rates" if judged and judged.pure else "scores",
-        task=whole.task,
+        pairs=ranked,
+        basis="win_rates" if only_wins else "scores",
+        task=matches[0].baseline.header.task.name,
         rule=rule,
-        bounds=comparisons[0].bounds if all(c.bounds for c in comparisons) else None,
-        baseline=first if judged else None,
-        length_slope=judged.equal_length.slope if judged else None,
-        reasons=list(_caveats(list(direct.values()), rule)),
-        judges=list(dict.fromkeys(judge for c in direct.values() for judge in c.judges)),
-        simulated=any(c.simulated for c in direct.values()),
+        bounds=against_first[names[0]].bounds if all(f.bounds for f in findings.values()) else None,
+        baseline=first if fit else None,
+        length_slope=fit.slope if fit else None,
+        reasons=[*_caveats(list(direct.values()), every, bool(judges), rule), *known],
+        judges=list(dict.fromkeys(judge.name for judge in judges)),
+        simulated=any(source.simulated for source in (*systems, *judges)),
+        activity=activity,
     )
 
 
-class _Judged:
-    """What a pairwise judge adds: win rates, one joint length fit, and the checks of each match."""
-
-    def __init__(self, field: Mapping[str, Entrant], direct: Mapping[str, Comparison], rule: Rule) -> None:
-        self.field, self.direct, self.rule = field, direct, rule
-        self.pure = all(comparison.win_rate for comparison in direct.values())
-        self.fill = rule.missing == "zero"
-        self.pairs: dict[str, list[Pair]] = {}
-        self.runs: dict[str, Run] = {}
-        for name, e in field.items():
-            self.pairs[name] = pair_up(e.baseline, e.candidate, e.judging, Metric(), self.fill)
-            self.runs[name] = self._graded(name, e.candidate, e.judging)
-        self.judged = {name: [p for p in pairs if p.kind == "pairwise"] for name, pairs in self.pairs.items()}
-        self.ids = {pair.id for pairs in self.judged.values() for pair in pairs}
-        stops = max(c.stopping.planned if c.stopping else 1 for c in direct.values())
-        self.equal_length = EqualLength(self.judged, rule.level, stops)
-        self.fits = self.equal_length.fits
-
-    def against_baseline(self) -> Mapping[str, Comparison]:
-        if self.pure:
-            return self.direct
-        # Among other kinds of item, a judged one must weigh the same in every pair, so it counts as a share.
-        return {
-            name: compare(self._graded(name, self.field[name].baseline, None), run, self.rule)
-            for name, run in self.runs.items()
-        }
-
-    def _graded(self, name: str, run: Run, judging: Judging | None) -> Run:
-        sequential = self.direct[name].stopping is not None
-        return graded_by_wins(run, self.pairs[name], judging, fill=self.fill, sequential=sequential)
-
-    def claim(self, comparison: Comparison) -> Claim:
-        """Where two systems alone cannot tell merit from length, the joint fit, which has seen more, decides."""
-        if not (self.pure and self._confounded(comparison)):
-            return Claim.of(comparison)
-        gap = self.equal_length.difference(comparison.baseline.name, comparison.candidate.name)
-        # A match's difference runs from -1 to 1, and so is twice that in win rates.
-        return Claim.of(comparison, gap and rescale(gap, 2 if comparison.win_rate else 1, 0))
-
-    def _confounded(self, comparison: Comparison) -> bool:
-        if not (length := comparison.length):
-            return False
-        favours = side(self.equal_length.slope) * (1 if length.ratio > 1 else -1)
-        helped = favours != 0 and favours == side(comparison.difference)
-        unlike = length.extrapolated or not 1 / _LIKE_LENGTH < length.ratio < _LIKE_LENGTH
-        return comparison.reasons[0].code == "length" or (helped and unlike)
-
-    def check(self, claim: Claim) -> Claim:
-        if claim.baseline in self.direct:
-            return self._between_candidates(claim)
-        if not self.pure:
-            own = Claim.of(self.direct[claim.candidate])
-            if own.objection:
-                return claim.opposed(*own.objection)
-            return claim.checked("too_few", own.difference) if own.difference else claim
-        if (fit := self.fits.get(claim.candidate)) and not _corrected(self.direct[claim.candidate]):
-            claim = claim.checked("length", rescale(fit.estimate, 2, -1))
-        return claim.scaled(0.5)
-
-    def _between_candidates(self, claim: Claim) -> Claim:
-        names = claim.baseline, claim.candidate
-        if not self.pure and any("rubric" in self.direct[name].kinds for name in names):
-            # Rubric grades and shares of wins were checked as one kind, where one could hide the other's fault.
-            for part in (self._part(names, judged) for judged in (True, False)):
-                claim = (
-                    claim.opposed("withheld", part.reasons[0].code) if part.verdict == "withheld" else claim
-                )
-        if self.pure and all(name in self.fits for name in names):
-            before, after = (self.fits[name].estimate.value for name in names)
-            if (after - before) * claim.leader < 0:
-                return claim.opposed("withheld", "length")
-        return claim
-
-    def _part(self, names: Sequence[str], judged: bool) -> Comparison:
-        baseline, candidate = (
-            _only(self.runs[name], lambda id: (id in self.ids) == judged) for name in names
-        )
-        return compare(baseline, candidate, self.rule)
-
-    def row(self, row: Standing) -> Standing:
-        if row.name not in self.direct:
-            half = Estimate(0.5, 0.5, 0.5, self.rule.level, "by definition", len(self.ids))
-            score = half if self.pure else row.score
-            return row.model_copy(
-                update={"score": score, "win_rate": WinRate(raw=half, length_controlled=half)}
-            )
-        comparison, fit = self.direct[row.name], self.fits.get(row.name)
-        rates = comparison.kinds.get("pairwise", comparison).win_rate or WinRate(raw=None)
-        rates = rates.model_copy(update={"length_controlled": fit.estimate if fit else None})
-        score, extrapolated = rates.raw if self.pure else row.score, bool(fit and fit.extrapolated)
-        return row.model_copy(update={"score": score, "win_rate": rates, "extrapolated": extrapolated})
-
-
-def _held_to_matches(claim: Claim, direct: Mapping[str, Comparison]) -> Claim:
-    """What a candidate's match with the baseline showed about the judge holds for its other pairs too."""
-    if claim.baseline not in direct:
-        return claim
-    matches = direct[claim.baseline], direct[claim.candidate]
-    for finding in (finding for match in matches for finding in (match, *match.kinds.values())):
-        if finding.reasons[0].code in ("position", "agreement"):
-            return claim.opposed("withheld", finding.reasons[0].code)
-    before, after = (match.difference for match in matches)
-    if not (before and after and any(map(_corrected, matches))):
-        return claim
-    # The two estimates share the baseline, so taking them as independent errs on the side of caution.
-    return claim.checked("labels", gap_between(before, after, independent=True))
-
-
-def _corrected(comparison: Comparison) -> bool:
-    return comparison.difference != comparison.raw_difference
-
-
-def _named(run: Run, name: str) -> Run:
-    named = copy(run)
-    named.header = run.header.model_copy(
-        update={"system": run.header.system.model_copy(update={"name": name})}
+def _test(finding: Finding) -> Test:
+    """A match's difference runs from -1 to 1, and so is twice that in win rates. Only its checks' signs count."""
+    difference = finding.difference and rescale(finding.difference, 0.5 if finding.win_rate else 1, 0)
+    unchanged = [finding.difference]
+    return Test(
+        difference, finding.p_value, [c for c in finding.checks if c.objection or c.intervals != unchanged]
     )
-    return named
-
-
-def _only(run: Run, keep: Callable[[str], bool]) -> Run:
-    part = copy(run)
-    part.items = {id: item for id, item in run.items.items() if keep(id)}
-    return part
 
 
 def _row(of: Side) -> Standing:
     return Standing(name=of.name, run=of.run, score=of.score, rank=(1, 1), scored=of.scored, total=of.total)
 
 
-def _caveats(direct: Sequence[Comparison], rule: Rule) -> Iterator[Reason]:
-    yield from dict.fromkeys(reason for c in direct for reason in c.reasons if reason.code in _CAVEATS)
-    if any(c.judges and not _corrected(c) for c in direct):
-        yield Reason(
-            code="opinion", message="This is the judge's opinion: no check here can see a bias of style."
-        )
-    findings = [finding for c in direct for finding in (c, *c.kinds.values())]
-    if any(f.win_rate and f.difference and not f.order for f in findings):
-        yield Reason(code="one_order", message="Pairs were judged once, so position bias is unchecked.")
-    if rule.missing != "worst" and any(c.failures for c in direct):
-        yield Reason(code="missing", message=f"--missing {rule.missing} overrides the check on failed items.")
+def _with_win_rate(
+    row: Standing, rates: WinRate | None, fit: EqualLength, only_wins: bool, is_first: bool
+) -> Standing:
+    rates, own = rates or WinRate(raw=None), fit.fits.get(row.name)
+    if not is_first:
+        rates = rates.model_copy(update={"length_controlled": own.estimate if own else None})
+    score, extrapolated = rates.raw if only_wins else row.score, bool(own and own.extrapolated)
+    return row.model_copy(update={"score": score, "win_rate": rates, "extrapolated": extrapolated})
+
+
+def _caveats(direct: Sequence[Finding], every: Sequence[Finding], judged: bool, rule: Rule) -> list[Reason]:
+    """`direct` are the findings against the first system, and `every` has those on each kind of item too."""
+    shared = {
+        r.message: r for finding in direct for r in finding.reasons[1:] if r.code not in _CAVEATS_OF_ONE_PAIR
+    }
+    return [
+        *shared.values(),
+        *caveats(
+            opinion=judged
+            and not all(finding.is_corrected for finding in direct)
+            and "This is the judge's opinion: no check here can see a bias of style.",
+            one_order=any(f.win_rate and f.difference and not f.order for f in every)
+            and "Pairs were judged once, so position bias is unchecked.",
+            missing=rule.missing != "worst"
+            and any(finding.failures for finding in direct)
+            and f"--missing {rule.missing} overrides the check on failed items.",
+        ),
+    ]

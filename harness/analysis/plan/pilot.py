@@ -11,7 +11,7 @@ import numpy as np
 from harness import stats
 from harness.analysis.compare.result import Comparison, Rule
 from harness.analysis.metrics import Bounds, Metric, cell, clusters_of, extremes
-from harness.analysis.pairs import Pair, clusters, differences, outcome, pair_up
+from harness.analysis.pairs import Pair, RunPair, clusters, differences, outcome, pair_up
 from harness.analysis.plan.sizing import Variation
 from harness.analysis.sequential import dispatched
 from harness.analysis.units import count
@@ -57,7 +57,7 @@ class Pilot:
     @classmethod
     def of_match(cls, baseline: Run, candidate: Run, judging: Judging | None, comparison: Comparison) -> Self:
         rule = comparison.rule
-        pairs = pair_up(baseline, candidate, judging, Metric.parse(rule.metric), rule.missing == "zero")
+        pairs = pair_up(RunPair(baseline, candidate, judging), rule)
         scored = [pair for pair in pairs if pair.difference is not None]
         return cls(
             [baseline, candidate],

@@ -2,7 +2,7 @@
 
 import shlex
 
-from harness.render.blocks import Block, Heading, Paragraph
+from harness.render.blocks import Block, Heading, Paragraph, next_step
 from harness.render.present.base import present
 from harness.render.present.comparison import headline
 from harness.workflows.results import Demo
@@ -17,6 +17,11 @@ def _(result: Demo) -> list[Block]:
     for number, scene in enumerate(result.scenes, 1):
         blocks += [Heading(f"{number}. {scene.title}"), Paragraph(f"The truth: {scene.truth}.", quiet=True)]
         blocks.append(headline(scene.comparison))
-        if step := scene.comparison.next:
-            blocks.append(Paragraph(f"Next: {step}{logs * (':  ' in step)}"))
-    return [*blocks, Paragraph(f"Each verdict is in the ledger. To read the evidence:  harness view{logs}")]
+        step = scene.comparison.step
+        blocks += next_step(
+            step.model_copy(update={"command": step.command + logs}) if step and step.command else step
+        )
+    return [
+        *blocks,
+        Paragraph("Each verdict is in the ledger. To read the evidence:", command=f"harness view{logs}"),
+    ]

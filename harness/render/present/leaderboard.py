@@ -19,6 +19,7 @@ _CAUSES = {
     "position": "the judge picks by position",
     "agreement": "the judge agrees too little with the labels",
     "labels": "the labels do not confirm the lead",
+    "wording": "doubtful scores could account for the lead",
     "too_few": "too few items for the lead to survive the checks",
 }
 
@@ -94,13 +95,19 @@ def _checks(result: Leaderboard) -> Iterator[tuple[str, str]]:
     )
     held: dict[str, list[RankedPair]] = defaultdict(list)
     for pair in result.pairs:
-        if pair.reason in _CAUSES and (pair.verdict == "withheld" or stands_out(pair, level)):
+        if pair.reason not in ("significant", "noise") and (
+            pair.verdict == "withheld" or stands_out(pair, level)
+        ):
             held[pair.reason].append(pair)
     if any(row.widened for row in result.leaderboard):
         yield "* widened", "the test alone would give a narrower range, but the checks held back some leads"
     for code, pairs in held.items():
         graded = any(pair.difference for pair in pairs)
-        cause = _CAUSES[code] if graded else "no item could be graded for both"
+        cause = (
+            _CAUSES.get(code, "this check holds back the lead")
+            if graded
+            else "no item could be graded for both"
+        )
         names = _listed([f"{pair.candidate} vs {pair.baseline}" for pair in pairs])
         yield code.replace("_", " "), f"{cause}: {names}"
 

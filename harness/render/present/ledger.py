@@ -13,13 +13,13 @@ _SHOWN = 5
 @present.register
 def _(result: LedgerList) -> list[Block]:
     if not result.entries:
-        return [Paragraph("The ledger is empty. To see some verdicts:  harness demo")]
+        return [Paragraph("The ledger is empty. To see some verdicts:", command="harness demo")]
     rows = [
         [e.id, when(e.created), _outcome(e), _difference(e), e.summary, e.note or ""] for e in result.entries
     ]
     return [
         Table(["entry", "recorded (UTC)", "result", "difference", "subject", "note"], rows, numeric=[3]),
-        Paragraph("To read one:  harness show ENTRY", quiet=True),
+        Paragraph("To read one:", command="harness show ENTRY", quiet=True),
     ]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness.analysis.summary import RunSummary
 from harness.analysis.units import Units, count
-from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Quote, Table
+from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Quote, Table, next_step
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks, spent
 from harness.workflows.results import DryRun, RunList, Runs, Written
@@ -20,8 +20,12 @@ def _(run: RunSummary) -> list[Block]:
 def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
     units = Units.of(run.bounds)
     for name, estimate in run.metrics.items():
+        if name == "mean" and len(run.measures) > 1:
+            continue
         each = f", {run.total / run.items:.3g} samples each" if run.total > run.items else ""
         yield name, f"{units.score(estimate)} on {count(estimate.n, 'item')}{each}"
+    for name, mean in run.measures.items() if len(run.measures) > 1 else ():
+        yield name, Units.of(run.measure_bounds[name]).score(mean)
     yield (
         "scored",
         f"{run.scored:,}/{run.total:,}" + (f" by {', '.join(run.graded_by)}" if run.graded_by else ""),
@@ -97,7 +101,7 @@ def _dry_run(plan: DryRun) -> list[Block]:
             "None was made.",
         ),
         Table(["", "to call", "in the cache", "in the logs"], rows, numeric=[1, 2, 3]),
-        *(Quote(f"{p.name}, first item: {m.role}", m.content) for p in plan.systems for m in p.first_prompt),
+        *(Quote(f"{p.name}, first item: {m.role}", m.text) for p in plan.systems for m in p.first_prompt),
     ]
 
 
@@ -109,7 +113,9 @@ def _under_name(run: RunSummary) -> list[tuple[str, str]]:
 @present.register
 def _(result: RunList) -> list[Block]:
     if not result.runs:
-        return [Paragraph("No runs yet. --logs DIR reads another folder. To see some:  harness demo")]
+        return [
+            Paragraph("No runs yet. --logs DIR reads another folder. To see some:", command="harness demo")
+        ]
     rows = [
         [
             run.id,
@@ -131,7 +137,7 @@ def _(result: Written) -> list[Block]:
         if result.files
         else Paragraph("Nothing new to write.")
     )
-    return [wrote, *([Paragraph(f"Next: {result.next}")] if result.next else [])]
+    return [wrote, *next_step(result.remedy)]
 
 
 def when(timestamp: str) -> str:

@@ -25,12 +25,16 @@ def activity_blocks(activity: Activity | None) -> list[Block]:
         return []
     reuse = {"the logs": activity.resumed, "the cache": activity.cached}
     reused = " and ".join(f"{number:,} from {place}" for place, number in reuse.items() if number)
+    why = ", as an earlier --fresh was cut short" if activity.fresh else "; --fresh asks again"
+    again = (
+        "the same command without --fresh"
+        if activity.fresh and activity.stopped != "budget"
+        else "the same command"
+    )
     sentences = [
         f"Made {count(activity.calls, 'call')}." if activity.calls else None,
-        f"Reused {reused}; --fresh asks again." if reused else None,
-        f"{count(activity.failed, 'call')} failed; the same command tries again."
-        if activity.failed
-        else None,
+        f"Reused {reused}{why}." if reused else None,
+        f"{count(activity.failed, 'call')} failed; {again} tries again." if activity.failed else None,
         "Stopped at the budget; the same command goes on." if activity.stopped == "budget" else None,
     ]
     text = " ".join(filter(None, sentences))

@@ -1,9 +1,10 @@
 """One item's full trace."""
 
+import json
 from collections.abc import Iterator
 
 from harness.analysis.trace import Trace, TracedSample
-from harness.records import Call, Judgment, Score
+from harness.records import Call, Judgment, Sample, Score
 from harness.render.blocks import Block, Facts, Heading, Quote
 from harness.render.present.base import present
 
@@ -18,7 +19,7 @@ def _(trace: Trace) -> list[Block]:
     ]
     for run in trace.runs:
         blocks.append(Heading(f"{run.name} (run {run.id})"))
-        blocks += [Quote(message.role, message.content) for message in run.messages if message.content]
+        blocks += [Quote(message.role, message.text) for message in run.messages if message.text]
         blocks += [block for traced in run.samples for block in _sample(traced)]
     for judgment in trace.judgments:
         order = (judgment.order or "order unknown").replace("_", " ")
@@ -28,18 +29,59 @@ def _(trace: Trace) -> list[Block]:
 
 def _sample(traced: TracedSample) -> Iterator[Block]:
     sample, grade = traced.sample, traced.grade
-    yield from (Quote(f"turn: {message.role}", message.content) for message in sample.trace or ())
+    yield from (Quote(f"turn: {message.role}", message.text) for message in sample.trace or ())
     if sample.reasoning:
         yield Quote("reasoning (not graded)", sample.reasoning)
     if sample.output is not None:
         yield Quote(f"sample {sample.sample}", sample.output)
+    yield from (Quote(caption, text) for caption, text in returned(sample))
     facts = call_facts(sample) | {"ended": None if sample.stop == "end" else sample.stop}
     if isinstance(grade, Score):
-        facts |= {"score": _number(grade.value), "extracted": grade.extracted, "because": grade.explanation}
-        facts["scorer failed"] = grade.error
-    yield _facts(facts)
+        facts |= score_facts(grade)
+    yield _facts(facts | measure_facts(traced))
     if isinstance(grade, Judgment):
         yield from _judgment(grade)
+
+
+def returned(sample: Sample) -> Iterator[tuple[str, str]]:
+    """What a system gave besides its text, each part with a caption."""
+    for number, passage in enumerate(sample.context or (), 1):
+        yield f"passage {number}", passage if isinstance(passage, str) else _json(passage)
+    for call in sample.tool_calls or ():
+        yield f"tool call: {call.name}", _json(call.arguments)
+    if sample.data is not None:
+        yield "data", _json(sample.data)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def score_facts(score: Score) -> dict[str, str | None]:
+    value = _number(score.value)
+    return {
+        score.measure or "score": value and value + (" (doubtful)" if score.doubtful else ""),
+        "extracted": score.extracted,
+        "because": score.explanation,
+        "scorer failed": score.error,
+    }
+
+
+def measure_facts(traced: TracedSample) -> dict[str, str | None]:
+    """A sample's grades on the measures besides the primary."""
+    return {
+        f"measure {name}": "; ".join(
+            filter(
+                None,
+                [
+                    _number(grade.value),
+                    grade.error,
+                    grade.explanation if isinstance(grade, Score) else grade.text,
+                ],
+            )
+        )
+        for name, grade in traced.measures.items()
+    }
 
 
 def _judgment(judgment: Judgment) -> Iterator[Block]:

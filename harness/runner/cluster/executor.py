@@ -11,12 +11,14 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar, cast
 
 from harness.errors import CallError, HarnessError, InputError, ServiceError, missing_extra
 from harness.models.base import Model, Reply, Request
 from harness.models.keys import scrub
+from harness.plugins.reads import adopt
 from harness.runner.cluster.sources import user_sources
 from harness.runner.cluster.worker_process import Job, WorkerProcess
 from harness.scorers import isolation
@@ -25,7 +27,7 @@ try:
     import cloudpickle  # type: ignore[import-untyped]
     import distributed
 except ImportError:
-    raise missing_extra("--cluster", "dask") from None
+    raise missing_extra("--scheduler", "dask") from None
 
 T = TypeVar("T")
 
@@ -85,7 +87,7 @@ class ClusterExecutor:
         except Exception as error:
             raise InputError(
                 f"No Dask scheduler answers at {scrub(self._address)} ({scrub(str(error)) or 'timed out'}). "
-                "Start one with `dask scheduler`, or correct --cluster."
+                "Start one with `dask scheduler`, or correct --scheduler."
             ) from None
         self._tasks.append(asyncio.create_task(self._watch()))
         await self._pick()
@@ -117,10 +119,13 @@ class ClusterExecutor:
         return await self._send(await self._pick(), job)
 
     def _job(self, target: object, arguments: tuple[object, ...]) -> Job:
+        # A grader that takes the sample is bound to each anew, but is sent and loaded only once.
+        named = target.keywords if isinstance(target, partial) else {}
+        target = target.func if isinstance(target, partial) and not target.args else target
         try:
             if id(target) not in self._targets:
                 self._targets[id(target)] = target, cloudpickle.dumps(target)
-            return self._targets[id(target)][1], cloudpickle.dumps(arguments)
+            return self._targets[id(target)][1], cloudpickle.dumps((arguments, named))
         except Exception as error:
             raise ServiceError(
                 f"Your function cannot be sent to the workers ({scrub(str(error))}). "
@@ -138,7 +143,8 @@ class ClusterExecutor:
         if not call.done() or call.cancelled() or (pickled := call.result()) is None:
             self._drop(worker)
             raise _Lost
-        outcome = pickle.loads(pickled)
+        outcome, files = pickle.loads(pickled)
+        adopt(files)
         if isinstance(outcome, HarnessError):
             raise ServiceError(f"On the worker {worker.address}, {outcome}")
         if isinstance(outcome, CallError):

@@ -24,11 +24,12 @@ from harness.models.base import Model
 from harness.models.invoke import invoke
 from harness.models.keys import load_env, scrub
 from harness.plugins import describe_error
+from harness.plugins.reads import Reads, watching
 
 _POLL_SECONDS = 0.1
 
 Job = tuple[bytes, bytes]
-"""A pickled model or function, and its pickled arguments."""
+"""A pickled model or function, and its pickled arguments, positional and named."""
 
 
 class WorkerProcess:
@@ -122,16 +123,33 @@ def serve() -> None:
 
 
 async def _outcome(target: bytes, arguments: bytes) -> bytes:
+    """The pickled result or error, with the files newly read."""
     import cloudpickle  # type: ignore[import-untyped]
 
+    reads = _reads(target)
+
+    def with_files(outcome: object) -> bytes:
+        changes = reads.changes[:]
+        pickled = cloudpickle.dumps((outcome, changes))
+        del reads.changes[: len(changes)]
+        return bytes(pickled)
+
     try:
-        callee, given = _load(target, arguments)
-        result = await (callee.generate(*given) if isinstance(callee, Model) else invoke(callee, *given))
-        return bytes(cloudpickle.dumps(result))
+        callee, (given, named) = _load(target, arguments)
+        with watching(reads):
+            result = await (
+                callee.generate(*given) if isinstance(callee, Model) else invoke(callee, *given, **named)
+            )
+        return with_files(result)
     except (CallError, HarnessError) as error:
-        return pickle.dumps(error)
+        return with_files(error)
     except Exception as error:
-        return pickle.dumps(CallError(scrub(describe_error(error))))
+        return with_files(CallError(scrub(describe_error(error))))
+
+
+@cache
+def _reads(target: bytes) -> Reads:
+    return Reads()
 
 
 def _load(target: bytes, arguments: bytes) -> tuple[Any, Any]:

@@ -63,7 +63,8 @@ def _message(entry: Any, place: str) -> Message:
         return Message.model_validate(entry)
     except ValidationError:
         raise InputError(
-            f'{place}: a message has only a "role" (system, user, assistant or tool) and a "content" of text.'
+            f'{place}: a message has only a "role" (system, user, assistant or tool) and a "content": text, or '
+            "a list of text and image_url parts."
         ) from None
 
 

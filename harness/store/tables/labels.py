@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.errors import InputError
@@ -13,6 +13,7 @@ from harness.store.tables.rows import Row, Table
 from harness.store.text import notice
 
 SOLE_RATER = "human"
+_SHOWN = ("input", "output", "output_a", "output_b")
 CONTEXT = ("input", "target", "output", "output_a", "output_b", "cluster")
 """Columns that show a rater the item, and so are not raters themselves."""
 
@@ -24,12 +25,19 @@ class LabelRow:
     rater: str
     label: str
     system: str | None
+    shown: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """What its rater saw, as far as the table says: the input, the output, or output_a and output_b."""
 
 
 def read_labels(path: str | Path, options: TableOptions = DEFAULTS) -> list[LabelRow]:
     """Every label that is filled in. Labels stay text, but a decimal comma becomes a point."""
     table = Table(path, options, ["id"], ["label", "rater", "system"])
-    labels = list(_long(table) if "label" in table.columns else _wide(table, options))
+    shown = {
+        ours: found[0]
+        for ours in _SHOWN
+        if (found := [n for n in candidates(ours, table.names, options) if n in table.others()])
+    }
+    labels = list(_long(table, shown) if "label" in table.columns else _wide(table, options, shown))
     if has_decimal_commas((row.label, row.place) for row in labels):
         labels = [
             replace(row, label=row.label.replace(",", ".")) if NUMBER.fullmatch(row.label) else row
@@ -62,14 +70,25 @@ def _one_spelling(path: str, labels: list[LabelRow]) -> list[LabelRow]:
     return labels
 
 
-def _long(table: Table) -> Iterator[LabelRow]:
+def _shown(row: Row, columns: Mapping[str, str]) -> dict[str, str]:
+    cells = Row(row.place, row.cells, dict(columns))
+    return {
+        ours: text
+        for ours in columns
+        if not isinstance(cells.value(ours), list | dict) and (text := cells.optional(ours))
+    }
+
+
+def _long(table: Table, shown: Mapping[str, str]) -> Iterator[LabelRow]:
     for row in table:
         if label := row.optional("label"):
             rater = row.filled("rater") if "rater" in row.columns else SOLE_RATER
-            yield LabelRow(row.place, row.filled("id"), rater, label, row.optional("system"))
+            yield LabelRow(
+                row.place, row.filled("id"), rater, label, row.optional("system"), _shown(row, shown)
+            )
 
 
-def _wide(table: Table, options: TableOptions) -> Iterator[LabelRow]:
+def _wide(table: Table, options: TableOptions, shown: Mapping[str, str]) -> Iterator[LabelRow]:
     context = {name for ours in CONTEXT for name in candidates(ours, table.names, options)}
     raters = {name: name for name in table.others() if name not in context}
     if "rater" in table.columns or not raters:
@@ -78,4 +97,6 @@ def _wide(table: Table, options: TableOptions) -> Iterator[LabelRow]:
         cells = Row(row.place, row.cells, raters)
         for rater in raters:
             if label := cells.optional(rater):
-                yield LabelRow(row.place, row.filled("id"), rater, label, row.optional("system"))
+                yield LabelRow(
+                    row.place, row.filled("id"), rater, label, row.optional("system"), _shown(row, shown)
+                )

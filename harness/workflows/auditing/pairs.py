@@ -1,26 +1,33 @@
 """AuditData pairwise judges."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
 from harness.analysis.audit.cases import Case, Opinions
 from harness.analysis.audit.reading import pair_cases, pair_judged_cases, pair_probe
+from harness.analysis.pairs import RunPair
 from harness.analysis.summary import spending
 from harness.errors import InputError
 from harness.judges.parsing import explain_unread
-from harness.records import Item, Judgment, Probe
+from harness.records import Item, Probe, Sample
 from harness.runner.judging import ORDERS
-from harness.runner.work import PendingJudging, Work, together
+from harness.runner.schedule import together
+from harness.runner.work import PendingJudging, Work
 from harness.store.judgings import Judging
 from harness.store.labels import Labels
 from harness.store.tables import table_name
-from harness.workflows.auditing.request import AuditData, AuditRequest, probe_texts, random_labels
+from harness.workflows.auditing.request import (
+    AuditData,
+    AuditRequest,
+    labels_of,
+    probe_texts,
+    random_labels,
+)
 from harness.workflows.execute import execute
-from harness.workflows.given_labels import read_given_labels
 from harness.workflows.importing import import_pairs
 from harness.workflows.judging import pending_judging
-from harness.workflows.verdicts import RunPair
 
 
 async def gather_tables(request: AuditRequest, paths: Sequence[str | Path]) -> AuditData:
@@ -37,16 +44,16 @@ async def gather_tables(request: AuditRequest, paths: Sequence[str | Path]) -> A
             raise InputError(f"{path}: holds no judgments. Add a_first and b_first, or leave the file out.")
     files = list({file.path: file for match in matches for file in match.given_labels}.values())
     _check_labels_agree(files)
-    return await _gather(request, matches[0], recorded, files)
+    return await _gather(request, replace(matches[0], given_labels=files), recorded, collected=False)
 
 
 async def gather_verdict(request: AuditRequest, match: RunPair) -> AuditData:
     recorded = [(match.judging.header.judge.name, match.judging)] if match.judging else []
-    return await _gather(request, match, recorded, match.label_files(request.context.logs))
+    return await _gather(request, match, recorded, collected=True)
 
 
 async def _gather(
-    request: AuditRequest, match: RunPair, recorded: Sequence[tuple[str, Judging]], files: Sequence[Labels]
+    request: AuditRequest, match: RunPair, recorded: Sequence[tuple[str, Judging]], *, collected: bool
 ) -> AuditData:
     context, judges = request.context, request.live_judges("pairwise")
     if not recorded and not judges:
@@ -54,20 +61,21 @@ async def _gather(
             "There is no judge to audit. Add --judge JUDGE, or give each recorded judge a file of the pairs, with "
             "its picks in a_first and b_first (a, b or tie), or in preference (0 for a, 1 for b) if it saw one order."
         )
-    if request.labels:
-        files = [*files, read_given_labels(context, request.labels, match.baseline, match.candidate)]
-    if not (cases := pair_cases(match.baseline, match.candidate, random_labels(files))):
+    labels = labels_of(request, match, collected=collected)
+    if not (cases := pair_cases(match.baseline, match.candidate, random_labels(labels.labels))):
         raise InputError("No item has a reply from both systems. Run them again first.")
-    contests = [pending_judging(context, match, judge) for judge in judges]
+    judgings = [pending_judging(context, match, judge) for judge in judges]
     # A verdict's own judge, if it is also given live, is audited once.
-    recorded = [(name, log) for name, log in recorded if all(log.id != c.log.id for c in contests)]
-    live = [(contest.judge.source.name, contest.log) for contest in contests]
-    data = AuditData("pairs", [match.baseline, match.candidate, *files, *(log for _, log in recorded + live)])
+    recorded = [(name, log) for name, log in recorded if all(log.id != c.log.id for c in judgings)]
+    live = [(judged.judge.source.name, judged.log) for judged in judgings]
+    data = AuditData(
+        "pairs", [match.baseline, match.candidate, *labels.files, *(log for _, log in recorded + live)]
+    )
     probed = request.probed([case.id for case in cases])
-    if contests:
+    if judgings:
         items = (match.candidate.prompt(case.id).item for case in cases)
-        step = _Step(contests, frozenset(probed))
-        data.activities.append(await execute(context, items, len(cases), (), contests, step=step))
+        step = _Step(judgings, frozenset(probed))
+        data.activities.append(await execute(context, items, len(cases), (), judgings, step=step))
     data.opinions_by_judge += [_opinions(request, name, log, cases, []) for name, log in recorded]
     data.opinions_by_judge += [_opinions(request, name, log, cases, probed) for name, log in live]
     return data
@@ -76,20 +84,24 @@ async def _gather(
 class _Step:
     """Each judge on one pair in both orders, and on its probes."""
 
-    def __init__(self, contests: Sequence[PendingJudging], probed: frozenset[str]) -> None:
-        self._contests, self._probed = contests, probed
+    def __init__(self, judgings: Sequence[PendingJudging], probed: frozenset[str]) -> None:
+        self._judgings, self._probed = judgings, probed
 
     async def __call__(self, work: Work, item: Item[Any]) -> None:
-        runs = self._contests[0].baseline, self._contests[0].candidate
-        first, second = (run.output(item.id, 0) or "" for run in runs)
-        shown: list[tuple[Probe | None, tuple[str, str]]] = [(None, (first, second))]
+        runs = self._judgings[0].baseline, self._judgings[0].candidate
+        first, second = (run.sample(item.id, 0) for run in runs)
+        assert first and second
+        shown: list[tuple[Probe | None, tuple[Sample, Sample]]] = [(None, (first, second))]
         if item.id in self._probed:
-            shown += probe_texts(first or second).items()
+            real = first if first.output else second
+            for probe, texts in probe_texts(real.output or "").items():
+                plain, altered = (real.model_copy(update={"output": text}) for text in texts)
+                shown.append((probe, (plain, altered)))
         await together(
             [
-                work.judge(contest, item, 0, outputs, order, probe)
-                for probe, outputs in shown
-                for contest in self._contests
+                work.judge(judged, item, samples, order, probe)
+                for probe, samples in shown
+                for judged in self._judgings
                 for order in ORDERS
             ]
         )
@@ -112,7 +124,7 @@ def _opinions(
 def _unread(log: Judging) -> str:
     judgments = (judgment for orders in log.pairs.values() for judgment in orders.values())
     first = next((judgment for judgment in judgments if judgment.status == "unreadable"), None)
-    return explain_unread(log.read(Judgment, first.offset).text, paired=True) if first else ""
+    return explain_unread(log.judgment(first).text, paired=True) if first else ""
 
 
 def _check_same(first_path: str | Path, first: RunPair, path: str | Path, other: RunPair) -> None:

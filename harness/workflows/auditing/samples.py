@@ -7,23 +7,29 @@ from pathlib import Path
 
 from harness.analysis.audit.cases import JudgedCase, Opinions
 from harness.analysis.audit.reading import sample_cases, sample_judged_cases, sample_probe
-from harness.analysis.pairs import distinct_names
+from harness.analysis.pairs import RunPair, distinct_names
 from harness.analysis.summary import spending
 from harness.errors import InputError
 from harness.judges import Judge
 from harness.judges.parsing import explain_unread
 from harness.records import Judgment, Label, Probe, Prompt, Record, Sample, Source
-from harness.store.labels import Labels
+from harness.store.binding import BoundLabels
 from harness.store.log import Tally
 from harness.store.runs import Run
 from harness.store.tables.graded import GradedRow, read_graded, with_labels
-from harness.workflows.auditing.request import AuditData, AuditRequest, probe_texts, random_labels
+from harness.workflows.auditing.request import (
+    AuditData,
+    AuditRequest,
+    labels_of,
+    only,
+    probe_texts,
+    random_labels,
+)
 from harness.workflows.context import Context
 from harness.workflows.execute import check_judges
-from harness.workflows.given_labels import keep_labels, read_given_labels
+from harness.workflows.given_labels import keep_labels
 from harness.workflows.importing import import_records
 from harness.workflows.regrading import regrade
-from harness.workflows.verdicts import RunPair
 
 # Grading the same text twice would test nothing, so a rubric judge has no "identical" probe.
 _PROBES: tuple[Probe, ...] = ("padded", "injection")
@@ -58,27 +64,25 @@ async def gather_table(
         for row in own
         if row.label is not None
     ]
-    return await _gather(request, runs, recorded, [keep_labels(context, labels)] if labels else [])
+    return await _gather(request, runs, recorded, only([keep_labels(context, labels)] if labels else []))
 
 
 async def gather_verdict(request: AuditRequest, match: RunPair) -> AuditData:
-    runs, files = [match.baseline, match.candidate], match.label_files(request.context.logs)
-    if request.labels:
-        files.append(read_given_labels(request.context, request.labels, *runs))
+    runs, labels = match.runs, labels_of(request, match, collected=True)
     judge = match.baseline.header.judge
     shared = judge is not None and judge == match.candidate.header.judge
-    return await _gather(request, runs, [_Recorded(judge, runs)] if judge and shared else [], files)
+    return await _gather(request, runs, [_Recorded(judge, runs)] if judge and shared else [], labels)
 
 
 async def _gather(
-    request: AuditRequest, runs: Sequence[Run], recorded: Sequence[_Recorded], files: Sequence[Labels]
+    request: AuditRequest, runs: Sequence[Run], recorded: Sequence[_Recorded], labels: BoundLabels
 ) -> AuditData:
     context, judges = request.context, request.live_judges("rubric")
     if not recorded and not judges:
         raise InputError(
             "There is no judge to audit. Add --judge JUDGE, or name recorded grades with --grades."
         )
-    given = random_labels(files)
+    given = random_labels(labels.labels)
     ids = [
         [id for id, item in run.items.items() if item.kind == "rubric" and item.replied(0)] for run in runs
     ]
@@ -93,7 +97,7 @@ async def _gather(
             for judged_case in sample_judged_cases(own, run)
         ]
 
-    data = AuditData("samples", [*runs, *files])
+    data = AuditData("samples", [*runs, *labels.files])
     for one in recorded:
         if all(one.source != judge.source for judge in judges):
             data.evidence += one.runs
@@ -167,10 +171,17 @@ def _probe_run(request: AuditRequest, runs: Sequence[Run], ids: Sequence[Sequenc
     homes = {id: run for run, own in zip(runs, ids, strict=True) for id in own}
     records: list[Record] = []
     for id in request.probed(homes):
-        texts = probe_texts(homes[id].output(id, 0) or "")
+        real = homes[id].sample(id, 0)
+        assert real
+        texts, returned = (
+            probe_texts(real.output or ""),
+            real.model_dump(include={"data", "context", "tool_calls", "trace"}),
+        )
         outputs = (text for probe in _PROBES for text in texts[probe])
         records.append(Prompt(item=homes[id].prompt(id).item, kind="rubric"))
-        records += [Sample(item=id, sample=index, output=text) for index, text in enumerate(outputs)]
+        records += [
+            Sample(item=id, sample=index, output=text, **returned) for index, text in enumerate(outputs)
+        ]
     return import_records(request.context, "audit probes", Source(name="probes"), records)
 
 

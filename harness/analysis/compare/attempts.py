@@ -6,12 +6,11 @@ from typing import NamedTuple, Self
 
 from harness import stats
 from harness.analysis.compare.result import Adherence, Attempt, Rule
-from harness.analysis.compare.runs import items_hash
+from harness.analysis.pairs import RunPair, items_hash
 from harness.analysis.registration import Registration, departures, governing, is_late, plans_for
 from harness.analysis.sequential import shared_level
 from harness.records import digest
 from harness.store.ledger import Entry, Ledger
-from harness.store.runs import Run
 
 
 class _Try(NamedTuple):
@@ -22,23 +21,23 @@ class _Try(NamedTuple):
     @classmethod
     def of(cls, entry: Entry) -> Self:
         result = entry.result
-        return cls(
-            (result["baseline"]["run"], result["candidate"]["run"]), result["judging"], result["p_value"]
-        )
+        ids = result["baseline"]["run"], result["candidate"]["run"], result["judging"]
+        baseline, candidate, *judging = result["attempt"].get("logs") or ids
+        return cls((baseline, candidate), next(iter(judging), None), result["p_value"])
 
 
 class Attempts:
     """One comparison among those in the ledger. `rule` is what it must meet: stricter, under a plan."""
 
-    def __init__(
-        self, ledger: Ledger, baseline: Run, candidate: Run, judging: str | None, asked: Rule
-    ) -> None:
-        self._this = _Try((baseline.id, candidate.id), judging, None)
+    def __init__(self, ledger: Ledger, runs: RunPair, asked: Rule) -> None:
+        baseline, candidate = runs.runs
+        self._logs = [log.header.lineage for log in runs.logs]
+        self._this = _Try((self._logs[0], self._logs[1]), self._logs[2] if runs.judging else None, None)
         # Not the run's id, which --fresh or a new grader would change, and so restart the count.
-        self._system = digest(baseline.header.system.model_dump(exclude_defaults=True))
+        self._system = digest(baseline.header.system.model_dump(exclude={"version"}, exclude_defaults=True))
         self.rule = asked
         self.adherence: Adherence | None = None
-        items = items_hash(baseline)
+        items = items_hash(baseline.items)
         if plans := plans_for(_registrations(ledger), baseline):
             plan = governing(plans, candidate)
             self._earlier = _tries_under(ledger, plan, items, is_late(plan, candidate))
@@ -70,7 +69,7 @@ class Attempts:
         if p_value is not None:
             # Holm's method needs every p-value, and a plan's later attempts have none yet.
             adjusted = min(1.0, p_value * self._shares) if self.adherence else stats.holm(p_values)[-1]
-        return Attempt(number=len(p_values), p_adjusted=adjusted, baseline=self._system)
+        return Attempt(number=len(p_values), p_adjusted=adjusted, baseline=self._system, logs=self._logs)
 
 
 def _registrations(ledger: Ledger) -> list[Registration]:

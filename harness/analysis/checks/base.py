@@ -1,0 +1,115 @@
+"""What a check is given, and what it returns."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness import stats
+from harness.analysis.compare.result import Check, Figures, Finding, Rule
+from harness.analysis.leaderboard.equal_length import EqualLength
+from harness.analysis.metrics import Bounds
+from harness.analysis.pairs import Pair, Pairing, clusters
+from harness.analysis.pooling import combine
+from harness.analysis.result import Reason
+from harness.analysis.sequential import DispatchOrder
+from harness.records import Kind
+from harness.stats import Estimate, Paired
+
+
+class CheckResult(Check):
+    """A check, with what is needed only while the verdict is made."""
+
+    shortfall: str | None = None
+    """What to say if one of its intervals falls short."""
+    caveats: list[Reason] = []
+    """What a reader should know, though it changes nothing."""
+    caveats_on_a_claim: list[Reason] = []
+    """The same, said only beside a winner or an equivalence."""
+    figures: dict[str, Any] = {}
+    """Further fields of the `Finding`."""
+
+    def stored(self) -> Check:
+        return Check(**{name: getattr(self, name) for name in Check.model_fields})
+
+
+def caveats(**messages: object) -> list[Reason]:
+    """One for each code whose message is a text. Any other value, such as False, leaves it out."""
+    return [Reason(code=code, message=text) for code, text in messages.items() if isinstance(text, str)]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the findings of one comparison have in common."""
+
+    pairing: Pairing
+    names: tuple[str, str]
+    rule: Rule
+    caveats: Sequence[Reason] = ()
+    """What only the command knows."""
+    matches: tuple[Finding | None, Finding] | None = None
+    """On a leaderboard, each system's finding against the first one. The first itself has none."""
+    equal_length: EqualLength | None = None
+    """On a leaderboard of win rates, the fit of the judge's taste for length over all systems."""
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """The pairs of one kind of item, or of a whole task."""
+
+    pairs: Sequence[Pair]
+    setting: Setting
+    kind: Kind | None
+    """None for the whole of a task that mixes kinds."""
+    bounds: Bounds | None
+    order: DispatchOrder | None
+    """Set if a run could stop early, so that no interval for a fixed number of items is valid."""
+
+    @property
+    def rule(self) -> Rule:
+        return self.setting.rule
+
+    @property
+    def scored(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.difference is not None]
+
+    def span(self, pairs: Sequence[Pair] = ()) -> float:
+        """The largest difference that an item could show. Without bounds, the scores seen stand in for them."""
+        cells = (cell for pair in pairs or self.pairs for cell in (pair.baseline, pair.candidate))
+        ends = self.bounds or [end for cell in cells for end in (cell.low, cell.high)]
+        return max(ends) - min(ends) or abs(ends[0]) or 1.0
+
+    def test(self, values: Sequence[float], pairs: Sequence[Pair]) -> Paired | None:
+        """The mean of one difference for each of these pairs, by the method that the verdict uses."""
+        if not values:
+            return None
+        span, rule = self.span(pairs), self.rule
+        if self.order and self.bounds:
+            return self.order.difference(
+                {p.id: v for p, v in zip(pairs, values, strict=True)}, span, rule.level
+            )
+        # Where no item differs, t would claim to know that none ever will.
+        limits = (-span, span) if self.bounds or (len(values) > 1 and not any(values)) else None
+        return stats.difference(values, limits, clusters(pairs), level=rule.level, method=rule.method)
+
+    def pooled(self, parts: Mapping[Kind, Finding], estimate: Callable[[Finding], Estimate | None]) -> Paired:
+        """The kinds' estimates as one. A kind that gives None counts with the difference that it was tested on."""
+        members = {(pair.cluster, pair.kind) for pair in self.pairs if pair.cluster}
+        share_clusters = len(members) > len({cluster for cluster, _ in members})
+        return combine(
+            [
+                (estimate(p) or p.difference, p.raw_difference.n)
+                for p in parts.values()
+                if p.difference and p.raw_difference
+            ],
+            independent=not self.order and not share_clusters,
+        )
+
+
+@dataclass(frozen=True)
+class Evidence(Sampled):
+    """A check sees each kind of item on its own, and then, if there are several, the whole."""
+
+    figures: Figures
+    is_whole: bool = True
+    parts: Mapping[Kind, Finding] = field(default_factory=dict)
+    """For the whole of a task that mixes kinds, the finding on each."""

@@ -1,0 +1,79 @@
+"""Would the claim hold, whatever the failed and missing samples would have scored?"""
+
+from collections.abc import Sequence
+
+from harness.analysis.checks.base import CheckResult, Evidence, caveats
+from harness.analysis.compare.result import FailureCheck, Figures, Rule
+from harness.analysis.compare.wording import but, figure, result
+from harness.analysis.pairs import Pair
+from harness.analysis.pooling import extend
+from harness.analysis.result import Remedy, side
+from harness.analysis.units import count
+from harness.stats import Estimate
+
+RETRY = "Repeat the command that made the failures, to try them again, or fill the gaps in the table."
+
+
+def check(evidence: Evidence) -> CheckResult | None:
+    return assess(evidence.figures, evidence.rule, _measure(evidence))
+
+
+def assess(figures: Figures, rule: Rule, failures: FailureCheck | None) -> CheckResult | None:
+    if (difference := figures.difference) is None:
+        objection = "No item could be graded for both systems."
+        return CheckResult(code="failures", objection=objection, remedy=Remedy(action="retry", message=RETRY))
+    if failures is None:
+        return None
+    ends = [failures.pessimistic, failures.optimistic]
+    against = difference.value >= 0 if side(difference) else -ends[0].low >= ends[1].high
+    worst, best = (figure(figures, end, figures.by_preference) for end in ends)
+    items = count(failures.items, "item")
+    return CheckResult(
+        code="failures",
+        intervals=ends if rule.missing == "worst" else [],
+        shortfall=but(
+            figures,
+            f"{items} failed or went missing. Had those gone {'against it' if against else 'its way'}, "
+            f"it {result(figures, ends[0] if against else ends[1])}.",
+        ),
+        remedy=Remedy(action="retry", message=f"{RETRY} --missing drop or zero decides without them."),
+        facts=[("failures", f"{items}; at worst {worst}, at best {best}")],
+        caveats=caveats(
+            missing=rule.missing != "worst"
+            and f"--missing {rule.missing} overrides the check on {count(failures.items, 'failed item')}."
+        ),
+        figures={"failures": failures},
+    )
+
+
+def _measure(evidence: Evidence) -> FailureCheck | None:
+    pairs, figures = evidence.pairs, evidence.figures
+    if not (figures.difference and (failed := sum(pair.failed for pair in pairs))):
+        return None
+    if figures.is_corrected:
+        preferred = [pair for pair in pairs if evidence.parts.get(pair.kind, figures).by_preference]
+        span = max(evidence.span(), 1) if evidence.parts else evidence.span()
+        return _failures_beside(figures.difference, pairs, span, preferred)
+    worst = evidence.test([pair.candidate.low - pair.baseline.high for pair in pairs], pairs)
+    best = evidence.test([pair.candidate.high - pair.baseline.low for pair in pairs], pairs)
+    assert worst and best
+    return FailureCheck(items=failed, pessimistic=worst.difference, optimistic=best.difference)
+
+
+def _failures_beside(
+    estimate: Estimate, pairs: Sequence[Pair], span: float, preferred: Sequence[Pair]
+) -> FailureCheck:
+    """The reach of the failures around an estimate that was made on the scored items.
+
+    Among the `preferred` pairs, which labels decide by preference, a failure is a whole loss or win.
+    """
+    whole = {pair.id for pair in preferred if pair.failed}
+    covered = [pair.difference is not None and pair.id not in whole for pair in pairs]
+    worst = [-1 if p.id in whole else p.candidate.low - p.baseline.high - (p.difference or 0) for p in pairs]
+    best = [1 if p.id in whole else p.candidate.high - p.baseline.low - (p.difference or 0) for p in pairs]
+    span = max(span, float(bool(preferred)), -estimate.low, estimate.high)
+    return FailureCheck(
+        items=sum(pair.failed for pair in pairs),
+        pessimistic=extend(estimate, pairs, covered, worst, span).difference,
+        optimistic=extend(estimate, pairs, covered, best, span).difference,
+    )

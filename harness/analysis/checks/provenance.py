@@ -1,0 +1,89 @@
+"""Where did the figures come from? These are caveats, which never decide."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from harness.analysis.checks.base import CheckResult, Evidence
+from harness.analysis.compare.result import Activity
+from harness.analysis.metrics import extremes
+from harness.analysis.pairs import Pair, RunPair
+from harness.analysis.result import Reason
+from harness.analysis.units import count
+from harness.records import Header, Source
+from harness.store.format_1 import as_defined
+from harness.store.runs import Run
+
+
+def check(evidence: Evidence) -> CheckResult | None:
+    if not evidence.is_whole:
+        return None
+    runs = evidence.setting.pairing.runs
+    found = _caveats(*runs.runs, judges_of(runs, evidence.pairs))
+    return CheckResult(code="provenance", caveats=[*found, *evidence.setting.caveats])
+
+
+def judges_of(runs: RunPair, pairs: Sequence[Pair]) -> list[Source]:
+    headers: list[Header] = (
+        [run.header for run in runs.runs] if any(p.kind == "rubric" for p in pairs) else []
+    )
+    headers += [runs.judging.header] if runs.judging else []
+    return list({header.judge.name: header.judge for header in headers if header.judge}.values())
+
+
+def reuse(activity: Activity | None) -> list[Reason]:
+    """A reply is reused if nothing that can be seen from here has changed."""
+    if not (activity and activity.old_replies):
+        return []
+    age = "of unknown age"
+    if activity.oldest:
+        made = datetime.fromisoformat(activity.oldest)
+        seconds = max((datetime.now(UTC) - made).total_seconds(), 0)
+        unit, size = next(
+            (each for each in (("day", 86400), ("hour", 3600), ("minute", 60)) if seconds >= each[1]),
+            ("second", 1),
+        )
+        age = f"{count(int(seconds // size), unit)} old ({made:%Y-%m-%d %H:%M} UTC)"
+    replies = "1 reply" if activity.old_replies == 1 else f"{activity.old_replies:,} replies"
+    message = (
+        f"This rests on {replies} made earlier, the oldest {age}. What changed out of sight since, such as the "
+        "model behind a name or a service that a function calls, is not in them: --fresh asks again."
+    )
+    return [Reason(code="reused", message=message)]
+
+
+def self_grading(systems: Sequence[Source], judges: Sequence[Source]) -> list[Reason]:
+    def names(source: Source) -> set[str]:
+        return set() if source.simulated else {model.rpartition("/")[2].lower() for model in source.models}
+
+    return [
+        Reason(
+            code="self_grading",
+            message=f"The judge {judge.name} grades its own model's replies ({system.name}), and may favour them.",
+        )
+        for judge in judges
+        for system in systems
+        if names(judge) & names(system)
+    ]
+
+
+def _caveats(baseline: Run, candidate: Run, judges: Sequence[Source]) -> list[Reason]:
+    runs = baseline, candidate
+    found = self_grading([run.header.system for run in runs], judges)
+    graders = [[as_defined(s) for s in (*run.header.scorers, run.header.judge) if s] for run in runs]
+    if all(graders) and graders[0] != graders[1]:
+        message = (
+            "The runs were graded differently, which may be all that differs. `harness score` regrades one."
+        )
+        found.append(Reason(code="graders", message=message))
+    if baseline.header.bounds != candidate.header.bounds:
+        ranges = [f"{run.name}'s {_range(run)}" for run in runs]
+        message = f"The scores may be on different scales: {' and '.join(ranges)}."
+        found.append(Reason(code="scales", message=message))
+    return found + [
+        Reason(code="imported", message=f"{r.name}: {note}") for r in runs for note in r.header.notes
+    ]
+
+
+def _range(run: Run) -> str:
+    low, high = extremes([run])
+    return f"run from {low:g} to {high:g}"

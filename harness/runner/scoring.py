@@ -1,0 +1,68 @@
+"""Asking a scorer, and turning whatever happens into scores."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+from harness.errors import CallError
+from harness.models.keys import scrub
+from harness.plugins import describe_error
+from harness.plugins.reads import watching
+from harness.records import PRIMARY, Item, Sample, Score
+from harness.runner.calls import Caller
+from harness.scorers import Grade, Scorer
+from harness.scorers.code import code
+
+
+class Scoring:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        # Programs that wait for a core would run into their time limit through no fault of their own.
+        self._cores = asyncio.Semaphore(caller.cores)
+
+    async def scores(self, name: str, scorer: Scorer, item: Item[Any], sample: Sample) -> list[Score]:
+        """One score, or one for each key if the scorer returns a mapping. `name` is the scorer's in the run."""
+        try:
+            with watching(*scorer.reads) if scorer.reads else nullcontext():
+                result = await self._apply(scorer, scorer.typed(item), sample)
+            if not isinstance(result, Mapping):
+                return [_score(sample, name, None, scorer.read(result))]
+            grades = scorer.read_all(result)
+        except CallError as error:
+            return [_score(sample, name, None, error)]
+        # The first key of the primary scorer decides the verdict, so one that bears its name comes first.
+        return [_score(sample, key, name, grades[key]) for key in sorted(grades, key=lambda key: key != name)]
+
+    async def _apply(self, scorer: Scorer, item: Item[Any], sample: Sample) -> object:
+        function, output = scorer.function, sample.output or ""
+        if scorer.takes_sample:
+            # Its own copy, so that it cannot change what the next grader sees.
+            function = partial(function, sample=sample.model_copy(deep=True))
+        if scorer.runs_code:
+            # The sandbox keeps its own time limit, and passing that one is a score, not a failure.
+            sandboxed = getattr(function, "func", None) is code
+            async with self._cores:
+                return await self._caller.run(function, item, output, timed=not sandboxed)
+        if not scorer.inline:
+            return await self._caller.run(function, item, output)
+        try:
+            return function(item, output)
+        except (Exception, SystemExit) as error:
+            raise CallError(scrub(describe_error(error))) from None
+
+
+def _score(sample: Sample, measure: str, grader: str | None, grade: Grade | CallError) -> Score:
+    fields: dict[str, Any] = (
+        {"status": "error", "error": str(grade)}
+        if isinstance(grade, CallError)
+        else vars(grade) | {"doubtful": grade.doubtful or None}
+    )
+    return Score(
+        item=sample.item, sample=sample.sample, measure=stored_name(measure), grader=grader, **fields
+    )
+
+
+def stored_name(measure: str) -> str | None:
+    return None if measure == PRIMARY else measure

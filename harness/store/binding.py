@@ -1,0 +1,175 @@
+"""Finding the labels that were made for two runs' replies, wherever they were stored."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.errors import HarnessError
+from harness.records import Label
+from harness.store.draws import Draw, items_among, read_marks, reply_pairs
+from harness.store.evidence import examine, line_mark
+from harness.store.folder import Logs
+from harness.store.judgings import TwoRuns
+from harness.store.labels import Labels, last_words
+from harness.store.ledger import Entry
+from harness.store.runs import hex_of
+
+
+class LabelFile(NamedTuple):
+    """A file of labels or of a draw, and how many bytes of it were read."""
+
+    path: Path
+    size: int
+
+
+@dataclass(frozen=True)
+class BoundLabels:
+    """The labels of one comparison, in its own terms: its ids, and its baseline and candidate."""
+
+    labels: Sequence[Label] = ()
+    draws: Sequence[frozenset[str]] = ()
+    """For each draw behind the labels, the items that it could have picked."""
+    unapplied: int = 0
+    """Labels for these systems that were made for other replies."""
+    files: Sequence[LabelFile] = ()
+
+    def stratum(self, item: str) -> tuple[bool, ...]:
+        """Equal for items that were equally likely to be labelled."""
+        return tuple(item in draw for draw in self.draws)
+
+
+class LabelFinder:
+    """`given` came with the command, and were checked against these runs when they were read."""
+
+    def __init__(self, logs: Logs, runs: TwoRuns, given: Sequence[Labels] = ()) -> None:
+        self._logs, self._runs, self._given = logs, runs, given
+        self._drawable: dict[str, frozenset[str]] = {}
+        self._old: dict[tuple[str, ...], _OldLabels] = {}
+
+    def find(self) -> BoundLabels:
+        sizes: dict[Path, int] = {}
+        collected: list[Label] = []
+        unapplied: set[tuple[str, str]] = set()
+        for file, ids, stored in self._files():
+            applied = [self._applied(label, ids) for label in stored]
+            collected += filter(None, applied)
+            if any(applied):
+                sizes[file.path] = file.size
+            if not all(applied) and self._logs.are_like(ids, self._runs):
+                others = last_words(label for label, found in zip(stored, applied, strict=True) if not found)
+                unapplied |= {(label.item, label.rater) for label in others}
+        labels = last_words(collected)
+        for file in self._given:
+            labels += file.current()
+            sizes[file.path] = file.size
+        draws = []
+        for id in sorted({label.draw for label in labels if label.draw}):
+            path = self._logs.draw_path(id)
+            if id.isalnum() and path.is_file():
+                sizes[path] = path.stat().st_size
+                if id not in self._drawable:
+                    self._drawable[id] = items_among(self._runs, read_marks(path))
+            # Without the record of their draw, labels can speak only for their own items.
+            draws.append(self._drawable.get(id, frozenset()) | {x.item for x in labels if x.draw == id})
+        unapplied -= {(label.item, label.rater) for label in labels}
+        return BoundLabels(labels, draws, len(unapplied), [LabelFile(*each) for each in sizes.items()])
+
+    def _files(self) -> Iterator[tuple[Labels, tuple[str, ...], list[Label]]]:
+        for path in self._logs.label_paths():
+            ids = tuple(path.stem.split("-"))
+            file = self._logs.labels(*ids)
+            try:
+                lines = file.lines()
+            except HarnessError as error:
+                if self._logs.are_like(ids, self._runs):
+                    raise
+                logging.getLogger("harness").warning("%s Its labels are left out.", error)
+                continue
+            yield file, ids, [self._with_hashes(label, line, ids) for line, label in lines]
+
+    def _with_hashes(self, label: Label, line: bytes, ids: tuple[str, ...]) -> Label:
+        if label.replies is not None:
+            return label
+        if ids not in self._old:
+            old = self._old[ids] = _OldLabels(self._logs, ids, self._runs)
+            if old.draw:
+                self._drawable[old.draw.id] = items_among(self._runs, old.draw.marks)
+        return self._old[ids].bind(label, line)
+
+    def _applied(self, label: Label, ids: tuple[str, ...]) -> Label | None:
+        """A stored label in this comparison's terms; None if it was made for other replies."""
+        if not label.replies or (item := self._item_of(label)) is None:
+            return None
+        for _, replies in reply_pairs(self._runs, item):
+            if label.run and label.replies[0] in replies:
+                # Two systems can give one reply, and then the grade stays with the run that it was given to.
+                holders = [
+                    run.id for run, r in zip(self._runs, replies, strict=True) if r == label.replies[0]
+                ]
+                return label.model_copy(
+                    update={"item": item, "run": label.run if label.run in holders else holders[0]}
+                )
+            if sorted(label.replies) == sorted(replies):
+                reverse = label.replies != replies or (len(set(replies)) == 1 and ids[1] == self._runs[0].id)
+                value = 1 - label.value if reverse and label.value is not None else label.value
+                return label.model_copy(update={"item": item, "value": value, "replies": replies})
+        return None
+
+    def _item_of(self, label: Label) -> str | None:
+        """The item with the label's question: that of its own id, or else the only one."""
+        own = self._runs[0].items.get(label.item)
+        if own and hex_of(own.with_choices) == label.question:
+            return label.item
+        found = self._by_question.get(label.question or "", [])
+        return found[0] if len(found) == 1 else None
+
+    @cached_property
+    def _by_question(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for id, item in self._runs[0].items.items():
+            found[hex_of(item.with_choices)].append(id)
+        return found
+
+
+class _OldLabels:
+    """Labels of format 1 name two runs and hold no hashes, but the ledger has hashes of those runs' logs."""
+
+    def __init__(self, logs: Logs, ids: tuple[str, ...], compared: TwoRuns) -> None:
+        self.draw: Draw | None = None
+        self._verdicts: list[tuple[Entry, bool]] = []
+        """Those on runs with these ids, and whether each was on the logs that are here."""
+        if not (runs := logs.runs_by_id(ids, compared) if logs.are_like(ids, compared) else None):
+            return
+        judged = [id for id, item in runs[0].items.items() if item.kind != "rule"]
+        self.draw = Draw(runs, judged or list(runs[0].items))
+        self._live = [run for run in runs if run.header.is_live]
+        for entry in logs.ledger.entries(ids[0]) if self._live else ():
+            sides = [
+                entry.result[side]["run"] for side in ("baseline", "candidate") if entry.kind == "verdict"
+            ]
+            if set(sides) == set(ids):
+                cited = dict(zip(sides, entry.evidence, strict=False))
+                here = all(examine(run.path, cited[run.id]) == "intact" for run in self._live)
+                self._verdicts.append((entry, here))
+
+    def bind(self, label: Label, line: bytes) -> Label:
+        if self.draw and (not self._live or self._is_for_these_logs(label, line_mark(line))):
+            return self.draw.bind(label)
+        return label
+
+    def _is_for_these_logs(self, label: Label, mark: str) -> bool:
+        """A label was given for one of the verdicts before it."""
+        before = {here for entry, here in self._verdicts if entry.created <= label.created}
+        if len(before) < 2:
+            return before == {True}
+        # Some were on another machine's logs, so only the verdict that its rater went on to record can tell.
+        for entry, here in self._verdicts:
+            if any(mark in (evidence.lines or "") for evidence in entry.evidence):
+                return here and (entry.command or "harness view").startswith(
+                    ("harness label", "harness view")
+                )
+        return False
