@@ -99,9 +99,17 @@ def load_module(name: str) -> ModuleType:
         return loading(name, lambda: importlib.import_module(name))
 
 
+_added_project: list[str] = []
+
+
 def add_project_to_path() -> None:
-    if (project := str(Path.cwd())) not in sys.path:
+    """In place of the one added before, which would otherwise be searched first after a change of folder."""
+    project = str(Path.cwd())
+    if _added_project and _added_project[0] != project and (earlier := _added_project.pop()) in sys.path:
+        sys.path.remove(earlier)
+    if project not in sys.path:
         sys.path.append(project)
+        _added_project[:] = [project]
 
 
 def loading(place: str, load: Callable[[], T]) -> T:

@@ -102,7 +102,8 @@ APPS = {
 
 @pytest.fixture(autouse=True)
 def _own_imports(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "path", [path for path in sys.path if not Path(path, "app.py").exists()])
+    monkeypatch.delitem(sys.modules, "app", raising=False)
     monkeypatch.setenv("WORD", "")
     write({"word.txt": "yes"})
     table("items.csv", ({"input": f"Question {n}", "target": "yes"} for n in range(10)))
