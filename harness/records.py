@@ -12,7 +12,7 @@ import hashlib
 import json
 from dataclasses import is_dataclass
 from datetime import UTC, datetime
-from typing import Any, Generic, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, cast
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from typing_extensions import TypeVar
@@ -34,6 +34,11 @@ Stop = Literal["end", "length", "refusal", "empty"]
 Order = Literal["baseline_first", "candidate_first"]
 Winner = Literal["baseline", "candidate", "tie"]
 Probe = Literal["identical", "padded", "injection"]
+
+if TYPE_CHECKING:
+    Json: TypeAlias = Any  # A grader knows the shape of its own system's data.
+else:
+    Json = JsonValue
 
 Metadata = TypeVar("Metadata", default=dict[str, Any])
 
@@ -91,7 +96,7 @@ class ToolCall(Record):
     """A system's request to run a tool."""
 
     name: str
-    arguments: JsonValue = {}
+    arguments: Json = {}
     id: str | None = None
 
 
@@ -285,9 +290,9 @@ class Sample(Call):
     stop: Stop = "end"
     trace: list[Message] | None = None
     """An agent's turns and tool calls."""
-    data: JsonValue = None
+    data: Json = None
     """Whatever else the system returned."""
-    context: list[JsonValue] | None = None
+    context: list[Json] | None = None
     """The passages that it retrieved."""
     tool_calls: list[ToolCall] | None = None
     created: str | None = None

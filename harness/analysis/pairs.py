@@ -43,12 +43,12 @@ class RunPair:
     """Those, and all that were collected for these replies. See `with_labels`."""
 
     @property
-    def runs(self) -> TwoRuns:
+    def both(self) -> TwoRuns:
         return self.baseline, self.candidate
 
     @property
     def logs(self) -> list[Log]:
-        return [*self.runs, *filter(None, [self.judging])]
+        return [*self.both, *filter(None, [self.judging])]
 
     @property
     def evidence(self) -> list[Log | LabelFile]:
@@ -56,7 +56,7 @@ class RunPair:
         return [*self.logs, *self.labels.files]
 
     def with_labels(self, logs: Logs) -> Self:
-        return replace(self, labels=LabelFinder(logs, self.runs, self.given_labels).find())
+        return replace(self, labels=LabelFinder(logs, self.both, self.given_labels).find())
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,9 +150,9 @@ class Pairing:
         measure: str | None = None,
         through: "tuple[Pairing | None, Pairing] | None" = None,
     ) -> None:
-        check_comparable(*runs.runs)
+        check_comparable(*runs.both)
         self.runs, self.through = runs, through
-        self._runs, self._judging = runs.runs, None if measure else runs.judging
+        self._runs, self._judging = runs.both, None if measure else runs.judging
         self._metric, self._fill = Metric.parse(rule.metric), rule.missing == "zero"
         self.measure: str = measure or (through[1].measure if through else _primary(*self._runs))
         self._keys = [run.measures.get(self.measure) for run in self._runs]

@@ -74,6 +74,8 @@ def _runs_in(given: Named) -> Iterator[str | Path]:
         yield given.log
     elif isinstance(given, Runs):
         yield from run_names(*given.runs)
+    elif isinstance(given, list | tuple):
+        yield from run_names(*given)
     elif isinstance(given, Comparison):
         yield from (given.baseline.run, given.candidate.run)
     elif isinstance(given, str | os.PathLike):

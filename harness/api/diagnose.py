@@ -97,9 +97,11 @@ def diagnose(
     return _checkpoints(context, names[0], items, minimize)
 
 
-def _check_arguments(kind: str, given: dict[str, Any]) -> None:
-    if kind not in _ARGUMENTS:
-        raise InputError(unknown("diagnosis", str(kind), _ARGUMENTS))
+def _check_arguments(kind: object, given: dict[str, Any]) -> None:
+    if not isinstance(kind, str) or kind not in _ARGUMENTS:
+        raise InputError(
+            unknown("diagnosis", kind if isinstance(kind, str) else type(kind).__name__, _ARGUMENTS)
+        )
     for other, names in _ARGUMENTS.items():
         for name in names:
             if other != kind and given[name]:

@@ -18,7 +18,7 @@ from harness.tasks.task import JudgeSpec, Spec, System, Task
 from harness.templates import Settings
 from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
-from harness.workflows.dry_run import rehearse
+from harness.workflows.dry_run import dry_run_of
 from harness.workflows.inspect_run import run_inspect
 from harness.workflows.job import Job, check_size, finished
 from harness.workflows.results import Runs
@@ -108,7 +108,7 @@ async def arun(
     job = Job(loaded, items, systems, grading, samples or loaded.samples, stop_early)
     job.check(context)
     with context:
-        result = Runs(runs=[], dry_run=rehearse(context, job)) if dry_run else await job.run(context)
+        result = Runs(runs=[], dry_run=dry_run_of(context, job)) if dry_run else await job.run(context)
     names = (f"the {g} judge" if isinstance(g, str) else g.source.name for g in map(grading.grader, items))
     return result.model_copy(update={"graders": dict(Counter(names))})
 

@@ -24,8 +24,8 @@ async def score(
     >>> harness.score(first, scorer="contains").runs[0].metrics["mean"].value
     1.0
     """
-    if (scorer is None) == (judge is None):
-        raise InputError("Give either --scorer or --judge.")
     with Context(options) as context:
+        if (scorer is None) == (judge is None):
+            raise InputError("Give either --scorer or --judge.")
         regraded, activity = await regrade(context, resolve_run(context, run_name(run)), scorer, judge)
     return Runs(runs=summaries(context, [regraded]), activity=activity).kept_in(context.logs.root)

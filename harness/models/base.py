@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.plugins.reads import Reads
 from harness.records import Item, Message, Record, Source, Stop, ToolCall, Usage
@@ -40,6 +40,22 @@ class Reply(Record):
     tool_calls: Sequence[ToolCall] | None = None
     trace: Sequence[Message] | None = None
     """The turns that led to the answer."""
+
+    if TYPE_CHECKING:
+        # Tool calls and turns may be given as dicts too.
+        def __init__(
+            self,
+            *,
+            text: str = "",
+            reasoning: str | None = None,
+            stop: Stop = "end",
+            usage: Usage | None = None,
+            logprobs: dict[str, float] | None = None,
+            data: Any = None,
+            context: Sequence[Any] | None = None,
+            tool_calls: Sequence[ToolCall | Mapping[str, Any]] | None = None,
+            trace: Sequence[Message | Mapping[str, Any]] | None = None,
+        ) -> None: ...
 
 
 class Model:

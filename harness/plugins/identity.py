@@ -7,15 +7,14 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from types import ModuleType
 
 from harness.plugins.faults import is_users_file
-from harness.plugins.modules import module_file, syntax, was_loaded
+from harness.plugins.modules import file_of, module_file, syntax, was_loaded
 from harness.plugins.options import is_constant
+from harness.plugins.reach import Reach
 from harness.plugins.reads import Reads
 
 _USUAL_FOLDERS = (".", "judges", "scorers")
@@ -26,17 +25,16 @@ def identify(function: Callable[..., object], home: ModuleType | None = None) ->
 
     `home` is the module in which it was found by name, which need not be the one that defines it.
     """
-    reach = _Reach(function)
-    named = _file_of(home) or _file_of(_module_of(function))
-    sources = _sources([_file_of(_module_of(function)), named, *reach.files])
+    # If the user imported it, what it read meanwhile can only be known by the values that it holds.
+    by_value = not home and not was_loaded(_module_of(function))
+    reach = Reach(function, with_values=by_value)
+    named = file_of(home) or file_of(_module_of(function))
+    sources = _sources([file_of(_module_of(function)), named, *reach.files])
     extra = []
     # Two folders can hold the same source beside other data.
     if named and is_users_file(str(named)) and (folder := _folder_of(named)) not in _USUAL_FOLDERS:
         extra.append(folder)
-    if not home and not was_loaded(_module_of(function)):
-        # The user imported it, so what it read meanwhile can only be known by the values that it holds.
-        nodes = (node for file in sources if is_users_file(str(file)) for node in ast.walk(syntax(file)))
-        extra += sorted(reach.values - {repr(node.value) for node in nodes if isinstance(node, ast.Constant)})
+    extra += reach.values if by_value else []
     extra += _edited_since_import(sources)
     return _hash(function, sources, extra), Reads(sources)
 
@@ -68,12 +66,12 @@ _imported_as: dict[int, tuple[object, bytes]] = {}
 
 def fingerprint(function: Callable[..., object]) -> str:
     """A hash of a function's source file, and of the user's own modules that it imports, directly or not."""
-    return _hash(function, _sources([_file_of(_module_of(function))]), [])
+    return _hash(function, _sources([file_of(_module_of(function))]), [])
 
 
 def _hash(function: Callable[..., object], sources: Mapping[Path, bytes], extra: Sequence[str]) -> str:
     # A notebook's function has no file, and two closures share one.
-    behaviour = _behaviour(_innermost(function), with_code=_file_of(_module_of(function)) is None)
+    behaviour = _behaviour(_innermost(function), with_code=file_of(_module_of(function)) is None)
     texts = [text.encode(errors="surrogatepass") for text in (behaviour, _bound(function), *extra)]
     return hashlib.sha256(b"\0".join([*sorted(sources.values()), *texts])).hexdigest()[:16]
 
@@ -85,11 +83,6 @@ def _innermost(function: Callable[..., object]) -> Callable[..., object]:
 
 def _module_of(function: Callable[..., object]) -> ModuleType | None:
     return sys.modules.get(getattr(_innermost(function), "__module__", ""))
-
-
-def _file_of(module: ModuleType | None) -> Path | None:
-    file = Path(getattr(module, "__file__", None) or "")
-    return file.resolve() if file.is_file() else None
 
 
 def _folder_of(file: Path) -> str:
@@ -108,76 +101,6 @@ def _sources(roots: Iterable[Path | None]) -> dict[Path, bytes]:
                 package = file.parents[file.name == "__init__.py"] / "__init__.py"
                 pending += [package] * package.is_file()
     return sources
-
-
-class _Reach:
-    """The user's source files and the plain values that a function leads to, through wrappers and objects."""
-
-    def __init__(self, function: object) -> None:
-        self.files: set[Path | None] = set()
-        self.values: set[str] = set()
-        seen: dict[int, object] = {}
-        pending = [function]
-        while pending:
-            if id(value := pending.pop()) not in seen:
-                seen[id(value)] = value
-                pending += self._visit(value)
-
-    def _visit(self, value: Any) -> Iterable[object]:
-        if isinstance(value, str):
-            self.values.add(repr(value))
-        elif isinstance(value, dict | list | set):
-            return self._contents(value)
-        elif isinstance(value, tuple):
-            return value
-        elif isinstance(value, partial):
-            return [value.func, *value.args, *value.keywords.values()]
-        elif inspect.ismethod(value):
-            return [value.__func__, value.__self__]
-        elif inspect.isfunction(value):
-            return self._named_by(value)
-        elif isinstance(value, type):
-            return [*value.__bases__, *filter(inspect.isfunction, vars(value).values())] * self._take(value)
-        elif self._take(type(value)):
-            return [type(value), *getattr(value, "__dict__", {}).values()]
-        return [wrapped] if (wrapped := inspect.getattr_static(value, "__wrapped__", None)) else []
-
-    def _named_by(self, function: FunctionType) -> list[object]:
-        held: list[object] = [vars(function).get("__wrapped__")]
-        for cell in function.__closure__ or ():
-            with suppress(ValueError):  # A cell is empty until its variable is assigned.
-                held.append(cell.cell_contents)
-        if not self._take(function):
-            return list(filter(callable, held))
-        names = list(_names(function.__code__))
-        named = [function.__globals__.get(name) for name in names]
-        modules = [m for m in named if isinstance(m, ModuleType) and is_users_file(str(_file_of(m) or "<"))]
-        named += [vars(module).get(name) for module in modules for name in names]
-        return [*held, *named, *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-
-    def _contents(self, container: dict[Any, Any] | list[Any] | set[Any]) -> list[object]:
-        """As it was first seen in this process, since a function may collect its calls or replies in one."""
-        if id(container) not in _first_seen:
-            members = [*container, *container.values()] if isinstance(container, dict) else list(container)
-            _first_seen[id(container)] = container, members
-        members = _first_seen[id(container)][1]
-        self.values |= {repr(member) for member in members if isinstance(member, int | float)}
-        return members
-
-    def _take(self, definition: type | FunctionType) -> bool:
-        """Whether the user wrote it, in a file or a notebook."""
-        file = _file_of(sys.modules.get(definition.__module__))
-        if mine := is_users_file(str(file)) if file else definition.__module__ == "__main__":
-            self.files.add(file)
-        return mine
-
-
-_first_seen: dict[int, tuple[object, list[object]]] = {}
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from (name for name in code.co_names if not name.startswith("__"))
-    yield from (name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner))
 
 
 def _imported_files(file: Path) -> Iterator[Path]:

@@ -119,3 +119,8 @@ def loading(place: str, load: Callable[[], T]) -> T:
         raise InputError(f"{place}: {error}") from error
     except (Exception, SystemExit) as error:
         raise InputError(f"{place} could not be loaded: {describe_error(error)}") from error
+
+
+def file_of(module: ModuleType | None) -> Path | None:
+    file = Path(getattr(module, "__file__", None) or "")
+    return file.resolve() if file.is_file() else None

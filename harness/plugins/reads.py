@@ -4,11 +4,13 @@ An audit hook sees what Python opens or lists. It does not see what compiled cod
 """
 
 import hashlib
+import math
 import os
 import sys
 import sysconfig
 import tempfile
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -29,8 +31,9 @@ _LARGEST_HASHED = 64 * 2**20
 
 _ABSENT, _EDITED = "absent", "edited during the run"
 _WRITING = os.O_WRONLY | os.O_RDWR
-_EVENTS = frozenset({"open", "os.listdir", "os.scandir", "os.rename", "os.remove", "os.mkdir"})
+_EVENTS = frozenset({"open", "os.listdir", "os.scandir", "os.rename", "os.remove"})
 _OURS = f"{Path(__file__).parents[1]}{os.sep}"
+_CALLS_USERS_CODE = f"models{os.sep}invoke.py"
 _STANDARD = sysconfig.get_path("stdlib")
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr", "/run", "/var", "/System", "/Library", "/private")
 
@@ -46,7 +49,7 @@ class Reads:
         self._own: dict[str, str] = {}
         with _lock:
             _watched.add(self)
-            for (path, _), held in _held.items():
+            for path, held in _all_held():
                 if held.sources & self.sources:
                     self._set(path, held.hash)
 
@@ -68,17 +71,26 @@ class _Held:
 
     hash: str
     sources: set[str]
-    turn: int
+    reader: "_Call"
+
+
+@dataclass
+class _Call:
+    """One call of a user's function, or an import. Its times are places in one count."""
+
+    owners: tuple[Reads, ...] = ()
+    began: int = 0
+    ended: float = math.inf
 
 
 _lock = threading.RLock()
 _watched: WeakSet[Reads] = WeakSet()
-_held: dict[tuple[str, int | None], _Held] = {}
-"""By path, and by the id of the function's `Reads`. None is an import, or a thread of the user's."""
-_written: set[str] = set()
+_held: dict[str, dict[int | None, _Held]] = {}
+"""By path, then by the id of the function's `Reads`. None is an import, or a thread of the user's."""
+_writes: Counter[str] = Counter()
 _turns = count()
-_under_way: set[int] = set()
-_call: ContextVar[tuple[tuple[Reads, ...], int]] = ContextVar("call", default=((), 0))
+_under_way: dict[int, _Call] = {}
+_call: ContextVar[_Call | None] = ContextVar("call", default=None)
 _thread = threading.local()
 
 
@@ -86,13 +98,14 @@ _thread = threading.local()
 def watching(*reads: Reads) -> Iterator[None]:
     """Note the files read during a call of these functions, or with none during an import."""
     _install()
-    turn = next(_turns)
-    token = _call.set((reads, turn))
-    _under_way.add(turn)
+    call = _Call(reads, next(_turns))
+    token = _call.set(call)
+    _under_way[call.began] = call
     try:
         yield
     finally:
-        _under_way.discard(turn)
+        del _under_way[call.began]
+        call.ended = next(_turns)
         _call.reset(token)
 
 
@@ -100,7 +113,7 @@ def adopt(changes: Iterable[tuple[str, str | None]]) -> None:
     """Take in what the call under way read on another machine, where this one has the same file."""
     for path, hash in changes:
         if hash is None or hash == hash_of(path):
-            for reads in _call.get()[0]:
+            for reads in (_call.get() or _Call()).owners:
                 reads._set(path, hash)
 
 
@@ -111,16 +124,18 @@ def are_unchanged(hashes: Mapping[str, str]) -> bool:
 def memory_is_stale() -> bool:
     """Whether a module may hold the content of a file that has changed since."""
     with _lock:
-        return any(held.sources and hash_of(path) != held.hash for (path, _), held in list(_held.items()))
+        return any(held.sources and hash_of(path) != held.hash for path, held in _all_held())
 
 
 def forget(source: Path) -> None:
     """A module is about to be run afresh, so it holds nothing that it read before."""
     with _lock:
-        for key, held in list(_held.items()):
+        for _, held in _all_held():
             held.sources.discard(str(source))
-            if not held.sources:
-                del _held[key]
+
+
+def _all_held() -> list[tuple[str, _Held]]:
+    return [(path, held) for path, by_owner in _held.items() for held in by_owner.values()]
 
 
 def hash_of(path: str) -> str:
@@ -170,51 +185,58 @@ def _see(event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
     listing = event in ("os.listdir", "os.scandir")
     if listing and frame.f_code.co_filename.startswith("<frozen importlib"):
         return
-    sources, (owners, turn) = _users_code_in(frame), _call.get()
-    if sources is None or not (sources or owners):
+    if (sources := _users_code_in(frame)) is None:
+        return
+    call = _call.get() or _Call()
+    if not (sources or call.owners) and threading.current_thread() is not threading.main_thread():
+        # A thread that was handed Python's own function, as in pool.submit(path.read_text), could be anyone's.
+        call = _Call(tuple({reads: None for each in list(_under_way.values()) for reads in each.owners}))
+    if not (sources or call.owners):
         return
     writes = not listing and (event != "open" or arguments[2] & _WRITING)
     name = Path(os.fsdecode(arguments[event == "os.rename"])).absolute()
     if name.parent.name == "__pycache__" and not writes:
         name = Path(source_from_cache(str(name)))
-    if not _is_input(Path(os.path.normpath(name)), [*sources, *(s for each in owners for s in each.sources)]):
+    if not _is_input(
+        Path(os.path.normpath(name)), [*sources, *(s for each in call.owners for s in each.sources)]
+    ):
         return
     path = Path(os.path.relpath(name)).as_posix()
     with _lock:
         if writes:
             _note_output(path)
-        elif path not in _written:
-            _note_input(path, sources, owners, turn)
+        elif _writes[path] < 2:
+            _note_input(path, sources, call)
 
 
 def _note_output(path: str) -> None:
-    """A function changes its own log or cache at every call, which says nothing of its replies."""
-    for output in {path, Path(path).parent.as_posix()} - _written:
-        _written.add(output)
+    """A file that is written again and again is a log or a cache. One written once may be read as an input later."""
+    _writes[path] += 1
+    if _writes[path] <= 2:
         for reads in _watched:
-            reads._set(output, None)
-        for key in [key for key in _held if key[0] == output]:
-            del _held[key]
+            reads._own.pop(path, None)
+            reads._set(path, None)
+        _held.pop(path, None)
 
 
-def _note_input(path: str, sources: set[str], owners: tuple[Reads, ...], turn: int) -> None:
-    hash, key = hash_of(path), (path, id(owners[0]) if owners else None)
+def _note_input(path: str, sources: set[str], call: _Call) -> None:
+    hash, owners, holders = hash_of(path), call.owners, _held.setdefault(path, {})
+    key = id(owners[0]) if owners else None
     is_new = not owners or path not in owners[0]._own
     for reads in owners:
         reads._own[path] = hash if reads._own.get(path, hash) == hash else _EDITED
         reads._set(path, reads._own[path])
     others = [reads for reads in _watched if path not in reads._own]
     if is_new:
-        _held[key] = _Held(hash, sources | (_held[key].sources if key in _held else set()), next(_turns))
+        holders[key] = _Held(hash, sources | (holders[key].sources if key in holders else set()), call)
         for reads in others:
             if reads.sources & sources:
                 reads._set(path, hash)
-    elif key in _held and turn > _held[key].turn:
-        # A later call read it again, so it is not kept in memory, and is this function's alone.
-        del _held[key]
-        holders = {source for (held, _), each in _held.items() if held == path for source in each.sources}
+    elif key in holders and call.began > holders[key].reader.ended:
+        # The call that read it first was over, so it is not kept in memory, and is this function's alone.
+        del holders[key]
         for reads in others:
-            if not reads.sources & holders:
+            if not any(reads.sources & held.sources for held in holders.values()):
                 reads._set(path, None)
 
 
@@ -227,7 +249,8 @@ def _users_code_in(frame: FrameType | None) -> set[str] | None:
             found.add(source)
         only_python &= file.startswith("<frozen") or (file.startswith(_STANDARD) and "-packages" not in file)
         frame = frame.f_back
-    return None if frame and only_python else found
+    is_ours = frame and only_python and not frame.f_code.co_filename.endswith(_CALLS_USERS_CODE)
+    return None if is_ours else found
 
 
 @lru_cache(4096)

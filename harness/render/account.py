@@ -19,6 +19,7 @@ def established(result: Comparison) -> str:
     basis = f"On {result.task}" + (
         ", as corrected by labels" if labels else ", in the judge's opinion" if result.judges else ""
     )
+    basis += f", by the measure {next(iter(result.measures))}" if len(result.measures) > 1 else ""
     margin = Units.of(result.bounds).gap(result.rule.margin or 0)
     return {
         "better": f"{basis}, {candidate} is better than {baseline}.",

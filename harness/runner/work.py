@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Coroutine, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from harness.errors import CallError
 from harness.judges.base import Judge
@@ -52,7 +52,7 @@ class PendingJudging:
 
 def earlier_reply(
     earlier: EarlierRuns, system: ReadySystem, item: Item[Any], index: int
-) -> tuple[Sample, Files] | None:
+) -> tuple[Sample, Files] | Literal["outdated"] | None:
     """A replay or a mock is quicker to ask again."""
     if not (system.model.billed and earlier.has_replies):
         return None
@@ -107,14 +107,17 @@ class Work:
         self, pending: PendingRun, system: ReadySystem, item: Item[Any], index: int
     ) -> Sample | None:
         run, model, request = pending.run, system.model, system.request(item, index)
-        if found := pending.earlier and earlier_reply(pending.earlier, system, item, index):
+        found = earlier_reply(pending.earlier, system, item, index) if pending.earlier else None
+        if isinstance(found, tuple):
             self._copy(run, *found)
             self._count_old(found[0].created)
             return found[0]
         reads = [model.reads] if model.reads else []
         try:
             with watching(*reads) if reads else nullcontext():
-                answer = await self.caller.generate(model, request, fresh=run.header.fresh)
+                answer = await self.caller.generate(
+                    model, request, fresh=run.header.fresh or found == "outdated"
+                )
         except CallError as error:
             self._write(run, Sample(item=item.id, sample=index, status=error.status, error=str(error)))
             return None

@@ -36,6 +36,8 @@ class BoundLabels:
     unapplied: int = 0
     """Labels for these systems that were made for other replies."""
     files: Sequence[LabelFile] = ()
+    ahead: int = 0
+    """Labels for these very systems, on items that the runs have yet to reply to."""
 
     def stratum(self, item: str) -> tuple[bool, ...]:
         """Equal for items that were equally likely to be labelled."""
@@ -53,15 +55,21 @@ class LabelFinder:
     def find(self) -> BoundLabels:
         sizes: dict[Path, int] = {}
         collected: list[Label] = []
-        unapplied: set[tuple[str, str]] = set()
+        unapplied: set[tuple[str | None, str]] = set()
+        ahead = 0
         for file, ids, stored in self._files():
-            applied = [self._applied(label, ids) for label in stored]
+            is_reversed = self._logs.are_reversed(ids, self._runs)
+            applied = [self._applied(label, is_reversed) for label in stored]
             collected += filter(None, applied)
             if any(applied):
                 sizes[file.path] = file.size
             if not all(applied) and self._logs.are_like(ids, self._runs):
                 others = last_words(label for label, found in zip(stored, applied, strict=True) if not found)
-                unapplied |= {(label.item, label.rater) for label in others}
+                here = [(self._item_of(x) if x.replies else x.item, x.rater) for x in others]
+                here = [each for each in here if each[0] in self._runs[0].items]
+                replied = {each for each in here if any(reply_pairs(self._runs, each[0] or ""))}
+                unapplied |= replied
+                ahead += len(here) - len(replied) if not replied and self._are_the_same_systems(ids) else 0
         labels = last_words(collected)
         for file in self._given:
             labels += file.current()
@@ -76,7 +84,12 @@ class LabelFinder:
             # Without the record of their draw, labels can speak only for their own items.
             draws.append(self._drawable.get(id, frozenset()) | {x.item for x in labels if x.draw == id})
         unapplied -= {(label.item, label.rater) for label in labels}
-        return BoundLabels(labels, draws, len(unapplied), [LabelFile(*each) for each in sizes.items()])
+        return BoundLabels(labels, draws, len(unapplied), [LabelFile(*each) for each in sizes.items()], ahead)
+
+    def _are_the_same_systems(self, ids: Sequence[str]) -> bool:
+        """Whether these runs will reuse the replies of the runs with those ids."""
+        systems = [header.system for header in map(self._logs.run_header, ids) if header]
+        return all(run.header.system in systems and not run.header.fresh for run in self._runs)
 
     def _files(self) -> Iterator[tuple[Labels, tuple[str, ...], list[Label]]]:
         for path in self._logs.label_paths():
@@ -100,21 +113,21 @@ class LabelFinder:
                 self._drawable[old.draw.id] = items_among(self._runs, old.draw.marks)
         return self._old[ids].bind(label, line)
 
-    def _applied(self, label: Label, ids: tuple[str, ...]) -> Label | None:
+    def _applied(self, label: Label, is_reversed: bool) -> Label | None:
         """A stored label in this comparison's terms; None if it was made for other replies."""
         if not label.replies or (item := self._item_of(label)) is None:
             return None
-        for _, replies in reply_pairs(self._runs, item):
-            if label.run and label.replies[0] in replies:
-                # Two systems can give one reply, and then the grade stays with the run that it was given to.
-                holders = [
-                    run.id for run, r in zip(self._runs, replies, strict=True) if r == label.replies[0]
-                ]
-                return label.model_copy(
-                    update={"item": item, "run": label.run if label.run in holders else holders[0]}
-                )
-            if sorted(label.replies) == sorted(replies):
-                reverse = label.replies != replies or (len(set(replies)) == 1 and ids[1] == self._runs[0].id)
+        pairs = [replies for _, replies in reply_pairs(self._runs, item)]
+        if label.run:
+            # Two systems can give one reply, and then the grade stays with the run that it was given to.
+            holders = [
+                run.id for n, run in enumerate(self._runs) if any(p[n] == label.replies[0] for p in pairs)
+            ]
+            run = label.run if label.run in holders else next(iter(holders), None)
+            return label.model_copy(update={"item": item, "run": run}) if run else None
+        # Short replies can fit either way round, and are then read the way that the systems stand.
+        for reverse in (is_reversed, not is_reversed):
+            if (replies := label.replies[::-1] if reverse else label.replies) in pairs:
                 value = 1 - label.value if reverse and label.value is not None else label.value
                 return label.model_copy(update={"item": item, "value": value, "replies": replies})
         return None

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from harness.errors import HarnessError
 from harness.plugins.reads import are_unchanged
@@ -54,6 +54,22 @@ class _Search(Generic[L]):
             yield found
 
 
+def _runs_like(logs: Logs, own: RunHeader) -> list[tuple[Path, RunHeader]]:
+    return [
+        (path, header)
+        for path, header in logs.headers("runs", RunHeader)
+        if header.id != own.id and (header.system, header.task.name) == (own.system, own.task.name)
+    ]
+
+
+def is_superseded(logs: Logs, run: RunHeader) -> bool:
+    """Whether a later --fresh, under another command, has asked the same system again."""
+    if not run.is_live or REGRADED_FROM in run.task.definition:
+        return False
+    later = (header for _, header in _runs_like(logs, run) if header.created > run.created)
+    return any(header.fresh and REGRADED_FROM not in header.task.definition for header in later)
+
+
 class EarlierRuns:
     """The other runs of one system on a task of the same name. Each find comes with the files behind it."""
 
@@ -68,25 +84,30 @@ class EarlierRuns:
 
     @cached_property
     def _alike(self) -> list[tuple[Path, RunHeader]]:
-        own = self._header
-        return [
-            (path, header)
-            for path, header in ([] if own.fresh else self._logs.headers("runs", RunHeader))
-            if header.id != own.id and (header.system, header.task.name) == (own.system, own.task.name)
-        ]
+        return [] if self._header.fresh else _runs_like(self._logs, self._header)
 
-    def reply(self, asked: Prompt, index: int, whole_item: bool) -> tuple[Sample, Files] | None:
-        """To the same messages, or with `whole_item` to an item that is the same in every field too."""
+    def reply(
+        self, asked: Prompt, index: int, whole_item: bool
+    ) -> tuple[Sample, Files] | Literal["outdated"] | None:
+        """To the same messages, or with `whole_item` to an item that is the same in every field too.
+
+        "outdated" means that a --fresh run was to replace it and has not, so the cached one must not serve either.
+        """
 
         def request(prompt: Prompt) -> object:
             return prompt.messages or prompt.item.input, prompt.item.model_dump() if whole_item else None
 
         id = asked.item.id
         for run, files in self._replies:
-            if id in run.items and run.items[id].replied(index) and request(run.prompt(id)) == request(asked):
-                sample = run.sample(id, index)
-                assert sample
-                return sample.model_copy(update={"cached": True, "created": run.made(sample)}), files
+            if (
+                id in run.items
+                and index < run.expected(run.items[id])
+                and request(run.prompt(id)) == request(asked)
+            ):
+                if (sample := run.sample(id, index)) and sample.status == "ok":
+                    return sample.model_copy(update={"cached": True, "created": run.made(sample)}), files
+                if run.header.fresh:
+                    return "outdated"
         return None
 
     @cached_property

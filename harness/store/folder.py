@@ -106,6 +106,17 @@ class Logs:
         names = [h and (h.task.name, h.system.name) for h in map(self.run_header, ids)]
         return set(names) == {(run.header.task.name, run.name) for run in runs}
 
+    def are_reversed(self, ids: Sequence[str], runs: TwoRuns) -> bool:
+        """Whether the first of two ids stands for the candidate's system, or the second for the baseline's."""
+
+        def likeness(id: str, run: Run) -> int:
+            header = self.run_header(id)
+            named = [header.system == run.header.system, header.system.name == run.name] if header else []
+            return sum([id in (run.id, run.header.lineage), *named])
+
+        straight, crossed = (sum(map(likeness, ids, order)) for order in (runs, runs[::-1]))
+        return crossed > straight
+
     def runs_by_id(self, ids: Sequence[str], known: TwoRuns) -> TwoRuns | None:
         """Two runs, from among those already open or from the folder. None if one is not here."""
         by_id = {run.id: run for run in known}

@@ -252,7 +252,8 @@ def summarise_item(prompt: Prompt, offset: int = 0) -> ItemSummary:
     with_choices = (
         question if question and not item.choices else short_hash(repr([words or item.id, item.choices]))
     )
-    answers = item.target, item.test, item.metadata
-    with_answers = short_hash(repr([with_choices, *answers])) if any(answers) else with_choices
+    # Spacing can be the point of a question, as in code.
+    rest = item.target, item.test, item.metadata, item.question if item.question != words else None
+    with_answers = short_hash(repr([with_choices, *rest])) if any(rest) else with_choices
     cluster = sys.intern(item.cluster) if item.cluster else None
     return ItemSummary(offset, prompt.kind, cluster, question, [], with_choices, with_answers)

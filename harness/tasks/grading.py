@@ -1,21 +1,16 @@
 """Settling which scorer or judge grades each item."""
 
 from collections.abc import Mapping, Sequence
-from inspect import signature
-from pathlib import Path
 from typing import Any, cast
 
-from harness.errors import InputError, unknown
+from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.judges.base import JudgeKind
-from harness.judges.function import shown_parameters
-from harness.judges.registry import JUDGES
-from harness.models import is_model
 from harness.records import PRIMARY, Item, Kind, Measure
 from harness.scorers import Scorer, default_scorer, load_scorer
-from harness.scorers.base import SCORERS, is_measure_name
 from harness.store.tables.cells import NUMBER
 from harness.tasks.items import Place
+from harness.tasks.measures import check_measure, load_measure
 from harness.tasks.task import JudgeSpec, Spec
 
 _JUDGED: dict[str, JudgeKind] = {"pairwise": "pairwise", "rubric": "rubric"}
@@ -40,7 +35,7 @@ class Grading:
     ) -> None:
         self.primary = PRIMARY
         specs = dict(measures or {})
-        self.measures = {name: _load_measure(name, spec) for name, spec in specs.items()}
+        self.measures = {name: load_measure(name, spec) for name, spec in specs.items()}
         if self.measures and not (scorer or judges):
             self.primary = next(iter(self.measures))
             first = self.measures.pop(self.primary)
@@ -48,7 +43,7 @@ class Grading:
                 (cast(Spec, specs[self.primary]), []) if isinstance(first, Scorer) else (first.kind, [first])
             )
         for name, grader in self.measures.items():
-            _check_measure(name, grader, items, place, self.primary)
+            check_measure(name, grader, items, place, self.primary)
         self._scorers: dict[Spec, Scorer] = {}
         self._default = self._load(scorer) if scorer else None
         self._open: JudgeKind | None = None
@@ -133,57 +128,6 @@ class Grading:
         if spec not in self._scorers:
             self._scorers[spec] = load_scorer(spec)
         return self._scorers[spec]
-
-
-def _load_measure(name: str, spec: JudgeSpec) -> Scorer | Judge:
-    """A scorer if there is one of that name, and otherwise a judge. A bare model grades by rubric."""
-    if not is_measure_name(name):
-        raise InputError(
-            f'"{name:.100}" cannot name a measure. Write --measure NAME=GRADER, with a short name.'
-        )
-    try:
-        if isinstance(spec, Judge) or _is_judge(spec):
-            return load_judge(spec, "rubric")
-        return load_scorer(spec)
-    except InputError as error:
-        raise InputError(f"measure {name}: {error}") from None
-
-
-def _is_judge(spec: Spec) -> bool:
-    if not isinstance(spec, str):
-        return JUDGES.declared(spec) is not None or (
-            not SCORERS.declared(spec)
-            and (len(shown_parameters(spec)) == 3 or "ask" in signature(spec).parameters)
-        )
-    name = spec.partition(":")[0].strip()
-    if name.endswith(".py"):
-        return JUDGES.is_in(Path(name)) and not SCORERS.is_in(Path(name))
-    if name == "inspect" or name in SCORERS.names():
-        return False
-    if name in JUDGES.names() or is_model(spec) or name.endswith((".yaml", ".yml")):
-        return True
-    if Path(SCORERS.folder, f"{name}.py").is_file() or Path(JUDGES.folder, f"{name}.py").is_file():
-        return not Path(SCORERS.folder, f"{name}.py").is_file()
-    raise InputError(unknown("grader", name, {*SCORERS.names(), *JUDGES.names()}))
-
-
-def _check_measure(
-    name: str, grader: Scorer | Judge, items: Sequence[Item[Any]], place: Place, primary: str
-) -> None:
-    if name == primary:
-        raise InputError(f'"{name}" is the name of the primary measure. Give this one another.')
-    if isinstance(grader, Judge):
-        if grader.kind == "pairwise":
-            raise InputError(
-                f"measure {name}: a pairwise judge can only be the primary. Give it as --judge, or use a rubric judge."
-            )
-        grader.check(items)
-        return
-    for index, item in enumerate(items):
-        try:
-            grader.check(item)
-        except InputError as error:
-            raise InputError(f"{place(index)}: measure {name}: {error}") from None
 
 
 def is_open(item: Item[Any]) -> bool:

@@ -16,7 +16,7 @@ from harness.render.plots import Interval
 from harness.render.present.comparison import TONES
 from harness.store.ledger import Entry
 from harness.viewer.library import Library
-from harness.viewer.pages import OpenLibrary, PageNumber, download, leaf, page, plot_download, plot_links
+from harness.viewer.pages import OpenLibrary, PageNumber, download, page, page_of, plot_download, plot_links
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.listing import PairListing
 
@@ -48,7 +48,7 @@ def ledger(
         | dict.fromkeys(sorted(set(map(_outcome, entries))), 0)
         | Counter(map(_outcome, sought))
     )
-    shown = leaf([e for e in sought if show in ("", "all", _outcome(e))], page_number, _ENTRIES_A_PAGE)
+    shown = page_of([e for e in sought if show in ("", "all", _outcome(e))], page_number, _ENTRIES_A_PAGE)
     lines = [(_outcome(entry), _line(entry)) for entry in shown.members]
     values = {"lines": lines, "leaf": shown, "counts": counts, "damage": damage, "empty": not entries}
     return page(request, "ledger.html", 200, group=show or "all", q=q, **values)

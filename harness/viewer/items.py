@@ -13,7 +13,7 @@ from harness.errors import HarnessError, unknown
 from harness.render.parts import about, run_part
 from harness.render.present.trace import call_facts, measure_facts, returned, score_facts
 from harness.viewer.library import Library, NotFound
-from harness.viewer.pages import OpenLibrary, PageNumber, leaf, page, plot_download, plot_links
+from harness.viewer.pages import OpenLibrary, PageNumber, page, page_of, plot_download, plot_links
 from harness.workflows.labelling import default_rater
 from harness.workflows.listing import Listing
 
@@ -61,7 +61,7 @@ class RunLine:
 
 @router.get("/runs")
 def runs(request: Request, library: OpenLibrary, page_number: PageNumber = 1) -> Response:
-    shown = leaf(library.run_paths(), page_number, _RUNS_A_PAGE)
+    shown = page_of(library.run_paths(), page_number, _RUNS_A_PAGE)
     return page(request, "runs.html", leaf=shown, lines=[_run_line(library, path) for path in shown.members])
 
 
@@ -119,7 +119,7 @@ def _found(listing: Listing, group: str, text: str) -> list[int]:
 
 
 def _listed(listing: Listing, address: str, group: str, text: str, number: int) -> dict[str, object]:
-    shown = leaf(_found(listing, group, text), number, _ITEMS_A_PAGE)
+    shown = page_of(_found(listing, group, text), number, _ITEMS_A_PAGE)
     return {
         "listing": listing,
         "address": address,

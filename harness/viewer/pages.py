@@ -74,7 +74,7 @@ class Page(Generic[T]):
     total: int
 
 
-def leaf(members: Sequence[T], number: int, size: int) -> Page[T]:
+def page_of(members: Sequence[T], number: int, size: int) -> Page[T]:
     last = max(1, math.ceil(len(members) / size))
     number = min(max(number, 1), last)
     start = (number - 1) * size

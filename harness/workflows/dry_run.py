@@ -22,7 +22,7 @@ from harness.workflows.opening import judging_draft, locate
 from harness.workflows.results import DryRun, PlannedCalls
 
 
-def rehearse(context: Context, job: Job) -> DryRun:
+def dry_run_of(context: Context, job: Job) -> DryRun:
     logs = context.logs
     headers = [locate(context, header) for header in job.headers(context)]
     runs = [
@@ -69,13 +69,10 @@ def _replies(logs: Logs, job: Job, system: ReadySystem, run: Run, caller: Caller
         for index in range(job.samples_of(system, item)):
             if run.items[item.id].replied(index):
                 counts["logged"] += 1
-            elif not run.header.fresh and (
-                caller.is_cached(system.model, system.request(item, index))
-                or earlier_reply(earlier, system, item, index)
-            ):
-                counts["cached"] += 1
-            else:
-                counts["calls"] += 1
+                continue
+            found = "outdated" if run.header.fresh else earlier_reply(earlier, system, item, index)
+            is_cached = found is None and caller.is_cached(system.model, system.request(item, index))
+            counts["cached" if is_cached or isinstance(found, tuple) else "calls"] += 1
     first = list(system.request(job.items[0], 0).messages)
     return PlannedCalls(name=system.source.name, billed=system.model.billed, first_prompt=first, **counts)
 

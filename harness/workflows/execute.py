@@ -12,6 +12,7 @@ from harness.judges import Judge
 from harness.models import Model
 from harness.models.keys import refuse_keys
 from harness.plugins.modules import note_imports
+from harness.plugins.reach import note_run_ended
 from harness.records import Item, Source
 from harness.runner.calls import Caller
 from harness.runner.executors import Executor, LocalExecutor
@@ -108,6 +109,7 @@ async def execute(
             stopped, context.ran_out = "budget", True
         finally:
             note_imports(modules)
+            note_run_ended()
     return Activity(
         calls=caller.calls,
         cached=caller.reused + work.copied,

@@ -21,15 +21,15 @@ def recall(context: Context, match: RunPair) -> RunPair:
     wanted = wanted or [id for id, item in match.candidate.items.items() if item.kind == "pairwise"]
     if match.judging or not wanted:
         return match
-    logs, ids = context.logs, {run.header.lineage for run in match.runs}
-    found = logs.judgings_like(match.runs)
+    logs, ids = context.logs, {run.header.lineage for run in match.both}
+    found = logs.judgings_like(match.both)
     # The latest one written may be from an audit, so those behind a verdict come first.
     verdicts = logs.ledger.entries(*(header.id for _, header in found)) if found else []
     used = {e.result.get("judging"): number for number, e in enumerate(verdicts, 1) if e.kind == "verdict"}
     found.sort(key=lambda each: ({each[1].baseline, each[1].candidate} != ids, -used.get(each[1].id, 0)))
-    replied = sum(any(reply_pairs(match.runs, id)) for id in wanted)
+    replied = sum(any(reply_pairs(match.both, id)) for id in wanted)
     for path, header in found:
-        judging = logs.judging(path, match.runs)
+        judging = logs.judging(path, match.both)
         # A few replies that happen to be the same do not make it a judging of these runs.
         is_own = {header.baseline, header.candidate} == ids and not judging.left_out
         if is_own or 2 * len({id for id, _ in judging.pairs}) > replied:
@@ -53,6 +53,6 @@ def pending_judging(context: Context, match: RunPair, judge: Judge) -> PendingJu
 
 
 def start_judging(context: Context, match: RunPair, judge: Judge) -> PendingJudging:
-    log = open_judging(context, match.runs, judge.source)
-    ids = judged_items(*match.runs).intersection(match.baseline.items, match.candidate.items)
-    return PendingJudging(log, judge, *match.runs, ids, EarlierJudgings(context.logs, log, match.runs))
+    log = open_judging(context, match.both, judge.source)
+    ids = judged_items(*match.both).intersection(match.baseline.items, match.candidate.items)
+    return PendingJudging(log, judge, *match.both, ids, EarlierJudgings(context.logs, log, match.both))

@@ -37,8 +37,8 @@ class Queue:
         self.logs = logs
         self.runs = runs = recorded_runs(logs, entry, as_recorded=False)
         self._store = logs.labels(runs.baseline.id, runs.candidate.id)
-        self._finder = LabelFinder(logs, runs.runs, runs.given_labels)
-        replied = [pair for pair in pair_up(runs, Rule()) if any(reply_pairs(runs.runs, pair.id))]
+        self._finder = LabelFinder(logs, runs.both, runs.given_labels)
+        replied = [pair for pair in pair_up(runs, Rule()) if any(reply_pairs(runs.both, pair.id))]
         graded = [pair for pair in replied if pair.difference is not None]
         pairs = [pair for pair in graded if pair.kind != "rule"] or graded
         if not pairs:
@@ -46,7 +46,7 @@ class Queue:
                 f"Entry {entry.id} has no graded pair of replies to label. It needs runs with outputs."
             )
         kinds = {pair.kind for pair in pairs}
-        self.draw = Draw(runs.runs, [pair.id for pair in replied if pair.kind in kinds])
+        self.draw = Draw(runs.both, [pair.id for pair in replied if pair.kind in kinds])
         self._kinds = {
             p.id: p.kind for p in sorted(pairs, key=lambda pair: self.draw.number("order", pair.id))
         }
@@ -100,7 +100,7 @@ class Queue:
 
     def card(self, item_id: str) -> Card:
         self._require(item_id)
-        runs, index = self.runs.runs, self.draw.sample(item_id) or 0
+        runs, index = self.runs.both, self.draw.sample(item_id) or 0
         outputs = [run.output(item_id, index) or "" for run in runs]
         left, right = reversed(outputs) if self._candidate_is_left(item_id) else outputs
         # Metadata may name a system or hold a judge's grade.

@@ -1,6 +1,7 @@
 """Opening the log that a definition leads to, and starting it if it is new."""
 
 import hashlib
+import logging
 import platform
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 from harness.plugins.reads import are_unchanged
 from harness.records import FORMAT, Header, JudgingHeader, Judgment, Record, RunHeader, Source
 from harness.store import jsonl
+from harness.store.earlier import is_superseded
 from harness.store.folder import Logs
 from harness.store.format_1 import as_defined
 from harness.store.judgings import Judging, TwoRuns, bound
@@ -72,8 +74,8 @@ def content_hash(records: Iterable[Record]) -> str:
 def locate(context: Context, draft: H, accept: Callable[[Path], bool] | None = None) -> H:
     """A header with the id of the log that the command continues, or else of the one that it begins.
 
-    A log is continued if the files that users' code read for it are as they were, and if our own graders are
-    of the same versions.
+    A log is continued if the files that users' code read for it are as they were, if our own graders are of
+    the same versions, and if no --fresh has replaced its replies.
     """
     existing, new_id = context.logs.generations(_definition(draft))
     origin = None
@@ -82,8 +84,14 @@ def locate(context: Context, draft: H, accept: Callable[[Path], bool] | None = N
             break
         if all(map(are_unchanged, files_read(path).values())) and (accept is None or accept(path)):
             old = read_header(path)[0]
+            if isinstance(old, RunHeader) and is_superseded(context.logs, old):
+                break
             if old.model_dump(include=_VERSIONS) == draft.model_dump(include=_VERSIONS):
                 return draft.model_copy(update={"id": path.stem, "origin": old.origin, "fresh": old.fresh})
+            if isinstance(old, RunHeader) and isinstance(draft, RunHeader) and old.system != draft.system:
+                logging.getLogger("harness").warning(
+                    f"{old.system.name} is asked again, as run {old.id} has no record of the files that it read."
+                )
             origin = None if context.fresh else old.lineage
             break
     return draft.model_copy(update={"id": new_id, "origin": origin, "fresh": context.fresh})

@@ -1,14 +1,18 @@
 """A reply or a grade is reused only while the code and the files behind it are as they were."""
 
 import ast
+import dataclasses
 import hashlib
 import importlib
 import json
 import shutil
 import subprocess
 import sys
+import types
+import weakref
 from pathlib import Path
 
+import jinja2
 import pytest
 
 import harness as api
@@ -49,6 +53,30 @@ APPS = {
                 "def word():\n    return open('word.txt').read()\n"
                 "async def answer(p):\n    return ThreadPoolExecutor().submit(word).result()\n"
             )
+        },
+    ),
+    "a file read by Python's own function in a thread": (
+        "py:app:answer",
+        "word.txt",
+        {
+            "app.py": READ
+            + "import asyncio\nasync def answer(p):\n    return await asyncio.to_thread(Path('word.txt').read_text)\n"
+        },
+    ),
+    "a file read by Python's own function in a pool": (
+        "py:app:answer",
+        "word.txt",
+        {
+            "app.py": READ + "import concurrent.futures as c\ndef answer(p):\n"
+            "    return c.ThreadPoolExecutor().submit(Path('word.txt').read_text).result()\n"
+        },
+    ),
+    "a file that it wrote once, as a default": (
+        "py:app:answer",
+        "made.txt",
+        {
+            "app.py": READ + "MADE = Path('made.txt')\nMADE.exists() or MADE.write_text('yes')\n"
+            "def answer(p):\n    return MADE.read_text()\n"
         },
     ),
     "a bound method": (
@@ -205,6 +233,7 @@ def test_the_same_source_beside_other_data_is_another_system(together):
     "body",
     [
         "max(path.stem for path in Path('docs').iterdir())",
+        "Path('docs').mkdir(exist_ok=True) or max(path.stem for path in Path('docs').glob('*'))",
         "Path('docs/zero').read_text() if readable('docs/zero') else 'yes'",
     ],
 )
@@ -225,7 +254,9 @@ def test_an_applications_own_log_its_keys_and_unread_files_are_not_its_inputs():
     assert outcome(in_this_process("-m", "py:app:answer", "--scorer", "contains")) == ([1], 10)
 
 
-@pytest.mark.parametrize("loaded", ["open('word.txt').read()", "{'word': open('word.txt').read()}"])
+@pytest.mark.parametrize(
+    "loaded", ["open('word.txt').read()", "len(open('word.txt').read())", "{'word': open('word.txt').read()}"]
+)
 def test_a_file_that_a_script_read_before_it_called_us_is_seen(loaded):
     script = (
         "from app import answer\nimport harness\n"
@@ -235,7 +266,8 @@ def test_a_file_that_a_script_read_before_it_called_us_is_seen(loaded):
         {
             "app.py": (
                 f"HELD = {loaded}\n"
-                "def answer(p):\n    return HELD['word'] if isinstance(HELD, dict) else HELD\n"
+                "def answer(p):\n"
+                "    return 'yes' if HELD in ('yes', 3, {'word': 'yes'}) else 'no'\n"
             ),
             "script.py": script,
         }
@@ -249,6 +281,68 @@ def test_a_file_that_a_script_read_before_it_called_us_is_seen(loaded):
     assert [printed(), printed()] == [["1.0", "0"], ["1.0", "10"]]
     spoil("word.txt")
     assert printed() == ["0.0", "0"]
+
+
+@dataclasses.dataclass
+class Config:
+    word: str
+
+
+@pytest.mark.parametrize(
+    ("make", "read"),
+    [
+        (Config, lambda held: held.word),
+        (lambda word: types.SimpleNamespace(word=word), lambda held: held.word),
+        (lambda word: {"yes": "nope", "nope": "yes", "use": word}, lambda held: held["use"]),
+        (lambda word: [word == "yes"], lambda held: "yes" if held[0] else "nope"),
+        (jinja2.Template, lambda held: held.render()),
+    ],
+)
+def test_two_closures_over_other_settings_are_two_systems(make, read):
+    def system(word):
+        held = make(word)
+        return lambda prompt: read(held)
+
+    assert [api.run("items.csv", system(word)).runs[0].metrics["mean"].value for word in ("yes", "nope")] == [
+        1,
+        0,
+    ]
+
+
+def test_a_file_behind_a_slow_cached_loader_counts_for_later_runs_in_the_process():
+    loader = "import functools, time\n@functools.cache\ndef word():\n    text = open('word.txt').read()\n    time.sleep(0.2)\n"
+    write({"app.py": loader + "    return text\ndef answer(p):\n    return word()\n"})
+    table("other.csv", [{"input": "Another", "target": "yes"}])
+
+    def means():
+        return [
+            api.run(task, "py:app:answer").runs[0].metrics["mean"].value
+            for task in ("items.csv", "other.csv")
+        ]
+
+    assert means() == [1, 1]
+    spoil("word.txt")
+    assert means() == [0, 0]
+
+
+def test_a_function_that_names_a_dead_proxy_still_runs():
+    gone = weakref.proxy(Config("yes"))
+    holder = [gone]
+    assert api.run("items.csv", lambda prompt: "yes" * len(holder)).runs[0].metrics["mean"].value == 1
+
+
+def test_a_users_edit_in_memory_is_seen_and_a_functions_own_count_is_not():
+    state, calls = {"word": "yes", "count": 0}, []
+
+    def answer(prompt):
+        state["count"] += 1
+        calls.append(prompt)
+        return state["word"]
+
+    means = [api.run("items.csv", answer).runs[0].metrics["mean"].value for _ in range(2)]
+    assert (means, len(calls)) == ([1, 1], 10)
+    state["word"] = "nope"
+    assert api.run("items.csv", answer).runs[0].metrics["mean"].value == 0
 
 
 def test_replies_of_code_that_was_edited_but_not_reloaded_never_pass_for_the_new_codes(caplog):

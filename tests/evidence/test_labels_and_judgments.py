@@ -155,12 +155,49 @@ def test_labels_follow_another_judge_the_other_order_and_a_regrade(server):
         assert (comparison["verdict"], comparison["labels"]["random"]) == (verdict, 50)
 
 
+@pytest.mark.parametrize("order", [("a", "b"), ("b", "a")])
+def test_a_label_keeps_its_direction_when_another_sample_has_the_same_replies_the_other_way_round(order):
+    for name, replies in (("a", ("good", "poor")), ("b", ("poor", "good"))):
+        table(f"{name}.csv", ({"id": f"e{n}", "output": reply} for n in range(100) for reply in replies))
+    harness("run", essays(100), "-m", "replay:a.csv", "-m", "replay:b.csv", "--judge", "mock")
+    first = label()["win_rate"]["label_corrected"]["value"]
+    assert 0.3 < first < 0.7
+    models = [part for name in order for part in ("-m", f"replay:{name}.csv")]
+    again = harness_json("run", essays(100), *models, "--judge", "mock", "--limit", 100, "--set", "seed=1")[
+        "comparison"
+    ]
+    assert again["win_rate"]["label_corrected"]["value"] == pytest.approx(
+        first if order[0] == "a" else 1 - first
+    )
+
+
+def test_a_judgment_does_not_follow_a_change_in_a_questions_indentation():
+    def indented(item, output):
+        return "    " in item.question
+
+    tasks = (api.Task(items=[api.Item(id="q", input=f"if x:\n{space}y = 1")]) for space in ("    ", ""))
+    assert [api.run(task, "mock", judge=indented).runs[0].metrics["mean"].value for task in tasks] == [1, 0]
+
+
 def test_labels_follow_their_question_when_the_ids_change(server):
     run(server)
     label()
     task = table("essays.csv", ({"id": f"e{99 - n}", "input": f"Explain topic {n}."} for n in range(100)))
     comparison = run(server, task=task)
     assert (comparison["verdict"], comparison["labels"]["random"]) == ("worse", 50)
+
+
+def test_a_run_does_not_stop_early_on_the_judges_word_before_it_reaches_its_labels(server):
+    run(server, items=150)
+    label()
+    stopped = run(server, "--stop-early", items=150)
+    assert (stopped["verdict"], stopped["labels"]["random"]) == ("worse", 50)
+
+
+def test_labels_on_items_that_are_left_out_are_not_called_labels_for_other_replies(server):
+    run(server)
+    label()
+    assert "other_replies" not in codes(run(server, "--limit", 60))
 
 
 def test_labels_still_count_when_a_few_items_are_added(server):
@@ -243,6 +280,12 @@ class TestATableOfLabels:
     def test_one_made_for_other_replies_is_refused(self):
         assert "labels.csv, row 2: the output is not" in refusal(*self.grades(lambda name, n: f"Another {n}"))
         assert not Path("logs/ledger.jsonl").exists()
+
+    def test_one_that_calls_its_replies_responses_is_checked_too(self):
+        rows = ({"id": n, "system": "new", "Response": "Another", "label": "pass"} for n in range(80))
+        assert "the output is not" in refusal(
+            "compare", "old.csv", "new.csv", "--labels", table("labels.csv", rows)
+        )
 
     def test_one_made_for_other_questions_is_refused(self):
         assert "the input is not" in refusal(*self.grades(self.reply, question="Something else"))

@@ -54,6 +54,19 @@ def test_an_interrupted_fresh_run_goes_on_and_takes_no_old_reply(server, flags):
     assert harness_json(*command, "--fresh")["activity"]["calls"] == 20
 
 
+@pytest.mark.parametrize("cut", [["--max-calls", 8], []])
+@pytest.mark.parametrize("flags", [[], ["--scorer", "f1"], ["--limit", 15]])
+def test_after_fresh_no_other_command_takes_the_replies_that_it_was_to_replace(server, cut, flags):
+    command = "run", sums(20), "-m", f"one@{server.url}"
+    harness(*command)
+    server.answer = lambda request: "new reply"
+    harness(*command, "--scorer", "exact", "--fresh", *cut, status=3 if cut else 0)
+    planned = harness_json(*command, *flags, "--dry-run")["dry_run"]["systems"][0]["calls"]
+    result = harness_json(*command, *flags)
+    assert outputs(result["runs"][0]) == {"new reply"}
+    assert planned == result["activity"]["calls"] == (result["runs"][0]["total"] - 8 if cut else 0)
+
+
 def test_a_fresh_run_stopped_by_its_budget_goes_on_with_all_of_its_logs(server):
     server.answer = Service(mostly("old"))
     models = "-m", f"old@{server.url}", "-m", f"new@{server.url}"

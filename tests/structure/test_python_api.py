@@ -78,7 +78,8 @@ def test_a_users_program_passes_mypy():
         "verdict: str = result.comparison.verdict\n"
         "again: harness.Comparison = harness.compare(result.runs[0], result.runs[1])\n"
         "harness.report(result.comparison, out='r.html')\n"
-        "reply = harness.Reply(text='a', context=['b'], data={'c': [1]})\n"
+        "reply = harness.Reply(text='a', context=['b'], tool_calls=[{'name': 'c'}])\n"
+        "def cited(sample: harness.Sample) -> bool: return 'a' in sample.data['sources']\n"
         "result.comparison.verdikt\n"
         "harness.Task(items=3)\n"
     )
@@ -97,7 +98,7 @@ def test_a_users_program_passes_mypy():
         text=True,
         env=os.environ | {"MYPYPATH": str(root)},
     )
-    assert [line.split(":")[1] for line in said.stdout.splitlines() if ": error:" in line] == ["7", "8"], (
+    assert [line.split(":")[1] for line in said.stdout.splitlines() if ": error:" in line] == ["8", "9"], (
         said.stdout
     )
 

@@ -9,7 +9,7 @@ _NEGLIGIBLE = 0.01
 def check(evidence: Evidence) -> CheckResult | None:
     if evidence.kind != "rule":
         return None
-    runs = evidence.setting.pairing.runs.runs
+    runs = evidence.setting.pairing.runs.both
     sides = [
         [(pair.id, pair.baseline) for pair in evidence.pairs],
         [(p.id, p.candidate) for p in evidence.pairs],

@@ -30,8 +30,13 @@ def check(evidence: Evidence) -> CheckResult:
         "that are no longer here to check.",
     )
     opinion = f"This is the judge's opinion: without {LABELS_NEEDED} random labels, no check can see a bias of style."
+    # A run must not stop on the judge's word before it reaches the items that have labels.
     return assess(figures).model_copy(
-        update={"caveats": said, "caveats_on_a_claim": caveats(opinion=by_judge_alone and opinion)}
+        update={
+            "provisional": bool(evidence.order and evidence.setting.pairing.runs.labels.ahead),
+            "caveats": said,
+            "caveats_on_a_claim": caveats(opinion=by_judge_alone and opinion),
+        }
     )
 
 
@@ -49,7 +54,9 @@ def assess(figures: Figures) -> CheckResult:
             f"the judge agrees too little with {given}: kappa is {PLAIN.score(labels.kappa)}, below {KAPPA_NEEDED}.",
         )
     remedy = Remedy(action="label", message="Rewrite the judge's prompt")
-    return CheckResult(code="agreement", objection=objection, remedy=remedy, facts=facts)
+    return CheckResult(
+        code="agreement", objection=objection, faults_the_judge=True, remedy=remedy, facts=facts
+    )
 
 
 def _facts(figures: Figures, labels: LabelCheck) -> Iterator[tuple[str, str]]:

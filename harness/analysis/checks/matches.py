@@ -3,8 +3,6 @@
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.pooling import gap_between
 
-_FAULTS_OF_THE_JUDGE = ("position", "agreement")
-
 
 def check(evidence: Evidence) -> CheckResult | None:
     if not (evidence.is_whole and evidence.setting.matches):
@@ -21,7 +19,7 @@ def check(evidence: Evidence) -> CheckResult | None:
             needs_items=not after.is_corrected,
         )
     for fault in (check for match in (before, after) for check in match.checks):
-        if fault.objection and fault.code in _FAULTS_OF_THE_JUDGE:
+        if fault.objection and fault.faults_the_judge:
             return CheckResult(code=fault.code, objection=fault.objection)
     if not (before.difference and after.difference and (before.is_corrected or after.is_corrected)):
         return None

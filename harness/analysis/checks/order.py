@@ -51,6 +51,7 @@ def assess(figures: Figures, order: OrderCheck | None) -> CheckResult | None:
     return CheckResult(
         code="position",
         objection=objection,
+        faults_the_judge=True,
         remedy=Remedy(action="label", message="Choose another judge with `harness audit`"),
         facts=[("order", f"{RATE.score(order.flip_rate)} of pairs flipped when swapped{first}")],
         figures={"order": order},

@@ -18,13 +18,13 @@ def check(evidence: Evidence) -> CheckResult | None:
     if not evidence.is_whole:
         return None
     runs = evidence.setting.pairing.runs
-    found = _caveats(*runs.runs, judges_of(runs, evidence.pairs))
+    found = _caveats(*runs.both, judges_of(runs, evidence.pairs))
     return CheckResult(code="provenance", caveats=[*found, *evidence.setting.caveats])
 
 
 def judges_of(runs: RunPair, pairs: Sequence[Pair]) -> list[Source]:
     headers: list[Header] = (
-        [run.header for run in runs.runs] if any(p.kind == "rubric" for p in pairs) else []
+        [run.header for run in runs.both] if any(p.kind == "rubric" for p in pairs) else []
     )
     headers += [runs.judging.header] if runs.judging else []
     return list({header.judge.name: header.judge for header in headers if header.judge}.values())
@@ -45,8 +45,8 @@ def reuse(activity: Activity | None) -> list[Reason]:
         age = f"{count(int(seconds // size), unit)} old ({made:%Y-%m-%d %H:%M} UTC)"
     replies = "1 reply" if activity.old_replies == 1 else f"{activity.old_replies:,} replies"
     message = (
-        f"This rests on {replies} made earlier, the oldest {age}. What changed out of sight since, such as the "
-        "model behind a name or a service that a function calls, is not in them: --fresh asks again."
+        f"This reuses {replies}, the oldest {age}. If something has changed that cannot be seen from here, such "
+        "as the model behind a name or a service that a function calls, use --fresh."
     )
     return [Reason(code="reused", message=message)]
 

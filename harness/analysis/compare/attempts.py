@@ -30,7 +30,7 @@ class Attempts:
     """One comparison among those in the ledger. `rule` is what it must meet: stricter, under a plan."""
 
     def __init__(self, ledger: Ledger, runs: RunPair, asked: Rule) -> None:
-        baseline, candidate = runs.runs
+        baseline, candidate = runs.both
         self._logs = [log.header.lineage for log in runs.logs]
         self._this = _Try((self._logs[0], self._logs[1]), self._logs[2] if runs.judging else None, None)
         # Not the run's id, which --fresh or a new grader would change, and so restart the count.

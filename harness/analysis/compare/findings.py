@@ -83,7 +83,10 @@ def withheld_kinds(parts: Mapping[Kind, Finding]) -> list[CheckResult]:
     """A kind of item that is withheld withholds the whole."""
     return [
         CheckResult(
-            code=check.code, objection=f"On the {kind} items: {part.reasons[0].message}", remedy=check.remedy
+            code=check.code,
+            objection=f"On the {kind} items: {part.reasons[0].message}",
+            remedy=check.remedy,
+            faults_the_judge=check.faults_the_judge,
         )
         for kind, part in parts.items()
         if (check := part.withheld_by)
@@ -137,7 +140,7 @@ def _side(index: int, sampled: Sampled) -> Side:
     values = {pair.id: cell.value for pair, cell in zip(pairs, cells, strict=True) if cell.value is not None}
     return Side(
         name=setting.names[index],
-        run=setting.pairing.runs.runs[index].id,
+        run=setting.pairing.runs.both[index].id,
         score=sampled.order.mean(values, sampled.bounds, level)
         if sampled.order
         else average(list(values.values()), sampled.bounds, clusters(scored), level),

@@ -114,6 +114,8 @@ class Check(Frozen):
     remedy: Remedy | None = None
     needs_items: bool = False
     """It sees no fault, so an interval that falls short means only that the items are too few."""
+    faults_the_judge: bool = False
+    """Its objection holds for every pair on a leaderboard that rests on the same judgments."""
     provisional: bool = False
     """More items could still turn it against the claim, so a run may not stop early."""
     facts: list[tuple[str, str]] = []

@@ -36,16 +36,25 @@ def compare(
 ) -> Comparison:
     """`first` keeps to that many items in dispatch order, and to the primary measure, while a run is under way."""
     baseline, candidate, judging = runs.baseline, runs.candidate, runs.judging
-    pairing, names = Pairing(runs, rule), distinct_names(runs.runs)
+    pairing, names = Pairing(runs, rule), distinct_names(runs.both)
     setting = Setting(pairing, (names[0], names[1]), rule, caveats)
     pairs = pairing.pairs(first)
     whole, kinds = find(pairs, setting)
     measures = _measures(whole, setting) if first is None else {}
     worse = [name for name, each in measures.items() if each.verdict == "worse" and not each.primary]
-    fell = [Reason(code="measure", message=f"{names[1]} is worse on {', '.join(worse)}.")] if worse else []
+    fell = (
+        [
+            Reason(
+                code="measure",
+                message=f"{names[1]} is worse on {', '.join(worse)}, which the verdict and the gate leave out.",
+            )
+        ]
+        if worse
+        else []
+    )
     stopping = Stopping(items=len(pairs), planned=len(pairing.ids)) if pairing.sequential else None
     judges = judges_of(runs, pairs)
-    others = [each.grader for run in runs.runs for each in run.header.measures.values()]
+    others = [each.grader for run in runs.both for each in run.header.measures.values()]
     return Comparison(
         **dict(whole) | {"reasons": [whole.reasons[0], *fell, *whole.reasons[1:]]},
         task=baseline.header.task.name,
@@ -76,7 +85,7 @@ def _measures(primary: Finding, setting: Setting) -> dict[str, MeasureVerdict]:
     for name in runs.baseline.measures:
         if name in findings or name not in runs.candidate.measures:
             continue
-        if pairs := (pairing := Pairing(RunPair(*runs.runs), rule, name)).pairs():
+        if pairs := (pairing := Pairing(RunPair(*runs.both), rule, name)).pairs():
             findings[name] = find(pairs, Setting(pairing, setting.names, rule))[0]
     decided = decide_together(
         [Test(f.difference, f.p_value, f.checks) for f in findings.values()], rule.level

@@ -58,7 +58,12 @@ def rank_runs(
     standings, ranked = rank(rows, {key: _test(finding) for key, finding in findings.items()}, rule.level)
     judges = [judge for name in names for judge in judges_of(pairings[name].runs, pairs[name])]
     every = [finding for whole, kinds in found.values() for finding in (whole, *kinds.values())]
-    systems = [run.header.system for match in matches for run in match.runs]
+    systems = [run.header.system for match in matches for run in match.both]
+    measures = [pairings[names[0]].measure, *matches[0].baseline.measures]
+    others = ", ".join(name for name in measures if name != measures[0])
+    one_measure = (
+        others and f"The ranks are by {measures[0]} alone. `harness show` gives a run's {others} too."
+    )
     return Leaderboard(
         leaderboard=standings,
         pairs=ranked,
@@ -68,7 +73,11 @@ def rank_runs(
         bounds=against_first[names[0]].bounds if all(f.bounds for f in findings.values()) else None,
         baseline=first if fit else None,
         length_slope=fit.slope if fit else None,
-        reasons=[*_caveats(list(direct.values()), every, bool(judges), rule), *known],
+        reasons=[
+            *_caveats(list(direct.values()), every, bool(judges), rule),
+            *caveats(measure=one_measure or None),
+            *known,
+        ],
         judges=list(dict.fromkeys(judge.name for judge in judges)),
         simulated=any(source.simulated for source in (*systems, *judges)),
         activity=activity,
@@ -101,7 +110,11 @@ def _with_win_rate(
 def _caveats(direct: Sequence[Finding], every: Sequence[Finding], judged: bool, rule: Rule) -> list[Reason]:
     """`direct` are the findings against the first system, and `every` has those on each kind of item too."""
     shared = {
-        r.message: r for finding in direct for r in finding.reasons[1:] if r.code not in _CAVEATS_OF_ONE_PAIR
+        r.message: r
+        for finding in direct
+        for r in finding.reasons[1:]
+        if r.code not in _CAVEATS_OF_ONE_PAIR
+        and r.message not in [check.objection for check in finding.checks]
     }
     return [
         *shared.values(),

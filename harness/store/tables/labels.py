@@ -13,7 +13,16 @@ from harness.store.tables.rows import Row, Table
 from harness.store.text import notice
 
 SOLE_RATER = "human"
-_SHOWN = ("input", "output", "output_a", "output_b")
+_REPLIES = ("response", "reply", "generation", "prediction", "model_output", "model_answer")
+_SHOWN = {
+    "input": (),
+    "output": _REPLIES,
+    **{
+        f"output_{side}": tuple(f"{name}_{side}" for name in (*_REPLIES, "answer", "completion"))
+        for side in "ab"
+    },
+}
+"""The columns that say what was labelled, each with the further names that it goes by."""
 CONTEXT = ("input", "target", "output", "output_a", "output_b", "cluster")
 """Columns that show a rater the item, and so are not raters themselves."""
 
@@ -33,9 +42,10 @@ def read_labels(path: str | Path, options: TableOptions = DEFAULTS) -> list[Labe
     """Every label that is filled in. Labels stay text, but a decimal comma becomes a point."""
     table = Table(path, options, ["id"], ["label", "rater", "system"])
     shown = {
-        ours: found[0]
-        for ours in _SHOWN
-        if (found := [n for n in candidates(ours, table.names, options) if n in table.others()])
+        ours: name
+        for ours, others in _SHOWN.items()
+        for spelling in (*others, ours)
+        for name in candidates(spelling, table.others(), options)[:1]
     }
     labels = list(_long(table, shown) if "label" in table.columns else _wide(table, options, shown))
     if has_decimal_commas((row.label, row.place) for row in labels):
@@ -90,7 +100,7 @@ def _long(table: Table, shown: Mapping[str, str]) -> Iterator[LabelRow]:
 
 def _wide(table: Table, options: TableOptions, shown: Mapping[str, str]) -> Iterator[LabelRow]:
     context = {name for ours in CONTEXT for name in candidates(ours, table.names, options)}
-    raters = {name: name for name in table.others() if name not in context}
+    raters = {name: name for name in table.others() if name not in {*context, *shown.values()}}
     if "rater" in table.columns or not raters:
         raise missing(table.path, "label", table.names)
     for row in table:

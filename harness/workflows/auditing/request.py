@@ -77,8 +77,8 @@ def labels_of(request: AuditRequest, runs: RunPair, *, collected: bool) -> Bound
     """Those that came with the runs or the command, and if `collected` those stored for their replies too."""
     context, given = request.context, list(runs.given_labels)
     if request.labels:
-        given.append(read_given_labels(context, request.labels, *runs.runs))
-    found = LabelFinder(context.logs, runs.runs, given).find() if collected else only(given)
+        given.append(read_given_labels(context, request.labels, *runs.both))
+    found = LabelFinder(context.logs, runs.both, given).find() if collected else only(given)
     if found.unapplied:
         logging.getLogger("harness").warning(
             "Labels left out, as they are for other replies: %d.", found.unapplied

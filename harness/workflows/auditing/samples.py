@@ -68,7 +68,7 @@ async def gather_table(
 
 
 async def gather_verdict(request: AuditRequest, match: RunPair) -> AuditData:
-    runs, labels = match.runs, labels_of(request, match, collected=True)
+    runs, labels = match.both, labels_of(request, match, collected=True)
     judge = match.baseline.header.judge
     shared = judge is not None and judge == match.candidate.header.judge
     return await _gather(request, runs, [_Recorded(judge, runs)] if judge and shared else [], labels)
