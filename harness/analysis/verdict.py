@@ -69,7 +69,7 @@ def decide_together(tests: Sequence[Test], level: float) -> list[tuple[Decision,
         if decision.code == "significant" and adjusted >= 1 - level:
             decision = Decision("inconclusive", "noise")
         elif decision.code == "significant" and adjusted_checked >= 1 - level:
-            blamed = check if p_of_check > raw[number] else None
+            blamed = check if check and not check.needs_items and p_of_check > raw[number] else None
             decision = (
                 Decision("withheld", blamed.code, blamed) if blamed else Decision("inconclusive", "too_few")
             )

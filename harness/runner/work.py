@@ -94,14 +94,13 @@ class Work:
                 self._count_old(run.oldest)
         elif system is None or (sample := await self._reply(pending, system, item, index)) is None:
             return
-        for name, grader in pending.grading.graders(item).items():
-            if not run.is_graded(item.id, index, name):
-                sample = sample or run.sample(item.id, index)
-                assert sample
-                if isinstance(grader, Scorer):
-                    await self._score(run, name, grader, item, sample)
-                else:
-                    await self._grade(pending, name, grader, item, sample)
+        for name in run.ungraded(item.id, index):
+            sample, grader = sample or run.sample(item.id, index), pending.grading.graders(item).get(name)
+            assert sample
+            if isinstance(grader, Scorer):
+                await self._score(run, name, grader, item, sample)
+            elif grader:
+                await self._grade(pending, name, grader, item, sample)
 
     async def _reply(
         self, pending: PendingRun, system: ReadySystem, item: Item[Any], index: int
@@ -171,6 +170,9 @@ class Work:
     def _judge_pairs(self, pending: PendingJudging, item: Item[Any]) -> list[Coroutine[Any, Any, None]]:
         calls = []
         for index in range(len(pending.baseline.items[item.id].samples)):
+            if all(pending.log.answered(item.id, index, order, None) for order in judging.ORDERS):
+                self.resumed += len(judging.ORDERS)
+                continue
             first, second = (run.sample(item.id, index) for run in (pending.baseline, pending.candidate))
             if first and second and first.status == second.status == "ok":
                 calls += [self.judge(pending, item, (first, second), order) for order in judging.ORDERS]

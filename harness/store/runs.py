@@ -195,13 +195,16 @@ class Run(Log):
     def _keys_of(self, grader: str) -> list[MeasureKey]:
         return [key for key in self._others if key.grader == grader]
 
-    def is_graded(self, id: str, index: int, grader: str) -> bool:
-        """Whether a sample has a value on every measure that a grader is known to give."""
-        if (sample := self.items[id].sample(index)) is None:
-            return False
-        keys: list[MeasureKey | None] = [key for key in self._keys_of(grader) if self.kind(id, key)]
-        keys += [None] * (grader == self.header.primary)
-        return bool(keys) and all(sample.on(key).grade_status == "ok" for key in keys)
+    def ungraded(self, id: str, index: int) -> list[str]:
+        """The graders of which a sample lacks a value on some measure, by name."""
+        item, primary = self.items[id], self.header.primary
+        sample, found = item.sample(index), []
+        for grader in (*[primary] * (item.kind != "pairwise"), *self.header.measures):
+            keys: list[MeasureKey | None] = [key for key in self._keys_of(grader) if self.kind(id, key)]
+            keys += [None] * (grader == primary)
+            if not (sample and keys and all(sample.on(key).grade_status == "ok" for key in keys)):
+                found.append(grader)
+        return found
 
     def expected(self, item: ItemSummary) -> int:
         """How many samples an item should have."""

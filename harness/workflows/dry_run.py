@@ -39,7 +39,7 @@ def dry_run_of(context: Context, job: Job) -> DryRun:
         for name, grader in job.grading.graders(item).items():
             for index in range(job.samples_of(system, item)) if isinstance(grader, Judge) else ():
                 totals[name, cast(Judge, grader)] += 1
-                done[name, cast(Judge, grader)] += run.is_graded(item.id, index, name)
+                done[name, cast(Judge, grader)] += name not in run.ungraded(item.id, index)
     judges = [_judgments(key[1].source.name, key[1].calls, total, done[key]) for key, total in totals.items()]
     if pairwise := job.grading.judges.get("pairwise"):
         judged = []

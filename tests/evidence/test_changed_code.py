@@ -310,8 +310,8 @@ def test_two_closures_over_other_settings_are_two_systems(make, read):
 
 
 def test_a_file_behind_a_slow_cached_loader_counts_for_later_runs_in_the_process():
-    loader = "import functools, time\n@functools.cache\ndef word():\n    text = open('word.txt').read()\n    time.sleep(0.2)\n"
-    write({"app.py": loader + "    return text\ndef answer(p):\n    return word()\n"})
+    loader = "import functools, time\n@functools.cache\ndef word():\n    text = open('word.txt').read()\n"
+    write({"app.py": loader + "    time.sleep(0.2)\n    return text\ndef answer(p):\n    return word()\n"})
     table("other.csv", [{"input": "Another", "target": "yes"}])
 
     def means():
