@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from harness.errors import HarnessError, InputError
 from harness.plugins.faults import describe_error, is_users_file
-from harness.plugins.reads import forget, memory_is_stale, watching
+from harness.plugins.reads import forget, holds_stale_file, watching
 
 T = TypeVar("T")
 
@@ -36,7 +36,9 @@ def load_file(path: Path) -> ModuleType:
 @contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
     """Python keeps a module by its name alone, which would serve an edited helper, or another folder's."""
-    if any(_is_stale(name, folder) for name in _helpers) or memory_is_stale():
+    if any(_is_stale(name, folder) for name in _helpers) or holds_stale_file(
+        file for file, _ in _helpers.values()
+    ):
         while _helpers:
             name, (file, _) = _helpers.popitem()
             sys.modules.pop(name, None)

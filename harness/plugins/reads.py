@@ -87,7 +87,7 @@ _lock = threading.RLock()
 _watched: WeakSet[Reads] = WeakSet()
 _held: dict[str, dict[int | None, _Held]] = {}
 """By path, then by the id of the function's `Reads`. None is an import, or a thread of the user's."""
-_writes: Counter[str] = Counter()
+_writes: Counter[Path] = Counter()
 _turns = count()
 _under_way: dict[int, _Call] = {}
 _call: ContextVar[_Call | None] = ContextVar("call", default=None)
@@ -121,10 +121,11 @@ def are_unchanged(hashes: Mapping[str, str]) -> bool:
     return all(hash_of(path) == hash for path, hash in hashes.items())
 
 
-def memory_is_stale() -> bool:
-    """Whether a module may hold the content of a file that has changed since."""
+def holds_stale_file(sources: Iterable[Path]) -> bool:
+    """Whether one of these modules may hold the content of a file that has changed since."""
+    files = set(map(str, sources))
     with _lock:
-        return any(held.sources and hash_of(path) != held.hash for path, held in _all_held())
+        return any(held.sources & files and hash_of(path) != held.hash for path, held in _all_held())
 
 
 def forget(source: Path) -> None:
@@ -205,14 +206,14 @@ def _see(event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
     with _lock:
         if writes:
             _note_output(path)
-        elif _writes[path] < 2:
+        elif _writes[Path(path).absolute()] < 2:
             _note_input(path, sources, call)
 
 
 def _note_output(path: str) -> None:
     """A file that is written again and again is a log or a cache. One written once may be read as an input later."""
-    _writes[path] += 1
-    if _writes[path] <= 2:
+    _writes[file := Path(path).absolute()] += 1
+    if _writes[file] <= 2:
         for reads in _watched:
             reads._own.pop(path, None)
             reads._set(path, None)

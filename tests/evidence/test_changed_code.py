@@ -325,6 +325,19 @@ def test_a_file_behind_a_slow_cached_loader_counts_for_later_runs_in_the_process
     assert means() == [0, 0]
 
 
+def test_a_file_that_other_code_read_and_that_has_changed_unloads_no_module():
+    api.run("items.csv", lambda prompt: Path("word.txt").read_text(), limit=1)
+    spoil("word.txt")
+    write(
+        {
+            "app.py": "def answer(p):\n    return 'yes'\n",
+            "scorers/any.py": "import harness\nsame = harness.scorer(lambda i, o: 1)\n",
+        }
+    )
+    in_this_process("-m", "py:app:answer", "--scorer", "any")
+    assert "app" in sys.modules
+
+
 def test_a_function_that_names_a_dead_proxy_still_runs():
     gone = weakref.proxy(Config("yes"))
     holder = [gone]
