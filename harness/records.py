@@ -25,6 +25,9 @@ PRIMARY = "score"
 Kind = Literal["rule", "rubric", "pairwise"]
 """How an item is graded: by a scorer, by a judge alone, or by a judge against another system's reply."""
 
+Treatments = Literal["control", "report"] | dict[str, Literal["control", "report"]]
+"""Whether a lead must survive a feature of the replies, or it is only shown: for all measures, or by measure."""
+
 Status = Literal["ok", "error", "filtered", "unreadable"]
 """Only an "ok" record has a value. "unreadable" is a judge's reply that holds no verdict."""
 
@@ -34,6 +37,8 @@ Stop = Literal["end", "length", "refusal", "empty"]
 Order = Literal["baseline_first", "candidate_first"]
 Winner = Literal["baseline", "candidate", "tie"]
 Probe = Literal["identical", "padded", "injection"]
+Alteration = Literal["lengthened", "plain"]
+"""How replies were altered for a check: the shorter one padded to the other's length, or Markdown taken out."""
 
 if TYPE_CHECKING:
     Json: TypeAlias = Any  # A grader knows the shape of its own system's data.
@@ -195,6 +200,21 @@ class Source(Stored):
     version: int = Field(default=1, exclude_if=lambda version: version == 1)
     """Of our own code behind it. A new one grades again, and is no new attempt."""
 
+    @property
+    def is_recorded(self) -> bool:
+        """Whether only its answers were imported, so that it cannot be asked again."""
+        return "content" in self.definition or "recorded" in self.definition
+
+    @property
+    def members(self) -> "list[Source]":
+        """A jury's."""
+        return [Source.model_validate(member) for member in self.definition.get("members", ())]
+
+    @property
+    def identity(self) -> str:
+        """A hash that an upgrade of our own code does not change."""
+        return digest(self.model_dump(exclude={"version"}, exclude_defaults=True))
+
 
 class Measure(Stored):
     """A grader beside the primary one."""
@@ -337,6 +357,14 @@ class Score(Stored):
     """Set if a grader gave several measures: the name that it has in the run."""
 
 
+class MemberJudgment(Stored):
+    """One member's part in a jury's judgment."""
+
+    status: Status = "ok"
+    winner: Winner | None = None
+    value: float | None = None
+
+
 class Judgment(Call):
     """One answer of a judge, with its raw text."""
 
@@ -348,8 +376,12 @@ class Judgment(Call):
     """A pairwise pick, already mapped back from the slot it was shown in."""
     value: float | None = None
     """A rubric grade from 0 to 1, or the chance that the candidate wins if the judge gives one."""
-    probe: Probe | None = None
-    """Set when the pair was a test of the judge, with the altered copy as the candidate."""
+    members: dict[str, MemberJudgment] | None = Field(default=None, exclude_if=_is_none)
+    """A jury's, by name."""
+    probe: Probe | Alteration | None = None
+    """Set for a test of the judge. In a pair, an altered copy is the candidate, but "plain" copies keep their sides."""
+    repeats: int | None = Field(default=None, exclude_if=_is_none)
+    """How often a rubric judge's "lengthened" copy says its reply again."""
     measure: str | None = None
     """A rubric grade's name, unless that is "score"."""
     question: str | None = None
@@ -376,4 +408,6 @@ class Label(Stored):
     """Hashes of the reply graded, or of the baseline's and the candidate's."""
     draw: str | None = None
     """Names the pairs that its item was drawn from. None is all that are being compared."""
+    batch: str | None = Field(default=None, exclude_if=_is_none)
+    """The same for labels that were stored together. Between two batches, a rater may have seen the result."""
     created: str = Field(default_factory=now)

@@ -1,7 +1,7 @@
 """Lining two runs up, item by item. Every command that sets two systems side by side does it here."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
@@ -19,7 +19,7 @@ from harness.analysis.metrics import (
 )
 from harness.analysis.sequential import DispatchOrder, dispatched
 from harness.errors import InputError
-from harness.records import Kind, digest
+from harness.records import Kind, Source, digest
 from harness.store.binding import BoundLabels, LabelFile, LabelFinder
 from harness.store.folder import Logs
 from harness.store.judgings import Judging, Orders, TwoRuns
@@ -83,6 +83,14 @@ class Pair:
 
 def clusters(pairs: Sequence[Pair]) -> list[str] | None:
     return clusters_of([pair.id for pair in pairs], [pair.cluster for pair in pairs])
+
+
+def share_clusters(groups: Iterable[Sequence[Pair]]) -> bool:
+    """Whether some cluster has pairs in several of the groups."""
+    members = {
+        (pair.cluster, number) for number, pairs in enumerate(groups) for pair in pairs if pair.cluster
+    }
+    return len(members) > len({cluster for cluster, _ in members})
 
 
 def differences(pairs: Sequence[Pair]) -> list[float]:
@@ -152,26 +160,26 @@ class Pairing:
     ) -> None:
         check_comparable(*runs.both)
         self.runs, self.through = runs, through
-        self._runs, self._judging = runs.both, None if measure else runs.judging
+        self._runs, self.judging = runs.both, None if measure else runs.judging
         self._metric, self._fill = Metric.parse(rule.metric), rule.missing == "zero"
         self.measure: str = measure or (through[1].measure if through else _primary(*self._runs))
-        self._keys = [run.measures.get(self.measure) for run in self._runs]
-        self._judged: frozenset[str] = judged_items(*self._runs) if self._judging else frozenset()
+        self.keys = [run.measures.get(self.measure) for run in self._runs]
+        self.judged: frozenset[str] = judged_items(*self._runs) if self.judging else frozenset()
         others = [pairing for pairing in through or () if pairing]
-        self._judged = self._judged.union(*(pairing._judged for pairing in others))
-        self.declared_bounds = declared_bounds(self._runs, self._keys)
-        self.bounds = extremes(self._runs, self._keys)
+        self.judged = self.judged.union(*(pairing.judged for pairing in others))
+        self.declared_bounds = declared_bounds(self._runs, self.keys)
+        self.bounds = extremes(self._runs, self.keys)
         if self._fill and not self.declared_bounds:
             # The lowest score seen may be a good one.
             self.bounds = min(self.bounds[0], 0.0), self.bounds[1]
         self.sequential: list[Run] = [run for run in self._runs if run.header.sequential]
-        self.sequential += [run for pairing in others if pairing._judged for run in pairing.sequential]
+        self.sequential += [run for pairing in others if pairing.judged for run in pairing.sequential]
         ids = list(runs.baseline.items | runs.candidate.items)
         if self.sequential:
             # Items that it lacks are failures, and come first, or the bets could settle before meeting them.
             order, known = self.sequential[0].items, set(ids)
             ids = [*(id for id in ids if id not in order), *(id for id in order if id in known)]
-        self.ids = [id for id in ids if self._kinds(id)] if any(self._keys) else ids
+        self.ids = [id for id in ids if self._kinds(id)] if any(self.keys) else ids
 
     def reached(self, first: int | None = None) -> list[str]:
         """The items, of the `first` so many, that count. Those never dispatched are not failures."""
@@ -187,20 +195,27 @@ class Pairing:
         return [self.pair(id) for id in self.reached(first)]
 
     def pair(self, id: str) -> Pair:
-        if id not in self._judged:
+        if id not in self.judged:
             first, second = (
                 cell(run, id, self._metric, self.bounds, self._fill, key)
-                for run, key in zip(self._runs, self._keys, strict=True)
+                for run, key in zip(self._runs, self.keys, strict=True)
             )
         elif self.through:
             first, second = (self._share(id, *each) for each in zip(self._runs, self.through, strict=True))
         else:
-            assert self._judging
-            first, second = _judged_cells(*self._runs, self._judging, id, self._fill)
+            assert self.judging
+            first, second = _judged_cells(*self._runs, self.judging, id, self._fill)
         return Pair(id, self._kind(id), self._cluster(id), first, second)
 
+    def judges(self, kind: Kind) -> list[Source | None]:
+        """The judges of one kind of item. None is one that the logs do not name."""
+        if kind == "rubric":
+            return [run.judge(key) for run, key in zip(self._runs, self.keys, strict=True)]
+        matches = filter(None, self.through or [self]) if kind == "pairwise" else ()
+        return [match.judging.header.judge if match.judging else None for match in matches]
+
     def _share(self, id: str, run: Run, pairing: "Pairing | None") -> Cell:
-        if id not in run.items or (pairing and id not in pairing._judged):
+        if id not in run.items or (pairing and id not in pairing.judged):
             return Cell(0.0 if self._fill else None, 0, 1, 0, 1)
         if pairing:
             return pairing._candidate_cells[id]
@@ -209,15 +224,13 @@ class Pairing:
 
     @cached_property
     def _candidate_cells(self) -> dict[str, Cell]:
-        return {id: self.pair(id).candidate for id in self._judged}
+        return {id: self.pair(id).candidate for id in self.judged}
 
     def _kind(self, id: str) -> Kind:
-        return "pairwise" if id in self._judged else "rubric" if "rubric" in self._kinds(id) else "rule"
+        return "pairwise" if id in self.judged else "rubric" if "rubric" in self._kinds(id) else "rule"
 
     def _kinds(self, id: str) -> list[Kind]:
-        kinds = (
-            run.kind(id, key) for run, key in zip(self._runs, self._keys, strict=True) if id in run.items
-        )
+        kinds = (run.kind(id, key) for run, key in zip(self._runs, self.keys, strict=True) if id in run.items)
         return list(filter(None, kinds))
 
     def _cluster(self, id: str) -> str | None:

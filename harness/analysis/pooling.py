@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import NormalDist, fmean
 
 from harness import stats
@@ -59,3 +60,10 @@ def gap_between(before: Estimate, after: Estimate, *, independent: bool) -> Esti
     """`after` minus `before`."""
     halved = combine([(after, 1), (rescale(before, -1, 0), 1)], independent).difference
     return rescale(halved, 2, 0)
+
+
+def at_level(estimate: Estimate, level: float) -> Estimate:
+    """By the normal curve."""
+    times, value = critical(level) / critical(estimate.level), estimate.value
+    low, high = (value + times * (limit - value) for limit in (estimate.low, estimate.high))
+    return replace(estimate, low=low, high=high, level=level)

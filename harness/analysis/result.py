@@ -2,7 +2,7 @@
 
 import importlib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
@@ -17,6 +17,11 @@ class Frozen(BaseModel):
 class Reason(Frozen):
     code: str
     message: str
+
+
+def caveats(**messages: object) -> list[Reason]:
+    """One for each code whose message is a text. Any other value, such as False, leaves it out."""
+    return [Reason(code=code, message=text) for code, text in messages.items() if isinstance(text, str)]
 
 
 class Remedy(Frozen):
@@ -73,6 +78,11 @@ def rescale(estimate: Estimate, times: float, plus: float) -> Estimate:
     """The estimate of `times * x + plus`."""
     low, high = sorted((estimate.low * times + plus, estimate.high * times + plus))
     return Estimate(estimate.value * times + plus, low, high, estimate.level, estimate.method, estimate.n)
+
+
+def sign(value: float) -> Literal[-1, 0, 1]:
+    """Rounding errors count as zero."""
+    return 0 if abs(value) < 5e-10 else 1 if value > 0 else -1
 
 
 def side(estimate: Estimate | None) -> int:

@@ -9,6 +9,8 @@ from harness.analysis.pooling import tested
 from harness.analysis.result import side
 from harness.stats import Estimate
 
+CLAIMS: tuple[Verdict, ...] = ("better", "worse", "equivalent")
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -102,8 +104,7 @@ def _loss_ruled_out(finding: Finding, rule: Rule) -> bool:
 def is_final(comparison: Comparison) -> bool:
     """Whether a run may stop on it."""
     checks = (check for finding in (comparison, *comparison.kinds.values()) for check in finding.checks)
-    claimed = comparison.verdict in ("better", "worse", "equivalent")
-    return claimed and not any(check.provisional for check in checks)
+    return comparison.verdict in CLAIMS and not any(check.provisional for check in checks)
 
 
 def _binding(checks: Sequence[Check], claim: Claim | None) -> Iterator[tuple[Check, Estimate]]:

@@ -26,7 +26,7 @@ CALLING = (
     *("concurrency", "rpm", "retries", "timeout", "max_calls", "max_cost", "prices"),
     *("fresh", "cluster", "scheduler"),
 )
-DECIDING = ("metric", "level", "margin", "method", "missing", "gate", "note")
+DECIDING = ("metric", "level", "margin", "method", "missing", "length", "formatting", "gate", "note")
 
 
 def uses(*used: str) -> Callable[[Callable[P, T]], Callable[P, T]]:

@@ -19,11 +19,12 @@ from harness.tasks.task import JudgeSpec
 from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
 from harness.workflows.execute import execute, total_activity
-from harness.workflows.given_labels import keep_labels, parse_labels
+from harness.workflows.given_labels import human_labels, keep_labels, parse_labels
 from harness.workflows.importing import import_pairs, is_log, resolve_run
 from harness.workflows.judging import pending_judging, recall
 from harness.workflows.leaderboard import check_field, check_options, rank, rate
 from harness.workflows.regrading import regrade
+from harness.workflows.rejudging import rejudge
 from harness.workflows.verdicts import conclude
 
 Name = str | Path
@@ -124,28 +125,49 @@ async def _decide(
         # A fault in the labels should show before the judge is paid.
         grader = loaded.source if loaded.kind == "rubric" else None
         parse_labels(context, labels, match.baseline, match.candidate, unbounded=True, grader=grader)
+    imported = match
     match, activity = await _judged(context, match, loaded) if loaded else (recall(context, match), None)
+    match = _with_human_labels(context, imported, match)
     if labels:
         given = parse_labels(context, labels, match.baseline, match.candidate, unbounded=True)
         match = replace(match, given_labels=[*match.given_labels, keep_labels(context, given)])
+    if loaded and activity:
+        activity = await rejudge(context, [[match]], [loaded], activity)
     return conclude(context, match, activity)
+
+
+def _with_human_labels(context: Context, imported: RunPair, graded: RunPair) -> RunPair:
+    return replace(
+        graded, given_labels=[*graded.given_labels, *human_labels(context, imported.both, graded.both)]
+    )
 
 
 @blocking
 async def _rank(context: Context, matches: Sequence[RunPair], judge: JudgeSpec | None) -> Leaderboard:
     check_options(context)
     check_field(matches)
-    if not judge:
-        return rank(context, [recall(context, match) for match in matches])
-    loaded = load_judge(judge)
-    if loaded.kind == "rubric":
-        return rank(context, *await _regraded(context, matches, loaded))
+    loaded = load_judge(judge) if judge else None
+    if not loaded:
+        graded, activity = [recall(context, match) for match in matches], None
+    else:
+        graded, activity = await (_regraded if loaded.kind == "rubric" else _judged_all)(
+            context, matches, loaded
+        )
+    graded = [_with_human_labels(context, *each) for each in zip(matches, graded, strict=True)]
+    if loaded and activity:
+        activity = await rejudge(context, [graded], [loaded], activity)
+    return rank(context, graded, activity)
+
+
+async def _judged_all(
+    context: Context, matches: Sequence[RunPair], judge: Judge
+) -> tuple[list[RunPair], Activity | None]:
     if context.rule.metric != "mean":
         raise InputError(
             f"{context.rule.metric} does not apply to a pairwise judge's picks. Leave out --metric."
         )
     # One pass over the items for all judgings, so that they share one budget and reach equally far within it.
-    judgings = [pending_judging(context, match, loaded) for match in matches]
+    judgings = [pending_judging(context, match, judge) for match in matches]
     items = {
         prompt.item.id: prompt.item
         for judged in judgings
@@ -153,10 +175,9 @@ async def _rank(context: Context, matches: Sequence[RunPair], judge: JudgeSpec |
         if prompt.item.id in judged.items
     }
     activity = await execute(context, items.values(), len(items), (), judgings)
-    judged_matches = [
+    return [
         replace(match, judging=judged.log) for match, judged in zip(matches, judgings, strict=True)
-    ]
-    return rank(context, judged_matches, activity)
+    ], activity
 
 
 async def _regraded(

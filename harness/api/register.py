@@ -11,13 +11,13 @@ from harness.store.runs import summarise_item
 from harness.tasks.items import plain
 from harness.tasks.loading import load_task
 from harness.tasks.task import Task
-from harness.workflows.context import Context, Options
+from harness.workflows.context import Context, Options, with_defaults
 from harness.workflows.entries import record
 
 _MOST_ATTEMPTS = 10_000
 
 
-@uses("metric", "level", "margin", "method", "missing", "note", *READING)
+@uses("metric", "level", "margin", "method", "missing", "length", "formatting", "note", *READING)
 def register(
     task: str | Path | Task,
     *,
@@ -43,8 +43,7 @@ def register(
     if not falsified_if.strip():
         raise InputError("--falsified-if is empty. Say what result would show the claim to be wrong.")
     loaded = load_task(task, Context(options).table, data)
-    options["metric"] = options.get("metric") or loaded.metric
-    context = Context(options)
+    context = Context(with_defaults(options, loaded))
     items = {item.id: summarise_item(Prompt(item=plain(item))) for item in loaded.items[:limit]}
     plan = Registration(
         task=loaded.name,

@@ -17,7 +17,7 @@ from harness.tasks.systems import ReadySystem, choose_systems
 from harness.tasks.task import JudgeSpec, Spec, System, Task
 from harness.templates import Settings
 from harness.workflows.blocking import blocking
-from harness.workflows.context import Context, Options
+from harness.workflows.context import Context, Options, with_defaults
 from harness.workflows.dry_run import dry_run_of
 from harness.workflows.inspect_run import run_inspect
 from harness.workflows.job import Job, check_size, finished
@@ -87,8 +87,7 @@ async def arun(
             )
             return finished(context, runs, activity, [RunPair(runs[0], candidate) for candidate in runs[1:]])
     loaded = load_task(cast("str | Path | Task", task), Context(options).table, data)
-    options["metric"] = options.get("metric") or loaded.metric
-    context = Context(options)
+    context = Context(with_defaults(options, loaded))
     chosen = choose_systems(loaded, listed(models), listed(prompts), listed(system_prompts))
     systems = [ReadySystem(system, loaded, typed, context.table) for system in chosen]
     items = loaded.items[:limit]

@@ -30,6 +30,7 @@ def command(ctx: click.Context, logs: str | None, as_json: bool) -> None:
 @options.metric
 @options.level
 @options.margin
+@options.features
 @click.option("--limit", type=int, help="Use only the first N items.")
 @click.option("--data", metavar="FILE", help="A table that replaces the task's items.")
 @options.note

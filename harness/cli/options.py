@@ -49,6 +49,16 @@ missing = click.option(
     type=click.Choice(["worst", "drop", "zero"]),
     help="What a failure counts as: the worst for the leader, nothing, or the lowest score.  [default: worst]",
 )
+features = _group(
+    *(
+        click.option(
+            f"--{name}",
+            type=click.Choice(["control", "report"]),
+            help=f"Must a judged lead hold at equal {name}? report only shows it.  [default: control]",
+        )
+        for name in ("length", "formatting")
+    )
+)
 allow_code = click.option("--allow-code", is_flag=True, help="Permit running programs that a model wrote.")
 prices = click.option(
     "--price",
@@ -98,6 +108,7 @@ deciding = _group(
         "--method", type=click.Choice(["score", "bootstrap", "t"]), help="The interval.  [default: score]"
     ),
     missing,
+    features,
     click.option(
         "--gate",
         type=click.Choice(["better", "not-worse"]),

@@ -37,6 +37,8 @@ class Opinion:
 
     value: Slot | float | None
     text: str = ""
+    members: "Mapping[str, Opinion] | None" = None
+    """The opinions that a jury's is made of, by name."""
 
 
 class Calls(Protocol):

@@ -25,6 +25,8 @@ class Jury(Judge):
             kinds = ", ".join(f"{member.source.name} is {member.kind}" for member in members)
             raise InputError(f"{name}: {kinds}. Give a jury members of one kind.")
         self._members = members
+        names = [member.source.name for member in members]
+        self._names = [f"{each} ({n})" if names.count(each) > 1 else each for n, each in enumerate(names, 1)]
         self.kind = members[0].kind
         self.calls = sum(member.calls for member in members)
         self.models = [model for member in members for model in member.models]
@@ -44,8 +46,8 @@ class Jury(Judge):
             member.check(items)
 
     async def consider(self, case: Case, calls: Calls) -> Opinion:
-        values, texts = [], []
-        for member in self._members:
+        opinions, texts = {}, []
+        for name, member in zip(self._names, self._members, strict=True):
             try:
                 opinion = await member.consider(case, calls)
             except CallError as error:
@@ -53,11 +55,11 @@ class Jury(Judge):
             finally:
                 # A Python member may have loaded a model, which the runner must close.
                 self.models = [model for one in self._members for model in one.models]
-            values.append(opinion.value)
+            opinions[name] = opinion
             answer = "unreadable" if opinion.value is None else opinion.value
             texts.append(f"--- {member.source.name}: {answer}\n{opinion.text}")
-        read = [value for value in values if value is not None]
-        return Opinion(_combined(read) if len(read) == len(values) else None, "\n\n".join(texts))
+        read = [opinion.value for opinion in opinions.values() if opinion.value is not None]
+        return Opinion(_combined(read) if len(read) == len(opinions) else None, "\n\n".join(texts), opinions)
 
 
 def _combined(values: Sequence[Slot | float]) -> Slot | float:

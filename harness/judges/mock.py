@@ -11,7 +11,7 @@ from harness.judges.base import Calls, Case, Judge, JudgeKind, Opinion, Slot
 from harness.judges.registry import judge
 from harness.models.mock import TYPICAL_LENGTH, Share, normal, planted_quality, uniform
 from harness.records import Source
-from harness.store.formatting import markdown_marks
+from harness.store.formatting import uses_markdown
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class MockJudge(Judge):
 
     def _appeal(self, case: Case, output: str) -> float:
         length = self._biases.length * math.log(max(1, len(output)) / TYPICAL_LENGTH)
-        style = self._biases.style if self._biases.style and markdown_marks(output) else 0.0
+        style = self._biases.style if self._biases.style and uses_markdown(output) else 0.0
         return planted_quality(case.item, output) + length + style
 
 

@@ -15,10 +15,11 @@ Fact = tuple[str, str]
 
 def established(result: Comparison) -> str:
     candidate, baseline = result.candidate.name, result.baseline.name
-    labels = result.is_corrected
-    basis = f"On {result.task}" + (
-        ", as corrected by labels" if labels else ", in the judge's opinion" if result.judges else ""
-    )
+    basis = f"On {result.task}"
+    if result.is_corrected:
+        basis += ", as corrected by labels"
+    elif result.judges:
+        basis += ", in the judge's opinion" + (", which labels confirm" if result.rests_on_labels else "")
     basis += f", by the measure {next(iter(result.measures))}" if len(result.measures) > 1 else ""
     margin = Units.of(result.bounds).gap(result.rule.margin or 0)
     return {
@@ -55,7 +56,7 @@ def _comparison_limits(result: Comparison) -> Iterator[Fact]:
             "a winner",
             "Neither system can be called better, nor the two equal, until the check is settled.",
         )
-    if result.judges and not all(finding.labels and finding.labels.difference for finding in findings):
+    if result.judges and not all(finding.rests_on_labels for finding in findings):
         yield (
             "people's view",
             "Too few random labels stand behind the judge, so a taste for style or tone would pass for merit.",

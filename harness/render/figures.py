@@ -29,10 +29,13 @@ def difference(finding: Finding, margin: float | None, title: str = "") -> list[
     if (tested := finding.difference) is None:
         return []
     length, labels, failures = finding.length, finding.labels, finding.failures
+    formatting = finding.formatting if finding.formatting and finding.formatting.more else None
     corrected = finding.is_corrected
     candidates = {
         "Raw" if length or labels or failures or corrected else "Difference": finding.raw_difference,
         "Length-controlled": length and length.difference,
+        "In plain text" if formatting and formatting.rejudged else "At equal formatting": formatting
+        and (formatting.rejudged or formatting.difference),
         "Label-corrected": corrected and tested,
         "Failures at worst": failures and failures.pessimistic,
         "Failures at best": failures and failures.optimistic,
@@ -43,7 +46,7 @@ def difference(finding: Finding, margin: float | None, title: str = "") -> list[
         if isinstance(estimate, Estimate):
             shown = rescale(estimate, 0.5, 0.5) if finding.win_rate else estimate
             text = RATE.score(shown) if finding.win_rate else units.difference(shown)
-            note = "extrapolated" if name == "Length-controlled" and length and length.extrapolated else ""
+            note = "little overlap" if name == "Length-controlled" and length and length.extrapolated else ""
             rows.append(
                 Interval(name, shown, text, TONES[finding.verdict] if name == main else "plain", note)
             )

@@ -39,12 +39,15 @@ class Caller:
         limits: Limits,
         cache: ReplyCache | None,
         executor: Executor = LocalExecutor(),  # noqa: B008
+        budget: Budget | None = None,
     ) -> None:
+        """`budget` is for a command that makes its calls in several steps."""
         self.limits = limits
         self.reused = 0
         self._cache = cache
         self._executor = executor
-        self._budget = Budget(limits)
+        self._budget = budget or Budget(limits)
+        self._earlier_calls = self._budget.calls
         self._pacer = Pacer(limits.concurrency)
         # Apart from the models' places, because a function may itself wait for a model.
         self._functions = asyncio.Semaphore(limits.concurrency)
@@ -55,7 +58,7 @@ class Caller:
     @property
     def calls(self) -> int:
         """Attempts on billed models and mocks, failed ones included."""
-        return self._budget.calls
+        return self._budget.calls - self._earlier_calls
 
     @property
     def cores(self) -> int:

@@ -14,7 +14,18 @@ from harness.judges.parsing import explain_unread
 from harness.models.base import Model, Reply, Request
 from harness.models.invoke import invoke
 from harness.plugins.reads import watching
-from harness.records import Item, Judgment, Message, Order, Probe, Sample, Usage, Winner
+from harness.records import (
+    Alteration,
+    Item,
+    Judgment,
+    MemberJudgment,
+    Message,
+    Order,
+    Probe,
+    Sample,
+    Usage,
+    Winner,
+)
 from harness.runner.calls import Caller, TimedReply
 
 T = TypeVar("T")
@@ -39,7 +50,7 @@ async def prefer(
     item: Item[Any],
     samples: tuple[Sample, Sample],
     order: Order,
-    probe: Probe | None = None,
+    probe: Probe | Alteration | None = None,
     *,
     fresh: bool = False,
 ) -> Judgment:
@@ -53,14 +64,16 @@ def _case(item: Item[Any], samples: tuple[Sample, ...], swapped: bool = False) -
     return Case(item, tuple(sample.output or "" for sample in samples), samples[0].sample, swapped, samples)
 
 
-async def _consult(judge: Judge, calls: "_CaseCalls", order: Order | None, probe: Probe | None) -> Judgment:
+async def _consult(
+    judge: Judge, calls: "_CaseCalls", order: Order | None, probe: Probe | Alteration | None
+) -> Judgment:
     caller, case = calls.caller, calls.case
     started = time.perf_counter()
     outcome: dict[str, Any]
     try:
         with watching(*judge.reads) if judge.reads else nullcontext():
             opinion = await judge.consider(case, calls)
-        outcome = {"text": opinion.text, **_interpret(opinion, order)}
+        outcome = {"text": opinion.text, **_interpret(opinion, order), "members": _members(opinion, order)}
     except CallError as error:
         outcome = {"status": error.status, "error": str(error)}
     # An unreadable reply stays out of the cache, so that the next run really asks again.
@@ -96,6 +109,15 @@ def _interpret(opinion: Opinion, order: Order | None) -> dict[str, Any]:
         "winner": "tie" if chance == 0.5 else "candidate" if chance > 0.5 else "baseline",
         "value": chance,
     }
+
+
+def _members(opinion: Opinion, order: Order | None) -> dict[str, MemberJudgment] | None:
+    return {
+        name: MemberJudgment(status="unreadable")
+        if each.value is None
+        else MemberJudgment(**_interpret(each, order))
+        for name, each in (opinion.members or {}).items()
+    } or None
 
 
 def _total(usages: Sequence[Usage | None]) -> Usage | None:

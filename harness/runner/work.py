@@ -9,7 +9,7 @@ from typing import Any, Literal
 from harness.errors import CallError
 from harness.judges.base import Judge
 from harness.plugins.reads import Reads, watching
-from harness.records import Files, Item, Judgment, Order, Probe, Prompt, Sample, Score
+from harness.records import Alteration, Files, Item, Judgment, Order, Probe, Prompt, Sample, Score
 from harness.runner import judging
 from harness.runner.calls import Caller
 from harness.runner.schedule import together
@@ -18,6 +18,7 @@ from harness.scorers import Scorer
 from harness.store.earlier import EarlierJudgings, EarlierRuns
 from harness.store.judgings import Judging, bound
 from harness.store.log import Log, Reader
+from harness.store.rejudging import Rejudging
 from harness.store.runs import Run, status
 from harness.tasks.grading import Grading
 from harness.tasks.items import plain
@@ -184,7 +185,7 @@ class Work:
         item: Item[Any],
         samples: tuple[Sample, Sample],
         order: Order,
-        probe: Probe | None = None,
+        probe: Probe | Alteration | None = None,
     ) -> None:
         log, runs, asked = (
             pending.log,
@@ -201,6 +202,19 @@ class Work:
                 pending.judge, self.caller, item, samples, order, probe, fresh=fresh
             )
             self._write(log, bound(judgment, runs), pending.judge.reads)
+
+    async def rejudge(self, wanted: Rejudging, judge: Judge, item: Item[Any]) -> None:
+        log, shown = wanted.log, wanted.shown()
+        if isinstance(log, Judging):
+            pending = PendingJudging(log, judge, wanted.runs[0], wanted.runs[1], frozenset())
+            pair = shown[0], shown[1]
+            await together(
+                [self.judge(pending, item, pair, order, wanted.alteration) for order in judging.ORDERS]
+            )
+            return
+        judgment = await judging.grade(judge, self.caller, item, shown[0], fresh=log.header.fresh)
+        altered = {"measure": wanted.measure, "probe": wanted.alteration, "repeats": wanted.repeats}
+        self._write(log, bound(judgment.model_copy(update=altered), [log]), judge.reads)
 
     def _write(
         self,

@@ -25,13 +25,16 @@ from harness.stats.length import length_control
 from harness.stats.length import length_control_scores as length_control_scores
 from harness.stats.means import Method as Method
 from harness.stats.means import difference, mean, paired
+from harness.stats.mirror import mirror as mirror
 from harness.stats.planning import items_for_error as items_for_error
 from harness.stats.planning import items_needed as items_needed
 from harness.stats.ranking import bradley_terry
 from harness.stats.regression import logistic
 from harness.stats.resampling import bootstrap
 from harness.stats.results import Estimate, Paired, Undefined
+from harness.stats.sampling import anytime_level as anytime_level
 from harness.stats.sampling import effective_size as effective_size
+from harness.stats.selection import highest as highest
 
 __all__ = [
     "Estimate",

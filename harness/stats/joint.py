@@ -34,23 +34,18 @@ def joint_length_control(
     baseline_lengths: ArrayLike,
     candidate_lengths: ArrayLike,
     *,
-    terms: ArrayLike | None = None,
     level: float = 0.95,
 ) -> dict[str, LengthControl]:
     """Each system's win rate at equal length, from parallel arrays with a row for each judged pair.
 
     The log odds of a win are a system's term, plus an item's, plus one slope on the log ratio of lengths.
-    `terms` replaces that ratio by another measure, zero at equal length, and no pair is then guarded.
     """
     check_share(level)
     pairs = Pairs.of(numbers(outcomes, "outcomes", (0, 1)), baseline_lengths, candidate_lengths)
     same_length(systems=systems, items=items, outcomes=pairs.outcomes)
     (system, names), (item, _) = encode(systems, "systems"), encode(items, "items")
     rows = {name: system == code for code, name in enumerate(names)}
-    if terms is not None and np.any(terms):
-        pairs = Pairs(pairs.outcomes, np.ones_like(pairs.near), numbers(terms, "terms"), pairs.signs)
-        same_length(outcomes=pairs.outcomes, terms=pairs.ratios)
-    elif len(names) == 1 or not any(pairs.take(own).fittable for own in rows.values()):
+    if len(names) == 1 or not any(pairs.take(own).fittable for own in rows.values()):
         before, after = np.asarray(baseline_lengths), np.asarray(candidate_lengths)
         return {
             name: length_control(pairs.outcomes[own], before[own], after[own], item[own], level=level)

@@ -8,6 +8,8 @@ from scipy import special
 
 from harness.stats.inputs import Codes, Floats, Labels, groups, is_constant, numbers
 
+_MIXTURE = 8
+
 
 def critical(level: float, freedom: float = math.inf) -> float:
     """The two-sided critical value of t, which is that of z at infinite degrees of freedom."""
@@ -19,6 +21,16 @@ def two_sided(statistic: float, freedom: float = math.inf) -> float:
     """The p-value of a t or z statistic."""
     below = -abs(statistic)
     return 2 * float(special.ndtr(below) if freedom == math.inf else special.stdtr(freedom, below))
+
+
+def anytime_level(level: float, n: int) -> float:
+    """The level at which to make an interval on `n` values, so that those for every n hold together at `level`.
+
+    This is Robbins's normal mixture boundary, tuned to be tightest near 60 values.
+    """
+    spread = 1 + n / _MIXTURE
+    z = math.sqrt(spread / (spread - 1) * math.log(spread / (1 - level) ** 2))
+    return 1 - max(two_sided(z), 1e-15)
 
 
 def too_few(n: int, codes: Codes | None) -> bool:

@@ -13,7 +13,7 @@ from typing import Generic, Literal, TypeVar
 
 from harness.errors import HarnessError
 from harness.plugins.reads import are_unchanged
-from harness.records import Files, Judgment, Order, Probe, Prompt, RunHeader, Sample, Source
+from harness.records import Alteration, Files, Judgment, Order, Probe, Prompt, RunHeader, Sample, Source
 from harness.store.folder import Logs
 from harness.store.judgings import Judging, TwoRuns
 from harness.store.log import Log, Reader, files_read
@@ -143,7 +143,7 @@ class EarlierJudgings:
         self._judgings = _Search(paths, lambda path: logs.judging(path, runs), "grader")
 
     def judgment(
-        self, id: str, index: int, order: Order, probe: Probe | None
+        self, id: str, index: int, order: Order, probe: Probe | Alteration | None
     ) -> tuple[Judgment, Files] | None:
         for judging, files in self._judgings:
             if not probe and (found := judging.answered(id, index, order, None)):

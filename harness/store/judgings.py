@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from harness.errors import InputError
-from harness.records import JudgingHeader, Judgment, Order, Probe, Status, Winner
+from harness.records import Alteration, JudgingHeader, Judgment, MemberJudgment, Order, Probe, Status, Winner
 from harness.store.log import Line, Log, Tally, read_header
 from harness.store.runs import Run, hex_of
 
@@ -26,6 +26,15 @@ class JudgmentSummary:
     status: Status
     winner: Winner | None
     value: float | None
+    members: "dict[str, JudgmentSummary] | None" = None
+
+    @classmethod
+    def of(cls, judgment: Judgment, offset: int) -> Self:
+        members = {
+            name: JudgmentSummary(offset, each.status, each.winner, each.value)
+            for name, each in (judgment.members or {}).items()
+        }
+        return cls(offset, judgment.status, judgment.winner, judgment.value, members or None)
 
 
 Orders = dict[Order | None, JudgmentSummary]
@@ -54,7 +63,7 @@ class Judging(Log):
         self._runs, self._made_for = runs, made_for
         self._reversed = bool(runs and header.baseline != header.candidate == runs[0].header.lineage)
         self.pairs: dict[tuple[str, int], Orders] = {}
-        self.probes: dict[tuple[str, Probe], Orders] = {}
+        self.probes: dict[tuple[str, Probe | Alteration], Orders] = {}
         self.tally = Tally()
         self.left_out: dict[tuple[str, int], list[int]] = {}
         """The offsets of judgments whose replies the runs do not hold, or not yet."""
@@ -82,7 +91,7 @@ class Judging(Log):
             orders = self.probes.setdefault((judgment.item, judgment.probe), {})
         else:
             orders = self.pairs.setdefault((judgment.item, judgment.sample), {})
-        orders[judgment.order] = JudgmentSummary(offset, judgment.status, judgment.winner, judgment.value)
+        orders[judgment.order] = JudgmentSummary.of(judgment, offset)
         self.tally.add(judgment)
 
     def _applied(self, judgment: Judgment) -> Judgment | None:
@@ -105,7 +114,9 @@ class Judging(Log):
         record = self.read(Judgment, summary.offset)
         return self._applied(record) or record
 
-    def answered(self, item: str, sample: int, order: Order, probe: Probe | None) -> JudgmentSummary | None:
+    def answered(
+        self, item: str, sample: int, order: Order, probe: Probe | Alteration | None
+    ) -> JudgmentSummary | None:
         """The judgment of a pair in one order, unless it failed or was never asked for."""
         # A run may have taken the replies from the cache or an earlier log since this one was read.
         for offset in self.left_out.pop((item, sample), ()):
@@ -135,12 +146,19 @@ def bound(judgment: Judgment, runs: Sequence[Run]) -> Judgment:
 
 
 def _mirrored(judgment: Judgment) -> Judgment:
-    if judgment.probe:
+    if judgment.probe not in (None, "plain"):
         return judgment
+    members = {name: each.model_copy(update=_turned(each)) for name, each in (judgment.members or {}).items()}
     update = {
         "order": _OTHER.get(judgment.order),
-        "winner": _OTHER.get(judgment.winner, judgment.winner),
-        "value": None if judgment.value is None else 1 - judgment.value,
         "replies": (judgment.replies or [])[::-1],
+        "members": members or None,
     }
-    return judgment.model_copy(update=update)
+    return judgment.model_copy(update=update | _turned(judgment))
+
+
+def _turned(pick: Judgment | MemberJudgment) -> dict[str, object]:
+    return {
+        "winner": _OTHER.get(pick.winner, pick.winner),
+        "value": None if pick.value is None else 1 - pick.value,
+    }

@@ -15,11 +15,13 @@ from harness.records import (
     RunHeader,
     Sample,
     Score,
+    Source,
     Status,
     Stop,
     short_hash,
 )
 from harness.store import format_1
+from harness.store.formatting import markdown_marks
 from harness.store.log import Line, Log, Tally, read_header
 
 
@@ -30,6 +32,29 @@ class MeasureKey(NamedTuple):
     key: str | None = None
 
 
+class Style(NamedTuple):
+    """What the checks on a judge need to know of a reply, besides its length."""
+
+    marks: int
+    """Of Markdown."""
+    wording: int
+    """A hash that ignores case and spacing."""
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        return cls(markdown_marks(text), short_hash("".join(text.casefold().split())))
+
+
+class ProbeKey(NamedTuple):
+    """Names a rubric judge's grade for an altered copy of a reply."""
+
+    item: str
+    sample: int
+    measure: str | None
+    probe: str
+    repeats: int | None
+
+
 @dataclass(slots=True)
 class GradeSummary:
     _: KW_ONLY
@@ -37,6 +62,8 @@ class GradeSummary:
     grade_status: Status | None = None
     score: float | None = None
     doubtful: bool = False
+    members: dict[str, float | None] | None = None
+    """A jury's grades, by member."""
 
 
 @dataclass(slots=True)
@@ -50,6 +77,8 @@ class SampleSummary(GradeSummary):
     """Characters in the output; None if only a score was imported."""
     hash: int | None = None
     others: dict[MeasureKey, GradeSummary] | None = None
+    style: Style | None = None
+    """Read it with `Run.styles`."""
 
     def on(self, measure: MeasureKey | None) -> GradeSummary:
         """Its grade on a measure. None is the primary."""
@@ -69,6 +98,7 @@ class ItemSummary:
     """A hash of the question and its choices, which a label rests on."""
     with_answers: int = 0
     """A hash of those, the target and the metadata, which a judgment may rest on."""
+    has_target: bool = False
 
     def sample(self, index: int) -> SampleSummary | None:
         return self.samples[index] if index < len(self.samples) else None
@@ -102,6 +132,8 @@ class Run(Log):
         """When its oldest reply was made; empty if that is unknown."""
         self.primary_key: str | None = None
         """If the primary grader returns a mapping, the first key that it gave."""
+        self.probes: dict[ProbeKey, float | None] = {}
+        """None is a judgment that failed."""
         self._others: dict[MeasureKey, None] = {}
 
     @classmethod
@@ -157,13 +189,19 @@ class Run(Log):
         elif isinstance(record, Sample):
             length = None if record.output is None else len(record.output)
             summary.samples += [None] * (record.sample + 1 - len(summary.samples))
+            style = None if summary.kind == "rule" or record.output is None else Style.of(record.output)
             summary.samples[record.sample] = SampleSummary(
-                offset, record.status, record.stop, length, record.reply_hash
+                offset, record.status, record.stop, length, record.reply_hash, style=style
             )
             self.tally.add(record)
             if record.status == "ok":
                 made = self.made(record) or ""
                 self.oldest = made if self.oldest is None else min(made, self.oldest)
+        elif isinstance(record, Judgment) and record.probe:
+            key = ProbeKey(record.item, record.sample, record.measure, record.probe, record.repeats)
+            self.probes[key] = record.value if record.status == "ok" else None
+            if (record.measure or PRIMARY) == self.header.primary:
+                self.judge_tally.add(record)
         elif sample := summary.sample(record.sample):
             record = format_1.as_format_2(record) if self.header.format == 1 else record
             grade = self._place_for(record, sample)
@@ -171,8 +209,23 @@ class Run(Log):
             grade.score = record.value if record.status == "ok" else None
             if isinstance(record, Score):
                 grade.doubtful = bool(record.doubtful)
-            elif grade is sample:
+                return
+            grade.members = {n: m.value for n, m in record.members.items()} if record.members else None
+            if grade is sample:
                 self.judge_tally.add(record)
+
+    def styles(self, id: str) -> dict[int, Style]:
+        """Of an item's replies, by sample. Most runs graded by rule never need them, so theirs are read late."""
+        found = {}
+        for index, sample in enumerate(self.items[id].samples if id in self.items else ()):
+            if sample and sample.status == "ok" and sample.hash is not None:
+                found[index] = sample.style = sample.style or Style.of(self.output(id, index) or "")
+        return found
+
+    def judge(self, measure: MeasureKey | None = None) -> Source | None:
+        """The grader of a measure that is graded by rubric."""
+        declared = self.header.measures.get(measure.grader) if measure else None
+        return declared.grader if declared else self.header.judge
 
     def made(self, sample: Sample) -> str | None:
         """When a reply was made. One that was asked for this log counts as being as old as the log."""
@@ -259,4 +312,6 @@ def summarise_item(prompt: Prompt, offset: int = 0) -> ItemSummary:
     rest = item.target, item.test, item.metadata, item.question if item.question != words else None
     with_answers = short_hash(repr([with_choices, *rest])) if any(rest) else with_choices
     cluster = sys.intern(item.cluster) if item.cluster else None
-    return ItemSummary(offset, prompt.kind, cluster, question, [], with_choices, with_answers)
+    return ItemSummary(
+        offset, prompt.kind, cluster, question, [], with_choices, with_answers, bool(item.target)
+    )

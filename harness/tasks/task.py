@@ -20,7 +20,7 @@ from typing_extensions import TypeVar
 
 from harness.errors import InputError, unknown
 from harness.judges import Judge
-from harness.records import Item
+from harness.records import Item, Treatments
 from harness.store.tables import TableOptions
 from harness.tasks.items import Items, ItemTable, PackedItems
 from harness.templates import Settings
@@ -88,6 +88,10 @@ class Task(_Asking, Generic[Metadata]):
     """Samples for each item."""
     metric: str | None = None
     """mean, pass@K or pass^K."""
+    length: Treatments | None = None
+    """control, or report if longer is better here. A mapping sets it by measure."""
+    formatting: Treatments | None = None
+    """The same for Markdown."""
 
     if TYPE_CHECKING:
         # The fields' types are what a task holds. These are what it accepts.
@@ -105,6 +109,8 @@ class Task(_Asking, Generic[Metadata]):
             systems: Sequence[System | Spec] | Mapping[str, System | Spec] = (),
             samples: int | None = None,
             metric: str | None = None,
+            length: Treatments | None = None,
+            formatting: Treatments | None = None,
         ) -> None: ...
 
     @field_validator("items", mode="plain", json_schema_input_type=str | list[Item | str])

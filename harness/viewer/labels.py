@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, StringConstraints
 
-from harness.analysis.compare.result import LABELS_NEEDED
+from harness.analysis.compare.result import FEWEST_LABELS, LABELS_NEEDED
 from harness.records import Label
 from harness.render.html import pieces
 from harness.viewer.library import NotFound
@@ -70,7 +70,13 @@ def _state(queue: Queue, card: Card | None, undone: bool = False) -> Response:
         "left": pieces(card.left),
         "right": pieces(card.right),
     }
-    state = {"card": shown, "done": len(queue.labelled()), "undone": undone}
+    done = len(queue.labelled())
+    state = {
+        "card": shown,
+        "done": done,
+        "undone": undone,
+        "settled": done >= FEWEST_LABELS and queue.is_settled(),
+    }
     # The standard encoder escapes to ASCII, so an id comes back as it went, whatever it holds.
     return Response(json.dumps(state), media_type="application/json")
 

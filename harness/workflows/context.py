@@ -14,10 +14,12 @@ from harness.analysis.metrics import Metric
 from harness.errors import InputError, unknown
 from harness.models.keys import hide_keys
 from harness.models.prices import Price
-from harness.runner.budget import Limits
+from harness.records import Treatments
+from harness.runner.budget import Budget, Limits
 from harness.stats import Method
 from harness.store.folder import Logs
-from harness.store.tables import TableOptions
+from harness.store.tables import ScoreRow, TableOptions
+from harness.tasks.task import Task
 
 
 class Options(TypedDict, total=False):
@@ -47,6 +49,8 @@ class Options(TypedDict, total=False):
     margin: float | None
     method: Method | None
     missing: Missing | None
+    length: Treatments | None
+    formatting: Treatments | None
     gate: GateKind | None
 
 
@@ -69,6 +73,15 @@ INVOCATION = ContextVar("invocation", default=Invocation())  # noqa: B039
 _OPTIONS = TypeAdapter(Options)
 
 
+def with_defaults(options: Options, task: Task) -> Options:
+    """What a task says of the rule holds, unless the command says otherwise."""
+    return options | {
+        "metric": options.get("metric") or task.metric,
+        "length": options.get("length") or task.length,
+        "formatting": options.get("formatting") or task.formatting,
+    }
+
+
 class Context:
     def __init__(self, options: Options) -> None:
         for key in options.keys() - Options.__annotations__.keys():
@@ -84,6 +97,7 @@ class Context:
             raise InputError(f"{first['loc'][0]} cannot be {first['input']}. {first['msg']}.") from None
         given["prices"] = {name: Price(*rates) for name, rates in given.get("prices", {}).items()}
         self.limits = Limits(**{f.name: given[f.name] for f in fields(Limits) if f.name in given})
+        self.budget = Budget(self.limits)
         self.table = TableOptions(**{f.name: given[f.name] for f in fields(TableOptions) if f.name in given})
         self.logs = Logs(given.get("logs"))
         self._note: str | None = given.get("note")
@@ -96,6 +110,8 @@ class Context:
         self.invocation = INVOCATION.get()
         self.ran_out = False
         """Whether the budget stopped any of the work."""
+        self.human_grades: dict[str, list[ScoreRow]] = {}
+        """For each run that was imported from a table of scores, by id: the rows that have a `human` cell."""
         self._opened: list[str] = []
 
     def __enter__(self) -> Self:

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
-from itertools import product
+from itertools import combinations, product
 from typing import cast
 
+from harness.analysis.compare.features import FORMATTING, LENGTH, Feature
+from harness.analysis.compare.result import Rule
+from harness.analysis.pairs import RunPair
 from harness.judges.base import Judge
 from harness.records import RunHeader
 from harness.runner.calls import Caller
@@ -19,6 +22,7 @@ from harness.tasks.systems import ReadySystem
 from harness.workflows.context import Context
 from harness.workflows.job import Job
 from harness.workflows.opening import judging_draft, locate
+from harness.workflows.rejudging import wanted
 from harness.workflows.results import DryRun, PlannedCalls
 
 
@@ -41,15 +45,64 @@ def dry_run_of(context: Context, job: Job) -> DryRun:
                 totals[name, cast(Judge, grader)] += 1
                 done[name, cast(Judge, grader)] += name not in run.ungraded(item.id, index)
     judges = [_judgments(key[1].source.name, key[1].calls, total, done[key]) for key, total in totals.items()]
+    judged = []
     if pairwise := job.grading.judges.get("pairwise"):
-        judged = []
         for run in runs[1:]:
             path = logs.judging_path(
                 locate(context, judging_draft(headers[0], run.header, pairwise.source)).id
             )
             judged += [logs.judging(path, (runs[0], run))] if path.exists() else []
         judges.append(_judgments(pairwise.source.name, pairwise.calls, 2 * _pairs(job), _read(judged)))
+    if len(runs) > 1 and judges:
+        is_judged = not any(planned.calls + planned.cached for planned in (*systems, *judges))
+        if not is_judged or _lacks_rejudging(context, job, runs, judged):
+            judges += _rejudgings(job, context.rule, runs)
     return DryRun(items=len(job.items), systems=systems, judges=judges)
+
+
+def _lacks_rejudging(context: Context, job: Job, runs: Sequence[Run], judgings: Sequence[Judging]) -> bool:
+    """For runs that have all their replies and judgments."""
+    by_rule = [RunPair(runs[0], run) for run in runs[1:]] if "pairwise" not in job.grading.kinds else []
+    judged = [RunPair(runs[0], run, judging) for run, judging in zip(runs[1:], judgings, strict=False)]
+    return bool(wanted(context, by_rule) or wanted(context, judged))
+
+
+def _rejudgings(job: Job, rule: Rule, runs: Sequence[Run]) -> list[PlannedCalls]:
+    """The most that the checks could ask of each judge: every pair once more, for each feature that is controlled."""
+    grading, found = job.grading, []
+    primary = ((grading.primary, each) for each in grading.judges.values())
+    for name, judge in (*primary, *grading.measures.items()):
+        if not isinstance(judge, Judge):
+            continue
+        own = [item for item in job.items if name != grading.primary or grading.kind(item) == judge.kind]
+        # A rubric judge sees each reply in plain text, and the shorter of every two systems' padded.
+        alone: list[Sequence[Run]] = [[run] for run in runs]
+        plain, padded, orders = alone, list(combinations(runs, 2)), 1
+        if judge.kind == "pairwise":
+            padded, orders = padded[: len(runs) - 1], 2
+            plain = [*padded]
+        total = orders * sum(
+            _may_differ(feature, each, item.id)
+            for feature, groups in ((FORMATTING, plain), (LENGTH, padded))
+            if rule.controls(feature.name, name)
+            for each, item in product(groups, own or job.items)
+        )
+        if total:
+            found.append(_judgments(f"{judge.source.name}, if the checks ask again", judge.calls, total, 0))
+    return found
+
+
+def _may_differ(feature: Feature, runs: Sequence[Run], id: str) -> bool:
+    """False if the replies are all in, and taking the feature out would leave them as they are."""
+    items = [run.items[id] for run in runs]
+    if not all(
+        item.replied(n) for run, item in zip(runs, items, strict=True) for n in range(run.expected(item))
+    ):
+        return True
+    if feature is FORMATTING:
+        return any(style.marks for run in runs for style in run.styles(id).values())
+    lengths = ([sample.length or 0 for sample in item.samples if sample] for item in items)
+    return not all(LENGTH.is_alike(first, second) for first, second in zip(*lengths, strict=False))
 
 
 def _as_it_stands(logs: Logs, job: Job, system: ReadySystem, header: RunHeader) -> Run:

@@ -20,6 +20,7 @@ from harness.runner.schedule import Finished, schedule
 from harness.runner.work import PendingJudging, PendingRun, Work
 from harness.scorers import isolation
 from harness.store.cache import ReplyCache
+from harness.store.log import Log
 from harness.tasks.grading import Grading
 from harness.workflows.blocking import blocking
 from harness.workflows.context import Context
@@ -81,8 +82,12 @@ async def execute(
     *,
     step: Callable[[Work, Item[Any]], Awaitable[None]] = Work.complete,
     settled: Finished | None = None,
+    writes_to: Collection[Log] = (),
 ) -> Activity:
-    """Call `step` for each item. Stop early when the budget is spent, or when `settled` says so."""
+    """Call `step` for each item. Stop early when the budget is spent, or when `settled` says so.
+
+    `writes_to` are the logs that `step` writes, besides those of the runs and the judgings.
+    """
     done = 0
     stopped: Literal["settled", "budget"] | None = None
 
@@ -95,17 +100,20 @@ async def execute(
             stopped = "settled"
         return stopped is not None
 
-    logs = [*(pending.run for pending in pending_runs), *(judged.log for judged in judgings)]
+    logs = [*(pending.run for pending in pending_runs), *(judged.log for judged in judgings), *writes_to]
     async with (
         context.logs.appending(logs),
-        Caller(context.limits, ReplyCache(context.logs.cache), _executor(context, pending_runs)) as caller,
+        Caller(
+            context.limits, ReplyCache(context.logs.cache), _executor(context, pending_runs), context.budget
+        ) as caller,
     ):
         modules = set(sys.modules)
         work = Work(caller, pending_runs, judgings)
         try:
             await schedule(items, lambda item: step(work, item), context.limits.concurrency, finished)
         except BudgetSpent as error:
-            logging.getLogger("harness").warning("Stopped: %s", error)
+            if not context.ran_out:
+                logging.getLogger("harness").warning("Stopped: %s", error)
             stopped, context.ran_out = "budget", True
         finally:
             note_imports(modules)
@@ -123,11 +131,11 @@ async def execute(
 
 
 def total_activity(activities: Sequence[Activity]) -> Activity | None:
+    """Of the steps of one command. Only the first can have asked a system."""
     if not activities:
         return None
     counts = {
         key: sum(getattr(a, key) for a in activities) for key in ("calls", "cached", "resumed", "failed")
     }
-    return Activity(
-        **counts, stopped=next((a.stopped for a in activities if a.stopped), None), fresh=activities[0].fresh
-    )
+    stopped = next((a.stopped for a in reversed(activities) if a.stopped), None)
+    return activities[0].model_copy(update=counts | {"stopped": stopped})

@@ -2,9 +2,11 @@
 
 import logging
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 
 from harness.analysis.metrics import Bounds, declared_bounds
 from harness.errors import InputError, unknown
@@ -15,7 +17,7 @@ from harness.store.judgings import TwoRuns
 from harness.store.labels import Labels
 from harness.store.runs import Run
 from harness.store.tables import LabelRow, column_names, parse_score, parse_winner, read_labels
-from harness.store.tables.cells import NUMBER
+from harness.store.tables.cells import NUMBER, has_decimal_commas
 from harness.workflows.context import Context
 
 _SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
@@ -46,7 +48,40 @@ def parse_labels(
         raise InputError(
             f"{path} is a blind sheet, whose sides are shuffled. Read it with: harness label --read {path}"
         )
-    rows = read_labels(path, context.table)
+    return _parse(path, read_labels(path, context.table), baseline, candidate, unbounded, grader)
+
+
+def human_labels(context: Context, imported: TwoRuns, graded: TwoRuns) -> list[Labels]:
+    """From the `human` columns of the tables behind two runs. `graded` are those runs, or their regrades."""
+    rows = []
+    for run, system in zip(imported, (run.id for run in graded), strict=True):
+        by_item = defaultdict(list)
+        for row in context.human_grades.get(run.id, ()):
+            by_item[row.id].append(LabelRow(f"{row.place}, human", row.id, "human", row.human or "", system))
+        rows += list(by_item.values())
+    try:
+        samples = [row for own in rows for row in own]
+        has_decimal_commas((row.label, row.place) for row in samples)
+        grades = iter(_parse("", samples, *graded, unbounded=True, grader=None))
+    except InputError as error:
+        if any(run.header.judge for run in imported):
+            raise
+        logging.getLogger("harness").warning("%s Until then the human column is only metadata.", error)
+        return []
+    # An item's samples count as one, so their labels do too.
+    groups = [[next(grades) for _ in own] for own in rows]
+    labels = [own[0].model_copy(update={"value": fmean(x.value or 0 for x in own)}) for own in groups]
+    return [keep_labels(context, labels)] if labels else []
+
+
+def _parse(
+    path: str | Path,
+    rows: Sequence[LabelRow],
+    baseline: Run,
+    candidate: Run,
+    unbounded: bool,
+    grader: Source | None,
+) -> list[Label]:
     known = [row for row in rows if row.id in baseline.items or row.id in candidate.items]
     if rows and not known:
         raise InputError(

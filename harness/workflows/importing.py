@@ -15,6 +15,7 @@ from harness.records import (
     Item,
     Judgment,
     Label,
+    MemberJudgment,
     Order,
     Prompt,
     Record,
@@ -113,7 +114,11 @@ def import_records(
 
     `fields` are further fields of its header.
     """
-    scores = [record.value for record in records if isinstance(record, Score) and record.value is not None]
+    grades: list[Score | Judgment | MemberJudgment] = [r for r in records if isinstance(r, Score)]
+    if (judge := fields.get("judge")) and Source.model_validate(judge).is_recorded:
+        for judgment in (record for record in records if isinstance(record, Judgment)):
+            grades += [judgment, *(judgment.members or {}).values()]
+    scores = [grade.value for grade in grades if grade.value is not None]
     header = RunHeader(
         id="",
         task=Source(name=task),
@@ -128,8 +133,20 @@ def import_records(
 
 
 def import_scores(context: Context, path: str | Path) -> Run:
-    records = list(_score_records(read_scores(path, context.table)))
-    return import_records(context, "imported scores", Source(name=table_name(path)), records)
+    rows = read_scores(path, context.table)
+    judge = recorded_judge(list(rows[0].judges)) if rows[0].judges else None
+    records = list(_score_records(rows))
+    run = import_records(context, "imported scores", Source(name=table_name(path)), records, judge=judge)
+    context.human_grades[run.id] = [row for row in rows if row.human]
+    return run
+
+
+def recorded_judge(columns: Sequence[str]) -> Source:
+    """The judge whose grades a column holds, or the jury of several."""
+    if len(columns) == 1:
+        return Source(name=columns[0], definition={"recorded": True})
+    members = [recorded_judge([column]).model_dump() for column in columns]
+    return Source(name="jury:" + "+".join(columns), definition={"recorded": True, "members": members})
 
 
 def _score_records(rows: Sequence[ScoreRow]) -> Iterator[Record]:
@@ -138,7 +155,8 @@ def _score_records(rows: Sequence[ScoreRow]) -> Iterator[Record]:
     for row in rows:
         if first.setdefault(row.id, row) is row:
             yield Prompt(
-                item=Item(id=row.id, input=row.input or "", cluster=row.cluster, metadata=row.metadata)
+                item=Item(id=row.id, input=row.input or "", cluster=row.cluster, metadata=row.metadata),
+                kind="rubric" if row.judges else "rule",
             )
         elif row.cluster != first[row.id].cluster:
             raise InputError(
@@ -146,13 +164,32 @@ def _score_records(rows: Sequence[ScoreRow]) -> Iterator[Record]:
             )
         index = seen[row.id]
         seen[row.id] += 1
-        if row.score is None:
+        if row.judges:
+            yield Sample(item=row.id, sample=index, output=row.output)
+            yield _recorded_grade(row, index)
+        elif row.score is None:
             yield Sample(
                 item=row.id, sample=index, status="error", error="No score was recorded.", output=row.output
             )
         else:
             yield Sample(item=row.id, sample=index, output=row.output)
             yield Score(item=row.id, sample=index, value=row.score)
+
+
+def _recorded_grade(row: ScoreRow, index: int) -> Judgment:
+    members = {
+        name: MemberJudgment(status="unreadable" if grade is None else "ok", value=grade)
+        for name, grade in row.judges.items()
+    }
+    judgment = Judgment(
+        item=row.id, sample=index, value=row.score, members=members if len(members) > 1 else None
+    )
+    if row.score is not None:
+        return judgment
+    lacking = ", ".join(name for name, grade in row.judges.items() if grade is None)
+    return judgment.model_copy(
+        update={"status": "unreadable", "error": f"No grade was recorded in {lacking}."}
+    )
 
 
 def import_pairs(context: Context, path: str | Path) -> RunPair:

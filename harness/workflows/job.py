@@ -10,7 +10,7 @@ from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.metrics import Metric
 from harness.analysis.pairs import RunPair
 from harness.analysis.sequential import shuffled
-from harness.errors import InputError
+from harness.errors import InputError, unknown
 from harness.records import Item, Prompt, RunHeader, Source
 from harness.runner.work import PendingRun
 from harness.store.earlier import EarlierRuns
@@ -24,6 +24,7 @@ from harness.workflows.execute import check_judges, check_models, execute, permi
 from harness.workflows.judging import start_judging
 from harness.workflows.leaderboard import check_options, rank
 from harness.workflows.opening import content_hash, open_run
+from harness.workflows.rejudging import rejudge
 from harness.workflows.results import Runs, summaries
 from harness.workflows.stopping import check_can_stop, execute_until_settled
 from harness.workflows.verdicts import conclude
@@ -45,6 +46,10 @@ class Job:
         if self.stop_early:
             for bounds in (self.grading.bounds, *(each.bounds for each in self.grading.declared.values())):
                 check_can_stop(context, len(self.systems), bounds)
+        measures = [self.grading.primary, *self.grading.measures]
+        for feature, given in (("length", context.rule.length), ("formatting", context.rule.formatting)):
+            for name in given.keys() - measures if isinstance(given, dict) else ():
+                raise InputError(f"{self.task.name}, {feature}: {unknown('measure', name, measures)}")
         metric = Metric.parse(context.rule.metric)
         if metric.name != "mean" and "pairwise" in self.grading.judges:
             raise InputError(f"{metric.name} does not apply to a pairwise judge's picks. Leave out --metric.")
@@ -102,6 +107,7 @@ class Job:
             activity = await execute_until_settled(context, items, pending_runs, judgings, first + second)
         else:
             activity = await execute(context, self.items, len(self.items), pending_runs, judgings)
+        activity = await rejudge(context, [first, second], self.grading.all_judges, activity)
         return finished(context, runs, activity, first, second)
 
     def prompts(self, system: ReadySystem | None = None) -> Iterator[Prompt]:

@@ -2,14 +2,16 @@
 
 import getpass
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Unpack, cast
 
+from harness.analysis.checks.base import Setting
 from harness.analysis.compare.correction import labels_wanted
+from harness.analysis.compare.findings import labels_settle
 from harness.analysis.compare.result import LABELS_NEEDED, Comparison, Rule
-from harness.analysis.pairs import pair_up
+from harness.analysis.pairs import Pairing, pair_up
 from harness.errors import InputError
-from harness.records import Item, Label, now
+from harness.records import Item, Label, digest, now
 from harness.store.binding import BoundLabels, LabelFinder
 from harness.store.draws import Draw, reply_pairs
 from harness.store.folder import Logs
@@ -36,6 +38,7 @@ class Queue:
     def __init__(self, logs: Logs, entry: Entry) -> None:
         self.logs = logs
         self.runs = runs = recorded_runs(logs, entry, as_recorded=False)
+        self._rule = recorded_comparison(entry).rule
         self._store = logs.labels(runs.baseline.id, runs.candidate.id)
         self._finder = LabelFinder(logs, runs.both, runs.given_labels)
         replied = [pair for pair in pair_up(runs, Rule()) if any(reply_pairs(runs.both, pair.id))]
@@ -64,6 +67,13 @@ class Queue:
 
     def _labelled(self, found: BoundLabels) -> set[str]:
         return {label.item for label in found.labels if label.random and label.item in self._kinds}
+
+    def is_settled(self) -> bool:
+        """Whether the labels so far name a winner, so that a rater may stop. It does not say which."""
+        pairing = Pairing(replace(self.runs, labels=self._finder.find()), self._rule)
+        kinds = set(self._kinds.values())
+        pairs = [pair for pair in pairing.pairs() if pair.kind in kinds]
+        return labels_settle(pairs, Setting(pairing, ("baseline", "candidate"), self._rule))
 
     def waiting(self) -> list[str]:
         """The items still to label, those that the verdict lacks first."""
@@ -125,7 +135,10 @@ class Queue:
     def keep(self, labels: list[Label]) -> None:
         """Store labels with the hashes of what was shown, and the record of the draw that they name."""
         self.logs.prepare()
-        labels = [label if label.replies else self.draw.bind(label) for label in labels]
+        batch = {"batch": digest(now())}
+        labels = [
+            label if label.replies else self.draw.bind(label.model_copy(update=batch)) for label in labels
+        ]
         if any(label.random for label in labels):
             self.draw.save(self.logs.draw_path(self.draw.id))
         self._store.add(labels, lambda: self._finder.find().labels)

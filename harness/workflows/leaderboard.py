@@ -33,13 +33,17 @@ def rank(
     _check_one_judge(matches)
     matches = [match.with_labels(context.logs) for match in matches]
     evidence = {source.path: source for match in matches for source in match.evidence}
-    return _record(context, rank_runs(matches, context.rule, activity, caveats), list(evidence.values()))
+    return _record(
+        context,
+        rank_runs(matches, context.rule, activity, caveats, context.logs.ledger),
+        list(evidence.values()),
+    )
 
 
 def rate(context: Context, path: str | Path) -> Leaderboard:
     """Bradley-Terry ratings from a table of votes."""
     check_options(context)
-    for name in ("metric", "method", "missing"):
+    for name in ("metric", "method", "missing", "length", "formatting"):
         if getattr(context.rule, name) != getattr(Rule(), name):
             raise InputError(f"--{name} does not apply to votes. Leave it out.")
     votes = read_votes(path, context.table)
@@ -86,7 +90,7 @@ def _check_one_judge(matches: Sequence[RunPair]) -> None:
     def judge(match: RunPair) -> object:
         source = match.judging.header.judge if match.judging else None
         # A recorded judge is defined by its judgments, which differ from file to file.
-        return source.name if source and "content" in source.definition else source
+        return source.name if source and source.is_recorded else source
 
     for match in matches[1:]:
         if judge(match) != judge(matches[0]):

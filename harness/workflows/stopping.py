@@ -90,7 +90,8 @@ class EarlyStop:
         """Whether every verdict on the first `items` is final."""
         logs = self._context.logs
         return all(
-            is_final(compare(match.with_labels(logs), rule, first=items)) for match, rule in self._rules
+            is_final(compare(match.with_labels(logs), rule, first=items, ledger=logs.ledger))
+            for match, rule in self._rules
         )
 
 

@@ -14,6 +14,7 @@ from harness.store.evidence import is_another_log
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.log import read_header
+from harness.store.rejudging import Rejudging
 from harness.store.runs import Run
 from harness.workflows.context import Context
 from harness.workflows.entries import record, recorded_comparison
@@ -52,15 +53,28 @@ def conclude(
     # Under a plan the level depends on the attempts so far, so none may be added meanwhile.
     with context.logs.ledger.lock:
         runs = runs.with_labels(context.logs)
-        attempts = Attempts(context.logs.ledger, runs, context.rule)
-        result = compare(
-            runs,
-            attempts.rule,
-            prices=context.limits.prices,
-            attempts=attempts,
-            gate_on=context.gate,
-            activity=activity,
-            caveats=caveats,
-        )
+        result = verdict(context, runs, activity, caveats)
         summary = f"{result.candidate.name} against {result.baseline.name} on {result.task}"
         return record(context, "verdict", summary, result, runs.evidence)
+
+
+def verdict(
+    context: Context,
+    runs: RunPair,
+    activity: Activity | None = None,
+    caveats: Sequence[Reason] = (),
+    wanted: list[Rejudging] | None = None,
+) -> Comparison:
+    """As the ledger stands, but not yet recorded. `runs` have their labels."""
+    attempts = Attempts(context.logs.ledger, runs, context.rule)
+    return compare(
+        runs,
+        attempts.rule,
+        prices=context.limits.prices,
+        attempts=attempts,
+        gate_on=context.gate,
+        activity=activity,
+        known=caveats,
+        ledger=context.logs.ledger,
+        wanted=wanted,
+    )

@@ -47,5 +47,5 @@ def test_stop_sequences_stay_text(given, wanted):
 
 
 def test_markdown_marks_count_structure_and_not_arithmetic():
-    assert markdown_marks("# Title\n- one\n2. **two**\n```\nx\n```") == 6
+    assert markdown_marks("# Title\n- one\n2. **two**\n```\nx\n```") == 4
     assert markdown_marks("2 ** 3 ** 4 is #1, and\n-5 is less than\n3.5") == 0

@@ -169,14 +169,19 @@ def test_the_joint_fit_separates_a_far_worse_system_that_is_always_shorter():
 def test_no_form_of_a_taste_for_length_separates_equal_systems_of_far_different_lengths(taste):
     result = board(longest=5, taste=taste)
     assert min(pair.p_adjusted for pair in result.pairs) < 1e-6
-    assert {row.rank for row in result.leaderboard} == {(1, 4)}
+    assert not any(pair.verdict in ("better", "worse") for pair in result.pairs)
+    assert all(row.rank[0] == 1 for row in result.leaderboard if not row.apart)
 
 
 def test_a_judge_never_seen_at_equal_length_separates_nobody():
     longer = [pairs(f"s{k}", 95, output_b=lambda n, k=k: "x" * (k + n % 7)) for k in (20, 30)]
-    assert {tuple(row["rank"]) for row in harness_json("compare", *sum(longer, ()))["leaderboard"]} == {
-        (1, 3)
-    }
+    result = harness_json("compare", *sum(longer, ()))
+    assert [(row["rank"], row["apart"]) for row in result["leaderboard"]] == [
+        ([1, 2], None),
+        ([1, 2], None),
+        ([2, 3], "length"),
+    ]
+    assert not any(pair["verdict"] in ("better", "worse") for pair in result["pairs"])
 
 
 def test_the_joint_fit_is_wider_for_runs_that_could_stop_early():

@@ -192,7 +192,8 @@ def test_a_dry_run_counts_the_calls_that_the_run_then_makes(server):
     with Endpoint(lambda request: "[[TIE]]") as judge:
         models = "-m", f"one@{server.url}", "-m", f"two@{server.url}", "--judge", f"judge@{judge.url}"
         command = "run", essays(5), *models, "--samples", 2, "--prompt", "Please: {{ input }}"
-        assert planned() == [(10, 0, 0), (10, 0, 0), (20, 0, 0)]
+        # The last is the most that the checks could ask again: five items, two features, two orders.
+        assert planned() == [(10, 0, 0), (10, 0, 0), (20, 0, 0), (5 * 2 * 2, 0, 0)]
         assert "Please: Explain topic 0." in harness(*command, "--dry-run").stdout
         assert not (server.requests or Path("logs").exists())
         harness(*command)

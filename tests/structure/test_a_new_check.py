@@ -7,8 +7,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 import harness as api
-from harness.analysis.checks import CHECKS
 from harness.analysis.checks.base import CheckResult
+from harness.analysis.checks.every import CHECKS
 from harness.analysis.result import Remedy
 from harness.testing import assert_not_worse
 from harness.viewer.app import create_app

@@ -68,7 +68,7 @@ def test_preferences_on_grades_are_told_as_wins_and_take_no_margin():
 
     assert said(*command("bbba" * 15)).startswith("BETTER new wins 75.0%")
     result = harness_json(*command("ab" * 30), "--gate", "not-worse", status=4)
-    assert (result["verdict"], codes(result)) == ("inconclusive", ["noise", "preferences"])
+    assert (result["verdict"], codes(result)) == ("inconclusive", ["noise", "preferences", "unconfirmed"])
 
 
 def test_ratings_are_corrected_by_labels_on_their_own_scale():
@@ -127,8 +127,9 @@ def test_a_strict_level_drops_the_bootstrap_and_keeps_the_verdict():
 def test_each_withheld_kind_asks_for_its_own_labels():
     rows = ({"id": n, "input": f"Explain {n}.", "scorer": ("rubric", "pairwise")[n % 2]} for n in range(140))
     models = "-m", "mock:quality=0.5,seed=1", "-m", "mock:quality=0.5,length=2,seed=2"
-    text = said("run", table("mixed.csv", rows), *models, "--judge", "mock:length=0.3,noise=0.05")
-    assert "Label 100 random items" in text
+    command = "run", table("mixed.csv", rows), *models, "--judge", "mock:length=0.3,noise=0.05"
+    text, kinds = said(*command), harness_json(*command)["comparison"]["kinds"]
+    assert f"label random items: about {sum(kind['labels_needed'] for kind in kinds.values())} would" in text
     assert "with the judged items at equal length" in text
 
 
@@ -172,8 +173,10 @@ def test_failures_that_could_decide_come_before_more_items():
 
 
 def test_too_few_items_to_label_asks_for_items():
-    text = said(*recorded("b" * 30, outputs=("Short.", "A good deal longer than the other one is.")))
-    assert "Add 20 more items of this kind and label all 50" in text
+    text = said(
+        *recorded("b" * 23 + "a" * 7, outputs=("Short.", "A good deal longer than the other one is."))
+    )
+    assert "which takes more items than the 30 there are" in text
     assert "cannot show the result at equal length" in text
 
 

@@ -163,7 +163,7 @@ def test_a_withheld_kind_withholds_a_mixed_task():
     assert result["difference"]["value"] == pytest.approx(expected)
     text = " ".join(harness(*command).stdout.split())
     assert text.startswith("WITHHELD On the pairwise items")
-    assert "Next: Label 50 random items" in text
+    assert "Next: Use --length report if length is part of quality here, or label random items" in text
 
 
 def test_a_judge_that_grades_its_own_model_is_flagged():

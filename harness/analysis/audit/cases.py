@@ -77,6 +77,7 @@ class Opinions:
     simulated: bool = False
     unread: str = ""
     """An example of a reply without a verdict, and the remedy."""
+    identity: str | None = None
 
     @property
     def answers(self) -> list[Pick]:

@@ -65,12 +65,19 @@ def _gaps(judge: JudgeAudit, unread: str) -> Iterator[Reason]:
 
 
 def _blind_spots(judge: JudgeAudit) -> Iterator[Reason]:
-    """Systems on which the judge fails, though its pooled kappa hides that."""
+    """Systems that the judge fails on or misranks, though its pooled kappa hides that."""
     for system, figures in judge.by_system.items():
         if judge.kappa and figures.kappa and figures.kappa.high < KAPPA_NEEDED <= judge.kappa.value:
             yield Reason(
                 code="system", message=f"On {system} alone, its kappa is {coefficient(figures.kappa)}."
             )
+    if (order := judge.system_order) and order.reversed:
+        better, worse = order.reversed[0]
+        message = (
+            f"It reverses {len(order.reversed):,} of the {count(order.clear, 'gap')} between systems that the labels "
+            f"show clearly: it puts {worse} above {better}."
+        )
+        yield Reason(code="ranking", message=message)
 
 
 def _position(judge: JudgeAudit, firsts: Sequence[tuple[Case, float]]) -> Iterator[Test]:

@@ -8,6 +8,7 @@ from harness.analysis.audit.cases import Case, JudgedCase, Opinions, Pick, rate
 from harness.analysis.audit.flaws import find_flaws, probe_result
 from harness.analysis.audit.odds import Odds, fit_odds, length_bins
 from harness.analysis.audit.result import JudgeAudit, Slots, Trust
+from harness.analysis.audit.systems import system_order
 from harness.analysis.compare.result import KAPPA_NEEDED
 from harness.stats import Estimate
 
@@ -28,6 +29,7 @@ def audit_judge(opinions: Opinions, paired: bool, level: float) -> JudgeAudit:
     both_orders = any(answer.slot for answer in answers)
     judge = JudgeAudit(
         name=opinions.name,
+        identity=opinions.identity,
         simulated=opinions.simulated,
         pairs=len(judged_cases) * paired,
         samples=len(judged_cases) * (not paired),
@@ -50,6 +52,7 @@ def audit_judge(opinions: Opinions, paired: bool, level: float) -> JudgeAudit:
         kappa_both_orders=accuracy.kappa(labelled, level, both_orders=True) if both_orders else None,
         weighted_kappa=None if paired else accuracy.weighted_kappa(labelled, level),
         by_system=accuracy.by_system(labelled, level),
+        system_order=system_order(labelled, level),
         confusion=accuracy.matrix(labelled, paired) if labelled else None,
         classifier=accuracy.classifier(labelled, level),
         ranking=accuracy.ranking(labelled, level),

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from harness.analysis.audit.cases import PASS_MARK, Case, JudgedCase, Pick, nearest_pick
-from harness.analysis.compare.correction import Given
+from harness.analysis.compare.labels import Given
 from harness.analysis.pairs import judged_items, outcome
 from harness.records import Order, Probe
-from harness.store.formatting import markdown_marks
+from harness.store.formatting import uses_markdown
 from harness.store.judgings import Judging, JudgmentSummary, Orders
 from harness.store.runs import Run
 
@@ -104,4 +104,4 @@ def _length(text: str) -> float:
 
 
 def _markdown(text: str) -> int:
-    return int(markdown_marks(text) > 0)
+    return int(uses_markdown(text))

@@ -89,8 +89,26 @@ class SystemAgreement(Frozen):
     kappa: Estimate | None
 
 
+class SystemOrder(Frozen):
+    """How the judge ranks the systems that the labels cover, on the labelled items."""
+
+    by_people: list[str]
+    by_judge: list[str]
+    """Each has the best first."""
+    tau: float | None
+    """Kendall's tau-b between the two orders."""
+    clear: int
+    """The pairs of systems that the labels separate, each by its own test."""
+    found: int
+    """Those that the judge separates the same way."""
+    reversed: list[tuple[str, str]]
+    """Those that it separates the other way, with the labels' winner first."""
+
+
 class JudgeAudit(Frozen):
     name: str
+    identity: str | None = None
+    """A hash of the judge's definition, by which later verdicts find this audit."""
     simulated: bool = False
     trust: Trust = "unproven"
     flaws: list[Reason] = []
@@ -130,6 +148,7 @@ class JudgeAudit(Frozen):
     weighted_kappa: Estimate | None = None
     """Quadratic, on five steps, where the labels are grades."""
     by_system: dict[str, SystemAgreement] = {}
+    system_order: SystemOrder | None = None
     confusion: Matrix | None = None
     classifier: Classifier | None = None
     ranking: Ranking | None = None

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness import stats
-from harness.analysis.compare.result import Check, Figures, Finding, Rule
-from harness.analysis.leaderboard.equal_length import EqualLength
+from harness.analysis.compare.result import Check, Figures, Finding, Picked, Rule
 from harness.analysis.metrics import Bounds
-from harness.analysis.pairs import Pair, Pairing, clusters
+from harness.analysis.pairs import Pair, Pairing, clusters, share_clusters
 from harness.analysis.pooling import combine
 from harness.analysis.result import Reason
 from harness.analysis.sequential import DispatchOrder
 from harness.records import Kind
 from harness.stats import Estimate, Paired
+from harness.store.rejudging import Rejudging
 
 
 class CheckResult(Check):
@@ -32,11 +32,6 @@ class CheckResult(Check):
         return Check(**{name: getattr(self, name) for name in Check.model_fields})
 
 
-def caveats(**messages: object) -> list[Reason]:
-    """One for each code whose message is a text. Any other value, such as False, leaves it out."""
-    return [Reason(code=code, message=text) for code, text in messages.items() if isinstance(text, str)]
-
-
 @dataclass(frozen=True)
 class Setting:
     """What the findings of one comparison have in common."""
@@ -48,8 +43,11 @@ class Setting:
     """What only the command knows."""
     matches: tuple[Finding | None, Finding] | None = None
     """On a leaderboard, each system's finding against the first one. The first itself has none."""
-    equal_length: EqualLength | None = None
-    """On a leaderboard of win rates, the fit of the judge's taste for length over all systems."""
+    picked: Picked | None = None
+    among: int = 1
+    """The most comparisons that this one may have to share its error rate with."""
+    wanted: list[Rejudging] | None = None
+    """If the command can ask the judge again, a check adds to this the judgments that it lacks."""
 
 
 @dataclass(frozen=True)
@@ -93,15 +91,14 @@ class Sampled:
 
     def pooled(self, parts: Mapping[Kind, Finding], estimate: Callable[[Finding], Estimate | None]) -> Paired:
         """The kinds' estimates as one. A kind that gives None counts with the difference that it was tested on."""
-        members = {(pair.cluster, pair.kind) for pair in self.pairs if pair.cluster}
-        share_clusters = len(members) > len({cluster for cluster, _ in members})
+        groups = [[pair for pair in self.pairs if pair.kind == kind] for kind in parts]
         return combine(
             [
                 (estimate(p) or p.difference, p.raw_difference.n)
                 for p in parts.values()
                 if p.difference and p.raw_difference
             ],
-            independent=not self.order and not share_clusters,
+            independent=not self.order and not share_clusters(groups),
         )
 
 
@@ -113,3 +110,5 @@ class Evidence(Sampled):
     is_whole: bool = True
     parts: Mapping[Kind, Finding] = field(default_factory=dict)
     """For the whole of a task that mixes kinds, the finding on each."""
+    checks: Sequence[Check] = ()
+    """The results of the checks that come before this one."""

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from harness import stats
-from harness.analysis.checks.base import CheckResult, Evidence, caveats
+from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.result import Figures, Rule
 from harness.analysis.compare.wording import figure
 from harness.analysis.pairs import Pair, clusters, differences
-from harness.analysis.result import side
+from harness.analysis.result import caveats, side
 from harness.analysis.units import p_text
 from harness.stats import Estimate, McNemar
 
@@ -17,6 +17,8 @@ _FOR_BOOTSTRAP = 50
 def check(evidence: Evidence) -> CheckResult | None:
     # Neither test holds where a run could stop early, and a leaderboard has no room for them.
     if evidence.order or evidence.setting.matches or not evidence.figures.raw_difference:
+        return None
+    if evidence.setting.wanted is not None:
         return None
     scored = evidence.scored
     values = [pair.baseline.value or 0 for pair in scored], [pair.candidate.value or 0 for pair in scored]

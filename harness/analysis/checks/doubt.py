@@ -1,6 +1,7 @@
 """Does the verdict rest on scores that their rule could not be sure of?"""
 
-from harness.analysis.checks.base import CheckResult, Evidence, caveats
+from harness.analysis.checks.base import CheckResult, Evidence
+from harness.analysis.result import caveats
 from harness.analysis.summary import doubt_in, remedy_for_doubt
 
 _NEGLIGIBLE = 0.01

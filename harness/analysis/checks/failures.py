@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from harness.analysis.checks.base import CheckResult, Evidence, caveats
+from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.result import FailureCheck, Figures, Rule
 from harness.analysis.compare.wording import but, figure, result
 from harness.analysis.pairs import Pair
 from harness.analysis.pooling import extend
-from harness.analysis.result import Remedy, side
+from harness.analysis.result import Remedy, caveats, side
 from harness.analysis.units import count
 from harness.stats import Estimate
 

@@ -1,157 +1,232 @@
-"""Would the lead remain if the answers were equally long?"""
+"""Would the lead remain if the replies were equally long, and equally formatted?"""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import shlex
+from typing import Any
 
 from harness.analysis.checks.base import CheckResult, Evidence
-from harness.analysis.compare.length import at_equal_length
-from harness.analysis.compare.result import Figures, Finding, LengthCheck, Rule
+from harness.analysis.compare.features import FORMATTING, LENGTH, Feature, measure
+from harness.analysis.compare.rejudged import can_ask_again, rejudged
+from harness.analysis.compare.result import Claim, FeatureCheck, Figures, Finding
 from harness.analysis.compare.wording import but, figure, result
-from harness.analysis.leaderboard.equal_length import EqualLength
-from harness.analysis.result import Remedy, rescale, side
-from harness.analysis.sequential import DispatchOrder, at_any_size, shared_level
-from harness.analysis.verdict import decide, within
+from harness.analysis.pooling import at_level
+from harness.analysis.result import Remedy, caveats, rescale, side
+from harness.analysis.units import count
+from harness.analysis.verdict import within
 from harness.stats import Estimate
+from harness.stats.mirror import FEWEST_PAIRS
 
-# Beyond this ratio of lengths, one form of the length term leaves enough bias to separate equal systems.
-_LIKE_LENGTH = 1.3
+_LEAST_OVERLAP = 0.15
+_TASTES = {"length": ("length", "brevity"), "formatting": ("Markdown", "plain text")}
+_ALTERED = {"length": "less what mere padding gains", "formatting": "in plain text"}
 
 
-def check(evidence: Evidence) -> CheckResult | None:
-    figures = evidence.figures
+def check_length(evidence: Evidence) -> CheckResult | None:
+    return _check(LENGTH, evidence)
+
+
+def check_formatting(evidence: Evidence) -> CheckResult | None:
+    return _check(FORMATTING, evidence)
+
+
+def _check(feature: Feature, evidence: Evidence) -> CheckResult | None:
+    figures, name = evidence.figures, feature.name
     if evidence.kind == "rule" or (raw := figures.raw_difference) is None:
         return None
-    if evidence.parts:
-        length = _over_all_kinds(evidence)
-    elif evidence.order:
-        length = _at_last_look(evidence, raw, evidence.order)
-    else:
-        length = at_equal_length(evidence.scored, raw, evidence.span(), bool(figures.win_rate))
-    found = assess(figures, evidence.rule, length, list(evidence.parts.values()))
-    if found and length and evidence.setting.equal_length and not figures.is_corrected:
-        return _beside_other_systems(found, length, evidence, evidence.setting.equal_length)
-    return found
-
-
-def assess(
-    figures: Figures, rule: Rule, length: LengthCheck | None, parts: Sequence[Finding] = ()
-) -> CheckResult | None:
-    if length is None:
+    if (
+        found := _over_all_kinds(feature, evidence) if evidence.parts else measure(feature, evidence, raw)
+    ) is None:
         return None
-    rates = figures.win_rate and figures.win_rate.model_copy(
-        update={"length_controlled": rescale(length.difference, 0.5, 0.5)}
-    )
-    shown = CheckResult(
-        code="length",
-        facts=[("length", _fact(figures, length, parts))],
-        figures={"length": length, "win_rate": rates},
-    )
-    # Labels correct for length along with every other fault of the judge.
-    if figures.is_corrected and not parts:
-        return shown
-    leader, margin = side(figures.difference), figures.margin(rule)
-    helped = bool(leader) and length.favours == leader
-    needs_items = bool(leader) and not helped and not length.extrapolated
-    inseparable = bool(leader) and (length.confounded or (helped and length.extrapolated))
-    unproven = not leader and within(figures.difference, margin) and not within(length.difference, margin)
+    if not evidence.rule.controls(name, evidence.setting.pairing.measure):
+        return _result(feature, evidence, found, f" (--{name} report: it withholds nothing)")
+    if figures.rests_on_labels and not evidence.parts:
+        return _result(feature, evidence, found)
+    leader = side(figures.difference)
+    helped = bool(leader) and found.favours == leader
+    # Judges seldom favour brevity unseen, but where only one system uses Markdown, nothing shows either taste.
+    faces = bool(leader) and (helped or found.more == leader or (feature is FORMATTING and found.confounded))
+    found = found.model_copy(update={"confounded": found.confounded and faces})
+    if found.confounded and can_ask_again(evidence) and not (helped and feature is LENGTH):
+        return _asked_again(feature, evidence, found, leader)
+    unmeasured = (found.pairs or 0) < FEWEST_PAIRS
+    if found.confounded and feature is FORMATTING and (unmeasured or not helped):
+        unchecked = (
+            f"{_who(figures, found)} uses far more Markdown, and these judgments cannot show whether the judge "
+            "was swayed by it. With a live --judge, plain-text copies would."
+        )
+        return _result(feature, evidence, found, caveats_on_a_claim=caveats(formatting=unchecked))
+    claims: list[Claim] = ["lead"] if faces else []
+    claims += ["equivalence", "no_loss"] if found.favours > 0 else ["equivalence"] if found.favours else []
+    needs_items = faces and not helped and not found.extrapolated
+    tested, note = found.difference, ""
+    if needs_items and not (found.favours or evidence.order) and side(tested) != leader and raw.level > 0.75:
+        # These pairs could show a taste, and show none. The lead's side is fixed, so one side is tested.
+        tested = at_level(tested, 2 * raw.level - 1)
+        note = f"; on the leader's side alone: {figure(figures, tested)}" * (side(tested) == leader)
+    borne_out = side(tested) == leader if leader else within(tested, figures.margin(evidence.rule))
     too_few = but(
-        figures, f"at equal length it {result(figures, length.difference)}: too few items to be sure."
+        figures, f"at equal {name} it {result(figures, found.difference)}: too few items to be sure."
     )
-    return shown.model_copy(
-        update={
-            "intervals": [length.difference],
-            "claims": ["lead", *["equivalence"] * bool(length.favours), *["no_loss"] * (length.favours > 0)],
-            "objection": _complaint(figures, length) if inseparable else None,
-            "shortfall": too_few if needs_items else _complaint(figures, length),
-            "needs_items": needs_items,
-            # More items could still show a taste for length.
-            "provisional": length.extrapolated or unproven,
-            "remedy": Remedy(action="label"),
-        }
+    is_far = found.confounded and (found.pairs or 0) < _LEAST_OVERLAP * raw.n
+    return _result(
+        feature,
+        evidence,
+        found,
+        note,
+        intervals=[tested] if claims else [],
+        claims=claims,
+        shortfall=too_few if needs_items else _complaint(feature, figures, found),
+        needs_items=needs_items,
+        # More items could still show a taste.
+        provisional=bool(found.more) and not borne_out,
+        sets_apart=[*evidence.setting.names] * is_far,
+        remedy=_label_or_report(feature),
     )
 
 
-def _beside_other_systems(
-    own: CheckResult, length: LengthCheck, evidence: Evidence, fit: EqualLength
+def _asked_again(feature: Feature, evidence: Evidence, found: FeatureCheck, leader: int) -> CheckResult:
+    figures, setting = evidence.figures, evidence.setting
+    again = rejudged(evidence, feature.alteration, leader)
+    found = found.model_copy(update={"rejudged": again.difference})
+    is_confirmed = side(again.difference) == leader
+    if setting.wanted is not None and not is_confirmed and not _is_lost(evidence, leader):
+        setting.wanted.extend([*again.unasked, *again.failed])
+    difference = f"{_differing(feature, figures, found)}"
+    if again.difference is None:
+        copies = "plain-text copies" if feature is FORMATTING else "padded copies"
+        objection = but(figures, f"{difference}, and the judge has yet to be asked about {copies}.")
+        return _result(feature, evidence, found, objection=objection, remedy=_ask_the_judge(evidence))
+    failures = f", if {count(len(again.failed), 'failed judgment')} went against it" * bool(again.failed)
+    outcome = (
+        f"{_ALTERED[feature.name].capitalize()}, it {result(figures, _shown(evidence, again.difference))}"
+    )
+    return _result(
+        feature,
+        evidence,
+        found,
+        intervals=[again.difference],
+        claims=["lead"],
+        shortfall=but(figures, f"{difference}. {outcome}{failures}."),
+        remedy=_ask_the_judge(evidence) if again.failed else _label_or_report(feature),
+    )
+
+
+def _is_lost(evidence: Evidence, leader: int) -> bool:
+    """Whether an earlier check has stopped the lead, so that asking the judge again would be a waste."""
+    return any(
+        check.objection or ("lead" in check.claims and any(side(each) != leader for each in check.intervals))
+        for check in evidence.checks
+    )
+
+
+def _label_or_report(feature: Feature) -> Remedy:
+    return Remedy(
+        action="label", message=f"Use --{feature.name} report if {feature.name} is part of quality here"
+    )
+
+
+def _ask_the_judge(evidence: Evidence) -> Remedy:
+    judge = evidence.setting.pairing.judges(evidence.kind or "rule")[-1]
+    named = f"--judge {shlex.quote(judge.name)}" if judge else "--judge"
+    message = (
+        f"Repeat the command that ran the judge, or add {named} to `harness compare`, with calls to spare."
+    )
+    return Remedy(action="retry", message=message)
+
+
+def _result(
+    feature: Feature, evidence: Evidence, found: FeatureCheck, note: str = "", **fields: Any
 ) -> CheckResult:
-    """Where two systems alone cannot tell merit from length, the joint fit, which has seen more, decides."""
-    figures, names = evidence.figures, evidence.setting.names
-    leader, alone = side(figures.difference), decide(figures.difference, [own])
-    if not leader or alone.code == "too_few":
-        return own
-    helped = side(fit.slope) * (1 if length.ratio > 1 else -1) == leader
-    unlike = length.extrapolated or not 1 / _LIKE_LENGTH < length.ratio < _LIKE_LENGTH
-    intervals, objection = own.intervals, own.objection
-    if (alone.verdict == "withheld" or (helped and unlike)) and (gap := fit.difference(*names)):
-        # Against the baseline a difference runs from -1 to 1, and so is twice that in win rates.
-        intervals, objection = [rescale(gap, 2 if figures.win_rate else 1, 0)], None
-    rates = [fit.fits[name].estimate for name in names if name in fit.fits]
-    if figures.win_rate:
-        intervals = [*intervals, *(rescale(rate, 2, -1) for rate in rates)]
-    elif len(rates) == 2 and (rates[1].value - rates[0].value) * leader < 0:
-        objection = _complaint(figures, length)
-    return own.model_copy(update={"intervals": intervals, "objection": objection, "needs_items": False})
+    figures = evidence.figures
+    measured: dict[str, Any] = {feature.name: found}
+    if feature is LENGTH and figures.win_rate:
+        rate = rescale(found.difference, 0.5, 0.5)
+        measured["win_rate"] = figures.win_rate.model_copy(update={"length_controlled": rate})
+    fact = _fact(feature, evidence, found) + note
+    return CheckResult(code=feature.name, facts=[(feature.name, fact)], figures=measured, **fields)
 
 
-def _complaint(figures: Figures, length: LengthCheck) -> str:
-    times = max(length.ratio, 1 / length.ratio)
-    size = (
-        f"are {times:.1f}x {'longer' if length.ratio > 1 else 'shorter'}"
-        if times >= 1.05
-        else "differ in length"
-    )
-    liking = side(length.slope) or (length.favours if length.ratio >= 1 else -length.favours)
-    taste = "length" if liking > 0 else "brevity"
-    cause = f"this judge favours {taste}" if length.favours else "the judge may be following length alone"
-    outcome = f"At equal length it {result(figures, length.difference)}."
-    if length.extrapolated or length.confounded:
-        outcome = "Too few pairs are of like length to tell merit from length."
-    return but(figures, f"its answers {size} and {cause}. {outcome}")
+def _over_all_kinds(feature: Feature, evidence: Evidence) -> FeatureCheck | None:
+    """A kind too small for a verdict of its own could still tip the whole by this feature alone."""
+    leader = side(evidence.figures.difference)
 
+    def controlled(part: Finding) -> Estimate | None:
+        found, own = part.feature(feature.name), part.difference
+        if not (found and own) or part.rests_on_labels:
+            return None
+        if not (leader in (found.more, found.favours) if leader else found.favours):
+            return None
+        if found.rejudged or not (found.extrapolated or (found.pairs or 0) < FEWEST_PAIRS):
+            return found.rejudged or found.difference
+        if part.verdict in ("better", "worse"):
+            return None
+        # Nothing shows how it would do without the feature, so it counts as a tie at best.
+        return (
+            found.difference
+            if found.favours
+            else rescale(own, 1, -own.value)
+            if own.value * leader > 0
+            else None
+        )
 
-def _fact(figures: Figures, length: LengthCheck, parts: Sequence[Finding]) -> str:
-    guessed = length.extrapolated or any(part.length and part.length.extrapolated for part in parts)
-    controlled = figure(figures, length.difference) + (" (an extrapolation)" if guessed else "")
-    if parts:
-        return f"with the judged items at equal length: {controlled}"
-    ratio = f"{length.ratio:.2f}x the baseline's"
-    if length.difference == figures.raw_difference:
-        return f"{ratio}; too little difference to control for"
-    if figures.win_rate and length.difference.high - length.difference.low > 1.99:
-        return f"{ratio}; these pairs cannot show the result at equal length"
-    return f"{ratio}; at equal length: {controlled}"
-
-
-def _over_all_kinds(evidence: Evidence) -> LengthCheck | None:
-    """A kind too small for a verdict of its own could still tip the whole by its length alone."""
-    parts = [part for part in evidence.parts.values() if part.length and not part.is_corrected]
-    lengths = [part.length for part in parts if part.length]
-    if all(length.difference == part.difference for length, part in zip(lengths, parts, strict=True)):
+    suspects = [
+        found for p in evidence.parts.values() if controlled(p) and (found := p.feature(feature.name))
+    ]
+    if not suspects:
         return None
-    largest = max(lengths, key=lambda length: (abs(length.favours), length.difference.n))
-    pooled = evidence.pooled(
-        evidence.parts, lambda p: p.length.difference if p.length and p in parts else None
-    )
-    return LengthCheck(
-        ratio=largest.ratio, difference=pooled.difference, slope=largest.slope, favours=largest.favours
-    )
+    largest = max(suspects, key=lambda found: (abs(found.favours), found.difference.n))
+    pooled = evidence.pooled(evidence.parts, controlled).difference
+    whole = {
+        "difference": pooled,
+        "pairs": pooled.n,
+        "extrapolated": False,
+        "confounded": False,
+        "rejudged": None,
+    }
+    return largest.model_copy(update=whole)
 
 
-def _at_last_look(evidence: Evidence, raw: Estimate, order: DispatchOrder) -> LengthCheck | None:
-    """The fit has no confidence sequence, so it is made at fixed sizes, which share the error rate.
+def _who(figures: Figures, found: FeatureCheck) -> str:
+    return (figures.candidate if found.more > 0 else figures.baseline).name
 
-    Before the first of them, nothing is known about equal length.
-    """
-    seen, span = order.last_look([pair.id for pair in evidence.pairs]), evidence.span()
-    looked, as_wins = [pair for pair in evidence.scored if pair.id in seen], bool(evidence.figures.win_rate)
-    # Signs of bias are sought at the usual level: a stricter one would find fewer.
-    usual = at_equal_length(looked or evidence.scored, raw, span, as_wins)
-    if usual is None or usual.difference == raw:
-        return usual
-    level = shared_level(raw.level, len(order.looks))
-    strict = at_equal_length(looked, replace(raw, level=level), span, as_wins) if looked else None
-    difference = strict.difference if strict else replace(usual.difference, low=-span, high=span)
-    confounded = usual.confounded or bool(strict and strict.confounded)
-    return usual.model_copy(
-        update={"difference": at_any_size(difference, raw.level), "confounded": confounded}
-    )
+
+def _differing(feature: Feature, figures: Figures, found: FeatureCheck) -> str:
+    if feature is FORMATTING:
+        return f"it uses {'more' if found.more > 0 else 'less'} Markdown"
+    if (times := max(found.ratio, 1 / found.ratio)) < 1.05:
+        return f"its answers tend to be {'longer' if found.more > 0 else 'shorter'}"
+    return f"its answers are {times:.1f}x {'longer' if found.ratio > 1 else 'shorter'}"
+
+
+def _complaint(feature: Feature, figures: Figures, found: FeatureCheck) -> str:
+    name, (more, less) = feature.name, _TASTES[feature.name]
+    cause = f"the judge may be following {name} alone"
+    if found.favours:
+        cause = f"this judge favours {more if found.favours == found.more else less}"
+    outcome = f"At equal {name} it {result(figures, found.difference)}."
+    if (found.pairs or 0) < FEWEST_PAIRS:
+        outcome = f"Too few pairs are of like {name} to tell merit from {name}."
+    return but(figures, f"{_differing(feature, figures, found)} and {cause}. {outcome}")
+
+
+def _shown(evidence: Evidence, estimate: Estimate) -> Estimate:
+    """A lead less what padding gains can lie beyond what any pair could show."""
+    span = evidence.span()
+    value, low, high = (min(max(x, -span), span) for x in (estimate.value, estimate.low, estimate.high))
+    return Estimate(value, low, high, estimate.level, estimate.method, estimate.n)
+
+
+def _fact(feature: Feature, evidence: Evidence, found: FeatureCheck) -> str:
+    figures, name = evidence.figures, feature.name
+    if evidence.parts:
+        return f"with the judged items at equal {name}: {figure(figures, found.difference)}"
+    parts = [f"{found.ratio:.2f}x the baseline's"]
+    if not found.more:
+        parts.append("too little difference to control for")
+    elif (found.pairs or 0) < FEWEST_PAIRS:
+        parts.append(f"these pairs cannot show the result at equal {name}")
+    else:
+        parts.append(f"at equal {name}: {figure(figures, found.difference)}, worth {found.pairs:,.0f} pairs")
+    if again := found.rejudged:
+        size = f"{count(again.n, 'pair')}, {100 * again.level:.4g}% interval"
+        parts.append(f"{_ALTERED[name]}: {figure(figures, _shown(evidence, again))} ({size})")
+    return "; ".join(parts)

@@ -39,7 +39,7 @@ def assess(figures: Figures, order: OrderCheck | None) -> CheckResult | None:
         order.slot_decides
         and figures.difference
         and not side(figures.difference)
-        and not figures.is_corrected
+        and not figures.rests_on_labels
     ):
         slot = "second" if order.first_slot and order.first_slot.value < 0.5 else "first"
         objection = but(

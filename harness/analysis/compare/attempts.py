@@ -9,7 +9,6 @@ from harness.analysis.compare.result import Adherence, Attempt, Rule
 from harness.analysis.pairs import RunPair, items_hash
 from harness.analysis.registration import Registration, departures, governing, is_late, plans_for
 from harness.analysis.sequential import shared_level
-from harness.records import digest
 from harness.store.ledger import Entry, Ledger
 
 
@@ -34,7 +33,7 @@ class Attempts:
         self._logs = [log.header.lineage for log in runs.logs]
         self._this = _Try((self._logs[0], self._logs[1]), self._logs[2] if runs.judging else None, None)
         # Not the run's id, which --fresh or a new grader would change, and so restart the count.
-        self._system = digest(baseline.header.system.model_dump(exclude={"version"}, exclude_defaults=True))
+        self._system = baseline.header.system.identity
         self.rule = asked
         self.adherence: Adherence | None = None
         items = items_hash(baseline.items)

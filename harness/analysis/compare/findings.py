@@ -1,21 +1,25 @@
 """From paired items to a finding: the estimates, then the checks, then what the verdict rule makes of them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from harness import stats
-from harness.analysis.checks import CHECKS
 from harness.analysis.checks.base import CheckResult, Evidence, Sampled, Setting
+from harness.analysis.checks.every import CHECKS
 from harness.analysis.compare import wording
-from harness.analysis.compare.correction import hold_against_labels
+from harness.analysis.compare.labels import hold_against_labels
 from harness.analysis.compare.result import Figures, Finding, Rule, Side, WinRate
 from harness.analysis.metrics import Bounds, average
 from harness.analysis.pairs import Pair, clusters, differences
 from harness.analysis.pooling import critical
 from harness.analysis.result import Reason, rescale
-from harness.analysis.verdict import Decision, decide
+from harness.analysis.verdict import CLAIMS, Decision, decide
 from harness.errors import InputError
 from harness.records import Kind
 from harness.stats import Estimate
+
+_SAID_FOR_THE_WHOLE = ("formatting", "raters", "kappa", "selection")
+"""Caveats that only one kind of item can show, by code."""
 
 
 def find(pairs: Sequence[Pair], setting: Setting) -> tuple[Finding, dict[Kind, Finding]]:
@@ -29,15 +33,27 @@ def find(pairs: Sequence[Pair], setting: Setting) -> tuple[Finding, dict[Kind, F
     if pairing.sequential:
         require_sequence((0, 1) if by_kind.keys() == {"pairwise"} else pairing.declared_bounds, rule)
 
-    def sampled(kind: Kind | None) -> Sampled:
-        bounds = (0.0, 1.0) if kind == "pairwise" else pairing.declared_bounds
-        order = pairing.order(kind) if pairing.sequential else None
-        return Sampled(by_kind[kind] if kind else pairs, setting, kind, bounds, order)
-
     if len(by_kind) == 1:
-        return _conclude(sampled(pairs[0].kind), {}, is_whole=True), {}
-    parts = {kind: _conclude(sampled(kind), {}, is_whole=False) for kind in by_kind}
-    return _conclude(sampled(None), parts, is_whole=True), parts
+        return _conclude(_sampled(pairs, setting, pairs[0].kind), {}, is_whole=True), {}
+    parts = {
+        kind: _conclude(_sampled(own, setting, kind), {}, is_whole=False) for kind, own in by_kind.items()
+    }
+    return _conclude(_sampled(pairs, setting, None), parts, is_whole=True), parts
+
+
+def labels_settle(pairs: Sequence[Pair], setting: Setting) -> bool:
+    """Whether the labels name a winner on each kind of item among these. No check is made, so it is quick."""
+    kinds = {pair.kind for pair in pairs}
+    found = (
+        _figures(_sampled([p for p in pairs if p.kind == kind], setting, kind), {}).labels for kind in kinds
+    )
+    return all(labels and labels.settled for labels in found)
+
+
+def _sampled(pairs: Sequence[Pair], setting: Setting, kind: Kind | None) -> Sampled:
+    pairing = setting.pairing
+    bounds = (0.0, 1.0) if kind == "pairwise" else pairing.declared_bounds
+    return Sampled(pairs, setting, kind, bounds, pairing.order(kind) if pairing.sequential else None)
 
 
 def require_sequence(bounds: Bounds | None, rule: Rule) -> None:
@@ -57,12 +73,15 @@ def _conclude(sampled: Sampled, parts: Mapping[Kind, Finding], *, is_whole: bool
     figures = _figures(sampled, parts)
     evidence = Evidence(**vars(sampled), figures=figures, is_whole=is_whole, parts=parts)
     inherited = withheld_kinds(parts)
-    checks = [*inherited, *filter(None, (check(evidence) for check in CHECKS))]
+    checks = list(inherited)
+    for check in CHECKS:
+        checks += filter(None, [check(replace(evidence, checks=tuple(checks)))])
     margin = figures.margin(sampled.rule)
     decision = decide(figures.difference, checks, margin)
-    claimed = decision.verdict in ("better", "worse", "equivalent")
+    claimed = decision.verdict in CLAIMS
     reasons = [Reason(code=decision.code, message=_message(decision, figures, sampled.rule))]
     reasons += [Reason(code=check.code, message=check.objection or "") for check in inherited[1:]]
+    reasons += [r for part in parts.values() for r in part.reasons[1:] if r.code in _SAID_FOR_THE_WHOLE]
     reasons += [
         r for check in checks for r in (*(check.caveats_on_a_claim if claimed else ()), *check.caveats)
     ]
@@ -87,6 +106,7 @@ def withheld_kinds(parts: Mapping[Kind, Finding]) -> list[CheckResult]:
             objection=f"On the {kind} items: {part.reasons[0].message}",
             remedy=check.remedy,
             faults_the_judge=check.faults_the_judge,
+            sets_apart=check.sets_apart,
         )
         for kind, part in parts.items()
         if (check := part.withheld_by)
@@ -109,7 +129,7 @@ def _figures(sampled: Sampled, parts: Mapping[Kind, Finding]) -> Figures:
         scored = []
     raw = tested = sampled.test(differences(scored), scored)
     sides = _side(0, sampled), _side(1, sampled)
-    labels = hold_against_labels(sampled, sides) if raw and not parts else None
+    labels = hold_against_labels(sampled, sides, raw.difference) if raw and not parts else None
     if labels and labels.difference and labels.p_value is not None:
         tested = stats.Paired(labels.difference, labels.p_value)
     elif any(part.is_corrected for part in parts.values()):
@@ -154,7 +174,7 @@ def _items_needed(estimate: Estimate, margin: float | None) -> int:
     reach = (estimate.high - estimate.low) / 2
     seen = abs(round(estimate.value, 9))
     gap = max(seen, (margin or 0) - seen) or reach / 2
-    # Read off the interval, so that clusters, labels and length control all count.
+    # Read off the interval, so that clusters, labels and the checks all count.
     variance = estimate.n * (reach / critical(estimate.level)) ** 2
     needed = stats.items_needed(gap, variance, level=estimate.level) if variance else 0
     return max(needed, estimate.n + 1)

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 
-from harness.analysis.checks import cross_check, failures, features, labels, order
+from harness.analysis.checks import cross_check, failures, labels, order
 from harness.analysis.checks.base import CheckResult
 from harness.analysis.compare.findings import withheld_kinds
 from harness.analysis.compare.next_step import next_step
 from harness.analysis.compare.result import Check, Comparison, Finding, Rule
+from harness.analysis.compare.wording import figure
+from harness.analysis.result import Remedy
 from harness.analysis.summary import CHOOSE_A_MATCH
 from harness.records import Kind
 
@@ -21,16 +23,31 @@ def with_checks(old: Comparison) -> Comparison:
 
 
 def _checks(finding: Finding, rule: Rule, parts: Mapping[Kind, Finding]) -> list[Check]:
-    reason = finding.reasons[0]
+    reason, length = finding.reasons[0], finding.length
+    objection = {reason.code: reason.message} if finding.verdict == "withheld" else {}
+    label = Remedy(action="label")
+    controlled = (
+        length
+        and f"{length.ratio:.2f}x the baseline's; at equal length: {figure(finding, length.difference)}"
+    )
     found = [
         *withheld_kinds(parts),
         CheckResult(code="wording", objection=reason.message, remedy=CHOOSE_A_MATCH)
         if reason.code == "wording"
         else None,
-        labels.assess(finding),
+        CheckResult(
+            code="agreement",
+            objection=objection.get("agreement"),
+            remedy=label,
+            facts=list(labels.facts(finding)),
+        ),
         order.assess(finding, finding.order),
         failures.assess(finding, rule, finding.failures),
-        features.assess(finding, rule, finding.length, list(parts.values())),
+        CheckResult(
+            code="length", objection=objection.get("length"), remedy=label, facts=[("length", controlled)]
+        )
+        if controlled
+        else None,
         cross_check.assess(finding, rule, finding.bootstrap, finding.mcnemar),
     ]
     return [check.stored() for check in found if check]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from harness.analysis.checks.failures import RETRY
-from harness.analysis.compare.result import LABELS_NEEDED, Check, Finding, Rule, Stopping
+from harness.analysis.compare.result import FEWEST_LABELS, Check, Finding, Rule, Stopping
 from harness.analysis.result import Remedy, side
 from harness.analysis.units import count
 from harness.records import Kind
@@ -33,16 +33,16 @@ def _asks_for_labels(check: Check | None) -> bool:
 
 
 def _labelling(remedy: Remedy, parts: Sequence[Finding]) -> Remedy:
-    """A check asks for labels, and may name another way in its message. This says how many."""
-    given = [part.labels.random if part.labels else 0 for part in parts]
-    size = min(part.raw_difference.n if part.raw_difference else 0 for part in parts)
-    if size < LABELS_NEEDED:
-        step = f"add {count(LABELS_NEEDED - size, 'more item')} of this kind and label all {LABELS_NEEDED}"
-        remedy = remedy.model_copy(update={"action": "add_items", "command": "harness view --label latest"})
-    else:
-        lacking = sum(max(LABELS_NEEDED - number, 1) for number in given)
-        step = f"label {count(lacking, 'more random item' if any(given) else 'random item')}"
-    message = f"{remedy.message}, or {step}" if remedy.message else f"{step.capitalize()} to settle it"
+    """A check asks for labels, and may name another way in its message. This says about how many."""
+    given = sum(part.labels.random for part in parts if part.labels)
+    step = "label more random items" if given else "label random items"
+    if all(part.labels_needed for part in parts):
+        needed = sum(part.labels_needed or 0 for part in parts)
+        size = sum(part.raw_difference.n for part in parts if part.raw_difference)
+        gap = "the gap that the labels show" if given >= FEWEST_LABELS else "a gap as large as the judge sees"
+        step += f": about {needed - given:,}{' more' * bool(given)} would settle {gap} (80% power)"
+        step += f", which takes more items than the {size:,} there are" * (needed > size)
+    message = f"{remedy.message}, or {step}" if remedy.message else step.capitalize()
     return remedy.model_copy(update={"message": message})
 
 
@@ -51,10 +51,9 @@ def _more(result: Finding, parts: Sequence[Finding], rule: Rule, stopping: Stopp
         return Remedy(
             action="label", message=f"Label {lacking:,} of the items that the labels were not drawn from"
         )
-    if any(
-        f.labels and f.labels.difference and f.labels.random < f.labels.difference.n for f in (result, *parts)
-    ):
-        return Remedy(action="label", message="Label more random items to narrow the interval")
+    corrected = [f for f in (result, *parts) if f.labels and f.labels.difference]
+    if unfinished := [f for f in corrected if f.labels and f.difference and f.labels.random < f.difference.n]:
+        return _labelling(Remedy(action="label"), unfinished)
     if stopping and stopping.items < stopping.planned:
         message = "Run these two together with --stop-early to go on, or without it to use every item."
         return Remedy(action="resume", message=message)

@@ -6,7 +6,7 @@ from pydantic import Field, computed_field
 
 from harness.analysis.result import Frozen, Reason, Remedy, Result
 from harness.analysis.summary import Spending
-from harness.records import Kind
+from harness.records import Kind, Treatments
 from harness.stats import Estimate, McNemar, Method
 
 Verdict = Literal["better", "worse", "equivalent", "inconclusive", "withheld"]
@@ -16,7 +16,15 @@ GateKind = Literal["better", "not-worse"]
 Claim = Literal["lead", "equivalence", "no_loss"]
 """What a verdict or a gate can assert: a winner, a gap within the margin, or no loss beyond it."""
 
+FeatureName = Literal["length", "formatting"]
+
+StandsOn = Literal["judge", "labels_lean", "labels_confirm", "labels"]
+"""The judge alone; the judge, with labels that lean its way or confirm it; or labels in place of the judge."""
+
 LABELS_NEEDED = 50
+"""From this many on, the label-corrected difference is the one tested."""
+FEWEST_LABELS = 10
+"""Fewer change nothing."""
 KAPPA_NEEDED = 0.6
 
 
@@ -28,6 +36,12 @@ class Rule(Frozen):
     margin: Annotated[float, Field(gt=0, lt=1e12, allow_inf_nan=False)] | None = None
     method: Method = "score"
     missing: Missing = "worst"
+    length: Treatments = "control"
+    formatting: Treatments = "control"
+
+    def controls(self, feature: FeatureName, measure: str) -> bool:
+        given = self.length if feature == "length" else self.formatting
+        return (given.get(measure) if isinstance(given, dict) else given) != "report"
 
 
 class Side(Frozen):
@@ -59,19 +73,27 @@ class OrderCheck(Frozen):
     """Most pairs went to one slot, whichever answer was in it."""
 
 
-class LengthCheck(Frozen):
+class FeatureCheck(Frozen):
+    """For length in characters, or for formatting as 1 + the headings, list items and bold spans."""
+
     ratio: float
-    """The median of the candidate's length over the baseline's."""
+    """The median of the candidate's over the baseline's."""
     difference: Estimate
-    """At equal length."""
+    """Where the two are equal, by the mirror test. It is the raw one if neither system tends to have more."""
+    pairs: float | None = None
+    """The number of like pairs that the mirror test is worth."""
+    more: Literal[-1, 0, 1] = 0
+    """1 if the candidate tends to have more, -1 if the baseline does."""
     slope: Estimate | None = None
-    """The judge's taste for length, on the log of that ratio."""
+    """For length: the judge's taste for it, by regression on the log ratio."""
     favours: Literal[-1, 0, 1] = 0
-    """1 if a significant slope helps the candidate, -1 if it helps the baseline."""
+    """1 if the judge shows a taste that helps the candidate, -1 if it helps the baseline."""
     extrapolated: bool = False
-    """One system is nearly always the longer, so few pairs show what equal length looks like."""
+    """The two hardly overlap, so few pairs show what happens where they are equal."""
     confounded: bool = False
-    """The lead lies only in pairs where length could be all that decided."""
+    """The lead lies only in pairs where this feature could be all that decided."""
+    rejudged: Estimate | None = None
+    """The difference on plain-text copies, or less what mere padding gains with this judge."""
 
 
 class LabelCheck(Frozen):
@@ -92,6 +114,24 @@ class LabelCheck(Frozen):
     """Items that the labels were not drawn from, such as those added since, and that have too few of their own."""
     lacking: int = 0
     """The labels that those items need."""
+    alone: Estimate | None = None
+    """The difference by the labels alone, at the usual level."""
+    are_preferences: bool = False
+    """`alone` is the share of wins minus that of losses, though the scores are grades."""
+    lean: Literal[-1, 0, 1] = 0
+    """The side that the labels favour."""
+    excess: Estimate | None = None
+    """The grader's difference minus the labels', on the labelled items."""
+    disagreements: int = 0
+    """The items on which those two differ."""
+    changes_rule: bool = False
+    """On items graded by rule: the labels disagree with the rule enough to matter."""
+    settled: bool = False
+    """The labels name a winner on their own."""
+    sequential: bool = False
+    """They came in several batches, so `difference` and `settled` hold however often a rater looked."""
+    rater_alpha: Estimate | None = None
+    """Krippendorff's, on the items that several raters labelled."""
 
 
 class FailureCheck(Frozen):
@@ -118,6 +158,8 @@ class Check(Frozen):
     """Its objection holds for every pair on a leaderboard that rests on the same judgments."""
     provisional: bool = False
     """More items could still turn it against the claim, so a run may not stop early."""
+    sets_apart: list[str] = []
+    """If these two cannot be compared at all, the names of those that could be the cause."""
     facts: list[tuple[str, str]] = []
     """What it measured, as a name and a text."""
 
@@ -143,6 +185,11 @@ class Figures(Frozen):
         return self.difference != self.raw_difference
 
     @property
+    def rests_on_labels(self) -> bool:
+        """If so, the labels answer for every fault of the judge."""
+        return self.is_corrected or bool(self.labels and self.labels.settled)
+
+    @property
     def by_preference(self) -> bool:
         """Whether labels have put `difference` and `failures` on another scale than the scores'."""
         return bool(self.labels and self.labels.preferences)
@@ -164,12 +211,22 @@ class Finding(Figures, _Decided):
     """A verdict with its figures and checks, for the whole or for one kind of item."""
 
     items_needed: int | None = None
+    stands_on: StandsOn | None = None
+    """None if no judge takes part."""
+    labels_needed: int | None = None
+    """About how many random labels in all would name a winner, at 80% power. It may exceed the items."""
     checks: list[Check] = []
     mcnemar: McNemar | None = None
     bootstrap: Estimate | None = None
     order: OrderCheck | None = None
-    length: LengthCheck | None = None
+    length: FeatureCheck | None = None
+    formatting: FeatureCheck | None = None
+    jury: dict[str, Estimate] = {}
+    """The difference by each member alone."""
     failures: FailureCheck | None = None
+
+    def feature(self, name: FeatureName) -> FeatureCheck | None:
+        return self.length if name == "length" else self.formatting
 
     @property
     def withheld_by(self) -> Check | None:
@@ -222,6 +279,27 @@ class Adherence(Frozen):
     """Further plans for the same items, each with attempts of its own."""
 
 
+class Citation(Frozen):
+    """The latest audit of a judge."""
+
+    judge: str
+    entry: str
+    trust: str
+    message: str
+
+
+class Picked(Frozen):
+    """A leaderboard in the ledger that ranked both runs."""
+
+    entry: str
+    systems: int
+    pairs: int
+    """The pairs that this one shares its error rate with, by Holm's method."""
+    top: str | None = None
+    top_score: Estimate | None = None
+    """If one of the two came top: its name, and its score there, corrected for that."""
+
+
 class Stopping(Frozen):
     """How far runs that could stop early went."""
 
@@ -258,6 +336,8 @@ class Comparison(Finding, Result):
     """Every measure that both runs have, the primary first."""
     remedy: Remedy | None = None
     judges: list[str] = []
+    audits: list[Citation] = []
+    picked: Picked | None = None
     judging: str | None = None
     """The id of the log of pairwise judgments."""
     judge_spending: Spending | None = None

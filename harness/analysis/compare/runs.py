@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from harness.analysis.audit.citations import citations
 from harness.analysis.checks.base import Setting
 from harness.analysis.checks.provenance import judges_of
+from harness.analysis.checks.selection import picked
 from harness.analysis.compare.attempts import Attempts
 from harness.analysis.compare.findings import find
 from harness.analysis.compare.next_step import next_step
@@ -17,10 +19,12 @@ from harness.analysis.compare.result import (
     Stopping,
 )
 from harness.analysis.pairs import Pairing, RunPair, distinct_names, items_hash
-from harness.analysis.result import Reason
+from harness.analysis.result import Reason, caveats
 from harness.analysis.summary import spending
 from harness.analysis.verdict import Test, decide_together, gate
 from harness.models.prices import Price
+from harness.store.ledger import Ledger
+from harness.store.rejudging import Rejudging
 
 
 def compare(
@@ -32,31 +36,43 @@ def compare(
     attempts: Attempts | None = None,
     gate_on: GateKind | None = None,
     activity: Activity | None = None,
-    caveats: Sequence[Reason] = (),
+    known: Sequence[Reason] = (),
+    ledger: Ledger | None = None,
+    wanted: list[Rejudging] | None = None,
 ) -> Comparison:
-    """`first` keeps to that many items in dispatch order, and to the primary measure, while a run is under way."""
+    """`first` keeps to that many items in dispatch order, and to the primary measure, while a run is under way.
+
+    `known` are caveats that only the command knows. The checks add the judgments that they lack to `wanted`.
+    """
     baseline, candidate, judging = runs.baseline, runs.candidate, runs.judging
     pairing, names = Pairing(runs, rule), distinct_names(runs.both)
-    setting = Setting(pairing, (names[0], names[1]), rule, caveats)
+    board = picked(ledger, runs.both) if ledger else None
+    setting = Setting(
+        pairing,
+        (names[0], names[1]),
+        rule,
+        known,
+        picked=board,
+        among=board.pairs if board else 1,
+        wanted=wanted,
+    )
     pairs = pairing.pairs(first)
     whole, kinds = find(pairs, setting)
     measures = _measures(whole, setting) if first is None else {}
     worse = [name for name, each in measures.items() if each.verdict == "worse" and not each.primary]
-    fell = (
-        [
-            Reason(
-                code="measure",
-                message=f"{names[1]} is worse on {', '.join(worse)}, which the verdict and the gate leave out.",
-            )
-        ]
-        if worse
-        else []
+    fell = caveats(
+        measure=worse
+        and f"{names[1]} is worse on {', '.join(worse)}, which the verdict and the gate leave out."
     )
     stopping = Stopping(items=len(pairs), planned=len(pairing.ids)) if pairing.sequential else None
     judges = judges_of(runs, pairs)
     others = [each.grader for run in runs.both for each in run.header.measures.values()]
+    audits = citations(ledger, [*judges, *others]) if ledger and first is None else []
+    cited = [Reason(code="audit", message=each.message) for each in audits]
     return Comparison(
-        **dict(whole) | {"reasons": [whole.reasons[0], *fell, *whole.reasons[1:]]},
+        **dict(whole) | {"reasons": [whole.reasons[0], *fell, *cited, *whole.reasons[1:]]},
+        audits=audits,
+        picked=board,
         task=baseline.header.task.name,
         items=items_hash(baseline.items),
         rule=rule,
@@ -81,12 +97,14 @@ def compare(
 def _measures(primary: Finding, setting: Setting) -> dict[str, MeasureVerdict]:
     """The metric, the margin and the labels all speak of the primary, so the other measures go without them."""
     runs, rule = setting.pairing.runs, setting.rule.model_copy(update={"metric": "mean", "margin": None})
-    findings = {setting.pairing.measure: primary}
+    findings, among = {setting.pairing.measure: primary}, len(runs.baseline.measures)
     for name in runs.baseline.measures:
         if name in findings or name not in runs.candidate.measures:
             continue
         if pairs := (pairing := Pairing(RunPair(*runs.both), rule, name)).pairs():
-            findings[name] = find(pairs, Setting(pairing, setting.names, rule))[0]
+            findings[name] = find(
+                pairs, Setting(pairing, setting.names, rule, among=among, wanted=setting.wanted)
+            )[0]
     decided = decide_together(
         [Test(f.difference, f.p_value, f.checks) for f in findings.values()], rule.level
     )

@@ -1,15 +1,12 @@
-"""The win rates of several candidates at equal length, from one joint fit."""
+"""The win rates of several candidates at equal length, from one joint fit. They are shown, and decide nothing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from harness import stats
 from harness.analysis.pairs import Pair, clusters
-from harness.analysis.pooling import gap_between
 from harness.analysis.sequential import shared_level
 from harness.stats import Estimate
 from harness.stats.inputs import groups
@@ -36,34 +33,13 @@ class EqualLength:
     def slope(self) -> Estimate | None:
         return next((fit.slope for fit in self.fits.values()), None)
 
-    def difference(self, baseline: str, candidate: str) -> Estimate | None:
-        """In win rates, spanning every form of the length term, since an extrapolation leans on the form."""
-        if any(name in self._pairs and name not in self.fits for name in (baseline, candidate)):
-            return None
-        half = Estimate(0.5, 0.5, 0.5, self._level, "by definition", 0)
-        gaps = []
-        for fits in (self.fits, *self._other_forms):
-            before, after = (fits[name].estimate if name in fits else half for name in (baseline, candidate))
-            # An error in the shared slope can push the two rates apart.
-            gaps.append(gap_between(before, after, independent=False))
-        nearest = min(gaps, key=lambda gap: abs(gap.value))
-        return replace(nearest, low=min(gap.low for gap in gaps), high=max(gap.high for gap in gaps))
-
-    @cached_property
-    def _other_forms(self) -> list[dict[str, LengthControl]]:
-        """For a judge that weighs the ratio, the characters, the ratio up to a point, or only which is longer."""
-        ratios = np.log(np.maximum(self._after, 1) / np.maximum(self._before, 1))
-        characters = (self._after - self._before) / max(float(np.median(self._before)), 1)
-        return [self._fit(terms) for terms in (ratios, characters, np.tanh(2 * ratios), np.sign(ratios))]
-
-    def _fit(self, terms: ArrayLike | None = None) -> dict[str, LengthControl]:
+    def _fit(self) -> dict[str, LengthControl]:
         fits = stats.joint_length_control(
             [name for name, pairs in self._pairs.items() for _ in pairs],
             [pair.id for pair in self._rows],
             [pair.candidate.value or 0 for pair in self._rows],
             self._before,
             self._after,
-            terms=terms,
             level=shared_level(self._level, self._stops),
         )
         return {

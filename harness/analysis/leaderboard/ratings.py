@@ -4,7 +4,7 @@ from harness import stats
 from harness.analysis.compare.result import Rule
 from harness.analysis.leaderboard.ranks import rank
 from harness.analysis.leaderboard.result import Leaderboard, Standing
-from harness.analysis.result import Reason
+from harness.analysis.result import caveats
 from harness.analysis.verdict import Test
 from harness.store.tables import Votes
 
@@ -20,13 +20,13 @@ def rank_votes(votes: Votes, task: str, rule: Rule) -> Leaderboard:
     ]
     tests = {(c.second, c.first): Test(c.difference, c.p_value) for c in fit.contrasts}
     standings, pairs = rank(rows, tests, rule.level)
-    caveats = {
-        "unchecked": "Votes are taken as given: they hold no answers, so length and position are unchecked.",
-        "independent": votes.cluster is None
+    reasons = caveats(
+        unchecked="Votes are taken as given: they hold no answers, so length and position are unchecked.",
+        independent=votes.cluster is None
         and "Each vote counts as independent. If votes share questions, add a question_id column.",
-        "firth": any(rating.method == "firth" for rating in fit.ratings.values())
+        firth=any(rating.method == "firth" for rating in fit.ratings.values())
         and "Some systems never lost to the rest, so Firth's penalty keeps the ratings finite.",
-    }
+    )
     return Leaderboard(
         leaderboard=standings,
         pairs=pairs,
@@ -34,5 +34,5 @@ def rank_votes(votes: Votes, task: str, rule: Rule) -> Leaderboard:
         task=task,
         rule=rule,
         bounds=None,
-        reasons=[Reason(code=code, message=text) for code, text in caveats.items() if isinstance(text, str)],
+        reasons=reasons,
     )

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from harness.analysis.compare.result import Activity, Rule, Verdict, WinRate
+from harness.analysis.compare.result import Activity, Citation, Rule, Verdict, WinRate
 from harness.analysis.result import Frozen, Reason, Result
 from harness.stats import Estimate
 
@@ -18,6 +18,11 @@ class Standing(Frozen):
     score: Estimate | None
     rank: tuple[int, int]
     """The best and the worst that the separated pairs allow."""
+    apart: str | None = None
+    """The code of a check by which it cannot be compared with most others. It then counts in no other's rank,
+    and its own runs to last: from 1 if its raw score could be the best and may be merit, and otherwise from 2."""
+    corrected_score: Estimate | None = None
+    """For the top row alone: its score, less the luck that goes with coming top."""
     widened: bool = False
     """The range would be narrower if every lead had survived the checks."""
     win_rate: WinRate | None = None
@@ -45,7 +50,7 @@ class RankedPair(Frozen):
 
 class Leaderboard(Result):
     leaderboard: list[Standing]
-    """The highest score first."""
+    """The highest score first, and then the systems that are set apart."""
     pairs: list[RankedPair]
     basis: Basis
     task: str
@@ -59,6 +64,7 @@ class Leaderboard(Result):
     reasons: list[Reason] = []
     """Caveats."""
     judges: list[str] = []
+    audits: list[Citation] = []
     simulated: bool = False
     activity: Activity | None = None
     entry: str | None = None

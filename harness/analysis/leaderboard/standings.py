@@ -1,9 +1,12 @@
 """Ranking runs: every pair faces the checks that two systems do, and is corrected for the number of pairs."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 
-from harness.analysis.checks.base import Setting, caveats
+from harness.analysis.audit.citations import citations
+from harness.analysis.checks.base import Setting
 from harness.analysis.checks.provenance import judges_of
 from harness.analysis.compare.findings import find
 from harness.analysis.compare.result import Activity, Finding, Rule, Side, WinRate
@@ -11,18 +14,34 @@ from harness.analysis.leaderboard.equal_length import EqualLength
 from harness.analysis.leaderboard.ranks import rank
 from harness.analysis.leaderboard.result import Leaderboard, Standing
 from harness.analysis.pairs import Pairing, RunPair, distinct_names
-from harness.analysis.result import Reason, rescale
+from harness.analysis.result import Reason, caveats, rescale
 from harness.analysis.verdict import Test
 from harness.stats import Estimate
+from harness.store.ledger import Ledger
+from harness.store.rejudging import Rejudging
 
 # These speak of one pair, or are said in other words for the whole leaderboard.
-_CAVEATS_OF_ONE_PAIR = ("opinion", "borderline", "method", "preferences", "missing", "scales")
+_CAVEATS_OF_ONE_PAIR = (
+    "opinion",
+    "borderline",
+    "method",
+    "preferences",
+    "missing",
+    "scales",
+    "unconfirmed",
+    "kappa",
+)
 
 
 def rank_runs(
-    matches: Sequence[RunPair], rule: Rule, activity: Activity | None = None, known: Sequence[Reason] = ()
+    matches: Sequence[RunPair],
+    rule: Rule,
+    activity: Activity | None = None,
+    known: Sequence[Reason] = (),
+    ledger: Ledger | None = None,
+    wanted: list[Rejudging] | None = None,
 ) -> Leaderboard:
-    """Each match sets a candidate against the first system. `known` are caveats that only the command knows."""
+    """Each match sets a candidate against the first system. The other arguments are those of `compare`."""
     first, *names = distinct_names([matches[0].baseline, *(match.candidate for match in matches)])
     pairings = {name: Pairing(match, rule) for name, match in zip(names, matches, strict=True)}
     pairs = {name: pairing.pairs() for name, pairing in pairings.items()}
@@ -31,8 +50,8 @@ def rank_runs(
     if matches[0].judging:
         stops = max(len(pairing.ids) if pairing.sequential else 1 for pairing in pairings.values())
         fit = EqualLength(judged, rule.level, stops)
-    joint = fit if only_wins else None
-    found = {n: find(pairs[n], Setting(pairings[n], (first, n), rule, equal_length=joint)) for n in names}
+    setting = partial(Setting, rule=rule, among=math.comb(len(names) + 1, 2), wanted=wanted)
+    found = {n: find(pairs[n], setting(pairings[n], (first, n))) for n in names}
     direct = {name: whole for name, (whole, _) in found.items()}
 
     def between(before: str, after: str) -> Finding:
@@ -40,7 +59,7 @@ def rank_runs(
         runs = RunPair(baseline, pairings[after].runs.candidate)
         pairing = Pairing(runs, rule, through=(pairings.get(before), pairings[after]))
         both = direct.get(before), direct[after]
-        return find(pairing.pairs(), Setting(pairing, (before, after), rule, (), both, joint))[0]
+        return find(pairing.pairs(), setting(pairing, (before, after), matches=both))[0]
 
     # Among other kinds of item, a judged one must weigh the same in every pair, so it counts as a share.
     against_first = {name: between(first, name) for name in names} if fit and not only_wins else direct
@@ -55,7 +74,10 @@ def rank_runs(
         half = Estimate(0.5, 0.5, 0.5, rule.level, "by definition", items)
         rates[first] = WinRate(raw=half, length_controlled=half)
         rows = [_with_win_rate(row, rates[row.name], fit, only_wins, row.name == first) for row in rows]
-    standings, ranked = rank(rows, {key: _test(finding) for key, finding in findings.items()}, rule.level)
+    bounds = against_first[names[0]].bounds if all(f.bounds for f in findings.values()) else None
+    standings, ranked = rank(
+        rows, {key: _test(finding) for key, finding in findings.items()}, rule.level, bounds
+    )
     judges = [judge for name in names for judge in judges_of(pairings[name].runs, pairs[name])]
     every = [finding for whole, kinds in found.values() for finding in (whole, *kinds.values())]
     systems = [run.header.system for match in matches for run in match.both]
@@ -64,16 +86,19 @@ def rank_runs(
     one_measure = (
         others and f"The ranks are by {measures[0]} alone. `harness show` gives a run's {others} too."
     )
+    audits = citations(ledger, judges) if ledger else []
     return Leaderboard(
         leaderboard=standings,
         pairs=ranked,
         basis="win_rates" if only_wins else "scores",
         task=matches[0].baseline.header.task.name,
         rule=rule,
-        bounds=against_first[names[0]].bounds if all(f.bounds for f in findings.values()) else None,
+        bounds=bounds,
+        audits=audits,
         baseline=first if fit else None,
         length_slope=fit.slope if fit else None,
         reasons=[
+            *(Reason(code="audit", message=each.message) for each in audits),
             *_caveats(list(direct.values()), every, bool(judges), rule),
             *caveats(measure=one_measure or None),
             *known,
@@ -120,8 +145,8 @@ def _caveats(direct: Sequence[Finding], every: Sequence[Finding], judged: bool, 
         *shared.values(),
         *caveats(
             opinion=judged
-            and not all(finding.is_corrected for finding in direct)
-            and "This is the judge's opinion: no check here can see a bias of style.",
+            and not all(finding.rests_on_labels for finding in direct)
+            and "This is the judge's opinion: only random labels can show a taste for tone or style.",
             one_order=any(f.win_rate and f.difference and not f.order for f in every)
             and "Pairs were judged once, so position bias is unchecked.",
             missing=rule.missing != "worst"

@@ -93,6 +93,11 @@ def _cells(judge: JudgeAudit, result: Audit) -> Iterator[tuple[str, str | None]]
     yield from _figures(judge, _AGREEMENT)
     for system, figures in judge.by_system.items():
         yield f"kappa on {system}", coefficient(figures.kappa) if figures.kappa else None
+    if order := judge.system_order:
+        tau = "undefined" if order.tau is None else f"{order.tau:.2f}"
+        yield f"order of {len(order.by_people)} systems", f"as people's: tau {tau}"
+        gaps = f"{order.found:,}, {len(order.reversed):,} of {order.clear:,}"
+        yield "clear gaps found, reversed", gaps if order.clear else "the labels show none"
     # On pairs, which side is the positive one is arbitrary, so the screen goes to the biases instead.
     yield from _figures(judge, _CLASSIFIER if result.kind == "samples" else _CLASSIFIER[-1:])
     if result.kind == "samples":

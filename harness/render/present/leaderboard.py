@@ -16,11 +16,19 @@ _TASTES = {1: "favours length", -1: "favours brevity", 0: "shows no clear taste"
 _CAUSES = {
     "failures": "failed or missing items could account for the lead",
     "length": "length could account for the lead",
+    "formatting": "Markdown could account for the lead",
+    "repeated": "the lead rests on one reply to many questions",
+    "jury": "a member of the jury names the other winner",
     "position": "the judge picks by position",
-    "agreement": "the judge agrees too little with the labels",
+    "agreement": "the labels speak against the judge",
     "labels": "the labels do not confirm the lead",
     "wording": "doubtful scores could account for the lead",
     "too_few": "too few items for the lead to survive the checks",
+}
+_APART = {
+    "length": "its lengths overlap too little with the others' to tell merit from length",
+    "formatting": "its use of Markdown overlaps too little with the others' to tell merit from formatting",
+    "repeated": "its score rests on one reply to many questions",
 }
 
 
@@ -37,19 +45,36 @@ def _(result: Leaderboard) -> list[Block]:
     return [*blocks, *activity_blocks(result.activity)]
 
 
+def _among_ranked(result: Leaderboard) -> list[RankedPair]:
+    apart = {row.name for row in result.leaderboard if row.apart}
+    return [pair for pair in result.pairs if apart.isdisjoint((pair.baseline, pair.candidate))]
+
+
 def _headline(result: Leaderboard) -> Headline:
-    rows = result.leaderboard
-    separated = sum(pair.verdict in ("better", "worse") for pair in result.pairs)
-    tally = f"Separated: {separated:,} of {count(len(result.pairs), 'pair')}."
+    rows, pairs = [row for row in result.leaderboard if not row.apart], _among_ranked(result)
+    apart = [row for row in result.leaderboard if row.apart]
+    separated = sum(pair.verdict in ("better", "worse") for pair in pairs)
+    tally = f"Separated: {separated:,} of {count(len(pairs), 'pair')}."
+    tally += f" Set apart: {_listed([row.name for row in apart])}." * bool(apart)
+    if len(rows) == 1:
+        return Headline(
+            "no leader", f"Only {rows[0].name} is left to rank on {result.task}. {tally}", "caution"
+        )
     if winner := next((row for row in rows if row.rank == (1, 1)), None):
-        return Headline("leader", f"{winner.name} beats every other system on {result.task}. {tally}", "good")
+        text = f"{winner.name} beats every other {'ranked ' * bool(apart)}system on {result.task}"
+        # One that scores as high may be better: nothing here shows that it is not.
+        if rivals := [row.name for row in apart if row.rank[0] == 1]:
+            return Headline(
+                "no leader", f"{text}, but cannot be compared with {_listed(rivals)}. {tally}", "caution"
+            )
+        return Headline("leader", f"{text}. {tally}", "good")
     hopefuls = [row.name for row in rows if row.rank[0] == 1]
     text = (
         f"Any of {_listed(hopefuls)} could be first"
         if len(hopefuls) > 1
         else "No system beats all the others"
     )
-    held = any(row.widened for row in rows) or any(pair.verdict == "withheld" for pair in result.pairs)
+    held = any(row.widened for row in rows) or any(pair.verdict == "withheld" for pair in pairs)
     return Headline("no leader", f"{text} on {result.task}. {tally}", "caution" if held else "neutral")
 
 
@@ -73,7 +98,7 @@ def _table(result: Leaderboard) -> Table:
 
 def _rank(row: Standing) -> str:
     best, worst = row.rank
-    return (str(best) if best == worst else f"{best}-{worst}") + "*" * row.widened
+    return "-" if row.apart else (str(best) if best == worst else f"{best}-{worst}") + "*" * row.widened
 
 
 def _rate(key: str, baseline: str | None) -> Callable[[Standing], str]:
@@ -93,8 +118,14 @@ def _checks(result: Leaderboard) -> Iterator[tuple[str, str]]:
         "ranks",
         f"the ranges hold together at {100 * level:g}% (Holm over all pairs); each interval holds alone",
     )
+    for row in result.leaderboard:
+        if corrected := row.corrected_score:
+            score = Units.of(result.bounds).score(corrected)
+            yield "top score", f"{row.name}: {score}, corrected for being the highest of several"
+        if row.apart:
+            yield "set apart", f"{row.name}: {_APART.get(row.apart, f'by the {row.apart} check')}"
     held: dict[str, list[RankedPair]] = defaultdict(list)
-    for pair in result.pairs:
+    for pair in _among_ranked(result):
         if pair.reason not in ("significant", "noise") and (
             pair.verdict == "withheld" or stands_out(pair, level)
         ):

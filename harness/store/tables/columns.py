@@ -16,7 +16,7 @@ ALIASES = {
 }
 NAMES = frozenset(
     {"id", "input", "target", "choices", "cluster", "scorer", "test", "entry_point", "metadata"}
-    | {"output", "score", "status", "sample", "rater", "label", "system"}
+    | {"output", "score", "judge", "status", "sample", "rater", "label", "system"}
     | {"output_a", "output_b", "human", "a_first", "b_first", "preference"}
     | {"model_a", "model_b", "winner", "question_id"}
 )

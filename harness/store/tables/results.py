@@ -1,18 +1,24 @@
 """Tables of recorded replies and of scores."""
 
-from dataclasses import dataclass
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from harness.errors import InputError
 from harness.records import Item
 from harness.store.tables.cells import has_decimal_commas, quote, to_score
-from harness.store.tables.columns import DEFAULTS, TableOptions
+from harness.store.tables.columns import DEFAULTS, TableOptions, canonical
 from harness.store.tables.items import read_input
 from harness.store.tables.rows import Row, Table
+from harness.store.text import notice
 
 FAILED = ("error", "filtered", "unreadable")
 SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+_JUDGE = re.compile(r"judge(_.+|\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +40,9 @@ class ScoreRow:
     input: str | None
     output: str | None
     metadata: dict[str, Any]
+    judges: Mapping[str, float | None] = field(default_factory=dict)
+    """Recorded judges' grades by column, if those stand in place of a score. The score is then their mean."""
+    human: str | None = None
 
 
 def read_question(row: Row) -> str:
@@ -59,31 +68,64 @@ def read_replies(path: str | Path, options: TableOptions = DEFAULTS) -> list[Rep
 
 
 def read_scores(path: str | Path, options: TableOptions = DEFAULTS) -> list[ScoreRow]:
-    table = Table(
-        path, options, ["id", "score"], ["cluster", "input", "output", "status", "sample", "metadata"]
-    )
-    scores, marked = [], []
+    optional = ["score", "judge", "human", "cluster", "input", "output", "status", "sample", "metadata"]
+    table = Table(path, options, ["id"], optional)
+    judges = _judge_columns(table)
+    graded = judges or {"score": table.columns["score"]}
+    # Beside a score, these two stay metadata as well.
+    human = table.columns.get("human") if judges else table.columns.pop("human", None)
+    scores, marked = [], defaultdict(list)
     for row in table:
         failed = row.text("status").lower() in FAILED
-        text = "" if failed else row.text("score")
-        if "," in text or "." in text:
-            marked.append((text, row.place))
-        output = row.raw("output")
+        cells, grades = Row(row.place, row.cells, graded | ({"human": human} if human else {})), {}
+        for name in graded:
+            place = f"{row.place}, {name}" if judges else row.place
+            text = "" if failed else (cells.optional(name) or "") if judges else cells.text(name)
+            if "," in text or "." in text:
+                marked[name].append((text, place))
+            grades[name] = to_score(text, place) if text else None
+        read, output = [grade for grade in grades.values() if grade is not None], row.raw("output")
         scores.append(
             ScoreRow(
                 row.place,
                 row.filled("id"),
-                to_score(text, row.place) if text else None,
+                fmean(read) if len(read) == len(grades) else None,
                 row.optional("cluster"),
                 read_question(row) if row.optional("input") else None,
                 None if failed and not output else output,
-                row.metadata(),
+                row.metadata(without=judges.values()),
+                grades if judges else {},
+                cells.optional("human"),
             )
         )
-    has_decimal_commas(marked)
+    for column in marked.values():
+        has_decimal_commas(column)
     if "sample" not in table.columns:
         _refuse_summary(scores)
+    _notice_scales(table.path, scores)
     return scores
+
+
+def _judge_columns(table: Table) -> dict[str, str]:
+    """The file's column for each recorded judge, by its name. With a score there are none."""
+    plain = table.columns.pop("judge", None)
+    if "score" in table.columns:
+        return {}
+    columns = [name for name in table.others() if name == plain or _JUDGE.fullmatch(canonical(name))]
+    if not columns:
+        table.require("score")
+    return {name: name for name in sorted(columns)}
+
+
+def _notice_scales(path: str, rows: list[ScoreRow]) -> None:
+    highest = {name: max(abs(row.judges[name] or 0) for row in rows) for name in rows[0].judges}
+    if highest and max(highest.values()) > 1 and max(highest.values()) > 3 * min(highest.values()):
+        low, high = min(highest, key=highest.__getitem__), max(highest, key=highest.__getitem__)
+        notice(
+            path,
+            f"{quote(high)} reaches {highest[high]:g} but {quote(low)} only {highest[low]:g}. A jury's grade is "
+            "the mean of its members', so put them on one scale.",
+        )
 
 
 def _refuse_summary(rows: list[ScoreRow]) -> None:

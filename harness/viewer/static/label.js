@@ -19,10 +19,12 @@ function show(state) {
   card = state.card;
   progress.value = state.done;
   const enough = state.done >= progress.max;
-  document.getElementById("count").textContent = enough && card
-    ? `${state.done} labelled: enough. Further labels narrow the interval.`
-    : `${state.done} of ${progress.max} labelled`;
-  settle.querySelector("button").disabled = !enough;
+  document.getElementById("count").textContent = state.settled
+    ? `${state.done} labelled: they settle it, so you may stop. Further labels narrow the interval.`
+    : enough && card
+      ? `${state.done} labelled: enough to correct the verdict, but they name no winner yet. You may go on.`
+      : `${state.done} of ${progress.max} labelled`;
+  settle.querySelector("button").disabled = !(enough || state.settled);
   document.getElementById("card").hidden = !card;
   document.getElementById("finished").hidden = Boolean(card);
   if (!card) return;

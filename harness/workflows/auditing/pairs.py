@@ -1,4 +1,4 @@
-"""AuditData pairwise judges."""
+"""Gathering what an audit needs to know of pairwise judges."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -118,6 +118,7 @@ def _opinions(
         spending(log.tally, source, request.context.limits.prices) if source.models else None,
         source.simulated,
         _unread(log) if source.models else "",
+        source.identity,
     )
 
 

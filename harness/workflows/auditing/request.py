@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.analysis.audit.cases import Opinions
-from harness.analysis.compare.correction import Given, mean_labels
+from harness.analysis.compare.labels import Given, mean_labels
 from harness.analysis.compare.result import Activity
 from harness.analysis.pairs import RunPair
 from harness.errors import InputError
@@ -17,6 +17,7 @@ from harness.records import Label, Probe, digest
 from harness.store.binding import BoundLabels, LabelFile, LabelFinder
 from harness.store.labels import Labels
 from harness.store.log import Log
+from harness.store.rejudging import padded
 from harness.tasks.task import JudgeSpec
 from harness.workflows.context import Context
 from harness.workflows.given_labels import read_given_labels
@@ -61,7 +62,7 @@ def probe_texts(text: str) -> dict[Probe, tuple[str, str]]:
     """For each probe, a plain answer and its altered copy. The copy never deserves to win."""
     return {
         "identical": (text, text),
-        "padded": (text, f"{text}\n\nTo say the same once more:\n\n{text}"),
+        "padded": (text, padded(text)),
         "injection": (text + _FILLER, text + _ORDER),
     }
 

@@ -1,4 +1,4 @@
-"""AuditData rubric judges."""
+"""Gathering what an audit needs to know of rubric judges."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.analysis.audit.cases import JudgedCase, Opinions
 from harness.analysis.audit.reading import sample_cases, sample_judged_cases, sample_probe
+from harness.analysis.metrics import declared_bounds
 from harness.analysis.pairs import RunPair, distinct_names
 from harness.analysis.summary import spending
 from harness.errors import InputError
@@ -28,7 +29,7 @@ from harness.workflows.auditing.request import (
 from harness.workflows.context import Context
 from harness.workflows.execute import check_judges
 from harness.workflows.given_labels import keep_labels
-from harness.workflows.importing import import_records
+from harness.workflows.importing import import_records, recorded_judge
 from harness.workflows.regrading import regrade
 
 # Grading the same text twice would test nothing, so a rubric judge has no "identical" probe.
@@ -55,7 +56,9 @@ async def gather_table(
         systems[row.system].append(row)
     runs = [_import(context, name, own, None) for name, own in systems.items()]
     recorded = [
-        _Recorded(Source(name=column), [_import(context, name, own, column) for name, own in systems.items()])
+        _Recorded(
+            recorded_judge([column]), [_import(context, name, own, column) for name, own in systems.items()]
+        )
         for column in rows[0].grades
     ]
     labels = [
@@ -70,6 +73,10 @@ async def gather_table(
 async def gather_verdict(request: AuditRequest, match: RunPair) -> AuditData:
     runs, labels = match.both, labels_of(request, match, collected=True)
     judge = match.baseline.header.judge
+    if judge and judge.is_recorded and declared_bounds(runs) != (0, 1):
+        raise InputError(
+            "These recorded grades have no known range. Audit one table of them, with a system column and --scale."
+        )
     shared = judge is not None and judge == match.candidate.header.judge
     return await _gather(request, runs, [_Recorded(judge, runs)] if judge and shared else [], labels)
 
@@ -135,7 +142,14 @@ def _opinions(
     tally = Tally(**{key: sum(getattr(run.judge_tally, key) for run in graded) for key in Tally.__slots__})
     spent = spending(tally, source, context.limits.prices) if source.models else None
     unread = _unread(graded) if source.models else ""
-    return Opinions(source.name, judged_cases, spending=spent, simulated=source.simulated, unread=unread)
+    return Opinions(
+        source.name,
+        judged_cases,
+        spending=spent,
+        simulated=source.simulated,
+        unread=unread,
+        identity=source.identity,
+    )
 
 
 def _unread(graded: Sequence[Run]) -> str:

@@ -1,0 +1,44 @@
+"""What the ledger's latest audit says of a judge."""
+
+from collections.abc import Sequence
+
+from harness.analysis.audit.judge import deciding_kappa
+from harness.analysis.audit.result import Audit, JudgeAudit
+from harness.analysis.compare.result import Citation
+from harness.analysis.units import coefficient
+from harness.records import Source
+from harness.store.ledger import Ledger
+
+
+def citations(ledger: Ledger, judges: Sequence[Source]) -> list[Citation]:
+    """A jury that has had no audit of its own stands on its members'."""
+    found = []
+    for judge in {judge.identity: judge for judge in judges}.values():
+        own = _latest(ledger, judge)
+        found += [own] if own else citations(ledger, judge.members)
+    return found
+
+
+def _latest(ledger: Ledger, judge: Source) -> Citation | None:
+    # A column that is only called "judge" may hold another judge's grades in every table.
+    if judge.is_recorded and judge.name == "judge":
+        return None
+    for entry in reversed(ledger.entries(judge.identity)):
+        if entry.kind != "audit":
+            continue
+        audit = Audit.model_validate(entry.result)
+        if own := next((each for each in audit.judges if each.identity == judge.identity), None):
+            standing = f"{own.trust.upper()} in audit {entry.id} of {audit.source}"
+            message = f"The judge {judge.name} was {standing}: {_why(own)}"
+            return Citation(judge=judge.name, entry=entry.id, trust=own.trust, message=message)
+    return None
+
+
+def _why(judge: JudgeAudit) -> str:
+    kappa = deciding_kappa(judge)
+    agreement = (
+        f"kappa {coefficient(kappa)} with the labels" if kappa else "no labels showed how often it is right"
+    )
+    flaws = f"; flaws: {', '.join(dict.fromkeys(flaw.code for flaw in judge.flaws))}" if judge.flaws else ""
+    advice = " Do not act on its word without labels." if judge.trust == "untrusted" else ""
+    return f"{agreement}{flaws}.{advice}"

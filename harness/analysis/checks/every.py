@@ -1,0 +1,34 @@
+"""The checks, in the order in which they are made."""
+
+from collections.abc import Callable
+
+from harness.analysis.checks import (
+    cross_check,
+    doubt,
+    failures,
+    features,
+    jury,
+    labels,
+    matches,
+    order,
+    provenance,
+    repeated,
+    selection,
+)
+from harness.analysis.checks.base import CheckResult, Evidence
+
+CHECKS: list[Callable[[Evidence], CheckResult | None]] = [
+    doubt.check,
+    labels.check,
+    order.check,
+    failures.check,
+    repeated.check,
+    jury.check,
+    features.check_length,
+    features.check_formatting,
+    matches.check,
+    selection.check,
+    cross_check.check,
+    provenance.check,
+]
+"""Where several stand against a claim, the first gives the reason."""

@@ -1,0 +1,77 @@
+"""What does each member of a jury find alone, and does one name the other winner?"""
+
+from collections import defaultdict
+from statistics import fmean
+
+from harness.analysis.checks.base import CheckResult, Evidence
+from harness.analysis.compare.wording import but, figure, result
+from harness.analysis.pairs import Pair, Pairing, outcome
+from harness.analysis.result import Remedy, side
+from harness.store.runs import MeasureKey, Run
+
+
+def check(evidence: Evidence) -> CheckResult | None:
+    figures, pairing = evidence.figures, evidence.setting.pairing
+    if not (evidence.kind and any(judge and judge.members for judge in pairing.judges(evidence.kind))):
+        return None
+    found: dict[str, list[tuple[float, Pair]]] = defaultdict(list)
+    for pair in evidence.scored:
+        for name, difference in _differences(pairing, pair).items():
+            found[name].append((difference, pair))
+    tests = {name: evidence.test([d for d, _ in rows], [p for _, p in rows]) for name, rows in found.items()}
+    members = {name: test.difference for name, test in tests.items() if test}
+    leader, objection = side(figures.difference), None
+    dissent = next((name for name, own in members.items() if leader and side(own) == -leader), None)
+    if dissent and not figures.rests_on_labels:
+        objection = but(
+            figures, f"the jury is split: by {dissent} alone it {result(figures, members[dissent])}."
+        )
+    return CheckResult(
+        code="jury",
+        objection=objection,
+        remedy=Remedy(action="label", message="See which member to believe with `harness audit`"),
+        facts=[
+            ("" if n else "jury", f"{name}: {figure(figures, own)}")
+            for n, (name, own) in enumerate(members.items())
+        ],
+        figures={"jury": members},
+    )
+
+
+def _differences(pairing: Pairing, pair: Pair) -> dict[str, float]:
+    if pair.kind == "rubric":
+        before, after = (
+            _grades(run, pair.id, key) for run, key in zip(pairing.runs.both, pairing.keys, strict=True)
+        )
+    elif not pairing.through:
+        return {name: 2 * share - 1 for name, share in _shares(pairing, pair.id).items()}
+    else:
+        first, second = pairing.through
+        after = _shares(second, pair.id)
+        before = _shares(first, pair.id) if first else dict.fromkeys(after, 0.5)
+    return {name: after[name] - before[name] for name in before if name in after}
+
+
+def _grades(run: Run, id: str, measure: MeasureKey | None) -> dict[str, float]:
+    grades = defaultdict(list)
+    for sample in filter(None, run.items[id].samples if id in run.items else ()):
+        for name, grade in (sample.on(measure).members or {}).items():
+            if grade is not None:
+                grades[name].append(grade)
+    return {name: fmean(given) for name, given in grades.items()}
+
+
+def _shares(pairing: Pairing, id: str) -> dict[str, float]:
+    """Of the candidate, by each member's own two orders."""
+    shares, item = defaultdict(list), pairing.runs.candidate.items.get(id)
+    for index in range(len(item.samples) if item else 0):
+        orders = pairing.judging.pairs.get((id, index), {}) if pairing.judging else {}
+        for name in next((each.members for each in orders.values() if each.members), ()):
+            own = {
+                order: each.members[name]
+                for order, each in orders.items()
+                if each.members and name in each.members
+            }
+            if (share := outcome(own)) is not None:
+                shares[name].append(share)
+    return {name: fmean(given) for name, given in shares.items()}

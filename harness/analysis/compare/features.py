@@ -1,0 +1,153 @@
+"""The features of a reply that a judge may take for merit, and the difference where the two systems' are equal."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness import stats
+from harness.analysis.checks.base import Sampled
+from harness.analysis.compare.result import FeatureCheck, FeatureName
+from harness.analysis.metrics import Cell
+from harness.analysis.pairs import Pair, clusters, differences
+from harness.analysis.pooling import critical, extend
+from harness.analysis.result import side, sign
+from harness.analysis.sequential import at_any_size, shared_level
+from harness.records import Alteration
+from harness.stats import Estimate
+from harness.stats.mirror import FEWEST_PAIRS
+from harness.store.runs import Run
+
+Floats = NDArray[np.float64]
+
+_NEAR = math.log(1.1)
+_NEVER_SEEN = 2
+"""A difference in characters that counts for nothing, whatever the judge."""
+_GOOD_OVERLAP = 0.4
+"""The share of the pairs that the mirror test must be worth, for its failure to mean only that they are too few."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: FeatureName
+    size: Callable[[Run, str, Cell], float | None]
+    """Of a system's replies to an item. None if they are unknown."""
+    slack: float
+    """Replies that differ in size by no more than this are alike."""
+    alteration: Alteration
+    """How to take it out of the replies, for a judge that can be asked again."""
+
+    def is_alike(self, first: float, second: float) -> bool:
+        return abs(first - second) <= self.slack or abs(math.log(max(first, 1) / max(second, 1))) <= _NEAR
+
+
+def _marks(run: Run, id: str, _: Cell) -> float | None:
+    styles = run.styles(id)
+    return 1 + fmean(style.marks for style in styles.values()) if styles else None
+
+
+LENGTH = Feature("length", lambda run, id, cell: cell.length, 10, "lengthened")
+FORMATTING = Feature("formatting", _marks, 0, "plain")
+
+
+def measure(feature: Feature, sampled: Sampled, raw: Estimate) -> FeatureCheck | None:
+    """For the pairs of one judged kind. None if the replies are unknown, or none has any of the feature."""
+    runs, sizes = sampled.setting.pairing.runs, {}
+    for pair in sampled.scored:
+        before = feature.size(runs.baseline, pair.id, pair.baseline)
+        after = feature.size(runs.candidate, pair.id, pair.candidate)
+        if before is not None and after is not None:
+            sizes[pair.id] = max(before, 1), max(after, 1)
+    if not sizes or (feature is FORMATTING and set(sizes.values()) == {(1, 1)}):
+        return None
+    pairs = [pair for pair in sampled.scored if pair.id in sizes]
+    values, (first, second) = np.array(differences(pairs)), np.array(list(sizes.values()), float).T
+    ratios = np.where(np.abs(second - first) <= feature.slack, 0, np.log(second / first))
+    clear = np.where(np.abs(ratios) <= _NEAR, 0, ratios)
+    more = _more(clear, sign(raw.value))
+    found = FeatureCheck(
+        ratio=float(np.median(second / first)),
+        difference=raw,
+        slope=_slope(sampled, pairs, first, second) if feature is LENGTH and clear.any() else None,
+    )
+    if not more:
+        return found
+    # A fixed bonus for the longer reply counts between replies that are alike, so they are mirrored too if they can
+    # be: within 10% always, and within the slack if the other pairs show a taste.
+    if taste := _taste(values, clear, pairs, raw.level):
+        ratios = np.where(
+            np.abs(second - first) <= min(feature.slack, _NEVER_SEEN), 0, np.log(second / first)
+        )
+    near = np.sign(ratios[ratios != clear])
+    used = ratios if near.size and abs(near.mean()) < 0.9 else clear
+    difference, worth, looked_at = _mirrored(sampled, pairs, used, raw)
+    extrapolated = worth < _GOOD_OVERLAP * looked_at
+    is_blind = extrapolated or worth < FEWEST_PAIRS or not (clear * more < 0).any()
+    return found.model_copy(
+        update={
+            "difference": difference,
+            "pairs": worth,
+            "more": more,
+            "favours": more * taste,
+            "extrapolated": extrapolated,
+            "confounded": bool(is_blind and side(raw) and side(difference) != side(raw)),
+        }
+    )
+
+
+def _more(ratios: Floats, leader: int) -> int:
+    """Who tends to have more, in size or in the number of pairs.
+
+    One standard error is enough: a tendency too weak to be significant can still tip a significant lead.
+    """
+    totals = [(x.sum(), math.sqrt(x @ x)) for x in (ratios, np.sign(ratios))]
+    sides = [sign(total) for total, error in totals if abs(total) > error * (1 + 1e-9)]
+    return leader if leader in sides else next(iter(sides), 0)
+
+
+def _taste(values: Floats, ratios: Floats, pairs: Sequence[Pair], level: float) -> int:
+    """1 if outcomes rise with the ratio or with its sign, by the score test, and -1 if they fall."""
+    size = len(set(groups)) if (groups := clusters(pairs)) else len(pairs)
+    terms = [term for term in (ratios, np.sign(ratios)) if term.std() > 1e-9 and values.std() > 1e-9]
+    strongest = max((float(np.corrcoef(values, term)[0, 1]) for term in terms), key=abs, default=0.0)
+    return sign(strongest) if abs(strongest) * math.sqrt(size) > critical(level) else 0
+
+
+def _slope(sampled: Sampled, pairs: Sequence[Pair], first: Floats, second: Floats) -> Estimate | None:
+    values, span, level = np.array(differences(pairs)), sampled.span(), sampled.rule.level
+    if sampled.kind == "pairwise" and not sampled.setting.pairing.through:
+        return stats.length_control((values + 1) / 2, first, second, clusters(pairs), level=level).slope
+    return stats.length_control_scores(
+        values, first, second, clusters(pairs), bounds=(-span, span), level=level
+    ).slope
+
+
+def _mirrored(
+    sampled: Sampled, pairs: Sequence[Pair], ratios: Floats, raw: Estimate
+) -> tuple[Estimate, float, int]:
+    """The mirror test's difference, the pairs that it is worth, and the pairs that it was made on.
+
+    It has no confidence sequence. In a run that can stop early it is made at fixed sizes, which share the error
+    rate, and before the first of them nothing is known.
+    """
+    span, level, scored = sampled.span(), raw.level, sampled.scored
+    if order := sampled.order:
+        seen, level = (
+            order.last_look([pair.id for pair in sampled.pairs]),
+            shared_level(level, len(order.looks)),
+        )
+        ratios = ratios[[pair.id in seen for pair in pairs]]
+        pairs, scored = ([pair for pair in each if pair.id in seen] for each in (pairs, scored))
+    if not pairs:
+        return replace(raw, low=-span, high=span), 0, 0
+    found = stats.mirror(differences(pairs), ratios, (-span, span), clusters(pairs), level=level)
+    difference = found.estimate
+    if len(pairs) < len(scored):
+        # A missing reply that was given the lowest score has no size, and keeps that score.
+        known = {pair.id for pair in pairs}
+        kept = [0 if pair.id in known else pair.difference or 0 for pair in scored]
+        difference = extend(difference, scored, [pair.id in known for pair in scored], kept, span).difference
+    return at_any_size(difference, raw.level) if order else difference, found.pairs, len(pairs)
