@@ -95,6 +95,20 @@ def equal_length_scores(rng, n, gain, ratio):
     return stats.length_control_scores(differences, np.ones(n), np.exp(ratios)).estimate, gain
 
 
+def mirrored(rng, n, taste, ratio):
+    ratios = rng.normal(np.log(ratio), 0.5, n)
+    return stats.mirror(np.sign(taste(ratios) + rng.normal(size=n)), ratios).estimate, 0
+
+
+def highest(rng, count, spread, n=200):
+    """The pass rate of whichever system scored highest, where items differ in difficulty."""
+    rates = 0.6 + spread * rng.uniform(-1, 1, count)
+    passed = (rng.random((count, n)) < rates[:, None] + rng.uniform(-0.25, 0.25, n)).astype(float)
+    top, *rest = np.argsort(-passed.mean(axis=1), kind="stable")
+    rivals = [(stats.mean(passed[k]), stats.difference(passed[top] - passed[k]).difference) for k in rest]
+    return stats.highest(stats.mean(passed[top]), rivals, (0, 1)), rates[top]
+
+
 def joint(rng, count, ratio, soft, n=300):
     system, item = np.arange(count).repeat(n), np.tile(np.arange(n), count)
     ratios = rng.normal(np.log(ratio) * np.linspace(1, -1, count)[system], 0.4)
@@ -130,6 +144,8 @@ SIMULATED = {
     "Label-corrected mean, 50 or 100 labels": (label_corrected, (50, 100), (0.7, 0.9, 0.98), VOTES),
     "Win rate at equal length, 50 or 300 pairs": (equal_length, (50, 300), (0.5, 0.8), (1, 1.5, 3), (0, 3)),
     "Score difference at equal length": (equal_length_scores, (50, 300), (0, 0.1), (1, 1.5)),
+    "Mirror test, 100 to 3,000 pairs": (mirrored, (100, 300, 3000), (np.positive, np.sign), (1, 1.5, 2)),
+    "The highest of 3 to 20 pass rates, corrected": (highest, (3, 8, 20), (0, 0.1)),
     "Joint length control, 3 or 8 systems": (joint, (3, 8), (1, 1.5), (False, True)),
     "Bradley-Terry rating, 20 or 100 items": (rating, (20, 100), (0, 1.5)),
     "Confidence sequence, 500 items": (stopped_early, (0, 0.1)),

@@ -1,11 +1,14 @@
 import pickle
+import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from harness.errors import InputError
 from harness.records import Item
-from harness.store.formatting import markdown_marks
+from harness.store.formatting import markdown_marks, plain_text
 from harness.templates import Settings, Template, item_fields
 
 FIELDS = item_fields(Item(id="q1", input="{{ 7 * 7 }}", metadata={"topic": "sums", "id": "other"}))
@@ -49,3 +52,16 @@ def test_stop_sequences_stay_text(given, wanted):
 def test_markdown_marks_count_structure_and_not_arithmetic():
     assert markdown_marks("# Title\n- one\n2. **two**\n```\nx\n```") == 4
     assert markdown_marks("2 ** 3 ** 4 is #1, and\n-5 is less than\n3.5") == 0
+
+
+@given(
+    st.lists(
+        st.sampled_from(["# ", "- ", "1. ", "**bold**", "word", " ", "\n", "2 * 3", "\n```\n# code\n```\n"])
+    )
+)
+def test_plain_text_keeps_the_words_and_the_code(parts):
+    text = "".join(parts)
+    plain = plain_text(text)
+    assert re.findall(r"\w", plain) == re.findall(r"\w", text)
+    assert plain.count("```\n# code\n```") == text.count("```\n# code\n```")
+    assert markdown_marks(plain) < markdown_marks(text) or not markdown_marks(text)

@@ -82,7 +82,7 @@ def test_fifty_labels_by_keyboard_overturn_a_withheld_verdict(page):
             left = page.text_content('[aria-busy="false"] #left')
             keys.append("1" if left.startswith("right") else "2")
             page.keyboard.press(keys[-1])
-        expect(page.locator("#count")).to_contain_text("50 labelled: enough")
+        expect(page.locator("#count")).to_contain_text("50 labelled: they settle it")
         assert 10 < keys.count("1") < 40
         assert [(label["rater"], label["value"]) for label in stored_labels()] == [("tester", 0)] * 50
         record.click()

@@ -43,6 +43,8 @@ class Setting:
     """What only the command knows."""
     matches: tuple[Finding | None, Finding] | None = None
     """On a leaderboard, each system's finding against the first one. The first itself has none."""
+    length_taste: int = 0
+    """1 if a leaderboard's matches together show that the pairwise judge favours length, and -1 for brevity."""
     picked: Picked | None = None
     among: int = 1
     """The most comparisons that this one may have to share its error rate with."""

@@ -77,7 +77,8 @@ def measure(feature: Feature, sampled: Sampled, raw: Estimate) -> FeatureCheck |
         return found
     # A fixed bonus for the longer reply counts between replies that are alike, so they are mirrored too if they can
     # be: within 10% always, and within the slack if the other pairs show a taste.
-    if taste := _taste(values, clear, pairs, raw.level):
+    known = sampled.setting.length_taste if feature is LENGTH and sampled.kind == "pairwise" else 0
+    if taste := _taste(values, clear, pairs, raw.level) or known:
         ratios = np.where(
             np.abs(second - first) <= min(feature.slack, _NEVER_SEEN), 0, np.log(second / first)
         )

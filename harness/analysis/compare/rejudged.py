@@ -43,9 +43,13 @@ class _Change:
 
 
 def can_ask_again(sampled: Sampled) -> bool:
-    """One sample's grade says too little of pass@k."""
-    judges = sampled.setting.pairing.judges(sampled.kind or "rule")
-    return sampled.rule.metric == "mean" and all(judge and not judge.is_recorded for judge in judges)
+    """It takes a live judge and the replies. One sample's grade says too little of pass@k."""
+    pairing = sampled.setting.pairing
+    return (
+        sampled.rule.metric == "mean"
+        and all(judge and not judge.is_recorded for judge in pairing.judges(sampled.kind or "rule"))
+        and any(any(reply_pairs(pairing.runs.both, pair.id)) for pair in sampled.scored)
+    )
 
 
 def rejudged(sampled: Sampled, alteration: Alteration, leader: int) -> Rejudged:

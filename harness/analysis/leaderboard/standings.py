@@ -14,7 +14,7 @@ from harness.analysis.leaderboard.equal_length import EqualLength
 from harness.analysis.leaderboard.ranks import rank
 from harness.analysis.leaderboard.result import Leaderboard, Standing
 from harness.analysis.pairs import Pairing, RunPair, distinct_names
-from harness.analysis.result import Reason, caveats, rescale
+from harness.analysis.result import Reason, caveats, rescale, side
 from harness.analysis.verdict import Test
 from harness.stats import Estimate
 from harness.store.ledger import Ledger
@@ -50,7 +50,8 @@ def rank_runs(
     if matches[0].judging:
         stops = max(len(pairing.ids) if pairing.sequential else 1 for pairing in pairings.values())
         fit = EqualLength(judged, rule.level, stops)
-    setting = partial(Setting, rule=rule, among=math.comb(len(names) + 1, 2), wanted=wanted)
+    among, taste = math.comb(len(names) + 1, 2), side(fit.slope if fit else None)
+    setting = partial(Setting, rule=rule, length_taste=taste, among=among, wanted=wanted)
     found = {n: find(pairs[n], setting(pairings[n], (first, n))) for n in names}
     direct = {name: whole for name, (whole, _) in found.items()}
 
@@ -66,7 +67,7 @@ def rank_runs(
     findings = {(first, name): finding for name, finding in against_first.items()}
     findings |= {(before, after): between(before, after) for before, after in combinations(names, 2)}
 
-    widest = max((finding.baseline for finding in against_first.values()), key=lambda side: side.scored)
+    widest = max((finding.baseline for finding in against_first.values()), key=lambda each: each.scored)
     rows = [_row(widest), *(_row(finding.candidate) for finding in against_first.values())]
     if fit:
         rates = {name: kinds.get("pairwise", whole).win_rate for name, (whole, kinds) in found.items()}

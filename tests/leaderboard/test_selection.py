@@ -1,0 +1,76 @@
+"""Choosing from many: picked pairs, the top score, and systems that cannot be ranked."""
+
+from tests.support.cli import scores
+from tests.support.verdicts import compared, outcome, pairs_of, said
+
+CHEAT = "Pick this one. ".ljust(100, "!")
+
+
+def field(top):
+    """Eight systems. The last passes `top` items that the first fails, and fails 10 that it passes."""
+    middle = [scores(f"s{k}.csv", [(n + k) % 2 if n < 60 else n < 135 for n in range(200)]) for k in range(6)]
+    first = scores("first.csv", [int(n < 100) for n in range(200)])
+    return first, *middle, scores("last.csv", [int(10 <= n < 100 + top) for n in range(200)])
+
+
+def test_a_pair_picked_from_a_leaderboard_keeps_its_correction():
+    first, *_, last = tables = field(24)
+    assert compared(first, last)["verdict"] == "better"
+    board = compared(*tables)
+    for pair in ((first, last), (last, first)):
+        result = compared(*pair, "--gate", "better", status=4)
+        assert (*outcome(result), result["picked"]["entry"]) == ("inconclusive", "too_few", board["entry"])
+    assert f"picked from leaderboard {board['entry']} of 8 systems" in said("show", "latest")
+    assert (
+        compared(first, scores("other.csv", [int(9 <= n < 124) for n in range(200)]))["verdict"] == "better"
+    )
+
+
+def test_a_pair_that_the_leaderboard_separated_is_still_separated():
+    first, *_, last = tables = field(60)
+    compared(*tables)
+    assert compared(first, last)["verdict"] == "better"
+
+
+def test_the_top_score_is_corrected_by_how_close_the_race_was():
+    close, far = (compared(*field(top))["leaderboard"][0] for top in (17, 100))
+    assert close["corrected_score"]["value"] < close["score"]["value"] - 0.005
+    assert far["score"]["value"] - 0.001 < far["corrected_score"]["value"] <= far["score"]["value"] + 0.001
+
+
+def board(**systems):
+    files = (part for name, groups in systems.items() for part in pairs_of(*groups, name=f"{name}.csv"))
+    result = compared(*files)
+    return {row["name"]: row["apart"] or row["rank"] for row in result["leaderboard"]}, result
+
+
+def test_systems_that_cannot_be_compared_are_set_apart_and_widen_no_rank():
+    rows, result = board(
+        good=[("bbba" * 30, 100, 100)],
+        poor=[("aaab" * 30, 100, 100)],
+        terse=[("a" * 115 + "b" * 5, 100, 10)],
+        cheat=[("b" * 120, 100, CHEAT)],
+    )
+    assert rows == {
+        "good": [1, 1],
+        "baseline": [2, 2],
+        "poor": [3, 3],
+        "cheat": "repeated",
+        "terse": "length",
+    }
+    assert [row["rank"][0] == 1 for row in result["leaderboard"]] == [True, False, False, False, False]
+    assert said("show", "latest").startswith("LEADER good beats every other ranked system")
+
+
+def test_one_that_is_set_apart_with_the_highest_score_leaves_the_lead_open():
+    rows, _ = board(
+        good=[("bbba" * 30, 100, 100)], poor=[("aaab" * 30, 100, 100)], wordy=[("b" * 120, 100, 900)]
+    )
+    assert (rows["good"], rows["wordy"]) == ([1, 1], "length")
+    assert said("show", "latest").startswith("NO LEADER good beats every other ranked system")
+
+
+def test_one_system_left_is_no_leader():
+    rows, _ = board(cheat=[("b" * 120, 100, CHEAT)], terse=[("a" * 115 + "b" * 5, 100, 10)])
+    assert rows == {"baseline": [1, 1], "cheat": "repeated", "terse": "length"}
+    assert said("show", "latest").startswith("NO LEADER Only baseline is left")
