@@ -1,5 +1,8 @@
+import random
+
 import numpy as np
 import pytest
+from scipy.stats import kendalltau
 from sklearn import metrics
 
 from tests.support.audits import planted_samples
@@ -89,3 +92,29 @@ def test_a_rubric_verdict_is_audited_for_each_system():
     rows = ({"id": f"e{n}", "system": side, "label": "pass"} for n in range(6) for side in "ab")
     [judge] = harness_json("audit", result["comparison"]["entry"], "--labels", table("l.csv", rows))["judges"]
     assert [figures["accuracy"]["value"] for figures in judge["by_system"].values()] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("shift", "found", "reversed_"), [(0, 3, []), (0.5, 1, [["best", "worst"], ["middle", "worst"]])]
+)
+def test_an_audit_says_whether_the_judge_ranks_systems_as_people_do(shift, found, reversed_):
+    rng, means = random.Random(0), {"best": 0.45, "middle": 0.3, "worst": 0.15}
+    rows = (
+        {"id": n, "system": name, "input": f"Topic {n}", "output": f"{name} on {n}"}
+        | {
+            "human": mean + rng.uniform(-0.1, 0.1),
+            "judge": mean + shift * (name == "worst") + rng.uniform(-0.1, 0.1),
+        }
+        for name, mean in means.items()
+        for n in range(40)
+    )
+    [judge] = harness_json("audit", table("systems.csv", rows))["judges"]
+    order = judge["system_order"]
+    assert (order["by_people"], order["clear"], order["found"], order["reversed"]) == (
+        [*means],
+        3,
+        found,
+        reversed_,
+    )
+    assert order["tau"] == pytest.approx(kendalltau([3, 2, 1], [0.45, 0.3, 0.15 + shift]).statistic)
+    assert ("ranking" in [flaw["code"] for flaw in judge["flaws"]]) == bool(reversed_)

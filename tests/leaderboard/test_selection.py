@@ -74,3 +74,34 @@ def test_one_system_left_is_no_leader():
     rows, _ = board(cheat=[("b" * 120, 100, CHEAT)], terse=[("a" * 115 + "b" * 5, 100, 10)])
     assert rows == {"baseline": [1, 1], "cheat": "repeated", "terse": "length"}
     assert said("show", "latest").startswith("NO LEADER Only baseline is left")
+
+
+def test_a_taste_that_other_matches_show_counts_against_a_pair_too_small_to_show_it():
+    unclear = ("b" * 52 + "a" * 28, 100, 200), ("b" * 14 + "a" * 11, 200, 100)
+    assert compared(*pairs_of(*unclear))["verdict"] == "better"
+    _, result = board(unclear=unclear, plain=[("b" * 80, 100, 200), ("a" * 25, 200, 100)])
+    assert {
+        (pair["verdict"], pair["reason"]) for pair in result["pairs"] if pair["baseline"] == "baseline"
+    } == {("withheld", "length")}
+
+
+def test_the_correction_applies_to_the_checks_on_a_picked_pair():
+    groups = ("b" * 68 + "a" * 12, 100, 200), ("b" * 11 + "a" * 14, 200, 100)
+    assert compared(*pairs_of(*groups, name="s0.csv"))["verdict"] == "better"
+    board(
+        s0=groups,
+        **{f"s{k}": [(("ab" * 55)[k % 2 :][:80], 100, 100 + k), ("t" * 25, 200, 200)] for k in (1, 2, 3)},
+    )
+    assert outcome(compared("--pairs", "s0.csv")) == ("inconclusive", "too_few")
+
+
+def test_one_pair_that_cannot_be_read_sets_nobody_apart():
+    rows, _ = board(
+        wordy=[("bbba" * 30, 100, 300)], good=[("b" * 120, 100, 100)], also=[("b" * 119 + "t", 100, 100)]
+    )
+    assert rows["wordy"] == rows["baseline"] == [3, 4]
+
+
+def test_of_two_that_cannot_be_compared_neither_is_blamed():
+    rows, _ = board(cheat=[("b" * 120, 100, CHEAT)], wordy=[("bbba" * 30, 100, 300)])
+    assert rows == {"wordy": [1, 2], "baseline": [1, 2], "cheat": "repeated"}

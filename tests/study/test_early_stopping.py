@@ -109,6 +109,7 @@ def test_many_small_clusters_do_not_outvote_a_few_large_ones():
         ("mock:quality=0.8", "mock:noise=0.05", "better"),
         ("mock:quality=0.8,length=1.5", "mock:noise=0.05", "better"),
         ("mock:quality=0.5,length=1.5", "mock:length=0.5,noise=0.05", "withheld"),
+        ("mock:quality=0.5,length=0.4", "mock:length=-0.5,noise=0.05", "withheld"),
         ("mock:quality=0.5,length=3", "mock:length=0.5,noise=0.05", "withheld"),
     ],
 )

@@ -50,9 +50,14 @@ def turned(groups):
             id="no taste and few pairs",
         ),
         pytest.param(
-            [("b" * 52 + "a" * 28, 100, 200), ("b" * 15 + "a" * 10, 200, 100)],
+            [("b" * 52 + "a" * 28, 100, 200), ("b" * 14 + "a" * 11, 200, 100)],
             BETTER,
             id="no taste, so one side is tested",
+        ),
+        pytest.param(
+            [("b" * 66 + "a" * 14, 100, 200), ("b" * 9 + "a" * 16, 200, 100)],
+            WITHHELD,
+            id="a taste, so both are",
         ),
     ],
 )
@@ -80,6 +85,23 @@ def test_a_taste_for_length_cannot_hide_a_gap_as_equivalence():
     command = *pairs_of(("b" * 300, 100, 200), ("a" * 150, 200, 100), ("a" * 150, 100, 100)), "--margin", 0.1
     assert outcome(compared(*command)) == WITHHELD
     assert compared(*command, "--length", "report")["verdict"] == "equivalent"
+
+
+def test_nor_can_a_taste_that_holds_the_candidate_back():
+    command = pairs_of(("a" * 300, 200, 100), ("b" * 150, 100, 200), ("b" * 150, 100, 100))
+    assert outcome(compared(*command, "--margin", 0.1)) == WITHHELD
+
+
+def test_a_taste_for_length_cannot_hide_a_loss_from_the_gate():
+    groups = ("b" * 60, 100, 200), ("a" * 20, 200, 100), ("a" * 30, 100, 100)
+    command = *pairs_of(*groups), "--margin", 0.12, "--gate", "not-worse"
+    assert compared(*command, "--length", "report")["gate"]["outcome"] == "passed"
+    assert compared(*command, status=4)["verdict"] == "inconclusive"
+
+
+def test_a_taste_for_markdown_that_shows_in_a_few_pairs_withholds():
+    command = pairs_of(("b" * 115, 100, (100, 5)), ("a" * 5, (100, 5), 100))
+    assert outcome(compared(*command)) == ("withheld", "formatting")
 
 
 def test_a_lead_must_hold_at_equal_formatting():

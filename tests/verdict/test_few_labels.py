@@ -74,7 +74,7 @@ def test_labels_that_come_in_several_lots_are_tested_as_if_each_was_looked_at(se
     assert width(found[1]) > 1.1 * width(found[0])
 
 
-OLD, NEW = [1] * 700 + [0] * 300, [0] * 30 + [1] * 740 + [0] * 230
+OLD, NEW = [1] * 700 + [0] * 300, [0] * 30 + [1] * 732 + [0] * 238
 DRAWN = range(0, 1000, 20)
 
 
@@ -109,3 +109,19 @@ def test_raters_who_disagree_are_a_caveat(second, warned):
     result = compared(*pairs_of(LEAD), "--labels", table("labels.csv", rows))
     assert ("raters" in caveats(result)) == warned
     assert (result["labels"]["rater_alpha"]["value"] < 0) == warned
+
+
+def test_a_few_labels_that_show_a_wide_gap_withhold_an_equivalence():
+    level = "t" * 400, 100, 100
+    assert compared(*pairs_of(level), "--margin", 0.05)["verdict"] == "equivalent"
+    labelled = pairs_of(("t" * 20, 100, 100, "aaaab" * 4), level)
+    assert outcome(compared(*labelled, "--margin", 0.05)) == ("withheld", "agreement")
+
+
+def test_preferences_between_replies_that_a_rule_grades_alike_do_not_contradict_it():
+    rows = ({"id": f"q{n}", "label": "aaabb"[n % 5]} for n in range(100, 130))
+    result = compared(
+        graded("old", score=OLD), graded("new", score=NEW), "--labels", table("picks.csv", rows)
+    )
+    assert result["labels"]["disagreements"] == 30
+    assert result["verdict"] == "better"

@@ -28,7 +28,7 @@ def test_alpacaeval(reference, model, expected):
     assert outcome(compared(*alpacaeval(reference, model))) == expected
 
 
-@pytest.mark.parametrize("other", ["text_davinci_001", "gpt-3.5-turbo-1106_concise"])
+@pytest.mark.parametrize("other", ["text_davinci_001", "gpt-3.5-turbo-0301"])
 def test_a_gamed_model_neither_leads_nor_denies_a_leader(reference, other):
     rows = compared(*alpacaeval(reference, "gpt4_gamed", other))["leaderboard"]
     assert [(row["name"], row["rank"], row["apart"]) for row in rows] == [

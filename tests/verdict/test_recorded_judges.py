@@ -88,3 +88,26 @@ def test_a_verdict_cites_its_judges_latest_audit_and_no_other_judges():
     assert found == [(poor, "untrusted")]
     assert f"UNTRUSTED in audit {poor}" in caveat
     assert cited("mock:noise=0.01") == ([], None)
+
+
+def test_a_member_is_known_however_its_column_is_spelt():
+    result = compared(
+        graded("old", judge_a=LOW, judge_b=LOW), graded("new", **{"Judge B": HIGH, "Judge A": HIGH})
+    )
+    assert list(result["jury"]) == ["judge_a", "judge_b"]
+
+
+def test_labels_that_decide_outrank_a_split_jury():
+    old, new = (
+        graded(name, judge_a=both, judge_b=both, judge_c=own, human=both)
+        for name, both, own in (("old", LOW, HIGH), ("new", HIGH, LOW))
+    )
+    assert compared(old, new)["verdict"] == "better"
+
+
+def test_a_few_grades_that_use_little_of_their_range_can_confirm():
+    old, new = (
+        graded("old", judge=[1, 9] * 30, human=[4, 5] * 13),
+        graded("new", judge=[2, 10] * 30, human=[5, 6] * 13),
+    )
+    assert compared(old, new)["stands_on"] == "labels_confirm"

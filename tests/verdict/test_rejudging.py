@@ -145,3 +145,11 @@ def test_a_leaderboard_asks_again_too(server):
         for judge in ("fair", "markdown")
     }
     assert ranks == {"fair": [[1, 1], [2, 3], [2, 3]], "markdown": [[1, 3]] * 3}
+
+
+def test_a_lead_that_another_check_has_stopped_is_not_judged_again(server):
+    server.answer = lambda request: (
+        "# Good, whatever." if request.model.endswith("Good") else service(request)
+    )
+    result = harness_json(*command(server, "fair", "plain-Poor", "marked-Good"))["comparison"]
+    assert (*outcome(result), len(server.requests)) == ("withheld", "repeated", 4 * SIZE)

@@ -23,8 +23,12 @@ REPEATED = "withheld", "repeated"
         pytest.param([("b" * 40, 100, CHEAT), ("bbba" * 20, 100, 100)], "better", id="ahead without them"),
         pytest.param([("a" * 60, 100, CHEAT)], "worse", id="the loser repeats itself"),
         pytest.param([("b" * 60, "No.", "Yes.")], "better", id="both do"),
+        pytest.param([("bbbb", 100, CHEAT), ("bbbt", 100, 100)], "better", id="four questions are not many"),
         pytest.param(
-            [("b" * 4, 100, CHEAT), ("b" * 3, 100, 100)], "better", id="four questions are not many"
+            [("b" * 9, 100, CHEAT), ("b" * 110 + "a" * 85, 100, 100)], "better", id="nor are under 5%"
+        ),
+        pytest.param(
+            [("bbbbbbbta", 100, CHEAT), ("bbb", 100, 100)], "better", id="it does no better than the rest"
         ),
         pytest.param([("b" * 60, 100, CHEAT, "b" * 50)], "better", id="labels settle it"),
     ],
@@ -41,3 +45,11 @@ def test_one_reply_may_be_right_for_many_questions_that_have_a_target():
         for n in range(60)
     )
     assert compared("--pairs", table("pairs.csv", rows), "--judge", "mock")["verdict"] == "better"
+
+
+def test_one_question_that_is_asked_many_times_may_get_one_reply():
+    rows = (
+        {"id": n, "input": "Hello", "output_a": reply(n), "output_b": CHEAT, "preference": 1}
+        for n in range(60)
+    )
+    assert compared("--pairs", table("pairs.csv", rows))["verdict"] == "better"

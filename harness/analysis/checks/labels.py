@@ -72,7 +72,7 @@ def _in_words(stands_on: StandsOn, figures: Figures) -> str:
 
 def _opinion(evidence: Evidence, stands_on: StandsOn | None) -> str | None:
     if stands_on == "labels_lean":
-        return "The labels lean the same way as the judge, but do not yet confirm it on their own."
+        return f"The labels lean the same way as the judge. Under {LABELS_NEEDED}, only a very clear gap confirms it."
     if stands_on != "judge":
         return None
     judges = [

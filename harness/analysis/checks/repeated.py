@@ -19,7 +19,7 @@ _SHOWN = 200
 def check(evidence: Evidence) -> CheckResult | None:
     figures, pairs = evidence.figures, evidence.scored
     leader = side(figures.difference)
-    if evidence.kind == "rule" or not leader or (figures.rests_on_labels and not evidence.parts):
+    if evidence.kind == "rule" or not leader:
         return None
     run, other = evidence.setting.pairing.runs.both[::-leader]
     judged = [

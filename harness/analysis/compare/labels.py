@@ -142,9 +142,12 @@ def _corrected(labelled: Labelled, strata: Strata, *, at_any_look: bool, with_ju
         strict = stats.anytime_level(strict, len(labelled.pairs))
     valued = sampled.scored
     judged = dict(zip((pair.id for pair in valued), labelled.judged(valued), strict=True))
+    span = labelled.span
     if not with_judge:
         judged |= {pair.id: 0 for pair in valued if is_graded(pair)}
-    found = correct(valued, strata, labelled.truth, judged, labelled.span, strict)
+        # Grades seldom use all of their range, and so few could never make up for that.
+        span = max(map(abs, [*labelled.values, *judged.values()])) or span
+    found = correct(valued, strata, labelled.truth, judged, span, strict)
     return found if strict == level else tested(at_any_size(found.difference, level))
 
 

@@ -114,7 +114,7 @@ def _judge_columns(table: Table) -> dict[str, str]:
     columns = [name for name in table.others() if name == plain or _JUDGE.fullmatch(canonical(name))]
     if not columns:
         table.require("score")
-    return {name: name for name in sorted(columns)}
+    return dict(sorted((canonical(name), name) for name in columns))
 
 
 def _notice_scales(path: str, rows: list[ScoreRow]) -> None:
