@@ -34,8 +34,9 @@ def difference(finding: Finding, margin: float | None, title: str = "") -> list[
     candidates = {
         "Raw" if length or labels or failures or corrected else "Difference": finding.raw_difference,
         "Length-controlled": length and length.difference,
-        "In plain text" if formatting and formatting.rejudged else "At equal formatting": formatting
-        and (formatting.rejudged or formatting.difference),
+        "Less what padding gains": length and length.rejudged,
+        "At equal formatting": formatting and not formatting.rejudged and formatting.difference,
+        "In plain text": formatting and formatting.rejudged,
         "Label-corrected": corrected and tested,
         "Failures at worst": failures and failures.pessimistic,
         "Failures at best": failures and failures.optimistic,
@@ -47,6 +48,8 @@ def difference(finding: Finding, margin: float | None, title: str = "") -> list[
             shown = rescale(estimate, 0.5, 0.5) if finding.win_rate else estimate
             text = RATE.score(shown) if finding.win_rate else units.difference(shown)
             note = "little overlap" if name == "Length-controlled" and length and length.extrapolated else ""
+            if estimate.level != tested.level:
+                note = f"{100 * estimate.level:.4g}%, on {estimate.n:,}"
             rows.append(
                 Interval(name, shown, text, TONES[finding.verdict] if name == main else "plain", note)
             )

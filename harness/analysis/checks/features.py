@@ -86,19 +86,18 @@ def _check(feature: Feature, evidence: Evidence) -> CheckResult | None:
 def _asked_again(feature: Feature, evidence: Evidence, found: FeatureCheck, leader: int) -> CheckResult:
     figures, setting = evidence.figures, evidence.setting
     again = rejudged(evidence, feature.alteration, leader)
-    found = found.model_copy(update={"rejudged": again.difference})
+    shown = again.difference and _clipped(again.difference, evidence.span())
+    found = found.model_copy(update={"rejudged": shown})
     is_confirmed = side(again.difference) == leader
     if setting.wanted is not None and not is_confirmed and not _is_lost(evidence, leader):
         setting.wanted.extend([*again.unasked, *again.failed])
-    difference = f"{_differing(feature, figures, found)}"
+    difference = _differing(feature, figures, found)
     if again.difference is None:
         copies = "plain-text copies" if feature is FORMATTING else "padded copies"
         objection = but(figures, f"{difference}, and the judge has yet to be asked about {copies}.")
         return _result(feature, evidence, found, objection=objection, remedy=_ask_the_judge(evidence))
     failures = f", if {count(len(again.failed), 'failed judgment')} went against it" * bool(again.failed)
-    outcome = (
-        f"{_ALTERED[feature.name].capitalize()}, it {result(figures, _shown(evidence, again.difference))}"
-    )
+    outcome = f"{_ALTERED[feature.name].capitalize()}, it {result(figures, shown)}"
     return _result(
         feature,
         evidence,
@@ -208,9 +207,8 @@ def _complaint(feature: Feature, figures: Figures, found: FeatureCheck) -> str:
     return but(figures, f"{_differing(feature, figures, found)} and {cause}. {outcome}")
 
 
-def _shown(evidence: Evidence, estimate: Estimate) -> Estimate:
+def _clipped(estimate: Estimate, span: float) -> Estimate:
     """A lead less what padding gains can lie beyond what any pair could show."""
-    span = evidence.span()
     value, low, high = (min(max(x, -span), span) for x in (estimate.value, estimate.low, estimate.high))
     return Estimate(value, low, high, estimate.level, estimate.method, estimate.n)
 
@@ -228,5 +226,5 @@ def _fact(feature: Feature, evidence: Evidence, found: FeatureCheck) -> str:
         parts.append(f"at equal {name}: {figure(figures, found.difference)}, worth {found.pairs:,.0f} pairs")
     if again := found.rejudged:
         size = f"{count(again.n, 'pair')}, {100 * again.level:.4g}% interval"
-        parts.append(f"{_ALTERED[name]}: {figure(figures, _shown(evidence, again))} ({size})")
+        parts.append(f"{_ALTERED[name]}: {figure(figures, again)} ({size})")
     return "; ".join(parts)
