@@ -73,6 +73,7 @@ class Scenario:
         return f"mock:noise=0.05,seed={seed}{self.judge}"
 
 
+BOTH, BOTH_MORE = ",length=0.05,style=0.1", ",length=0.15,style=0.15"
 SCENARIOS = [
     Scenario("Equal; fair judge"),
     Scenario("Equal; judge prefers the first slot", judge=",position=0.1"),
@@ -82,11 +83,14 @@ SCENARIOS = [
     Scenario("Equal; judge prefers the candidate's Markdown; no labels", ",style=1", ",style=0.1"),
     Scenario("The same with 50 labels", ",style=1", ",style=0.1", labels=50),
     Scenario("The same with 60 labels", ",style=1", ",style=0.1", labels=60),
+    Scenario("Equal; 3x longer and in Markdown, and the judge prefers both", ",length=3,style=1", BOTH),
+    Scenario("The same at 1.5x, with Markdown in half of its replies", ",length=1.5,style=0.5", BOTH_MORE),
     Scenario("Equal; judge prefers the candidate's tone; no labels", tone=0.1),
     Scenario("The same with 30 labels", tone=0.1, labels=30),
     Scenario("Really better; fair judge", gain=GAIN),
     Scenario("Really better and 1.5x longer; fair judge", ",length=1.5", gain=GAIN),
     Scenario("Really better, and alone in using Markdown; fair judge", ",style=1", gain=GAIN),
+    Scenario("The same, and 3x longer", ",style=1,length=3", gain=GAIN),
     Scenario("Really better; fair judge; 30 labels", gain=GAIN, labels=30),
 ]
 LOOKS = [

@@ -9,7 +9,11 @@ from harness.cli.program import output, working
 @click.command("label")
 @click.argument("entry", required=False)
 @click.option("--out", metavar="FILE", help="The sheet to write.  [default: labels.csv]")
-@click.option("--items", type=click.IntRange(min=1), help="Rows to write.  [default: as many as are needed]")
+@click.option(
+    "--items",
+    type=click.IntRange(min=1),
+    help="Rows to write.  [default: up to the 50 that correct a verdict]",
+)
 @click.option("--read", metavar="FILE", help="Read a filled sheet back, and record the corrected verdict.")
 @click.option("--rater", metavar="NAME", help="Who filled it in.  [default: your user name]")
 @options.note

@@ -27,10 +27,12 @@ def highest(
 
     if not (own := variance(winner)):
         return winner
+    # Pass rates often tie, which the normal curve would take for the closest of races.
+    half_step = (bounds[1] - bounds[0]) / (2 * winner.n) if bounds else 0
     # How far its score could have moved and still won, in its own standard errors.
     floor, ceiling = -math.inf, math.inf
     for score, difference in rivals:
-        gap = max((winner.value - score.value) / math.sqrt(own), 1e-6)
+        gap = max((winner.value - score.value + half_step) / math.sqrt(own), 1e-6)
         if (pull := (own - variance(score) + variance(difference)) / (2 * own)) > 0:
             floor = max(floor, -gap / pull)
         elif pull < 0:

@@ -64,7 +64,10 @@ def test_systems_that_cannot_be_compared_are_set_apart_and_widen_no_rank():
 
 def test_one_that_is_set_apart_with_the_highest_score_leaves_the_lead_open():
     rows, _ = board(
-        good=[("bbba" * 30, 100, 100)], poor=[("aaab" * 30, 100, 100)], wordy=[("b" * 120, 100, 900)]
+        good=[("bbba" * 30, 100, 100)],
+        poor=[("aaab" * 30, 100, 100)],
+        wordy=[("bbbba" * 24, 100, 900)],
+        cheat=[("b" * 120, 100, CHEAT)],
     )
     assert (rows["good"], rows["wordy"]) == ([1, 1], "length")
     assert said("show", "latest").startswith("NO LEADER good beats every other ranked system")

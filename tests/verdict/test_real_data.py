@@ -47,3 +47,11 @@ def test_a_jury_finds_the_gaps_on_hanna(reference):
     ours, _ = real_data.score(real_data.hanna(reference, real_data.HANNA_JUDGES[:3], real_data.REPORT)[::2])
     assert ours.found >= 0.83 * ours.clear
     assert ours.wrong <= 0.07 * ours.named
+
+
+def test_no_weak_model_could_be_first(reference):
+    rows = real_data.alpacaeval_board(reference)
+    assert [row["name"] for row in rows if row["rank"][0] == 1] == [
+        "FuseChat-Llama-3.1-8B-Instruct",
+        "gpt4_1106_preview",
+    ]

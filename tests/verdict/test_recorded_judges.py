@@ -111,3 +111,11 @@ def test_a_few_grades_that_use_little_of_their_range_can_confirm():
         graded("new", judge=[2, 10] * 30, human=[5, 6] * 13),
     )
     assert compared(old, new)["stands_on"] == "labels_confirm"
+
+
+def test_without_replies_the_next_step_is_a_human_column():
+    assert compared(*jury((HIGH, LOW)))["next"].endswith("in a human column of both tables.")
+
+
+def test_a_fact_against_an_opinion_is_a_caveat():
+    assert "graders" in caveats(compared(graded("old", score=LOW), graded("new", judge=HIGH)))

@@ -153,3 +153,28 @@ def test_a_lead_that_another_check_has_stopped_is_not_judged_again(server):
     )
     result = harness_json(*command(server, "fair", "plain-Poor", "marked-Good"))["comparison"]
     assert (*outcome(result), len(server.requests)) == ("withheld", "repeated", 4 * SIZE)
+
+
+@pytest.mark.parametrize(
+    ("candidate", "judge"),
+    [
+        pytest.param("length=4,style=1", "length=0.05,style=0.1", id="both are judged again"),
+        pytest.param("length=1.5,style=1", "length=0.2,style=0.15", id="one is mirrored"),
+        pytest.param("length=1.5,style=0.5", "length=0.15,style=0.15", id="both are mirrored"),
+    ],
+)
+def test_two_biases_do_not_cover_for_each_other(candidate, judge):
+    def verdict(quality):
+        models = "-m", "mock:seed=1,quality=0.4", "-m", f"mock:seed=11,quality={quality},{candidate}"
+        return harness_json("run", essays(300), *models, "--judge", f"mock:{judge},noise=0.1")["comparison"]
+
+    equal = verdict(0.4)
+    assert outcome(equal) == ("withheld", "formatting")
+    assert "Without either" in equal["reasons"][0]["message"]
+    assert verdict(0.65)["verdict"] == "better"
+
+
+def test_a_lead_that_fails_at_equal_length_does_not_ask_for_plain_copies_for_ever():
+    models = "-m", "mock:seed=3,quality=0.4", "-m", "mock:seed=13,quality=0.4,length=2,style=1"
+    result = harness_json("run", essays(150), *models, "--judge", "mock:length=0.3,noise=0.1")["comparison"]
+    assert (*outcome(result), result["remedy"]["action"]) == ("withheld", "length", "label")

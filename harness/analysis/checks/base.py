@@ -112,5 +112,5 @@ class Evidence(Sampled):
     is_whole: bool = True
     parts: Mapping[Kind, Finding] = field(default_factory=dict)
     """For the whole of a task that mixes kinds, the finding on each."""
-    checks: Sequence[Check] = ()
+    checks: Sequence[CheckResult] = ()
     """The results of the checks that come before this one."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from harness.analysis.checks import (
+    both_features,
     cross_check,
     doubt,
     failures,
@@ -26,6 +27,7 @@ CHECKS: list[Callable[[Evidence], CheckResult | None]] = [
     jury.check,
     features.check_length,
     features.check_formatting,
+    both_features.check,
     matches.check,
     selection.check,
     cross_check.check,

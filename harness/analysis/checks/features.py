@@ -1,10 +1,15 @@
 """Would the lead remain if the replies were equally long, and equally formatted?"""
 
-import shlex
 from typing import Any
 
+from harness.analysis.checks.asking_again import by_rejudging, clipped
 from harness.analysis.checks.base import CheckResult, Evidence
-from harness.analysis.compare.features import FORMATTING, LENGTH, Feature, measure
+from harness.analysis.compare.features import (
+    FORMATTING,
+    LENGTH,
+    Feature,
+    measure,
+)
 from harness.analysis.compare.rejudged import can_ask_again, rejudged
 from harness.analysis.compare.result import Claim, FeatureCheck, Figures, Finding
 from harness.analysis.compare.wording import but, figure, result
@@ -84,52 +89,17 @@ def _check(feature: Feature, evidence: Evidence) -> CheckResult | None:
 
 
 def _asked_again(feature: Feature, evidence: Evidence, found: FeatureCheck, leader: int) -> CheckResult:
-    figures, setting = evidence.figures, evidence.setting
-    again = rejudged(evidence, feature.alteration, leader)
-    shown = again.difference and _clipped(again.difference, evidence.span())
-    found = found.model_copy(update={"rejudged": shown})
-    is_confirmed = side(again.difference) == leader
-    if setting.wanted is not None and not is_confirmed and not _is_lost(evidence, leader):
-        setting.wanted.extend([*again.unasked, *again.failed])
-    difference = _differing(feature, figures, found)
-    if again.difference is None:
-        copies = "plain-text copies" if feature is FORMATTING else "padded copies"
-        objection = but(figures, f"{difference}, and the judge has yet to be asked about {copies}.")
-        return _result(feature, evidence, found, objection=objection, remedy=_ask_the_judge(evidence))
-    failures = f", if {count(len(again.failed), 'failed judgment')} went against it" * bool(again.failed)
-    outcome = f"{_ALTERED[feature.name].capitalize()}, it {result(figures, shown)}"
-    return _result(
-        feature,
-        evidence,
-        found,
-        intervals=[again.difference],
-        claims=["lead"],
-        shortfall=but(figures, f"{difference}. {outcome}{failures}."),
-        remedy=_ask_the_judge(evidence) if again.failed else _label_or_report(feature),
-    )
-
-
-def _is_lost(evidence: Evidence, leader: int) -> bool:
-    """Whether an earlier check has stopped the lead, so that asking the judge again would be a waste."""
-    return any(
-        check.objection or ("lead" in check.claims and any(side(each) != leader for each in check.intervals))
-        for check in evidence.checks
-    )
+    again = rejudged(evidence, [feature.alteration], leader)
+    shown = again.difference and clipped(again.difference, evidence.span())
+    cause, altered = _differing(feature, evidence.figures, found), _ALTERED[feature.name]
+    fields = by_rejudging(evidence, again, cause, altered, _label_or_report(feature))
+    return _result(feature, evidence, found.model_copy(update={"rejudged": shown}), **fields)
 
 
 def _label_or_report(feature: Feature) -> Remedy:
     return Remedy(
         action="label", message=f"Use --{feature.name} report if {feature.name} is part of quality here"
     )
-
-
-def _ask_the_judge(evidence: Evidence) -> Remedy:
-    judge = evidence.setting.pairing.judges(evidence.kind or "rule")[-1]
-    named = f"--judge {shlex.quote(judge.name)}" if judge else "--judge"
-    message = (
-        f"Repeat the command that ran the judge, or add {named} to `harness compare`, with calls to spare."
-    )
-    return Remedy(action="retry", message=message)
 
 
 def _result(
@@ -205,12 +175,6 @@ def _complaint(feature: Feature, figures: Figures, found: FeatureCheck) -> str:
     if (found.pairs or 0) < FEWEST_PAIRS:
         outcome = f"Too few pairs are of like {name} to tell merit from {name}."
     return but(figures, f"{_differing(feature, figures, found)} and {cause}. {outcome}")
-
-
-def _clipped(estimate: Estimate, span: float) -> Estimate:
-    """A lead less what padding gains can lie beyond what any pair could show."""
-    value, low, high = (min(max(x, -span), span) for x in (estimate.value, estimate.low, estimate.high))
-    return Estimate(value, low, high, estimate.level, estimate.method, estimate.n)
 
 
 def _fact(feature: Feature, evidence: Evidence, found: FeatureCheck) -> str:

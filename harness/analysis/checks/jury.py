@@ -29,7 +29,7 @@ def check(evidence: Evidence) -> CheckResult | None:
     return CheckResult(
         code="jury",
         objection=objection,
-        remedy=Remedy(action="label", message="See which member to believe with `harness audit`"),
+        remedy=Remedy(action="label"),
         facts=[
             ("" if n else "jury", f"{name}: {figure(figures, own)}")
             for n, (name, own) in enumerate(members.items())

@@ -70,7 +70,9 @@ def _caveats(baseline: Run, candidate: Run, judges: Sequence[Source]) -> list[Re
     runs = baseline, candidate
     found = self_grading([run.header.system for run in runs], judges)
     graders = [[as_defined(s) for s in (*run.header.scorers, run.header.judge) if s] for run in runs]
-    if all(graders) and graders[0] != graders[1]:
+    if (all(graders) and graders[0] != graders[1]) or (baseline.judge() is None) != (
+        candidate.judge() is None
+    ):
         message = (
             "The runs were graded differently, which may be all that differs. `harness score` regrades one."
         )

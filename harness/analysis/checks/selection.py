@@ -56,6 +56,7 @@ def check(evidence: Evidence) -> CheckResult | None:
     if (leader := side(figures.difference)) and board.pairs > 1:
         intervals += [_widened(e, level) for c in evidence.checks if "lead" in c.claims for e in c.intervals]
     weakest = next((each for each in intervals if side(each) != leader), intervals[0])
+    checked = " and for the other checks" * (weakest is not intervals[0])
     source = f"leaderboard {board.entry} of {count(board.systems, 'system')}"
     facts = [
         (
@@ -72,8 +73,8 @@ def check(evidence: Evidence) -> CheckResult | None:
         needs_items=True,
         shortfall=but(
             figures,
-            f"the two were picked from {source}, where some pair would stand out by chance. Allowing for that, "
-            f"it {result(figures, weakest)}. New items would test them afresh.",
+            f"the two were picked from {source}, where some pair would stand out by chance. "
+            f"Allowing for that{checked}, it {result(figures, weakest)}. New items would test them afresh.",
         ),
         facts=facts,
     )

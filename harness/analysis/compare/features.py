@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from harness import stats
 from harness.analysis.checks.base import Sampled
@@ -53,14 +54,49 @@ LENGTH = Feature("length", lambda run, id, cell: cell.length, 10, "lengthened")
 FORMATTING = Feature("formatting", _marks, 0, "plain")
 
 
-def measure(feature: Feature, sampled: Sampled, raw: Estimate) -> FeatureCheck | None:
-    """For the pairs of one judged kind. None if the replies are unknown, or none has any of the feature."""
+def _sizes(feature: Feature, sampled: Sampled) -> dict[str, tuple[float, float]]:
     runs, sizes = sampled.setting.pairing.runs, {}
     for pair in sampled.scored:
         before = feature.size(runs.baseline, pair.id, pair.baseline)
         after = feature.size(runs.candidate, pair.id, pair.candidate)
         if before is not None and after is not None:
             sizes[pair.id] = max(before, 1), max(after, 1)
+    return sizes
+
+
+def log_ratios(feature: Feature, sampled: Sampled) -> dict[str, float]:
+    """By item. Replies that are alike have 0."""
+    sizes = _sizes(feature, sampled)
+    return {
+        pair.id: 0 if feature.is_alike(*own) else math.log(own[1] / own[0])
+        for pair in sampled.scored
+        for own in [sizes.get(pair.id, (1, 1))]
+    }
+
+
+def without_both(sampled: Sampled, at_equal_length: Estimate) -> Estimate:
+    """Less what the formatting that is left at equal length gains, by a regression on both features."""
+    length, marks = (np.array(list(log_ratios(each, sampled).values())) for each in (LENGTH, FORMATTING))
+    terms = np.column_stack([marks, np.sign(marks), length, np.sign(length), np.ones(len(marks))])
+    # Win rates saturate, so the slope is fitted where the mirror test looks: on pairs that have counterparts.
+    weights = np.sqrt(special.expit(-2 * length * length.mean() / max(length.var(), 1e-9)))
+    values, inverse = (
+        np.array(differences(sampled.scored)),
+        np.linalg.pinv(terms * weights[:, None]) * weights,
+    )
+    slopes = inverse @ values
+    reach = max(1.0, float(np.abs(marks).max()))
+    left = np.array([stats.mirror(term, length, (-reach, reach)).estimate.value for term in terms.T[:2]])
+    error = float(np.linalg.norm(left @ inverse[:2] * (values - terms @ slopes)))
+    found, added = at_equal_length, critical(at_equal_length.level) * error
+    value = found.value - float(left @ slopes[:2])
+    below, above = (math.hypot(limit - found.value, added) for limit in (found.low, found.high))
+    return replace(found, value=value, low=value - below, high=value + above)
+
+
+def measure(feature: Feature, sampled: Sampled, raw: Estimate) -> FeatureCheck | None:
+    """For the pairs of one judged kind. None if the replies are unknown, or none has any of the feature."""
+    sizes = _sizes(feature, sampled)
     if not sizes or (feature is FORMATTING and set(sizes.values()) == {(1, 1)}):
         return None
     pairs = [pair for pair in sampled.scored if pair.id in sizes]

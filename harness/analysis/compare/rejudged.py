@@ -4,7 +4,7 @@ The pairs are taken in a fixed random order, and looked at after 20, 40, 80 and 
 costs few calls.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -20,6 +20,8 @@ from harness.store.draws import reply_pairs
 from harness.store.rejudging import Rejudging, repeats_to_reach
 
 _FIRST_LOOK = 20
+_SEEMS = 0.68
+"""A level of one standard error, for what only calls for a further check."""
 _SPENT_EARLY = 0.2
 """The share of the error rate that all the looks before the last may use."""
 
@@ -31,6 +33,8 @@ class Rejudged:
     difference: Estimate | None
     unasked: Sequence[Rejudging] = ()
     failed: Sequence[Rejudging] = ()
+    helped: bool = False
+    """Whether what was taken out seems to have added to the lead."""
 
 
 @dataclass
@@ -52,46 +56,64 @@ def can_ask_again(sampled: Sampled) -> bool:
     )
 
 
-def rejudged(sampled: Sampled, alteration: Alteration, leader: int) -> Rejudged:
-    pairs = sorted(sampled.scored, key=lambda pair: digest([alteration, pair.id]))
+def rejudged(
+    sampled: Sampled,
+    alterations: Sequence[Alteration],
+    leader: int,
+    mirrored_on: Mapping[str, float] | None = None,
+) -> Rejudged:
+    """`mirrored_on` holds the log ratios of a feature that stays in, by item, for the mirror test to take out."""
+    # One order for all, so that a judgment serves every check that needs it.
+    pairs = sorted(sampled.scored, key=lambda pair: digest([LENGTH.alteration, pair.id]))
     early = [size for step in range(len(pairs).bit_length()) if (size := _FIRST_LOOK << step) < len(pairs)]
     alpha = 1 - shared_level(sampled.rule.level, len(sampled.order.looks) if sampled.order else 1)
     # The padding probe adds its own noise to a lead that is significant already, so its last look is one-sided.
-    last = min(0.5, alpha * (1 - _SPENT_EARLY * bool(early)) * (2 if alteration == "lengthened" else 1))
-    changes: list[_Change] = []
+    last = min(0.5, alpha * (1 - _SPENT_EARLY * bool(early)) * (2 if "lengthened" in alterations else 1))
+    span, changes = sampled.span(), list[_Change]()
     for size in (*early, len(pairs)):
-        changes += [_change(sampled.setting.pairing, pair, alteration) for pair in pairs[len(changes) : size]]
+        changes += [
+            _change(sampled.setting.pairing, pair, alterations) for pair in pairs[len(changes) : size]
+        ]
         failed = [each for change in changes for each in change.failed]
         if unasked := [each for change in changes for each in change.unasked]:
             return Rejudged(None, unasked, failed)
         looked = pairs[:size]
         values = [
-            -leader * sampled.span() if change.failed else before + change.amount
+            -leader * span if change.failed else before + change.amount
             for before, change in zip(differences(looked), changes, strict=True)
         ]
         error = last if size == len(pairs) else alpha * _SPENT_EARLY / len(early) / sampled.setting.among
-        found = _mean(values, looked, sampled.span(), 1 - error)
+        found = _mean(values, looked, span, 1 - error, mirrored_on)
+        drops = [before - value for before, value in zip(differences(looked), values, strict=True)]
         if size == len(pairs) or side(found) == leader:
-            return Rejudged(found, (), failed)
-        if size > _FIRST_LOOK and fmean(values) * leader <= 0:
-            drops = [before - value for before, value in zip(differences(looked), values, strict=True)]
-            if side(_mean(drops, looked, sampled.span(), 1 - error)) == leader:
-                return Rejudged(_mean(values, looked, sampled.span(), sampled.rule.level), (), failed)
+            return Rejudged(found, (), failed, side(_mean(drops, looked, span, _SEEMS)) == leader)
+        is_gone = size > _FIRST_LOOK and fmean(values) * leader <= 0
+        if is_gone and side(_mean(drops, looked, span, 1 - error)) == leader:
+            return Rejudged(_mean(values, looked, span, sampled.rule.level), (), failed, helped=True)
     raise AssertionError("the last look returns")
 
 
-def _mean(values: Sequence[float], pairs: Sequence[Pair], span: float, level: float) -> Estimate:
-    groups = clusters(pairs)
+def _mean(
+    values: Sequence[float],
+    pairs: Sequence[Pair],
+    span: float,
+    level: float,
+    mirrored_on: Mapping[str, float] | None = None,
+) -> Estimate:
+    groups, level = clusters(pairs), min(level, 1 - 1e-12)
     # A change adds to a difference, so these have wider bounds than a score interval could afford.
     reach = max(span, *map(abs, values))
+    if mirrored_on:
+        ratios = [mirrored_on[pair.id] for pair in pairs]
+        return stats.mirror(values, ratios, (-reach, reach), groups, level=level).estimate
     bounds = (-reach, reach) if len(set(groups or values)) < 2 else None
-    return stats.difference(values, bounds, groups, level=min(level, 1 - 1e-12)).difference
+    return stats.difference(values, bounds, groups, level=level).difference
 
 
-def _change(pairing: Pairing, pair: Pair, alteration: Alteration) -> _Change:
+def _change(pairing: Pairing, pair: Pair, alterations: Sequence[Alteration]) -> _Change:
     change = _Change()
     if pair.kind == "rubric":
-        parts = list(_grades(pairing, pair.id, alteration))
+        parts = [part for alteration in alterations for part in _grades(pairing, pair.id, alteration)]
     else:
         # On a leaderboard, the difference of two shares of wins is half that of the two matches.
         matches = zip(pairing.through, (-0.5, 0.5), strict=True) if pairing.through else [(pairing, 1.0)]
@@ -99,6 +121,7 @@ def _change(pairing: Pairing, pair: Pair, alteration: Alteration) -> _Change:
             (wanted, is_asked, None if amount is None else amount * weight)
             for match, weight in matches
             if match
+            for alteration in alterations
             for wanted, is_asked, amount in _picks(match, pair.id, alteration)
         ]
     for wanted, is_asked, amount in parts:

@@ -355,6 +355,15 @@ class Comparison(Finding, Result):
     @property
     def step(self) -> Remedy | None:
         """The remedy, with a command that names this entry."""
+        if (
+            self.remedy
+            and self.remedy.action == "label"
+            and self.stands_on
+            and not (self.length or self.kinds)
+        ):
+            # There are no replies to show to a rater.
+            message = f"{self.remedy.message}. Put people's grades in a human column of both tables."
+            return self.remedy.model_copy(update={"message": message})
         if self.remedy and self.remedy.action == "label":
             return self.remedy.model_copy(
                 update={"command": f"harness view --label {self.entry or 'latest'}"}

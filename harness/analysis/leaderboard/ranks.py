@@ -37,7 +37,7 @@ def rank(
     counted = [pair for pair in pairs if apart.keys().isdisjoint((pair.baseline, pair.candidate))]
     ranks = _ranks(names, (pair for pair in counted if pair.verdict in ("better", "worse")))
     unchecked = _ranks(names, (pair for pair in counted if stands_out(pair, level)))
-    by_raw_score = _ranks(place, (pair for pair in pairs if stands_out(pair, level)))
+    outscored = {pair.baseline for pair in pairs if pair.candidate not in apart and stands_out(pair, level)}
     standings = [
         row.model_copy(update={"rank": ranks[row.name], "widened": ranks[row.name] != unchecked[row.name]})
         for row in ranked
@@ -45,7 +45,7 @@ def rank(
     standings[0] = standings[0].model_copy(update={"corrected_score": _corrected(ranked, counted, bounds)})
     for row in (row for row in rows if row.name in apart):
         # It has no rank. All that is said is whether it has a claim to be first.
-        has_claim = by_raw_score[row.name][0] == 1 and apart[row.name] != "repeated"
+        has_claim = row.name not in outscored and apart[row.name] != "repeated"
         place_apart = {"rank": (1 if has_claim else 2, len(rows)), "apart": apart[row.name]}
         standings.append(row.model_copy(update=place_apart))
     return standings, pairs
