@@ -28,7 +28,7 @@ def test_a_grade_that_is_not_a_number_is_refused_by_row_and_column():
     message = refusal(
         "compare", graded("old", judge_a=[1, "n.a.?"], judge_b=[1, 2]), graded("new", judge=HIGH)
     )
-    assert all(part in message for part in ("old.csv", "3", "judge_a"))
+    assert all(part in message for part in ("old.csv", "3", "judge_a", "does not begin with judge"))
 
 
 def jury(third):

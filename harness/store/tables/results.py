@@ -83,7 +83,13 @@ def read_scores(path: str | Path, options: TableOptions = DEFAULTS) -> list[Scor
             text = "" if failed else (cells.optional(name) or "") if judges else cells.text(name)
             if "," in text or "." in text:
                 marked[name].append((text, place))
-            grades[name] = to_score(text, place) if text else None
+            try:
+                grades[name] = to_score(text, place) if text else None
+            except InputError as error:
+                hint = (
+                    " If this column holds no judge's grades, give it a name that does not begin with judge."
+                )
+                raise InputError(f"{error}{hint * bool(judges)}") from None
         read, output = [grade for grade in grades.values() if grade is not None], row.raw("output")
         scores.append(
             ScoreRow(
