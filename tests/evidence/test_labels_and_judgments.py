@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import harness as api
+from harness.records import digest
+from harness.store.draws import Draw
 from tests.support.cli import essays, harness, harness_json, refusal, table
 from tests.support.endpoint import Endpoint
 from tests.support.labelling import Service, fill, label, mostly
@@ -212,7 +214,9 @@ def test_labels_still_count_when_a_few_items_are_added(server):
     assert "uncovered" in codes(comparison)
 
 
-def test_added_items_that_fool_the_judge_name_no_winner_until_some_are_labelled(server):
+def test_added_items_that_fool_the_judge_name_no_winner_until_some_are_labelled(server, monkeypatch):
+    # The draw follows from the runs' ids, and so from the server's port. A 95% interval misses on some draws.
+    monkeypatch.setattr(Draw, "number", lambda self, purpose, item: int(digest([purpose, item]), 16))
     # The first 100 items are even, and the judge is right on them. It is wrong on nearly all the rest.
     service = Service(lambda n: ("old", "new")[n % 2] if n < 100 else mostly("old")(n))
 
