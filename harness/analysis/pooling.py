@@ -40,8 +40,7 @@ def extend(
         chance = spread.high - spread.value
     low = value - math.hypot(share * (estimate.value - estimate.low), chance)
     high = value + math.hypot(share * (estimate.high - estimate.value), chance)
-    low, value, high = (min(max(x, -span), span) for x in (low, value, high))
-    return tested(Estimate(value, low, high, estimate.level, estimate.method, len(pairs)))
+    return tested(clipped(Estimate(value, low, high, estimate.level, estimate.method, len(pairs)), span))
 
 
 def tested(estimate: Estimate) -> Paired:
@@ -67,3 +66,9 @@ def at_level(estimate: Estimate, level: float) -> Estimate:
     times, value = critical(level) / critical(estimate.level), estimate.value
     low, high = (value + times * (limit - value) for limit in (estimate.low, estimate.high))
     return replace(estimate, low=low, high=high, level=level)
+
+
+def clipped(estimate: Estimate, span: float) -> Estimate:
+    """Held within the largest difference that a pair could show."""
+    value, low, high = (min(max(x, -span), span) for x in (estimate.value, estimate.low, estimate.high))
+    return replace(estimate, value=value, low=low, high=high)

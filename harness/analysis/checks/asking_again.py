@@ -6,9 +6,9 @@ from typing import Any
 from harness.analysis.checks.base import Evidence
 from harness.analysis.compare.rejudged import Rejudged
 from harness.analysis.compare.wording import but, result
+from harness.analysis.pooling import clipped
 from harness.analysis.result import Remedy, side
 from harness.analysis.units import count
-from harness.stats import Estimate
 
 
 def by_rejudging(
@@ -48,9 +48,3 @@ def _ask_the_judge(evidence: Evidence) -> Remedy:
         f"Repeat the command that ran the judge, or add {named} to `harness compare`, with calls to spare."
     )
     return Remedy(action="retry", message=message)
-
-
-def clipped(estimate: Estimate, span: float) -> Estimate:
-    """A lead less what padding gains can lie beyond what any pair could show."""
-    value, low, high = (min(max(x, -span), span) for x in (estimate.value, estimate.low, estimate.high))
-    return Estimate(value, low, high, estimate.level, estimate.method, estimate.n)

@@ -1,6 +1,6 @@
 """Where length and Markdown both help the leader, each one's check can pass on what the other gains."""
 
-from harness.analysis.checks.asking_again import by_rejudging, clipped, is_lost
+from harness.analysis.checks.asking_again import by_rejudging, is_lost
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.features import (
     FORMATTING,
@@ -10,7 +10,7 @@ from harness.analysis.compare.features import (
 )
 from harness.analysis.compare.rejudged import can_ask_again, rejudged
 from harness.analysis.compare.wording import but, figure, result
-from harness.analysis.pooling import at_level
+from harness.analysis.pooling import at_level, clipped
 from harness.analysis.result import Remedy, side
 from harness.stats import Estimate
 

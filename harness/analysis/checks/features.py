@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.analysis.checks.asking_again import by_rejudging, clipped
+from harness.analysis.checks.asking_again import by_rejudging
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.features import (
     FORMATTING,
@@ -13,7 +13,7 @@ from harness.analysis.compare.features import (
 from harness.analysis.compare.rejudged import can_ask_again, rejudged
 from harness.analysis.compare.result import Claim, FeatureCheck, Figures, Finding
 from harness.analysis.compare.wording import but, figure, result
-from harness.analysis.pooling import at_level
+from harness.analysis.pooling import at_level, clipped
 from harness.analysis.result import Remedy, caveats, rescale, side
 from harness.analysis.units import count
 from harness.analysis.verdict import within

@@ -17,6 +17,7 @@ from harness.analysis.compare.wording import but, figure
 from harness.analysis.result import Reason, Remedy, caveats, side, sign
 from harness.analysis.units import PLAIN, coefficient, count
 
+OPINION = "This is the judge's opinion: only random labels can show a taste for tone or style."
 _LABELS_TO_LEAN = 20
 """Fewer lean the wrong way too often by chance."""
 
@@ -82,9 +83,7 @@ def _opinion(evidence: Evidence, stands_on: StandsOn | None) -> str | None:
     ]
     is_unlabelled = not evidence.setting.pairing.runs.labels.labels
     jury = " A jury of three (--judge jury:A+B+C) errs less often than one judge."
-    return "This is the judge's opinion: only random labels can show a taste for tone or style." + jury * (
-        is_unlabelled and not any(judge and judge.members for judge in judges)
-    )
+    return OPINION + jury * (is_unlabelled and not any(judge and judge.members for judge in judges))
 
 
 def _objection(evidence: Evidence, labels: LabelCheck) -> str | None:

@@ -10,7 +10,7 @@ from typing import Self
 from harness import stats
 from harness.analysis.compare.result import LABELS_NEEDED
 from harness.analysis.pairs import Pair, clusters, share_clusters
-from harness.analysis.pooling import combine, extend, tested
+from harness.analysis.pooling import clipped, combine, extend, tested
 from harness.stats import Paired
 from harness.store.binding import BoundLabels
 
@@ -88,8 +88,7 @@ def correct(
         share = len(rest) / right.n
         low = min(others.low, right.low, right.low + share * (error - (others.value - others.low)))
         high = max(others.high, right.high, right.high + share * (error + (others.high - others.value)))
-        low, value, high = (min(max(x, -span), span) for x in (low, right.value + share * error, high))
-        result = tested(replace(right, value=value, low=low, high=high))
+        result = tested(clipped(replace(right, value=right.value + share * error, low=low, high=high), span))
     if all(covered := [is_graded(pair) for pair in valued]):
         return result
     filled = [0 if is_graded(pair) else judged[pair.id] for pair in valued]

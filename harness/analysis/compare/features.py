@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from harness import stats
@@ -19,10 +18,9 @@ from harness.analysis.result import side, sign
 from harness.analysis.sequential import at_any_size, shared_level
 from harness.records import Alteration
 from harness.stats import Estimate
+from harness.stats.inputs import Floats
 from harness.stats.mirror import FEWEST_PAIRS
 from harness.store.runs import Run
-
-Floats = NDArray[np.float64]
 
 _NEAR = math.log(1.1)
 _NEVER_SEEN = 2

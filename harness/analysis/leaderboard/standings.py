@@ -7,6 +7,7 @@ from itertools import combinations
 
 from harness.analysis.audit.citations import citations
 from harness.analysis.checks.base import Setting
+from harness.analysis.checks.labels import OPINION
 from harness.analysis.checks.provenance import judges_of
 from harness.analysis.compare.findings import find
 from harness.analysis.compare.result import Activity, Finding, Rule, Side, WinRate
@@ -145,9 +146,7 @@ def _caveats(direct: Sequence[Finding], every: Sequence[Finding], judged: bool, 
     return [
         *shared.values(),
         *caveats(
-            opinion=judged
-            and not all(finding.rests_on_labels for finding in direct)
-            and "This is the judge's opinion: only random labels can show a taste for tone or style.",
+            opinion=judged and not all(finding.rests_on_labels for finding in direct) and OPINION,
             one_order=any(f.win_rate and f.difference and not f.order for f in every)
             and "Pairs were judged once, so position bias is unchecked.",
             missing=rule.missing != "worst"
