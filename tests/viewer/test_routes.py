@@ -140,7 +140,8 @@ def test_the_queue_gives_away_neither_names_nor_the_judges_opinion(client):
     card = client.get("/entries/latest/label/card")
     assert {card.json()["card"][side][0] for side in ("left", "right")} == {"One", "Two"}
     for text in (client.get("/entries/latest/label").text, card.text):
-        assert not re.search("secret-name|baseline|candidate|9375|93.8", text, re.IGNORECASE)
+        # The digits are sought with their point, since the page also holds random ids.
+        assert not re.search(r"secret-name|baseline|candidate|\.9375|93\.[78]", text, re.IGNORECASE)
 
 
 def test_labels_given_while_browsing_never_correct_the_estimate(client):
