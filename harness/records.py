@@ -262,6 +262,8 @@ class RunHeader(Header):
     primary: str = PRIMARY
     """The name given to the scorers and the judge above."""
     measures: dict[str, Measure] = {}
+    recheck: Source | None = Field(default=None, exclude_if=_is_none)
+    """The judge of the scores that their rule was not sure of."""
 
     @property
     def is_live(self) -> bool:

@@ -58,6 +58,8 @@ class Cell:
     total: int
     length: float | None = None
     doubtful: int = 0
+    if_doubtful: tuple[float, float] | None = None
+    """Its value if all of its doubtful samples are wrong, and if they are all right."""
 
 
 def cell(
@@ -76,7 +78,12 @@ def cell(
         metric.require(total, f'item "{id}" of {run.name}')
     grades = [sample.on(measure) for sample in item.samples if sample]
     scores = [grade.score for grade in grades if grade.score is not None]
-    value, rest = metric.of(scores), (typical_length(item), sum(grade.doubtful for grade in grades))
+    sure = [grade.score for grade in grades if grade.score is not None and not grade.doubtful]
+    value, doubtful, if_doubtful = metric.of(scores), len(scores) - len(sure), None
+    if doubtful and value is not None:
+        wrong, right = (metric.of(sure + [end] * doubtful) or 0.0 for end in bounds)
+        if_doubtful = wrong, right
+    rest = typical_length(item), doubtful, if_doubtful
     if value is not None and len(scores) == total:
         return Cell(value, value, value, total, total, *rest)
     low, high = (metric.of(scores + [end] * (max(total, metric.k) - len(scores))) or 0.0 for end in bounds)

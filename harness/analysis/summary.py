@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from harness.analysis.doubts import notes_on_doubt
 from harness.analysis.metrics import Metric, average, cell, clusters_of, extremes
-from harness.analysis.result import Frozen, Remedy, Result
+from harness.analysis.result import Frozen, Result
 from harness.analysis.sequential import DispatchOrder, dispatched
 from harness.analysis.units import count
 from harness.models.prices import Price, find_price
@@ -12,11 +13,6 @@ from harness.records import Source, Usage
 from harness.stats import Estimate
 from harness.store.log import Tally
 from harness.store.runs import MeasureKey, Run, status
-
-CHOOSE_A_MATCH = Remedy(
-    action="regrade",
-    message="Run again with --scorer short_answer:contains to accept them, or short_answer:exact to refuse them.",
-)
 
 
 class Spending(Frozen):
@@ -77,8 +73,7 @@ def summarise(
     flawless = mean and header.bounds == (0, 1) and mean.value == 1 and statuses["ok"] == statuses.total()
     judged = ["pairwise"] * any(item.kind == "pairwise" for item in run.items.values())
     doubted = [id for id, item in run.items.items() for sample in item.samples if sample and sample.doubtful]
-    doubt = doubt_in([(run, doubted)])
-    measures = run.measures
+    measures, judge = run.measures, header.judge or header.recheck
     return RunSummary(
         id=run.id,
         name=run.name,
@@ -95,14 +90,19 @@ def summarise(
         first_error=_first_error(run),
         stops=stops,
         spending=spending(run.tally, header.system, prices),
-        judge_spending=spending(run.judge_tally, header.judge, prices) if header.judge else None,
+        judge_spending=spending(run.judge_tally, judge, prices) if judge else None,
         failure_rate_below=1 - mean.low if mean and flawless else None,
         simulated=any(
             s and s.simulated
-            for s in (header.system, header.judge, *(m.grader for m in header.measures.values()))
+            for s in (
+                header.system,
+                header.judge,
+                header.recheck,
+                *(m.grader for m in header.measures.values()),
+            )
         ),
         isolation=header.isolation,
-        notes=[*header.notes, *([f"{doubt} {remedy_for_doubt([run])}"] if doubt else []), *_unmeasured(run)],
+        notes=[*header.notes, *notes_on_doubt(run, doubted), *_unmeasured(run)],
         skipped=len(run.items) - len(asked) if header.sequential else None,
         measures={
             name: estimate(run, Metric(), level, key) if key else mean for name, key in measures.items()
@@ -110,25 +110,6 @@ def summarise(
         measure_bounds={name: run.bounds(key) for name, key in measures.items()},
         doubtful=len(doubted),
     ).kept_in(run.path.parent.parent)
-
-
-def doubt_in(runs: Sequence[tuple[Run, Sequence[str]]]) -> str | None:
-    """How many scores are doubtful, and where to see one. Each run comes with the item of each such score."""
-    if not (found := [(run, ids) for run, ids in runs if ids]):
-        return None
-    counts = " and ".join(f"{count(len(ids), 'answer')} of {run.name}" for run, ids in found)
-    what = "scored 0 for giving the target among other words"
-    if remedy_for_doubt([run for run, _ in found]) != CHOOSE_A_MATCH:
-        what = "got a score that the scorer was not sure of"
-    return f'{counts} {what}, as on item "{min(found[0][1])}".'
-
-
-def remedy_for_doubt(runs: Sequence[Run]) -> Remedy:
-    if any(scorer.name == "short_answer" for run in runs for scorer in run.header.scorers):
-        return CHOOSE_A_MATCH
-    return Remedy(
-        action="regrade", message="Grade them again with `harness score`, by another scorer or a judge."
-    )
 
 
 def _unmeasured(run: Run) -> Iterator[str]:

@@ -35,6 +35,7 @@ async def arun(
     *,
     scorer: Spec | None = None,
     judge: JudgeSpec | Sequence[JudgeSpec] | None = None,
+    recheck: JudgeSpec | None = None,
     measures: Mapping[str, JudgeSpec] | None = None,
     samples: int | None = None,
     limit: int | None = None,
@@ -68,6 +69,7 @@ async def arun(
         ours = {
             "scorer": scorer,
             "judge": judge,
+            "recheck": recheck,
             "measures": measures,
             "prompts": prompts,
             "system_prompts": system_prompts,
@@ -103,6 +105,7 @@ async def arun(
         listed(judge or loaded.judge),
         len(systems),
         {**loaded.measures, **(measures or {})},
+        recheck or loaded.recheck,
     )
     job = Job(loaded, items, systems, grading, samples or loaded.samples, stop_early)
     job.check(context)

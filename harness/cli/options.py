@@ -41,7 +41,12 @@ _json = partial(click.option, "--json", "as_json", is_flag=True, help="Print one
 as_json = _json(callback=reserve_stdout)
 logs = click.option("--logs", metavar="DIR", help="The logs folder.  [default: $HARNESS_LOGS, or logs]")
 note = click.option("--note", metavar="TEXT", help="A remark to keep in the ledger.")
-metric = click.option("--metric", metavar="NAME", help="mean, pass@K or pass^K.  [default: mean]")
+metric = click.option(
+    "--metric",
+    metavar="NAME",
+    help="mean, pass@K, pass^K, macro:COLUMN, macro-f1, bleu or chrf.  [default: mean]",
+)
+recheck = click.option("--recheck", metavar="JUDGE", help="Grades the scores that a rule is not sure of.")
 level = click.option("--level", type=float, help="Confidence level.  [default: 0.95]")
 margin = click.option("--margin", type=float, help="A difference too small to matter, such as 0.02.")
 missing = click.option(

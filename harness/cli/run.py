@@ -50,6 +50,7 @@ from harness.cli.program import finish, working
 @click.option("--data", metavar="FILE", help="A table that replaces the task's items.")
 @click.option("--stop-early", is_flag=True, help="Stop once the verdict between two systems is certain.")
 @click.option("--dry-run", is_flag=True, help="Show the first prompt and the number of calls, and make none.")
+@options.recheck
 @options.allow_code
 @options.deciding
 @options.calling

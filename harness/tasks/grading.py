@@ -32,7 +32,9 @@ class Grading:
         judges: Sequence[JudgeSpec],
         systems: int,
         measures: Mapping[str, JudgeSpec] | None = None,
+        recheck: JudgeSpec | None = None,
     ) -> None:
+        self.recheck = load_judge(recheck, "rubric") if recheck else None
         self.primary = PRIMARY
         specs = dict(measures or {})
         self.measures = {name: load_measure(name, spec) for name, spec in specs.items()}

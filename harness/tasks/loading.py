@@ -65,6 +65,8 @@ def _from_yaml(path: Path, options: TableOptions, table: ItemTable | None) -> Ta
         raise InputError(f'{path} must be a mapping with at least the key "items".')
     if table is None and isinstance(items := fields.get("items"), str):
         table = ItemTable(items if items.startswith("hf:") else path.parent / items, options)
+    if isinstance(examples := fields.get("examples"), str) and not examples.startswith("hf:"):
+        fields["examples"] = str(path.parent / examples)
     fields = {"name": path.stem} | fields | ({"items": table} if table else {})
     return _validate(Task, fields, lambda keys: f"{path}, line {yaml_line(path, keys, options.encoding)}")
 

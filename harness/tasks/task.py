@@ -80,6 +80,8 @@ class Task(_Asking, Generic[Metadata]):
     """For items that name none. Left out, it follows from each item's target."""
     judge: JudgeSpec | list[JudgeSpec] | None = None
     """A judge, or a pairwise and a rubric one."""
+    recheck: JudgeSpec | None = None
+    """A judge for the scores that a rule is not sure of."""
     measures: dict[str, JudgeSpec] = {}
     """Further scorers and judges, by name. Without a `scorer` or `judge`, the first is the primary."""
     systems: list[System] = []
@@ -87,7 +89,13 @@ class Task(_Asking, Generic[Metadata]):
     samples: PositiveInt | None = None
     """Samples for each item."""
     metric: str | None = None
-    """mean, pass@K or pass^K."""
+    """mean, pass@K, pass^K, macro:COLUMN, macro-f1, bleu or chrf."""
+    examples: str | None = None
+    """A table of questions with their answers, to show before each question."""
+    shots: PositiveInt | None = None
+    """How many of the examples to show."""
+    shuffle: int | None = None
+    """A seed, by which each item's choices are put in another order."""
     length: Treatments | None = None
     """control, or report if longer is better here. A mapping sets it by measure."""
     formatting: Treatments | None = None
@@ -105,10 +113,14 @@ class Task(_Asking, Generic[Metadata]):
             settings: Mapping[str, Any] = ...,
             scorer: Spec | None = None,
             judge: JudgeSpec | Sequence[JudgeSpec] | None = None,
+            recheck: JudgeSpec | None = None,
             measures: Mapping[str, JudgeSpec] = ...,
             systems: Sequence[System | Spec] | Mapping[str, System | Spec] = (),
             samples: int | None = None,
             metric: str | None = None,
+            examples: str | None = None,
+            shots: int | None = None,
+            shuffle: int | None = None,
             length: Treatments | None = None,
             formatting: Treatments | None = None,
         ) -> None: ...

@@ -1,27 +1,51 @@
 """Does the verdict rest on scores that their rule could not be sure of?"""
 
 from harness.analysis.checks.base import CheckResult, Evidence
-from harness.analysis.result import caveats
-from harness.analysis.summary import doubt_in, remedy_for_doubt
-
-_NEGLIGIBLE = 0.01
+from harness.analysis.compare.wording import figure, result
+from harness.analysis.doubts import RECHECK, doubt_in
+from harness.analysis.metrics import Cell
+from harness.analysis.result import caveats, side
+from harness.analysis.verdict import within
+from harness.stats import Estimate
 
 
 def check(evidence: Evidence) -> CheckResult | None:
     if evidence.kind != "rule":
         return None
-    runs = evidence.setting.pairing.runs.both
-    sides = [
-        [(pair.id, pair.baseline) for pair in evidence.pairs],
-        [(p.id, p.candidate) for p in evidence.pairs],
+    pairs, runs = evidence.scored, evidence.setting.pairing.runs.both
+    doubted = [
+        [pair.id for pair in pairs for _ in range(pair.baseline.doubtful)],
+        [pair.id for pair in pairs for _ in range(pair.candidate.doubtful)],
     ]
-    doubted = [[id for id, cell in cells for _ in range(cell.doubtful)] for cells in sides]
     if not (message := doubt_in(list(zip(runs, doubted, strict=True)))):
         return None
-    matters = any(
-        len(ids) > _NEGLIGIBLE * sum(cell.total for _, cell in cells)
-        for ids, cells in zip(doubted, sides, strict=True)
+    figures, margin = evidence.figures, evidence.rule.margin
+    # Labels have already measured the rule's mistakes, doubtful or not.
+    if figures.is_corrected or figures.difference is None:
+        return CheckResult(code="wording", caveats=caveats(wording=message))
+
+    def difference(baseline_right: bool, candidate_right: bool) -> Estimate:
+        values = [_value(p.candidate, candidate_right) - _value(p.baseline, baseline_right) for p in pairs]
+        found = evidence.test(values, pairs)
+        assert found
+        return found.difference
+
+    def claim(estimate: Estimate) -> tuple[int, bool]:
+        return side(estimate), not side(estimate) and within(estimate, margin)
+
+    guessed, ends = claim(figures.difference), [difference(False, False), difference(True, True)]
+    wrong, right = (figure(figures, end, False) for end in ends)
+    facts = [("doubtful", f"{sum(map(len, doubted))}; if all are wrong {wrong}, if all are right {right}")]
+    for word, end in zip(("wrong", "right"), ends, strict=True):
+        if claim(end) != guessed:
+            objection = f"{message} If they are all {word}, the candidate {result(figures, end)}."
+            return CheckResult(code="wording", objection=objection, remedy=RECHECK, facts=facts)
+    if any(claim(difference(first, not first)) != guessed for first in (False, True)):
+        message += " The verdict would change if one system's were all right and the other's all wrong."
+    return CheckResult(
+        code="wording", intervals=ends, remedy=RECHECK, facts=facts, caveats=caveats(wording=message)
     )
-    if matters and not evidence.figures.is_corrected:
-        return CheckResult(code="wording", objection=message, remedy=remedy_for_doubt(runs))
-    return CheckResult(code="wording", caveats=caveats(wording=message))
+
+
+def _value(cell: Cell, right: bool) -> float:
+    return cell.if_doubtful[right] if cell.if_doubtful else cell.value or 0.0

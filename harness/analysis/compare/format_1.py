@@ -8,8 +8,8 @@ from harness.analysis.compare.findings import withheld_kinds
 from harness.analysis.compare.next_step import next_step
 from harness.analysis.compare.result import Check, Comparison, Finding, Rule
 from harness.analysis.compare.wording import figure
+from harness.analysis.doubts import RECHECK
 from harness.analysis.result import Remedy
-from harness.analysis.summary import CHOOSE_A_MATCH
 from harness.records import Kind
 
 
@@ -32,7 +32,7 @@ def _checks(finding: Finding, rule: Rule, parts: Mapping[Kind, Finding]) -> list
     )
     found = [
         *withheld_kinds(parts),
-        CheckResult(code="wording", objection=reason.message, remedy=CHOOSE_A_MATCH)
+        CheckResult(code="wording", objection=reason.message, remedy=RECHECK)
         if reason.code == "wording"
         else None,
         CheckResult(
