@@ -105,7 +105,7 @@ def _skip(text: str, start: int) -> int:
     return lead.end() if lead else start
 
 
-def _right_letters(item: Item) -> set[str]:
+def right_letters(item: Item) -> set[str]:
     options, right = _Options(item), set()
     for target in item.targets:
         letter = target.strip().strip("().")
@@ -123,7 +123,7 @@ def _right_letters(item: Item) -> set[str]:
 
 def _check(item: Item) -> None:
     label_choices(item.choices or [])
-    _right_letters(item)
+    right_letters(item)
 
 
 @scorer(needs=("target",), check=_check, inline=True)
@@ -135,7 +135,7 @@ def choice(item: Item, output: str) -> Grade:
         return Grade(0.0, explanation="The reply picks no option.")
     if len({options.texts.get(letter, letter) for letter in picked}) > 1:
         return Grade(0.0, explanation=f"The reply offers several options: {', '.join(picked)}.")
-    return Grade(float(not _right_letters(item).isdisjoint(picked)), picked[0])
+    return Grade(float(not right_letters(item).isdisjoint(picked)), picked[0])
 
 
 def _picked(text: str, options: _Options) -> set[str]:
