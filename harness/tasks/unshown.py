@@ -1,0 +1,129 @@
+"""A notice for columns that look like part of the question, but that no prompt shows to the model."""
+
+import logging
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from harness.models.replay import ReplayModel
+from harness.records import Item
+from harness.store.tables.cells import quote
+from harness.tasks.items import plain
+from harness.tasks.systems import ReadySystem
+
+SAMPLED_ITEMS = 50
+LONG_TEXT = 200
+"""In characters. A longer text may be a passage, whatever its column is called."""
+
+_OPTIONS = re.compile(r"\b(option|choice|ending|distractor|candidate|alternative)s?\b")
+_QUESTION = re.compile(
+    r"\b(context|ctx|passage|paragraph|article|doc|document|story|stories|text|table|schema|premise|hypothesis"
+    r"|sentence|claim|statement|instruction|input|question|query|problem|prompt|scenario|background|evidence"
+    r"|support|fact|excerpt|snippet|code|dialog|dialogue|conversation|history|message|turn|image|system)s?\b"
+)
+_ABOUT = re.compile(
+    r"\b(id|name|type|kind|category|title|url|path|file|length|len|count|token|lang|language|format|version"
+    r"|answer|solution|target|label|gold|correct|expected|reference|explanation|rationale|reasoning|cot|rubric"
+    r"|criteria|output|response|reply|completion|generation|prediction|judgment|feedback|comment|note|test"
+    r"|original|revision|revised|concept|role)s?\b"
+)
+"""Words for what describes a question or answers it, and so is rightly kept from the model."""
+
+
+def notice_unshown(items: Sequence[Item[Any]], systems: Sequence[ReadySystem]) -> None:
+    """Warn of each such column, with the flag that would show it."""
+    sampled = [plain(items[index]) for index in range(0, len(items), len(items) // SAMPLED_ITEMS + 1)]
+    unshown: dict[str, list[str]] = {}
+    for system in filter(_sees_only_the_prompt, systems):
+        sent = [_squeezed(" ".join(m.text for m in system.request(item, 0).messages)) for item in sampled]
+        for message in (*_columns(sampled, sent), *_functions(sampled, sent)):
+            unshown.setdefault(message, []).append(system.source.name)
+    for message, names in unshown.items():
+        whom = "the model" if len(names) == len(systems) else " or ".join(names)
+        logging.getLogger("harness").warning("Not shown to %s: %s", whom, message)
+
+
+def _sees_only_the_prompt(system: ReadySystem) -> bool:
+    return not (isinstance(system.model, ReplayModel) or system.model.reads_item)
+
+
+def _columns(items: Sequence[Item], sent: Sequence[str]) -> Iterator[str]:
+    """A column counts as shown if most of its texts are, since a template may cut or reword a few."""
+    found: dict[tuple[str, ...], list[bool]] = {}
+    for item, prompt in zip(items, sent, strict=True):
+        for path, text in _texts(item.metadata):
+            if _looks_asked(path, text, item):
+                found.setdefault(path, []).append(_squeezed(text)[:40] in prompt)
+    paths = [path for path, shown in found.items() if 2 * sum(shown) <= len(shown)]
+    if not paths:
+        return
+    options = [path for path in paths if _OPTIONS.search(_words(path))]
+    roots = dict.fromkeys(path[0] for path in paths)
+    template = " ".join(f"{{{{ {_variable(root)} }}}}" for root in (*roots, None))
+    remedy = f"If it is part of the question, add --prompt {shlex.quote(template)}"
+    if options == paths and not items[0].choices:
+        remedy += f" or, for options to pick from, --column {shlex.quote('choices=' + ','.join(roots))}"
+    yield f"the column{'s' * (len(roots) > 1)} {', '.join(map(quote, roots))}. {remedy}"
+
+
+def _functions(items: Sequence[Item], sent: Sequence[str]) -> Iterator[str]:
+    """Asserts that call a function by a name that the question never gives fail every reply."""
+    for item, prompt in zip(items, sent, strict=True):
+        lists = [name for name, value in item.metadata.items() if _is_asserts(value)]
+        called = re.findall(r"(\w+)\s*\(", item.metadata[lists[0]][0]) if item.test and lists else []
+        if called and not any(re.search(rf"\b{name}\s*\(", prompt) for name in called):
+            template = f"{{{{ input }}}} Your code must pass: {{{{ {_variable(lists[0])}[0] }}}}"
+            yield f"the name of the function that {quote(lists[0])} calls. Add --prompt {shlex.quote(template)}"
+            return
+
+
+def _is_asserts(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and str(value[0]).startswith("assert")
+
+
+def _looks_asked(path: tuple[str, ...], text: str, item: Item) -> bool:
+    words = _words(path)
+    if re.search(r"\b(incorrect|wrong) answer \d|\banswer (choice|option)", words):
+        return not item.choices
+    # Beside a test, a column that is called just "code" holds the solution.
+    if _ABOUT.search(words) or (item.test and words == "code"):
+        return False
+    if _OPTIONS.search(words):
+        return True
+    if _QUESTION.search(words):
+        # A bare word under "system" or "code" is a name or a code number.
+        return " " in text.strip() or not re.search(r"\b(system|code|doc|turn)\b", words)
+    return len(text) > max(LONG_TEXT, len(item.question))
+
+
+def _texts(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Every text within a value, under the keys that lead to it."""
+    if isinstance(value, Mapping):
+        for key, child in value.items():
+            yield from _texts(child, (*path, str(key)))
+    elif isinstance(value, list):
+        for child in value:
+            yield from _texts(child, path)
+    elif isinstance(value, str):
+        if value.strip():
+            yield path, value
+    elif value is not None and _OPTIONS.search(_words(path[-1:])):
+        yield path, str(value)
+
+
+def _words(path: Sequence[str]) -> str:
+    return " ".join(re.findall(r"[a-z]+|\d+", " ".join(path).lower()))
+
+
+def _squeezed(text: str) -> str:
+    """Without what printing a list or an object would add or escape."""
+    return re.sub(r"\\n|[\s\\'\"]", "", text)
+
+
+def _variable(column: str | None) -> str:
+    """How a template names a column, or with None the input."""
+    if column is None:
+        return "input"
+    is_free = column.isidentifier() and column not in ("id", "input", "question", "target", "choices")
+    return column if is_free else f"metadata[{quote(column)}]"
