@@ -38,12 +38,10 @@ def agree(
     1.0
     """
     context = Context(options)
-    rows = read_labels(file, context.table)
+    named = [[names] if isinstance(names, str) else list(names) for names in (raters, judge)]
+    rows = read_labels(file, context.table, [*named[0], *named[1]] if raters else ())
     known = list(dict.fromkeys(row.rater for row in rows))
-    chosen, judged = (
-        _named(raters, known) or known,
-        _named([judge] if isinstance(judge, str) else judge, known),
-    )
+    chosen, judged = _named(named[0], known) or known, _named(named[1], known)
     kept = {*chosen, *judged}
     rows = [_plain_tie(row) for row in rows if row.rater in kept]
     labels: dict[Key, dict[str, str]] = defaultdict(dict)
@@ -60,9 +58,7 @@ def agree(
 
 def _named(names: Sequence[str], known: Sequence[str]) -> list[str]:
     # The raters of a wide table are its column names, which ignore case.
-    found = [
-        name if name in known else name.lower() for name in ([names] if isinstance(names, str) else names)
-    ]
+    found = [name if name in known else name.lower() for name in names]
     for name in found:
         if name not in known:
             raise InputError(unknown("rater", name, known))

@@ -21,7 +21,7 @@ T = TypeVar("T")
 Named = str | Path | Result
 """A run or a ledger entry: by its id, by a file, or as the result that a function returned."""
 
-READING = ("encoding", "columns", "sheet")
+READING = ("encoding", "columns", "sheet", "header", "choice_index", "values")
 CALLING = (
     *("concurrency", "rpm", "retries", "timeout", "max_calls", "max_cost", "prices"),
     *("fresh", "cluster", "scheduler"),

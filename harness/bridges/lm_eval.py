@@ -1,4 +1,7 @@
-"""lm-evaluation-harness: `samples_TASK_TIME.jsonl`, described by `results_TIME.json` beside it."""
+"""lm-evaluation-harness: `samples_TASK_TIME.jsonl`, described by `results_TIME.json` beside it.
+
+With `--output_path NAME.json`, that file is `NAME_TIME.json`.
+"""
 
 import json
 import re
@@ -15,7 +18,8 @@ from harness.store.text import read_bytes
 
 Row = dict[str, Any]
 
-_NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)")
+_TIME = r"\d{4}-\d\d-\d\dT[\d.-]+"
+_NAME = re.compile(rf"samples_(.+)_({_TIME})")
 _ANSWER = re.compile(r"answers?(_?key)?|targets?|labels?|gold|solution", re.IGNORECASE)
 _FIELDS = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
 _NO_SAMPLES = "Run lm_eval again with --log_samples: a verdict needs each item's score."
@@ -37,7 +41,8 @@ def read_folder(folder: Path) -> list[PeerRun] | None:
 
 
 def read_results(path: Path) -> list[PeerRun]:
-    time = table_name(path).removeprefix("results_")
+    stamp = re.search(rf"{_TIME}$", table_name(path))
+    time = stamp[0] if stamp else table_name(path).removeprefix("results_")
     files = sorted(file for file in path.parent.glob("samples_*.jsonl*") if _task_and_time(file)[1] == time)
     if not files:
         raise InputError(
@@ -46,11 +51,24 @@ def read_results(path: Path) -> list[PeerRun]:
     return [run for file in files for run in read_samples(file)]
 
 
+def _read_named(path: Path) -> list[PeerRun] | None:
+    """Every run that was given this `--output_path`."""
+    files = sorted(path.parent.glob("*.json"))
+    named = [file for file in files if re.fullmatch(rf"{re.escape(path.stem)}_{_TIME}", file.stem)]
+    return [
+        run for file in named if is_results(json.loads(read_bytes(file))) for run in read_results(file)
+    ] or None
+
+
 def read_samples(path: Path) -> list[PeerRun]:
     """One run for each metric under each filter."""
     task, time = _task_and_time(path)
-    results = path.with_name(f"results_{time}.json")
-    header = json.loads(read_bytes(results)) if results.is_file() else {}
+    beside = [
+        path.with_name(f"results_{time}.json"),
+        *sorted(path.parent.glob(f"*_{time}.json") if time else ()),
+    ]
+    documents = (json.loads(read_bytes(file)) for file in beside if file.is_file())
+    header = next((each for each in documents if isinstance(each, dict) and "results" in each), {})
     stated = header.get("results", {}).get(task, {})
     named = list(dict.fromkeys(key.partition(",")[2] for key in stated if "," in key))
     filters = _by_filter(path, named)
@@ -154,6 +172,8 @@ def _negated(record: Record) -> Record:
 
 @importer("lm-evaluation-harness")
 def _import(path: Path, document: Any) -> Imported | None:
+    if path.suffix == ".json" and not path.exists():
+        return _read_named(path)
     if not isinstance(document, dict):
         return read_folder(path) if path.is_dir() else None
     if is_sample(document):

@@ -37,6 +37,7 @@ class Annotations:
     candidate: str
     judge: str
     rows: list[PairRow]
+    task: str = "AlpacaEval"
 
 
 Imported = list[PeerRun] | Annotations

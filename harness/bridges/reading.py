@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from harness.bridges import alpaca_eval, inspect_log, lm_eval, promptfoo  # noqa: F401 (each registers its importer)
+from harness.bridges import alpaca_eval, inspect_log, judgebench, lm_eval, promptfoo  # noqa: F401 (each registers its importer)
 from harness.bridges.peer import IMPORTERS, Imported
 from harness.errors import InputError
 from harness.plugins import explain

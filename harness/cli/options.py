@@ -29,6 +29,12 @@ def measures(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...])
     return found
 
 
+def _values(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    """The last = separates, since a file's spelling may hold one, as A=B does."""
+    assignments(ctx, param, texts)
+    return {theirs.strip(): ours.strip() for theirs, _, ours in (text.rpartition("=") for text in texts)}
+
+
 def _prices(
     ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, tuple[float, float]]:
@@ -81,7 +87,23 @@ reading = _group(
         multiple=True,
         metavar="OURS=THEIRS",
         callback=assignments,
-        help="Map a table's column.",
+        help="Map a table's column. THEIRS may be a path, such as question.stem, or several with commas between.",
+    ),
+    click.option(
+        "--header", metavar="NAME,NAME,...", help="The names of the columns, for a file without them."
+    ),
+    click.option(
+        "--choice-index",
+        type=click.Choice(["0", "1", "text"]),
+        help="Whole-number targets are positions among the choices, from 0 or from 1, or their text.",
+    ),
+    click.option(
+        "--value",
+        "values",
+        multiple=True,
+        metavar="THEIRS=OURS",
+        callback=_values,
+        help="Respell a score, a label or a winner. An empty OURS is a missing one.",
     ),
     click.option("--encoding", metavar="NAME", help="The files' encoding, if the guess is wrong."),
     click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),

@@ -25,8 +25,8 @@ class ReplayModel(Model):
             content.update(json.dumps([row.id, row.input, row.output]).encode())
             if row.id is not None:
                 self._by_id.setdefault(row.id, []).append(row)
-            if row.input is not None:
-                self._by_question.setdefault(_plain(row.input), []).append(row)
+            for question in filter(None, (row.input, row.asked)):
+                self._by_question.setdefault(_plain(question), []).append(row)
         name = table_name(path)
         self.source = Source(name=name, definition={"replay": content.hexdigest()[:16]}, models=[name])
 
@@ -43,7 +43,8 @@ class ReplayModel(Model):
             found = f'; the file has "{next(iter(self._by_id))}"' if self._by_id else ""
             raise InputError(
                 f'{self._path} shares no item with the task (the task has "{items[0].id}"{found}). '
-                "Give the replies the task's ids, or an input column that holds its questions."
+                "Give the replies the task's ids, or an input column that holds its questions. Name such a column "
+                "with --column id=NAME or --column input=NAME."
             )
 
     def samples(self, item: Item[Any]) -> int:

@@ -49,14 +49,20 @@ def read_bytes(path: str | Path) -> bytes:
 
 
 @functools.lru_cache(maxsize=256)
-def _notice_once(message: str, _file: Path, _modified: int) -> None:
-    logging.getLogger("harness").warning(message)
+def _said(_file: str, _folder: Path, _modified: int, _topic: str) -> list[str]:
+    return []
 
 
-def notice(path: str | Path, message: str) -> None:
-    """Tell the user how a file was read: once, although a command may open it several times."""
-    file = Path(path).absolute()
-    _notice_once(f"{path}: {message}", file, file.stat().st_mtime_ns if file.exists() else 0)
+def notice(path: str | Path, message: str, topic: str | None = None) -> None:
+    """Tell the user how a file was read: once for each message or topic, although it may be opened again."""
+    file = Path(path)
+    if not (
+        said := _said(
+            str(path), Path.cwd(), file.stat().st_mtime_ns if file.exists() else 0, topic or message
+        )
+    ):
+        said.append(message)
+        logging.getLogger("harness").warning("%s: %s", path, message)
 
 
 def read_text(path: str | Path, encoding: str | None = None) -> str:
@@ -65,17 +71,18 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
 
     data = read_bytes(path)
     # ASCII code and prose can pass for the two encodings that are left out.
-    name = encoding or chardet.detect(
+    detected = encoding or chardet.detect(
         data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=["utf-7", "hz-gb-2312"]
     ).get("encoding")
-    if name is None:
-        raise InputError(f"{path}: does not look like text. If it is, name its encoding with --encoding.")
+    # A terminal's colour codes make text look binary.
+    name = detected or "utf-8"
     try:
         text = data.decode(name)
     except LookupError:
         raise InputError(f'unknown encoding "{name}". Try utf-8, utf-16 or cp1252.') from None
     except UnicodeError as error:
-        raise InputError(f"{path}: not valid {name} ({error}). Name its encoding with --encoding.") from None
+        problem = f"not valid {name} ({error})" if detected else "does not look like text"
+        raise InputError(f"{path}: {problem}. Name its encoding with --encoding.") from None
     if (
         not encoding
         and not name.lower().startswith("utf-8")

@@ -1,5 +1,6 @@
 """Finding a task by what a user calls it."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,25 @@ from pydantic import ValidationError
 from harness.errors import InputError, unknown
 from harness.plugins import explain, load_file
 from harness.store.tables import TableOptions, is_table, table_name
-from harness.store.text import read_yaml, yaml_line
+from harness.store.text import read_text, read_yaml, yaml_line
 from harness.tasks.builtin import BENCHMARKS
 from harness.tasks.items import ItemTable
-from harness.tasks.task import Task
+from harness.tasks.task import System, Task, with_templates
 
 _SUFFIXES = (".py", ".yaml", ".yml")
 
 
-def load_task(spec: str | Path | Task, options: TableOptions, data: str | Path | None = None) -> Task:
-    """A `Task`, a file, a name in tasks/, or a built-in. `data` is a table that replaces its items."""
+def load_task(
+    spec: str | Path | Task,
+    options: TableOptions,
+    data: str | Path | None = None,
+    asking: Sequence[object] = (),
+) -> Task:
+    """A `Task`, a file, a name in tasks/, or a built-in. `data` is a table that replaces its items.
+
+    `asking` are the command's prompts and systems, whose templates may use the table's columns.
+    """
+    options = with_templates(options, (text for each in asking for text in _templates(each)))
     table = ItemTable(data, options) if data else None
     if isinstance(spec, Task):
         return _validate(type(spec), dict(spec) | {"items": table}, spec.name) if table else spec
@@ -41,6 +51,14 @@ def load_task(spec: str | Path | Task, options: TableOptions, data: str | Path |
         raise InputError(f"{name}: no such file. Check the path.")
     known = {*BENCHMARKS, *(path.stem for path in Path("tasks").glob("[!_]*.*"))}
     raise InputError(f"{unknown('task', name, known)} Or give the path of a table, a .yaml or a .py file.")
+
+
+def _templates(given: object) -> list[str]:
+    if isinstance(given, System):
+        return [given.prompt or "", given.system_prompt or ""]
+    if not isinstance(given, str):
+        return []
+    return [read_text(given) if "{{" not in given and os.path.isfile(given) else given]  # noqa: PTH113
 
 
 def _locate(name: str) -> Path | None:

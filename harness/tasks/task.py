@@ -1,6 +1,8 @@
 """What a user writes to define a task, in Python or in YAML."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -22,6 +24,7 @@ from harness.errors import InputError, unknown
 from harness.judges import Judge
 from harness.records import Item, Treatments
 from harness.store.tables import TableOptions
+from harness.store.tables.columns import ChoiceIndex, Header, TypedChoiceIndex, canonical
 from harness.tasks.items import Items, ItemTable, PackedItems
 from harness.templates import Settings
 
@@ -74,6 +77,15 @@ class Task(_Asking, Generic[Metadata]):
     """
 
     name: str = "task"
+    # These come before the items, since they say how a table of them is read.
+    systems: list[System] = []
+    """The first is the baseline."""
+    columns: dict[str, str] = {}
+    """Our name for a column of the items' table, to the file's name or path for it."""
+    header: Header = ()
+    """The names of that table's columns, if it has none."""
+    choice_index: TypedChoiceIndex | None = None
+    """Whole-number targets are positions among the choices, counted from 0 or from 1, or else their text."""
     items: list[Item[Metadata]]
     """The items themselves, or the path of a table of them."""
     scorer: Spec | None = None
@@ -84,8 +96,6 @@ class Task(_Asking, Generic[Metadata]):
     """A judge for the scores that a rule is not sure of."""
     measures: dict[str, JudgeSpec] = {}
     """Further scorers and judges, by name. Without a `scorer` or `judge`, the first is the primary."""
-    systems: list[System] = []
-    """The first is the baseline."""
     samples: PositiveInt | None = None
     """Samples for each item."""
     metric: str | None = None
@@ -108,6 +118,9 @@ class Task(_Asking, Generic[Metadata]):
             *,
             items: str | Path | Iterable[Item[Metadata] | Mapping[str, Any] | str],
             name: str = "task",
+            columns: Mapping[str, str] = ...,
+            header: str | Sequence[str] = (),
+            choice_index: ChoiceIndex | None = None,
             prompt: str | None = None,
             system_prompt: str | None = None,
             settings: Mapping[str, Any] = ...,
@@ -131,12 +144,12 @@ class Task(_Asking, Generic[Metadata]):
         typed = [arg for arg in cls.__pydantic_generic_metadata__["args"] if arg is not Any]
         shape: Any = Item.__class_getitem__(typed[0]) if typed else None
         items: Items | PackedItems
-        if isinstance(given, ItemTable) and not shape:
+        if isinstance(given, str | Path | ItemTable):
+            table = given if isinstance(given, ItemTable) else ItemTable(given, TableOptions())
+            table = replace(table, options=table_options(info.data, table.options))
             # Only a command's loader gives an ItemTable, so a task that a user holds always has a real list.
-            items = PackedItems.read(given)
-        elif isinstance(given, str | Path | ItemTable):
-            given = given if isinstance(given, ItemTable) else ItemTable(given, TableOptions())
-            items = Items(given.items(), shape, given.place)
+            is_packed = isinstance(given, ItemTable) and not shape
+            items = PackedItems.read(table) if is_packed else Items(table.items(), shape, table.place)
         elif isinstance(given, Iterable) and not isinstance(given, Mapping):
             name = info.data.get("name", "task")
             items = Items(given, shape, lambda index: f"{name}, item {index + 1}")
@@ -161,6 +174,26 @@ class Task(_Asking, Generic[Metadata]):
         return (
             items.place(index) if isinstance(items, Items | PackedItems) else f"{self.name}, item {index + 1}"
         )
+
+
+def table_options(fields: Mapping[str, Any], flags: TableOptions) -> TableOptions:
+    """How a task's tables are read: as its fields say, unless the command's flags say otherwise."""
+    asking = [fields, *map(dict, fields.get("systems", ()))]
+    return replace(
+        with_templates(
+            flags, (each.get(key) or "" for each in asking for key in ("prompt", "system_prompt"))
+        ),
+        columns={**fields.get("columns", {}), **flags.columns},
+        header=flags.header or fields.get("header", ()),
+        choice_index=fields.get("choice_index") if flags.choice_index is None else flags.choice_index,
+    )
+
+
+def with_templates(options: TableOptions, templates: Iterable[str]) -> TableOptions:
+    """Leave the columns that these templates use as metadata, where the templates will look for them."""
+    code = " ".join(part for text in templates for part in re.findall(r"\{[{%].*?[%}]\}", text, re.DOTALL))
+    names = re.findall(r"\w+", code) + re.findall(r"""\[["'](.*?)["']\]""", code)
+    return replace(options, variables=options.variables.union(map(canonical, names)))
 
 
 class _FileSchema(GenerateJsonSchema):

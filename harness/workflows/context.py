@@ -19,6 +19,7 @@ from harness.runner.budget import Budget, Limits
 from harness.stats import Method
 from harness.store.folder import Logs
 from harness.store.tables import ScoreRow, TableOptions
+from harness.store.tables.columns import Header, TypedChoiceIndex
 from harness.tasks.task import Task
 
 
@@ -31,6 +32,9 @@ class Options(TypedDict, total=False):
     encoding: str | None
     columns: Mapping[str, str] | None
     sheet: str | None
+    header: Header | None
+    choice_index: TypedChoiceIndex | None
+    values: Mapping[str, str] | None
 
     concurrency: int | None
     rpm: float | None

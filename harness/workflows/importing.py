@@ -10,7 +10,7 @@ from typing import Any
 from harness.analysis.pairs import RunPair
 from harness.bridges.peer import Annotations, PeerRun, choose, listing, only
 from harness.bridges.reading import read_peer, split_choice
-from harness.errors import InputError
+from harness.errors import InputError, unknown
 from harness.records import (
     Item,
     Judgment,
@@ -27,6 +27,7 @@ from harness.records import (
 )
 from harness.store.runs import Run
 from harness.store.tables import PairRow, ScoreRow, is_table, read_pairs, read_scores, table_name
+from harness.store.tables.columns import canonical
 from harness.tasks.items import distinct_ids
 from harness.workflows.context import Context
 from harness.workflows.given_labels import keep_labels
@@ -34,6 +35,7 @@ from harness.workflows.opening import content_hash, open_import, open_judging
 
 _WINNERS: dict[str, Winner] = {"a": "baseline", "b": "candidate", "tie": "tie"}
 _SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
+_SYSTEM_COLUMNS = ("system", "model", "model_id", "model_name")
 
 
 def resolve_run(context: Context, name: str | Path) -> Run:
@@ -50,7 +52,7 @@ def resolve_run(context: Context, name: str | Path) -> Run:
         return match.baseline if wanted == found.baseline else match.candidate
     if found:
         return import_peer(context, only(path, choose(path, found, wanted)))
-    return _own_run(context, name)
+    return _own_runs(context, path if wanted else name, wanted, only_one=True)[0]
 
 
 def resolve_all(context: Context, name: str | Path) -> list[Run] | RunPair:
@@ -60,7 +62,7 @@ def resolve_all(context: Context, name: str | Path) -> list[Run] | RunPair:
     if isinstance(found, Annotations):
         return [resolve_run(context, name)] if wanted else _import_annotations(context, found)
     if not found:
-        return [_own_run(context, name)]
+        return _own_runs(context, path if wanted else name, wanted, only_one=False)
     runs = choose(path, found, wanted)
     if len(runs) > 1:
         suffixes = listing(runs)
@@ -72,14 +74,26 @@ def resolve_all(context: Context, name: str | Path) -> list[Run] | RunPair:
 
 def _read_peer(path: Path, wanted: str) -> list[PeerRun] | Annotations | None:
     found = None if is_log(path) or not path.name else read_peer(path)
-    if wanted and not found:
+    if wanted and not found and (is_log(path) or not is_table(path)):
         raise InputError(f'{path} holds nothing to choose from. Leave out "#{wanted}".')
     return found
 
 
-def _own_run(context: Context, name: str | Path) -> Run:
+def _own_runs(context: Context, name: str | Path, wanted: str, *, only_one: bool) -> list[Run]:
     if is_table(name) and not is_log(Path(name)):
-        return import_scores(context, name)
+        rows = read_scores(name, context.table)
+        systems = _by_system(context, rows)
+        if wanted and not systems:
+            raise InputError(f'{name} holds nothing to choose from. Leave out "#{wanted}".')
+        if wanted and wanted not in systems:
+            raise InputError(f"{name}: {unknown('system', wanted, systems)}")
+        if systems and only_one and not wanted:
+            raise InputError(
+                f"{name} holds the scores of {len(systems)} systems. Choose one by adding to its path: "
+                f"{listing(systems)}  Or read them as samples of one with --column system="
+            )
+        chosen = {wanted: systems[wanted]} if wanted else systems or {table_name(name): rows}
+        return [_import_scores(context, system, own) for system, own in chosen.items()]
     if Path(name).is_dir() and not context.logs.run_path(str(name)).is_file():
         raise InputError(f"{name} is a folder with no lm-evaluation-harness samples. Give a file in it.")
     if Path(name).is_file() and not is_log(Path(name)):
@@ -87,7 +101,20 @@ def _own_run(context: Context, name: str | Path) -> Run:
             f"{name} is not a run's log, a table of scores, or the JSON results of Inspect, "
             "lm-evaluation-harness, promptfoo or AlpacaEval. Give one of those."
         )
-    return context.logs.find_run(name)
+    return [context.logs.find_run(name)]
+
+
+def _by_system(context: Context, rows: Sequence[ScoreRow]) -> dict[str, list[ScoreRow]]:
+    """Each system's rows, if a column tells several apart that answered the same items. Otherwise nothing."""
+    mapped = context.table.columns.get("system")
+    spellings = _SYSTEM_COLUMNS if mapped is None else [canonical(mapped)]
+    for column in (name for name in rows[0].metadata if canonical(name) in spellings):
+        systems: dict[str, list[ScoreRow]] = {}
+        for row in rows:
+            systems.setdefault(str(row.metadata.get(column)), []).append(row)
+        if sum(len({row.id for row in own}) for own in systems.values()) > len({row.id for row in rows}):
+            return systems
+    return {}
 
 
 def is_log(path: Path) -> bool:
@@ -132,11 +159,10 @@ def import_records(
     return open_import(context.logs, RunHeader.model_validate(dict(header) | fields), records)
 
 
-def import_scores(context: Context, path: str | Path) -> Run:
-    rows = read_scores(path, context.table)
+def _import_scores(context: Context, system: str, rows: Sequence[ScoreRow]) -> Run:
     judge = recorded_judge(list(rows[0].judges)) if rows[0].judges else None
     records = list(_score_records(rows))
-    run = import_records(context, "imported scores", Source(name=table_name(path)), records, judge=judge)
+    run = import_records(context, "imported scores", Source(name=system), records, judge=judge)
     context.human_grades[run.id] = [row for row in rows if row.human]
     return run
 
@@ -207,7 +233,7 @@ def import_pairs(context: Context, path: str | Path) -> RunPair:
 
 def _import_annotations(context: Context, found: Annotations) -> RunPair:
     names = found.baseline, found.candidate
-    return _import_rows(context, found.rows, "AlpacaEval", names, Source(name=found.judge))
+    return _import_rows(context, found.rows, found.task, names, Source(name=found.judge))
 
 
 def _import_rows(

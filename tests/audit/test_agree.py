@@ -71,7 +71,7 @@ def test_words_are_ranked_by_order_and_others_are_refused_by_row():
         cohen_kappa_score([0, 1, 2, 0], [0, 2, 2, 1], weights="linear")
     )
     assert 'row 3: "mid" is not on offer' in refusal("agree", file, "--order", "low,high")
-    assert 'row 4: "n/a" is not a number' in refusal("agree", wide(x=[1, 2, 3], y=[1, 2, "n/a"]))
+    assert 'row 4: "good" is not a number' in refusal("agree", wide(x=[1, 2, 3], y=[1, 2, "good"]))
     assert "two raters" in refusal("agree", wide(x=[1, 2]))
 
 

@@ -54,6 +54,12 @@ def test_several_filters_must_be_chosen_between():
     assert 'Did you mean "loose"' in refusal("import", "a#lose")
 
 
+def test_a_results_file_that_the_user_named_describes_its_samples():
+    samples = lm_run("a", [lm_row(n, n < 1) for n in range(4)], higher_is_better={"sums": {"em": False}})
+    named = Path(f"a/results_{TIME}.json").rename(f"a/run_{TIME}.json")
+    assert means(named) == means(samples) == means("a") == means("a/run.json") == [-0.25]
+
+
 def test_older_rows_take_their_filters_from_the_header():
     rows = [lm_row(n, value, filter=None, metrics=None) for value in (0, 1) for n in range(2)]
     lm_run("a", rows, {"em,strict": 0, "em,loose": 1})
@@ -100,8 +106,8 @@ def test_damaged_and_foreign_files_are_refused_by_name():
     assert "line 2: not a whole sample" in refusal("import", file)
     file.unlink()
     assert "--log_samples" in refusal("import", "a")
-    Path("notes.txt").write_text("hello")
-    assert "is not a run's log" in refusal("import", "notes.txt")
+    Path("notes.md").write_text("hello")
+    assert "is not a run's log" in refusal("import", "notes.md")
     assert "nothing to choose" in refusal("import", scores("s.csv", [1]) + "#x")
 
 

@@ -51,6 +51,7 @@ SAVED = {
     "case.CSV": delimited([" ID", "Question ", "ANSWER"]),
     "bom.csv": delimited().encode("utf-8-sig"),
     "utf16.csv": delimited(delimiter="\t").encode("utf-16"),
+    "unicode.txt": delimited(delimiter="\t").encode("utf-16"),
     "windows.csv": delimited().encode("cp1252"),
     "packed.csv.gz": gzip.compress(delimited().encode()),
     "fenced.csv": f"```csv\n{delimited()}```\n",
@@ -114,6 +115,13 @@ def test_an_encoding_other_than_utf8_is_announced_once(caplog):
     column_names(save("wide.csv", delimited(), "utf-16"))
     read("wide.csv")
     assert ["UTF-16" in message.upper() for message in caplog.messages] == [True]
+
+
+@pytest.mark.parametrize("word", ["red", "rød"])
+def test_colour_codes_are_text(word, caplog):
+    coloured = f"\x1b[31m{word}\x1b[0m \x1b[1m!\x1b[0m"
+    assert read(save("t.csv", f"input\n{coloured}\n")) == [["", coloured, None]]
+    assert not caplog.messages
 
 
 def test_a_given_encoding_overrides_the_guess():
@@ -199,6 +207,23 @@ def test_a_local_hugging_face_dataset_is_read_by_split(monkeypatch):
     assert (read("hf:quiz"), read("hf:quiz:train")) == (ROWS, ROWS[1:])
     with pytest.raises(InputError, match="cannot be loaded"):
         read("hf:quiz:dev")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "asked"),
+    [
+        ("", (None, "test")),
+        (":dev[:9]", (None, "dev[:9]")),
+        (":main:dev", ("main", "dev")),
+        (":main:", ("main", "test")),
+    ],
+)
+def test_a_dataset_may_name_its_configuration(suffix, asked, monkeypatch):
+    def load(path, split, name, sample_fields, cached):
+        sample_fields({"input": path, "target": repr((name, split))})
+
+    monkeypatch.setattr("inspect_ai.dataset.hf_dataset", load)
+    assert read(f"hf:owner/quiz{suffix}") == [["", "owner/quiz", repr(asked)]]
 
 
 def test_tables_are_known_and_named_by_their_suffix():

@@ -155,7 +155,8 @@ def test_votes_accept_each_spelling_of_the_winner():
         (items, "input,choices\nq,['a' 'b' 'c']\n", "not a list of choices"),
         (items, "input,a,b,c\nq,x,,z\n", "choices is empty"),
         (read_replies, "output\nx\n", 'no "id"'),
-        (read_scores, "id,score\n1,NaN\n", 'row 2: "NaN" is not a score'),
+        (read_scores, "id,score\n1,good\n", 'row 2: "good" is not a score.*--value good=1'),
+        (read_scores, "id,score\n1,50%\n2,80\n", 'row 3: "80" has no percent sign'),
         (read_scores, "id,score\n1,1e999\n", "not a score"),
         (read_scores, "id,score\n1,1_0\n", "not a score"),
         (read_scores, "id,score\n1,0,5\n", "has 3 cells"),
@@ -174,11 +175,6 @@ def test_votes_accept_each_spelling_of_the_winner():
 def test_a_bad_cell_is_refused_by_row(reader, content, message):
     with pytest.raises(InputError, match=message):
         reader(table(content))
-
-
-def test_a_native_nan_is_not_a_score():
-    with pytest.raises(InputError, match=r"line 1: .* not a score"):
-        read_scores(jsonl({"id": 1, "score": float("nan")}))
 
 
 def test_a_lone_number_with_a_doubtful_comma_is_refused():

@@ -3,8 +3,9 @@
 import json
 import math
 import re
-from collections.abc import Iterable
-from typing import Literal
+import shlex
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
 
 from harness.errors import InputError
 
@@ -14,6 +15,11 @@ WORDS = dict.fromkeys(("true", "pass", "passed", "yes", "correct"), 1.0) | dict.
     ("false", "fail", "failed", "no", "incorrect"), 0.0
 )
 WINNERS: dict[str, Side] = {"a": "a", "b": "b", "tie": "tie", "model_a": "a", "model_b": "b"}
+_WINNER = re.compile(
+    r"(?:(?:model|output|response|answer|assistant|system)_?)?\(?(?:(?P<a>a|1|1\.0)|(?P<b>b|2|2\.0))\)?"
+    r"|(?P<a_>a>>?b|b<<?a)|(?P<b_>b>>?a|a<<?b)|(?P<tie>a=b|b=a|draw|equal|both_?bad|tie_?\(.*)"
+)
+_GAP = re.compile(r"n/?a|<na>|-?nan|null|none|#(n/a|div/0!|value!|ref!|num!|name\?|null!)", re.IGNORECASE)
 
 MAX_SCORE = 1e50
 """In size. Sums of the powers of larger ones overflow."""
@@ -25,15 +31,51 @@ _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _FORMULA = re.compile(r"'*(?:[\t\r]|[\s\x00]*[=+\-@＝＋－＠])")
 
 
+class Formatted(str):
+    """A workbook's number or date as it is stored. `shown()` gives it as the cell's format does."""
+
+    shown: Callable[[], str]
+
+
+def plain(value: Any) -> Any:
+    """A value that a log can hold. NaN is how pandas writes a gap."""
+    if isinstance(value, float):
+        return None if math.isnan(value) else value if math.isfinite(value) else str(value)
+    if isinstance(value, dict):
+        return {key: plain(child) for key, child in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(child) for child in value]
+    return value if value is None or isinstance(value, int) else str(value)
+
+
+def as_text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return str(value)
+    value = plain(value)
+    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def as_shown(value: Any) -> str | None:
+    """The text that a person sees in the cell."""
+    return value.shown() if isinstance(value, Formatted) else as_text(value)
+
+
+def is_gap(text: str) -> bool:
+    """Whether it is how R, pandas or a spreadsheet writes a missing value."""
+    return _GAP.fullmatch(text) is not None
+
+
 def quote(text: str) -> str:
     """A user's text, short and free of control characters, for a message."""
     return json.dumps(text if len(text) <= 60 else text[:57] + "...", ensure_ascii=False)
 
 
 def has_decimal_commas(cells: Iterable[tuple[str, str]]) -> bool:
-    """Decide for a whole column of (text, place) whether its commas are decimal marks."""
+    """Decide for a whole column of (text, place) whether its commas are decimal marks. Refuses mixed scales too."""
     seen: dict[str, tuple[str, str]] = {}
     for text, place in cells:
+        if NUMBER.fullmatch(text) and (text.endswith("%") or abs(_value(text)) > 1):
+            seen.setdefault("percent" if text.endswith("%") else "large", (text, place))
         if grouped := _GROUPED.fullmatch(text):
             seen.setdefault("point" if grouped[2] == "." else "comma", (text, place))
         elif ("," in text or "." in text) and NUMBER.fullmatch(text):
@@ -51,7 +93,17 @@ def has_decimal_commas(cells: Iterable[tuple[str, str]]) -> bool:
             f"{place}: {quote(text)} has a decimal comma, but {quote(other)} ({other_place}) has a point. "
             "Use one of the two throughout."
         )
+    if "percent" in seen and "large" in seen:
+        (text, place), (other, other_place) = seen["large"], seen["percent"]
+        raise InputError(
+            f"{place}: {quote(text)} has no percent sign, but {quote(other)} ({other_place}) has one. "
+            "Give them all one, or none."
+        )
     return "comma" in seen
+
+
+def _value(text: str) -> float:
+    return float(text.rstrip("%").replace(",", ".").replace("−", "-"))
 
 
 def to_number(text: str, place: str, expected: str) -> float:
@@ -59,10 +111,14 @@ def to_number(text: str, place: str, expected: str) -> float:
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped[1], "")
     if NUMBER.fullmatch(text):
-        value = float(text.rstrip("%").replace(",", ".").replace("−", "-"))
+        value = _value(text)
         if math.isfinite(value):
             return value / 100 if text.endswith("%") else value
-    raise InputError(f"{place}: {quote(text)} is not {expected}.")
+    raise InputError(f"{place}: {quote(text)} is not {expected}{'.' * ('--' not in expected)}")
+
+
+def value_flag(theirs: str, ours: str) -> str:
+    return f"--value {shlex.quote(f'{theirs[:60]}={ours}')}"
 
 
 def to_score(text: str, place: str) -> float:
@@ -72,7 +128,8 @@ def to_score(text: str, place: str) -> float:
     score = to_number(
         text,
         place,
-        "a score. Use a number, true/false, pass/fail or yes/no, or leave it empty if there is none",
+        "a score. Use a number, true/false, pass/fail or yes/no, or leave it empty if there is none. "
+        f"Or say what it means, as in {value_flag(text, '1')} or, for a failure, {value_flag(text, '')}",
     )
     if abs(score) > MAX_SCORE:
         raise InputError(f"{place}: {quote(text)} is too large a score. Rescale it to {MAX_SCORE:g} or less.")
@@ -86,15 +143,23 @@ def parse_score(text: str, place: str) -> float:
 
 
 def winner_of(text: str) -> Side | None:
-    word = text.strip().lower().replace(" ", "_")
-    return "tie" if word.startswith(("tie_(", "tie(")) else WINNERS.get(word)
+    word = re.sub(r" ?([<>=]+) ?", r"\1", text.strip().strip("[]").lower()).replace(" ", "_")
+    match = _WINNER.fullmatch(word)
+    return WINNERS.get((match.lastgroup or "").rstrip("_") if match else word)
 
 
 def parse_winner(text: str, place: str) -> Side:
-    """One winner: a, b or tie, also spelt model_a, model_b or "tie (...)"."""
+    """One winner: a, b or tie, also spelt 1, model_a, output_2, A>B, "tie (...)" and the like."""
     if winner := winner_of(text):
         return winner
-    raise InputError(f"{place}: {quote(text)} is not a winner. Use a, b or tie, or leave it empty.")
+    if text == "0":
+        raise InputError(
+            f'{place}: "0" could be the first answer or a tie. Add --value 0=a --value 1=b, or --value 0=tie'
+        )
+    raise InputError(
+        f"{place}: {quote(text)} is not a winner. Use a, b or tie, or leave it empty. "
+        f"Or say which it is, as in {value_flag(text, 'a')}"
+    )
 
 
 def guard(text: str) -> str:

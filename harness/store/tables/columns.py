@@ -1,8 +1,13 @@
 """Which of a file's columns is which of ours."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
 
 from harness.errors import InputError, unknown
 from harness.store.tables.cells import quote
@@ -21,6 +26,19 @@ NAMES = frozenset(
     | {"model_a", "model_b", "winner", "question_id"}
 )
 
+ChoiceIndex = Literal[0, 1, "text"]
+TypedChoiceIndex = Annotated[
+    ChoiceIndex, BeforeValidator(lambda given: int(given) if given in ("0", "1") else given)
+]
+Header = Annotated[
+    Sequence[str],
+    BeforeValidator(
+        lambda given: given.split(",") if isinstance(given, str) else given,
+        json_schema_input_type=str | list[str],
+    ),
+]
+"""These two also take the text of their flag."""
+
 
 @dataclass(frozen=True)
 class TableOptions:
@@ -28,8 +46,22 @@ class TableOptions:
 
     encoding: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
-    """Our name for a column, to the file's name for it."""
+    """Our name for a column, to the file's: a name, a path, or several of those with commas between."""
     sheet: str | None = None
+    header: Sequence[str] = ()
+    """The names of the columns, for a file without them."""
+    choice_index: ChoiceIndex | None = None
+    values: Mapping[str, str] = field(default_factory=dict)
+    """The file's spelling of a score, a label or a winner, to ours. "" is a missing one."""
+    variables: frozenset[str] = frozenset()
+    """The names that the prompt templates use. Those columns stay metadata unless they are mapped."""
+
+    def value_for(self, text: str) -> str | None:
+        if not self.values:
+            return None
+        key = text.casefold().removesuffix(".0")
+        found = (ours for theirs, ours in self.values.items() if theirs.casefold().removesuffix(".0") == key)
+        return next(found, None)
 
 
 DEFAULTS = TableOptions()
@@ -40,6 +72,7 @@ def normalise(name: str) -> str:
     return name.replace("\ufeff", "").replace("\u200b", "").strip().lower()
 
 
+@lru_cache(maxsize=4096)
 def canonical(name: str) -> str:
     """A column's name as it is matched, so that "Output A" is output_a."""
     return re.sub(r"[\s_-]+", "_", normalise(name))
@@ -48,12 +81,14 @@ def canonical(name: str) -> str:
 def known_names(options: TableOptions, extra: Iterable[str] = ()) -> frozenset[str]:
     """The names by which a header row is told from a title."""
     aliases = (alias for group in ALIASES.values() for alias in group)
-    return NAMES.union(aliases, map(canonical, [*options.columns.values(), *extra]))
+    return NAMES.union(aliases, filter(None, map(canonical, [*options.columns.values(), *extra])))
 
 
 def candidates(ours: str, names: Sequence[str], options: TableOptions) -> list[str]:
     """The file's columns that could be our column. One that the user mapped wins over the rest."""
     mapped = [canonical(theirs) for name, theirs in options.columns.items() if canonical(name) == ours]
+    if mapped == [""]:
+        return []
     for spellings in (mapped, [ours, *ALIASES.get(ours, ())]):
         if found := [name for name in names if canonical(name) in spellings]:
             return found
@@ -76,24 +111,19 @@ def resolve(
         if len(found) > 1:
             raise InputError(
                 f"{path}: both {quote(found[0])} and {quote(found[1])} could be the {ours} column. "
-                f"Choose one, as in --column {ours}={found[0]}."
+                f"Choose one, as in {as_flags({ours: found[0]})}"
             )
         if found:
             columns[ours] = found[0]
             if mapped.get(ours, canonical(found[0])) != canonical(found[0]):
                 notice(path, f"has no column {quote(mapped[ours])}, so {quote(found[0])} is its {ours}.")
-        elif ours in mapped:
+        elif mapped.get(ours):
             notice(path, f"has no column {quote(mapped[ours])}, so it is read with no {ours}.")
     for ours in mapped.keys() - NAMES - set(wanted):
         notice(path, f"--column does not apply: {unknown('column', ours, NAMES.union(wanted))}")
     return columns
 
 
-def missing(path: str, ours: str, names: Sequence[str]) -> InputError:
-    """The error for a column that the table must have."""
-    spellings = " or ".join(f'"{name}"' for name in (ours, *ALIASES.get(ours, ())))
-    found = ", ".join(map(quote, names[:20])) + (", ..." if len(names) > 20 else "")
-    return InputError(
-        f"{path}: no {spellings} column. Its columns are {found}. "
-        f"Name one so in the header, or use --column {ours}=NAME."
-    )
+def as_flags(columns: Mapping[str, str]) -> str:
+    """Mappings, as they would be typed in a shell."""
+    return " ".join(f"--column {shlex.quote(f'{ours}={theirs}')}" for ours, theirs in columns.items())

@@ -2,14 +2,23 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from harness.errors import InputError
 from harness.store.tables.cells import unguard
-from harness.store.tables.grid import HEADER_ROWS, MAX_CELL_CHARACTERS, Line, Source, from_grid, header_rank
+from harness.store.tables.grid import (
+    HEADER_ROWS,
+    MAX_CELL_CHARACTERS,
+    Line,
+    Source,
+    from_grid,
+    header_rank,
+    is_header,
+)
 from harness.store.text import notice
 
 if TYPE_CHECKING:
@@ -35,15 +44,35 @@ def lines_of(text: str, start: int = 0) -> Iterator[str]:
     return map(re.Match.group, _LINE.finditer(text, start))
 
 
-def read_delimited(path: str, text: str, known: Collection[str], separator: str) -> Source:
+def read_delimited(
+    path: str, text: str, known: Collection[str], separator: str, header: Sequence[str] = ()
+) -> Source:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     separators = separator + SEPARATORS
     if declared := _DECLARED.match(text):
         separators, text = declared[1], text[declared.end() :]
     start, dialect = _find_header(text, separators, known)
+    first = _split(next(lines_of(text.lstrip("\r\n")), ""), dialect)
+    is_named = header_rank(_split(next(lines_of(text, start), ""), dialect), known)[0]
+    if not (is_header(first, known, header) if header else is_named):
+        start, dialect = 0, _steadiest(text, separators, len(header))
     if ('"' in text or "'" in text) and not _fits(text, start, dialect):
         dialect = _other_quoting(path, text, start, dialect)
-    return from_grid(path, _rows(path, text, start, dialect), known)
+    return from_grid(path, _rows(path, text, start, dialect), known, header)
+
+
+def _steadiest(text: str, separators: str, width: int) -> Dialect:
+    """The dialect in which the most of the first rows have this many cells or, for 0, one number of them."""
+
+    def fitting(dialect: Dialect) -> int:
+        widths = Counter(
+            map(len, csv.reader(lines_of(text[:SAMPLE_CHARACTERS]), delimiter=dialect.separator))
+        )
+        return (
+            widths[width] if width else max((rows for cells, rows in widths.items() if cells > 1), default=0)
+        )
+
+    return max(map(Dialect, separators), key=fitting)
 
 
 def _find_header(text: str, separators: str, known: Collection[str]) -> tuple[int, Dialect]:

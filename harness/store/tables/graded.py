@@ -10,12 +10,13 @@ from statistics import fmean
 from harness.errors import InputError, unknown
 from harness.records import Item, digest
 from harness.store.tables.cells import WORDS, has_decimal_commas, quote, to_score
+from harness.store.tables.chats import read_output, read_question
 from harness.store.tables.columns import TableOptions, canonical
-from harness.store.tables.items import read_target
 from harness.store.tables.labels import read_labels
-from harness.store.tables.results import read_question
+from harness.store.tables.marks import read_mark, without_failures
 from harness.store.tables.rows import Row, Table
 from harness.store.tables.sources import table_name
+from harness.store.tables.targets import read_target
 from harness.store.text import notice
 
 Range = tuple[float, float]
@@ -45,13 +46,19 @@ def read_graded(
     columns = _grade_columns(table, grades)
     human = "human" if "human" in table.columns else "label"
     rows = list(table)
-    labels = _shares([(row.optional(human), f"{row.place}, {human}") for row in rows], scale)
-    graded = {
-        name: _shares(
-            [(Row(r.place, r.cells, {name: name}).optional(name), f"{r.place}, {name}") for r in rows], scale
-        )
-        for name in columns
-    }
+
+    def shares(name: str, column: str) -> list[float | None]:
+        cells = [
+            (read_mark(Row(r.place, r.cells, {name: column}), name, options), f"{r.place}, {name}")
+            for r in rows
+        ]
+        if scale and scale[0] >= 0:
+            texts = without_failures(table.path, column, cells, options, is_label=True)
+            cells = [(text, place) for text, (_, place) in zip(texts, cells, strict=True)]
+        return _shares(cells, scale)
+
+    labels = shares(human, table.columns[human]) if human in table.columns else [None] * len(rows)
+    graded = {name: shares(name, name) for name in columns}
     found: dict[tuple[str, str], GradedRow] = {}
     for index, row in enumerate(rows):
         item = _item(row, columns)
@@ -60,7 +67,7 @@ def read_graded(
             raise InputError(
                 f"{row.place}: {quote(system)} already has a reply to this item. Give each row its own id or system."
             )
-        if (output := row.raw("output")) is None:
+        if (output := read_output(table.path, row)) is None:
             raise row.empty("output")
         own = {name: graded[name][index] for name in columns}
         found[item.id, system] = GradedRow(item, system, output, labels[index], own)

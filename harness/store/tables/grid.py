@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from harness.errors import InputError
-from harness.store.tables.cells import quote
+from harness.store.tables.cells import NUMBER, quote
 from harness.store.tables.columns import canonical, normalise
 from harness.store.text import notice
 
@@ -24,6 +24,12 @@ class Source:
     names: list[str]
     records: Iterator[tuple[str, dict[str, Any]]]
     """Each record's place, and its values by normalised column name."""
+
+
+class NoHeader(InputError):
+    def __init__(self, place: str, cells: list[str]) -> None:
+        super().__init__(f"{place}: this looks like data, and no row names the columns.")
+        self.cells = cells
 
 
 def header_rank(cells: Sequence[str], known: Collection[str]) -> tuple[int, bool, bool]:
@@ -44,12 +50,40 @@ def check_names(place: str, names: Sequence[str]) -> None:
         seen.add(name)
 
 
-def from_grid(path: str, lines: Iterator[Line], known: Collection[str]) -> Source:
+def is_header(cells: Sequence[str], known: Collection[str], given: Sequence[str]) -> bool:
+    """Whether a row names the columns itself. One --header serves every file of a command, so some may."""
+    return header_rank(cells, known)[0] > 1 or list(map(canonical, cells)) == list(map(canonical, given))
+
+
+def _is_data(cells: Sequence[str]) -> bool:
+    return any(
+        len(cell.split()) > 4 or cell.strip().endswith(("?", "？", "。")) or NUMBER.fullmatch(cell.strip())
+        for cell in cells
+    )
+
+
+def from_grid(path: str, lines: Iterator[Line], known: Collection[str], given: Sequence[str] = ()) -> Source:
+    """`given` names the columns of a file that does not."""
     top = list(islice((line for line in lines if "".join(line[1]).strip()), HEADER_ROWS))
     if not top:
         raise InputError(f"{path}: the file is empty. It needs a header and at least one row.")
+    if given and not is_header(top[0][1], known, given):
+        if len(top[0][1]) < len(given) or "".join(top[0][1][len(given) :]).strip():
+            raise InputError(
+                f"{top[0][0]}: has {len(top[0][1])} cells, but --header names {len(given)}. Name each column."
+            )
+        check_names(path, [normalise(name) for name in given if name.strip()])
+        header = list(map(normalise, given))
+        return Source(list(filter(None, header)), _records(header, list(given), chain(top, lines)))
     start = max(range(len(top)), key=lambda index: header_rank(top[index][1], known))
     place, cells = top[start]
+    # In a file with no header, some cell may happen to be a word such as "output".
+    rank, first = header_rank(cells, known)[0], top[0][1]
+    is_like_first = start and all(map(str.strip, first)) and len(first) == len(cells) > 1 and _is_data(first)
+    if _is_data(cells) and (rank == 0 or (rank < 3 and is_like_first)):
+        raise NoHeader(*top[0 if is_like_first else start])
+    if given and list(map(canonical, cells)) != list(map(canonical, given)):
+        notice(path, "has a header of its own, so --header does not apply to it.")
     header = [normalise(cell) for cell in cells]
     names = [name for name in header if name]
     check_names(place, names)

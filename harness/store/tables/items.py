@@ -1,89 +1,195 @@
 """Tables of items."""
 
-import ast
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from string import ascii_lowercase
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
-
-from pydantic import ValidationError
 
 from harness.errors import InputError
 from harness.records import Item, Message
-from harness.store.tables.cells import quote
-from harness.store.tables.columns import DEFAULTS, TableOptions
-from harness.store.tables.rows import Row, Table, as_text
+from harness.store.tables import assertions
+from harness.store.tables.cells import as_shown, quote
+from harness.store.tables.chats import as_question, read_input, split_reply
+from harness.store.tables.choices import WHOLE, Choices, infer_index, letter_of, parse_choices
+from harness.store.tables.columns import DEFAULTS, ChoiceIndex, TableOptions, as_flags
+from harness.store.tables.hints import flags_into, likely
+from harness.store.tables.paths import structured
+from harness.store.tables.rows import Row, Table
+from harness.store.tables.sources import is_grid
+from harness.store.tables.targets import THOUSANDS, decimal_comma, last_boxed, read_target, with_point
+from harness.store.text import notice
 
 OPTIONAL = ("id", "target", "choices", "cluster", "scorer", "test", "entry_point", "metadata")
+
+Target = str | list[str] | None
 
 
 def read_items(path: str | Path, options: TableOptions = DEFAULTS) -> Iterator[tuple[str, Item]]:
     """Each item with its place. With no id column, ids are left empty."""
-    table = Table(path, options, ["input"], OPTIONAL)
-    letters = _choice_columns(table)
-    for row in table:
-        test = row.raw("test")
+    reader = _Reader(str(path), options)
+    for row in reader.table:
+        yield row.place, reader.item(row)
+
+
+class _Reader:
+    """Builds items. What only the whole table can tell is found when a row first needs it."""
+
+    def __init__(self, path: str, options: TableOptions) -> None:
+        self.path, self.options = path, options
+        self.table = table = self._open()
+        self.letters = _choice_columns(table)
+        self.choice_columns = self.letters or table.parts("choices")
+        self.target_column = table.columns.get("target", "")
+        is_promptfoo = assertions.COLUMN.fullmatch(self.target_column)
+        self.expected = list(filter(assertions.COLUMN.fullmatch, table.names)) if is_promptfoo else []
+        self._has_said_no_target = any(ours.lower() == "target" for ours in options.columns)
+
+    def _open(self) -> Table:
+        return Table(self.path, self.options, ["input"], OPTIONAL)
+
+    def item(self, row: Row) -> Item:
+        id = row.filled("id") if "id" in row.columns else ""
+        metadata = row.metadata(without=[*self.choice_columns, *self.expected])
+        scorer, test = row.optional("scorer"), _test(row, metadata)
+        if self.expected:
+            cells = ((as_shown(row.cells.get(name)) or "").strip() for name in self.expected)
+            text, own = assertions.as_target(list(filter(None, cells)), row.place)
+            target: Target = text
+            scorer = own or scorer
+        else:
+            target = read_target(row)
+        asked, target = self._without_gold_reply(read_input(row), target)
+        if choices := self._choices(row):
+            choices, target = self._among(choices, target, row, as_question(asked))
+        elif isinstance(target, str) and not (scorer or test):
+            target = self._final_answer(target, row, metadata)
+        if not (target or test or self.target_column):
+            self._suggest_target(metadata)
         fields = {
-            "id": row.filled("id") if "id" in row.columns else "",
-            "input": read_input(row),
-            "target": read_target(row),
-            "choices": _lettered(row, letters) if letters else _choices(row),
+            "id": id,
+            "input": asked,
+            "target": target,
+            "choices": choices and choices.texts,
             "cluster": row.optional("cluster"),
-            "scorer": row.optional("scorer"),
-            "test": test if test and test.strip() else None,
+            "scorer": scorer,
+            "test": test,
             "entry_point": row.optional("entry_point"),
-            "metadata": row.metadata(without=letters),
+            "metadata": metadata,
         }
-        yield row.place, Item.model_validate({name: value for name, value in fields.items() if value})
+        return Item.model_validate({name: value for name, value in fields.items() if value})
 
+    def _without_gold_reply(
+        self, asked: str | list[Message], target: Target
+    ) -> tuple[str | list[Message], Target]:
+        before, reply = split_reply(asked)
+        if reply is None:
+            return asked, target
+        if not target:
+            notice(self.path, "a chat's closing assistant turn is its target, and is not sent.")
+            return before, reply.strip() or None
+        if (
+            any(
+                each.strip() in reply
+                for each in ([target] if isinstance(target, str) else target)
+                if len(each) > 1
+            )
+            or reply.strip() == target
+        ):
+            notice(self.path, "a chat's closing assistant turn holds its target, so it is not sent.")
+            return before, target
+        notice(
+            self.path,
+            "a chat's closing assistant turn is sent, as the start of the reply. If it is the answer, remove it.",
+        )
+        return asked, target
 
-def read_input(row: Row) -> str | list[Message]:
-    """The question, or a chat history. Other JSON in a cell is a question like any other."""
-    value = row.value("input")
-    if isinstance(value, str):
-        if value.lstrip().startswith("[") and '"role"' in value and '"content"' in value:
-            value = row.nested("input")
-    elif isinstance(value, (list, dict)) and value and not _is_chat(value):
-        raise InputError(f"{row.place}: the input must be text, or a list of messages with role and content.")
-    if _is_chat(value):
-        return [_message(entry, f"{row.place}, message {number}") for number, entry in enumerate(value, 1)]
-    text = row.raw("input")
-    if not text or text.isspace() or value in ([], {}):
-        raise row.empty("input")
-    return text
+    def _choices(self, row: Row) -> Choices | None:
+        if len(self.choice_columns) > 1:
+            cells = [row.cells.get(letter) for letter in self.letters] or row.value("choices")
+            # A cell may hold a list itself, as that of the wrong answers beside the right one.
+            flat = [entry for cell in cells for entry in (cell if isinstance(cell, list) else [cell])]
+            choices = parse_choices([(as_shown(cell) or "").strip() for cell in flat])
+        elif row.optional("choices") is None:
+            return None
+        elif (choices := parse_choices(structured(row.value("choices")))) is None or len(choices.texts) == 1:
+            raise InputError(
+                f"{row.place}: {quote(row.text('choices'))} is not a list of choices. Write two or more, as "
+                f'["red", "blue"] or red|blue.{flags_into("choices", row.columns["choices"], row.value("choices"))}'
+            )
+        if choices and not all(choices.texts):
+            raise InputError(
+                f"{row.place}: one of the choices is empty, or is not text. Fill it in, or remove it."
+            )
+        return choices if choices and choices.texts else None
 
+    def _among(self, choices: Choices, target: Target, row: Row, question: str) -> tuple[Choices, Target]:
+        """The choices as they are shown, and the target with any label or position turned into its letter."""
+        targets = [target] if isinstance(target, str) else target or []
+        if self.target_column in self.choice_columns or (choices.right and not targets):
+            notice(self.path, "the choices are put in a mixed order, lest the right one always come first.")
+            choices, right = choices.mixed(question), choices.right or targets
+            found = [
+                letter for letter, text in zip(ascii_uppercase, choices.texts, strict=False) if text in right
+            ]
+        else:
+            found = [self._letter(each, choices, row) for each in targets]
+        return choices, found if isinstance(target, list) or len(found) > 1 else next(iter(found), None)
 
-def _is_chat(value: Any) -> bool:
-    return isinstance(value, list) and any(isinstance(entry, dict) and "role" in entry for entry in value)
-
-
-def _message(entry: Any, place: str) -> Message:
-    try:
-        return Message.model_validate(entry)
-    except ValidationError:
+    def _letter(self, target: str, choices: Choices, row: Row) -> str:
+        if target in choices.labels[:26] and self.options.choice_index != "text":
+            return ascii_uppercase[choices.labels.index(target)]
+        if not WHOLE.fullmatch(target) or (index := self._index) == "text":
+            return target
+        if letter := letter_of(target, choices, index):
+            return letter
         raise InputError(
-            f'{place}: a message has only a "role" (system, user, assistant or tool) and a "content": text, or '
-            "a list of text and image_url parts."
-        ) from None
+            f"{row.place}: there is no choice {target} among {len(choices.texts)} that are counted from {index}. "
+            f"Mend the target, or give --choice-index {1 - index}."
+        )
 
+    @cached_property
+    def _index(self) -> ChoiceIndex:
+        if self.options.choice_index is not None:
+            return self.options.choice_index
+        answers, is_native = [], False
+        for row in self._open():
+            if (choices := self._choices(row)) and (target := read_target(row)):
+                cell = row.value("target")
+                is_native |= isinstance(cell[0] if isinstance(cell, list) else cell, int | float)
+                own = [target] if isinstance(target, str) else target
+                answers += [(row.place, each, choices) for each in own if each not in choices.labels]
+        return infer_index(self.path, answers, is_native=is_native, is_json=not is_grid(self.path))
 
-def read_target(row: Row) -> str | list[str] | None:
-    value = row.value("target")
-    if isinstance(value, list):
-        return _texts(value, row.place, "targets") or None
-    if isinstance(value, dict):
-        raise InputError(f"{row.place}: the target is an object. Give it as text, or as a list of texts.")
-    text = as_text(value) or ""
-    # Several lines may be code, whose indentation matters.
-    return text if "\n" in text.strip() else text.strip() or None
+    def _final_answer(self, target: str, row: Row, metadata: dict[str, Any]) -> str:
+        if boxed := last_boxed(target):
+            notice(self.path, f"a target is what the last \\boxed{{}} in {quote(self.target_column)} holds.")
+            metadata.setdefault(self.target_column or "solution", target)
+            return boxed
+        if self.target_column == "solution" and len(target) > 100:
+            where = row.place.removeprefix(f"{self.path}, ")
+            message = f"{where} has no \\boxed{{}} answer, so its target is the whole solution."
+            notice(self.path, f"{message} Only a --judge can grade such a row.", topic="unboxed")
+        if THOUSANDS.fullmatch(target) and self._decimal_comma:
+            return with_point(target, row.place, self._decimal_comma)
+        if not self.expected and target.startswith(
+            ("contains:", "icontains:", "starts-with:", "regex:", "llm-rubric:")
+        ):
+            message = f"the target {quote(target)} is taken literally. If it is an assertion of promptfoo's,"
+            notice(self.path, f"{message} name its column __expected.", topic="assertion")
+        return target
 
+    @cached_property
+    def _decimal_comma(self) -> str | None:
+        targets = (read_target(row) for row in self._open() if not row.optional("scorer"))
+        return decimal_comma(target for target in targets if isinstance(target, str))
 
-def _texts(values: list[Any], place: str, what: str) -> list[str]:
-    texts = [None if isinstance(value, (list, dict)) else as_text(value) for value in values]
-    if not all(text and text.strip() for text in texts):
-        raise InputError(f"{place}: one of the {what} is empty, or is not text. Fill it in, or remove it.")
-    return [text for text in texts if text]
+    def _suggest_target(self, metadata: dict[str, Any]) -> None:
+        if not self._has_said_no_target and (column := likely("target", metadata)):
+            flag = as_flags({"target": column})
+            notice(self.path, f"has no target. If {quote(column)} holds the right answers, add {flag}")
+        self._has_said_no_target = True
 
 
 def _choice_columns(table: Table) -> list[str]:
@@ -93,33 +199,15 @@ def _choice_columns(table: Table) -> list[str]:
     return letters if len(letters) > 2 and "choices" not in table.columns else []
 
 
-def _lettered(row: Row, letters: list[str]) -> list[str]:
-    texts = [(as_text(row.cells.get(letter)) or "").strip() for letter in letters]
-    while texts and not texts[-1]:
-        texts.pop()
-    return _texts(texts, row.place, "choices")
-
-
-def _choices(row: Row) -> list[str] | None:
-    if row.optional("choices") is None:
-        return None
-    value = row.nested("choices")
-    if isinstance(value, str):
-        value = _python_list(value) or [part.strip() for part in value.split("|")]
-    if not isinstance(value, list) or len(value) == 1:
-        raise InputError(
-            f"{row.place}: {quote(row.text('choices'))} is not a list of choices. "
-            'Write two or more, as ["red", "blue"] or red|blue.'
-        )
-    return _texts(value, row.place, "choices")
-
-
-def _python_list(text: str) -> list[Any] | None:
-    """A list as pandas writes it into a cell. NumPy's form has no commas, and Python would join its texts."""
-    if not text.lstrip().startswith(("['", '["')) or len(text) > 100_000 or "' '" in text or "'\n" in text:
-        return None
-    try:
-        value = ast.literal_eval(text.strip())
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        return None
-    return value if isinstance(value, list) else None
+def _test(row: Row, metadata: dict[str, Any]) -> str | None:
+    """A list is the test's lines. It stays in the metadata too, since a prompt may have to show one."""
+    value = structured(row.value("test"))
+    if isinstance(value, list):
+        parts = [structured(part) for part in value]
+        lines = [line for part in parts for line in (part if isinstance(part, list) else [part]) if line]
+        if all(isinstance(line, str) for line in lines):
+            if "," not in (column := row.columns["test"]):
+                metadata[column] = value
+            return "\n".join(lines) or None
+    test = row.raw("test")
+    return test if test and test.strip() else None

@@ -2,13 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.store.tables.cells import NUMBER, has_decimal_commas, quote
-from harness.store.tables.columns import DEFAULTS, TableOptions, candidates, missing
+from harness.errors import InputError, unknown
+from harness.store.tables.cells import (
+    NUMBER,
+    WORDS,
+    has_decimal_commas,
+    is_gap,
+    quote,
+    to_number,
+    value_flag,
+    winner_of,
+)
+from harness.store.tables.closing import refuse_summary
+from harness.store.tables.columns import DEFAULTS, TableOptions, candidates
+from harness.store.tables.marks import without_failures
 from harness.store.tables.rows import Row, Table
 from harness.store.text import notice
 
@@ -38,8 +49,10 @@ class LabelRow:
     """What its rater saw, as far as the table says: the input, the output, or output_a and output_b."""
 
 
-def read_labels(path: str | Path, options: TableOptions = DEFAULTS) -> list[LabelRow]:
-    """Every label that is filled in. Labels stay text, but a decimal comma becomes a point."""
+def read_labels(
+    path: str | Path, options: TableOptions = DEFAULTS, raters: Collection[str] = ()
+) -> list[LabelRow]:
+    """Every label that is filled in, or those of some raters. They stay text, but a decimal comma becomes a point."""
     table = Table(path, options, ["id"], ["label", "rater", "system"])
     shown = {
         ours: name
@@ -48,11 +61,13 @@ def read_labels(path: str | Path, options: TableOptions = DEFAULTS) -> list[Labe
         for name in candidates(spelling, table.others(), options)[:1]
     }
     labels = list(_long(table, shown) if "label" in table.columns else _wide(table, options, shown))
+    labels = _given(table.path, _by(labels, raters), options)
     if has_decimal_commas((row.label, row.place) for row in labels):
         labels = [
             replace(row, label=row.label.replace(",", ".")) if NUMBER.fullmatch(row.label) else row
             for row in labels
         ]
+    _refuse_summary(labels)
     labels = _one_spelling(table.path, labels)
     seen: dict[tuple[str, str, str | None], LabelRow] = {}
     for row in labels:
@@ -63,6 +78,58 @@ def read_labels(path: str | Path, options: TableOptions = DEFAULTS) -> list[Labe
                 f"{quote(first.label)} ({first.place}). Keep one, or tell them apart by rater or system."
             )
     return list(seen.values())
+
+
+def _by(labels: list[LabelRow], raters: Collection[str]) -> list[LabelRow]:
+    known = dict.fromkeys(row.rater for row in labels)
+    # The raters of a wide table are its column names, which ignore case.
+    chosen = [name if name in known else name.lower() for name in raters]
+    for name in chosen:
+        if name not in known:
+            raise InputError(unknown("rater", name, known))
+    return [row for row in labels if not chosen or row.rater in chosen]
+
+
+def _given(path: str, labels: list[LabelRow], options: TableOptions) -> list[LabelRow]:
+    """The labels after --value, without those that mark a missing one. Among categories, NA may be one more."""
+    mapped = {row.label: options.value_for(row.label) for row in labels}
+    gaps = [label for label, ours in mapped.items() if ours is None and is_gap(label)]
+    spelling = {label: label if ours is None else ours for label, ours in mapped.items()}
+    others = [ours for label, ours in spelling.items() if ours and label not in gaps]
+    are_numbers = all(map(NUMBER.fullmatch, others))
+    are_verdicts = all(
+        NUMBER.fullmatch(label) or label.lower() in WORDS or winner_of(label) for label in others
+    )
+    for label in gaps:
+        if (
+            are_numbers
+            or label[0] in "#<"
+            or label.lower() == "nan"
+            or (are_verdicts and label in ("NA", "null"))
+        ):
+            notice(
+                path,
+                f"the label {quote(label)} is read as missing. To count it, add {value_flag(label, label)}",
+            )
+            spelling[label] = ""
+    texts = without_failures(
+        path, "label", [(spelling[row.label], row.place) for row in labels], options, is_label=True
+    )
+    return [
+        row if text == row.label else replace(row, label=text)
+        for row, text in zip(labels, texts, strict=True)
+        if text
+    ]
+
+
+def _refuse_summary(labels: list[LabelRow]) -> None:
+    by_rater: dict[str, list[tuple[str, str, float | None]]] = {}
+    for row in labels:
+        is_number = len(row.label) < 20 and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?%?", row.label)
+        value = to_number(row.label, row.place, "a number") if is_number else WORDS.get(row.label.lower())
+        by_rater.setdefault(row.rater, []).append((row.place, row.id, value))
+    for rows in by_rater.values():
+        refuse_summary(rows)
 
 
 def _one_spelling(path: str, labels: list[LabelRow]) -> list[LabelRow]:
@@ -102,7 +169,7 @@ def _wide(table: Table, options: TableOptions, shown: Mapping[str, str]) -> Iter
     context = {name for ours in CONTEXT for name in candidates(ours, table.names, options)}
     raters = {name: name for name in table.others() if name not in {*context, *shown.values()}}
     if "rater" in table.columns or not raters:
-        raise missing(table.path, "label", table.names)
+        table.require("label")
     for row in table:
         cells = Row(row.place, row.cells, raters)
         for rater in raters:

@@ -1,16 +1,29 @@
 """Tables that set two answers or two systems against each other."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from harness.errors import InputError
-from harness.store.tables.cells import Side, has_decimal_commas, parse_winner, quote, to_number, winner_of
-from harness.store.tables.columns import DEFAULTS, TableOptions
-from harness.store.tables.items import read_target
-from harness.store.tables.results import read_question
+from harness.store.tables.cells import (
+    WINNERS,
+    Side,
+    as_text,
+    has_decimal_commas,
+    parse_winner,
+    quote,
+    to_number,
+    value_flag,
+    winner_of,
+)
+from harness.store.tables.chats import read_output, read_question
+from harness.store.tables.columns import DEFAULTS, TableOptions, as_flags
+from harness.store.tables.hints import likely
+from harness.store.tables.marks import read_mark
 from harness.store.tables.rows import Row, Table
+from harness.store.tables.targets import read_target
+from harness.store.text import notice
 
 Recorded = Literal["orders", "preference"]
 
@@ -52,26 +65,31 @@ def read_pairs(path: str | Path, options: TableOptions = DEFAULTS) -> list[PairR
     recorded = _recorded(table)
     pairs, preferences = [], []
     for row in table:
-        preferences.append((row.text("preference"), row.place))
+        preferences.append((read_mark(row, "preference", options), row.place))
         pairs.append(
             PairRow(
                 place=row.place,
                 id=row.filled("id") if "id" in row.columns else "",
                 input=read_question(row),
-                output_a=row.raw("output_a"),
-                output_b=row.raw("output_b"),
+                output_a=read_output(table.path, row, "output_a"),
+                output_b=read_output(table.path, row, "output_b"),
                 target=read_target(row),
                 cluster=row.optional("cluster"),
-                human=_side(row, "human"),
+                human=_side(table.path, row, "human", options),
                 recorded=recorded,
-                a_first=_side(row, "a_first"),
-                b_first=_side(row, "b_first"),
-                preference=_preference(row),
+                a_first=_side(table.path, row, "a_first", options),
+                b_first=_side(table.path, row, "b_first", options),
+                preference=None,
                 metadata=row.metadata(),
             )
         )
-    has_decimal_commas(preferences)
-    return pairs
+    if "human" not in table.columns and (column := likely("human", table.first, table.columns.values())):
+        notice(path, f"if {quote(column)} holds people's picks, add {as_flags({'human': column})}")
+    chances = _preferences(preferences, table)
+    return [
+        pair if chance is None else replace(pair, preference=chance)
+        for pair, chance in zip(pairs, chances, strict=True)
+    ]
 
 
 def _recorded(table: Table) -> Recorded | None:
@@ -84,19 +102,41 @@ def _recorded(table: Table) -> Recorded | None:
     return "orders" if orders else "preference" if "preference" in table.columns else None
 
 
-def _side(row: Row, name: str) -> Side | None:
-    text = row.optional(name)
-    return parse_winner(text, f"{row.place}, {name}") if text else None
-
-
-def _preference(row: Row) -> float | None:
-    if not (text := row.text("preference")):
+def _side(path: str, row: Row, name: str, options: TableOptions) -> Side | None:
+    text = read_mark(row, name, options)
+    if not text or (name != "human" and text.lower() == "error"):
         return None
+    side = parse_winner(text, f"{row.place}, {name}")
+    _notice_numbers(path, text)
+    if name == "b_first" and ">" in text:
+        notice(path, "in b_first too, A is taken to mean output_a, although the judge saw it second.")
+    return side
+
+
+def _notice_numbers(path: str, winner: str) -> None:
+    if winner[0] == "1":
+        notice(
+            path,
+            "the winner 1 is read as the first answer, a. If they count from 0, add --value 0=a --value 1=b",
+        )
+
+
+def _preferences(cells: list[tuple[str, str]], table: Table) -> list[float | None]:
+    """From 0 to 1. Beside output_1 and output_2, they may run from 1 to 2 instead, as AlpacaEval's do."""
+    has_decimal_commas(cells)
     expected = "a preference. Give the chance that b wins, from 0 to 1, or leave it empty"
-    value = to_number(text, row.place, expected)
-    if not 0 <= value <= 1:
-        raise InputError(f"{row.place}: {quote(text)} is not {expected}.")
-    return value
+    values = [to_number(text, place, expected) if text else None for text, place in cells]
+    given = [value for value in values if value is not None]
+    is_numbered = table.columns["output_b"].endswith("2") and (
+        table.was_found("output_b") or max(given, default=0) > 1
+    )
+    low = 1 if is_numbered and given and min(given) >= 1 else 0
+    if low:
+        notice(table.path, "its preferences are read as running from 1, for the first answer, to 2.")
+    for value, (text, place) in zip(values, cells, strict=True):
+        if value is not None and not low <= value <= low + 1:
+            raise InputError(f"{place}: {quote(text)} is not {expected}.")
+    return [None if value is None else value - low for value in values]
 
 
 def read_votes(path: str | Path, options: TableOptions = DEFAULTS) -> Votes:
@@ -107,28 +147,56 @@ def read_votes(path: str | Path, options: TableOptions = DEFAULTS) -> Votes:
     votes = Votes([], [], [], [] if group else None)
     columns = [table.columns[name] for name in ("model_a", "model_b", "winner")]
     # A million votes hold few distinct battles, so each is checked once.
-    battles: dict[str, tuple[str, str, Side]] = {}
+    battles: dict[str, tuple[str, str, Side | None]] = {}
+    failed = 0
     for row in table:
         key = repr(list(map(row.cells.get, columns)))
-        a, b, winner = battles.get(key) or battles.setdefault(key, _battle(row))
+        a, b, winner = battles.get(key) or battles.setdefault(key, _battle(table, row, options))
+        if winner is None:
+            failed += 1
+            continue
         votes.model_a.append(a)
         votes.model_b.append(b)
         votes.winner.append(winner)
         if group and votes.cluster is not None:
             votes.cluster.append(sys.intern(row.filled(group)))
+    if not votes.winner:
+        raise InputError(f"{path}: no row has a winner. Judge the battles again.")
+    if failed:
+        notice(path, f"battles left out, as their judgment failed: {failed}.")
     return votes
 
 
-def _battle(row: Row) -> tuple[str, str, Side]:
-    a, b, text = row.filled("model_a"), row.filled("model_b"), row.filled("winner")
+def _battle(table: Table, row: Row, options: TableOptions) -> tuple[str, str, Side | None]:
+    """With a column of winners for each order, a system wins only in both. None is a failed judgment."""
+    a, b = row.filled("model_a"), row.filled("model_b")
     if a == b:
         raise InputError(f"{row.place}: {quote(a)} is on both sides. Remove the row.")
+    is_several = len(table.parts("winner")) > 1
+    texts = (
+        [(as_text(cell) or "").strip() for cell in row.value("winner")]
+        if is_several
+        else [row.filled("winner")]
+    )
+    sides = {_winner(table.path, text, a, b, row.place, options) for text in texts}
+    return a, b, None if None in sides else sides.pop() if len(sides) == 1 else "tie"
+
+
+def _winner(path: str, text: str, a: str, b: str, place: str, options: TableOptions) -> Side | None:
+    text = text if (given := options.value_for(text)) is None else given
     named: Side | None = "a" if text == a else "b" if text == b else None
     side = winner_of(text)
-    if named and side and named != side:
+    # A system may well be called 1 or model_2.
+    if named and side not in (None, named) and text.lower().replace(" ", "_") in WINNERS:
         raise InputError(
-            f"{row.place}: the winner {quote(text)} could be a side or a system's name. Rename the system."
+            f"{place}: the winner {quote(text)} could be a side or a system's name. Rename the system."
         )
-    if winner := named or side:
-        return a, b, winner
-    raise InputError(f"{row.place}: {quote(text)} is not a winner. Use a, b, tie, {quote(a)} or {quote(b)}.")
+    if named or not text or text.lower() == "error":
+        return named
+    if side is None and text != "0":
+        raise InputError(
+            f"{place}: {quote(text)} is not a winner. Use a, b, tie, {quote(a)} or {quote(b)}. "
+            f"Or say which it is, as in {value_flag(text, 'tie')} or, for a failure, {value_flag(text, '')}"
+        )
+    _notice_numbers(path, text)
+    return parse_winner(text, place)

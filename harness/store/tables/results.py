@@ -1,7 +1,6 @@
 """Tables of recorded replies and of scores."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,15 +8,15 @@ from statistics import fmean
 from typing import Any
 
 from harness.errors import InputError
-from harness.records import Item
-from harness.store.tables.cells import has_decimal_commas, quote, to_score
+from harness.store.tables.cells import quote, to_score
+from harness.store.tables.chats import as_question, read_input, read_output, read_question, split_reply
+from harness.store.tables.closing import refuse_summary
 from harness.store.tables.columns import DEFAULTS, TableOptions, canonical
-from harness.store.tables.items import read_input
+from harness.store.tables.marks import read_mark, without_failures
 from harness.store.tables.rows import Row, Table
 from harness.store.text import notice
 
 FAILED = ("error", "filtered", "unreadable")
-SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 _JUDGE = re.compile(r"judge(_.+|\d+)?")
 
 
@@ -28,6 +27,8 @@ class ReplyRow:
     input: str | None
     output: str | None
     """None is a failed call; "" is an empty reply."""
+    asked: str | None = None
+    """The input without its closing assistant turn, if it is a chat that has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,71 +46,75 @@ class ScoreRow:
     human: str | None = None
 
 
-def read_question(row: Row) -> str:
-    """The input as one text, equal to the `question` of an item with the same cell."""
-    value = read_input(row)
-    return value if isinstance(value, str) else Item(input=value).question
-
-
 def read_replies(path: str | Path, options: TableOptions = DEFAULTS) -> list[ReplyRow]:
     table = Table(path, options, ["output"], ["id", "input", "status"])
     if "input" not in table.columns:
         table.require("id")
-    has_id = "id" in table.columns
-    return [
-        ReplyRow(
-            row.place,
-            row.filled("id") if has_id else None,
-            read_question(row) if not has_id or row.optional("input") else None,
-            row.raw("output") if row.text("status").lower() in ("", "ok") else None,
-        )
-        for row in table
-    ]
+    replies = []
+    for row in table:
+        id = row.filled("id") if "id" in table.columns else None
+        asked = read_input(row) if id is None or row.optional("input") else ""
+        before, closing = split_reply(asked)
+        output = read_output(table.path, row) if row.text("status").lower() in ("", "ok") else None
+        question = None if closing is None else as_question(before)
+        replies.append(ReplyRow(row.place, id, as_question(asked) or None, output, question))
+    return replies
 
 
 def read_scores(path: str | Path, options: TableOptions = DEFAULTS) -> list[ScoreRow]:
     optional = ["score", "judge", "human", "cluster", "input", "output", "status", "sample", "metadata"]
-    table = Table(path, options, ["id"], optional)
+    table = Table(path, options, ["id"], optional, expected=["score"])
     judges = _judge_columns(table)
     graded = judges or {"score": table.columns["score"]}
     # Beside a score, these two stay metadata as well.
     human = table.columns.get("human") if judges else table.columns.pop("human", None)
-    scores, marked = [], defaultdict(list)
+    columns = graded | ({"human": human} if human else {})
+    marks: dict[str, list[tuple[str, str]]] = {name: [] for name in graded}
+    fields = []
     for row in table:
-        failed = row.text("status").lower() in FAILED
-        cells, grades = Row(row.place, row.cells, graded | ({"human": human} if human else {})), {}
+        failed, cells = row.text("status").lower() in FAILED, Row(row.place, row.cells, columns)
         for name in graded:
             place = f"{row.place}, {name}" if judges else row.place
-            text = "" if failed else (cells.optional(name) or "") if judges else cells.text(name)
-            if "," in text or "." in text:
-                marked[name].append((text, place))
-            try:
-                grades[name] = to_score(text, place) if text else None
-            except InputError as error:
-                hint = (
-                    " If this column holds no judge's grades, give it a name that does not begin with judge."
-                )
-                raise InputError(f"{error}{hint * bool(judges)}") from None
-        read, output = [grade for grade in grades.values() if grade is not None], row.raw("output")
-        scores.append(
-            ScoreRow(
+            marks[name].append(("" if failed else read_mark(cells, name, options), place))
+        output = read_output(table.path, row)
+        fields.append(
+            (
                 row.place,
                 row.filled("id"),
-                fmean(read) if len(read) == len(grades) else None,
                 row.optional("cluster"),
                 read_question(row) if row.optional("input") else None,
                 None if failed and not output else output,
                 row.metadata(without=judges.values()),
-                grades if judges else {},
-                cells.optional("human"),
+                cells.optional("human")
+                if isinstance(cells.value("human"), list | dict)
+                else read_mark(cells, "human", options) or None,
             )
         )
-    for column in marked.values():
-        has_decimal_commas(column)
+    values = [
+        _scores(table.path, graded[name], marks[name], options, is_judge=bool(judges)) for name in graded
+    ]
+    scores = []
+    for (place, id, cluster, question, output, metadata, label), *grades in zip(fields, *values, strict=True):
+        score = None if None in grades else fmean(grades)
+        by_judge = dict(zip(judges, grades, strict=True)) if judges else {}
+        scores.append(ScoreRow(place, id, score, cluster, question, output, metadata, by_judge, label))
     if "sample" not in table.columns:
-        _refuse_summary(scores)
+        refuse_summary([(row.place, row.id, row.score) for row in scores])
     _notice_scales(table.path, scores)
     return scores
+
+
+def _scores(
+    path: str, column: str, cells: list[tuple[str, str]], options: TableOptions, *, is_judge: bool
+) -> list[float | None]:
+    texts = without_failures(path, column, cells, options)
+    try:
+        return [
+            to_score(text, place) if text else None for text, (_, place) in zip(texts, cells, strict=True)
+        ]
+    except InputError as error:
+        hint = " If this column holds no judge's grades, give it a name that does not begin with judge."
+        raise InputError(f"{error}{hint * is_judge}") from None
 
 
 def _judge_columns(table: Table) -> dict[str, str]:
@@ -131,16 +136,4 @@ def _notice_scales(path: str, rows: list[ScoreRow]) -> None:
             path,
             f"{quote(high)} reaches {highest[high]:g} but {quote(low)} only {highest[low]:g}. A jury's grade is "
             "the mean of its members', so put them on one scale.",
-        )
-
-
-def _refuse_summary(rows: list[ScoreRow]) -> None:
-    """A closing total would count as an item. An item may be called "sum", so its value is checked too."""
-    last, above = rows[-1], [row.score for row in rows[:-1] if row.score is not None]
-    if last.id.lower().rstrip(":") not in SUMMARIES or last.score is None or len(above) < 2:
-        return
-    if min(abs(last.score - sum(above)), abs(last.score - sum(above) / len(above))) < 0.051:
-        raise InputError(
-            f"{last.place}: {quote(last.id)} looks like a summary of the rows above. "
-            "Remove the row or, if it is an item, move it up."
         )

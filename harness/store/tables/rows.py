@@ -1,45 +1,31 @@
 """A table's rows, with their cells found by our names for the columns."""
 
 import json
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.store.tables.cells import has_decimal_commas, to_number
+from harness.store.tables.cells import as_shown, as_text, has_decimal_commas, plain, to_number
+from harness.store.tables.closing import without_named_summary
 from harness.store.tables.columns import (
     DEFAULTS,
     NAMES,
     TableOptions,
+    as_flags,
     candidates,
     canonical,
     known_names,
-    missing,
     normalise,
     resolve,
 )
+from harness.store.tables.grid import NoHeader
+from harness.store.tables.hints import header_flag, missing
+from harness.store.tables.layout import lay_out
 from harness.store.tables.objects import check_limits, decode
-from harness.store.tables.sources import open_source
-
-
-def plain(value: Any) -> Any:
-    """A value that a log can hold. NaN is how pandas writes a gap."""
-    if isinstance(value, float):
-        return None if math.isnan(value) else value if math.isfinite(value) else str(value)
-    if isinstance(value, dict):
-        return {key: plain(child) for key, child in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [plain(child) for child in value]
-    return value if value is None or isinstance(value, (str, int)) else str(value)
-
-
-def as_text(value: Any) -> str | None:
-    if isinstance(value, str):
-        return value
-    value = plain(value)
-    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+from harness.store.tables.sources import is_grid, open_source
+from harness.store.text import notice
 
 
 @dataclass(slots=True)
@@ -57,8 +43,8 @@ class Row:
         return None if column is None else self.cells.get(column)
 
     def raw(self, name: str) -> str | None:
-        """The cell as text, with its whitespace; None if it is absent or null."""
-        return as_text(self.value(name))
+        """The cell as it is shown, with its whitespace; None if it is absent or null."""
+        return as_shown(self.value(name))
 
     def text(self, name: str) -> str:
         """The cell as trimmed text; "" if it is empty. A whole number has no ".0", and NaN is "nan"."""
@@ -119,19 +105,47 @@ class Table:
     """An open table, whose rows can be gone through once."""
 
     def __init__(
-        self, path: str | Path, options: TableOptions, required: Sequence[str], optional: Sequence[str] = ()
+        self,
+        path: str | Path,
+        options: TableOptions,
+        required: Sequence[str],
+        optional: Sequence[str] = (),
+        expected: Sequence[str] = (),
     ) -> None:
+        """`expected` are optional columns that nearly every such table has, so that a refusal suggests them too."""
         self.path = str(path)
         wanted = [*required, *optional]
-        source = open_source(self.path, options, known_names(options, wanted))
-        self.names, self._records = source.names, source.records
-        self.columns = resolve(self.path, self.names, wanted, options)
-        for name in required:
-            self.require(name)
+        try:
+            source = open_source(self.path, options, known_names(options, wanted))
+        except NoHeader as error:
+            flag = header_flag(error.cells, [*required, *expected])
+            raise InputError(f"{error} Add a header, or name the columns in order, as in {flag}") from None
+        self._layout = layout = lay_out(self.path, source, options, required, wanted)
+        self.names, self._records = layout.source.names, layout.source.records
+        self.columns = resolve(self.path, self.names, wanted, layout.options)
+        if not self.columns.keys() >= set(required):
+            self.require(*required, *expected)
+        if layout.found:
+            notice(path, f"read as with {as_flags(layout.found)}")
+        if is_grid(path) and (key := self.columns.get("id") or self.columns.get("input")):
+            self._records = without_named_summary(self._records, key, is_id="id" in self.columns)
 
-    def require(self, name: str) -> None:
-        if name not in self.columns:
-            raise missing(self.path, name, self.names)
+    def require(self, *names: str) -> None:
+        if absent := [name for name in names if name not in self.columns]:
+            raise missing(self.path, absent, self.names, self.first, self.columns.values())
+
+    @property
+    def first(self) -> dict[str, Any]:
+        """The cells of the first row."""
+        return next(iter(self._layout.head), {})
+
+    def was_found(self, name: str) -> bool:
+        """Whether a column is under a published set's name for it, and was not mapped."""
+        return name in self._layout.found
+
+    def parts(self, name: str) -> list[str]:
+        """The file's columns and paths that one of our columns is made of, if it is no plain column."""
+        return self._layout.parts.get(self.columns.get(name, ""), [])
 
     def others(self) -> list[str]:
         return [name for name in self.names if name not in self.columns.values()]
@@ -158,6 +172,16 @@ def read_rows(
 
 def column_names(path: str | Path, options: TableOptions = DEFAULTS) -> list[str]:
     """The file's columns in lower case, then our names for those that are mapped or spelt another way."""
-    names = open_source(str(path), options, known_names(options)).names
+    try:
+        source = open_source(str(path), options, known_names(options))
+    except NoHeader:
+        return []
+    sides = ["output_a", "output_b", "model_a", "model_b"]
     ours = sorted(NAMES.union(map(canonical, options.columns)))
-    return names + [name for name in ours if name not in names and candidates(name, names, options)]
+    # Beside one output, two more columns of answers do not make a table of pairs.
+    needed = sides[2:] if candidates("output", source.names, options) else sides
+    layout = lay_out(str(path), source, options, needed, [*needed, *map(canonical, options.columns)])
+    names = layout.source.names
+    return source.names + [
+        name for name in ours if name not in names and candidates(name, names, layout.options)
+    ]

@@ -14,7 +14,7 @@ from harness.store.tables.objects import from_objects, numbered, read_json
 from harness.store.tables.workbook import read_workbook
 from harness.store.text import check_size, read_bytes, read_text
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet")
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet")
 HUB = "hf:"
 
 _OWN_LOG = re.compile(r'\{"format":\d+,"(id":"\w+","created|hash":"\w+","parents)":')
@@ -28,6 +28,11 @@ def _unzipped(path: str | Path) -> Path:
 def is_table(path: str | Path) -> bool:
     """Whether the name is a table's. The file is not opened."""
     return str(path).startswith(HUB) or _unzipped(path).suffix.lower() in SUFFIXES
+
+
+def is_grid(path: str | Path) -> bool:
+    """Whether it is a spreadsheet's kind of table, whose cells are all read as text."""
+    return _unzipped(path).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx")
 
 
 def table_name(path: str | Path) -> str:
@@ -44,14 +49,14 @@ def open_source(path: str, options: TableOptions, known: Collection[str]) -> Sou
         raise InputError(f"{path}: not a kind of table that can be read. Save it as {', '.join(SUFFIXES)}.")
     suffix = _unzipped(path).suffix.lower()
     if suffix == ".xlsx":
-        return read_workbook(path, options.sheet, known)
+        return read_workbook(path, options, known)
     if suffix == ".parquet":
         return _read_parquet(path)
     text = _unfenced(read_text(path, options.encoding))
     if _OWN_LOG.match(text):
         raise InputError(f"{path} is a log, not a table. `harness export` writes a run as a table.")
-    if suffix in (".csv", ".tsv"):
-        return read_delimited(path, text, known, "\t" if suffix == ".tsv" else ",")
+    if is_grid(path):
+        return read_delimited(path, text, known, "," if suffix == ".csv" else "\t", options.header)
     return read_json(path, text, known, lines=suffix != ".json")
 
 
@@ -87,7 +92,9 @@ def _read_parquet(path: str) -> Source:
 def _read_dataset(path: str) -> Source:
     from inspect_ai.dataset import Sample, hf_dataset
 
-    name, _, split = path.removeprefix(HUB).partition(":")
+    name, _, rest = path.removeprefix(HUB).partition(":")
+    # A split may be a slice, such as test[:100], whose colon separates nothing.
+    configuration, split = rest.split(":", 1) if re.match(r"[^:\[]*:", rest) else ("", rest)
     rows: list[dict[str, Any]] = []
 
     def keep(row: dict[str, Any]) -> Sample:
@@ -96,8 +103,9 @@ def _read_dataset(path: str) -> Source:
 
     try:
         # Inspect's own copy is keyed on the name alone, so it would hide a change to a local folder.
-        hf_dataset(name, split=split or "test", sample_fields=keep, cached=False)
+        hf_dataset(name, split=split or "test", name=configuration or None, sample_fields=keep, cached=False)
     except Exception as error:  # The loader's errors, from several libraries, share no narrower base.
         cause = " ".join(re.sub(r"\[/?bold\]", "", str(error)).split()).removeprefix("ERROR: ")
-        raise InputError(f"{path}: the dataset cannot be loaded. {cause}") from None
+        remedy = "" if configuration else f" To name a configuration, write {HUB}{name}:CONFIGURATION:SPLIT"
+        raise InputError(f"{path}: the dataset cannot be loaded. {cause}{remedy}") from None
     return from_objects(path, lambda: numbered(path, rows))

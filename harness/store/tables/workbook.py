@@ -3,14 +3,17 @@
 import datetime
 import io
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property, partial
 
 from harness.errors import InputError, unknown
-from harness.store.tables.cells import quote, unguard
-from harness.store.tables.columns import normalise
+from harness.store.tables.cells import Formatted, quote, unguard
+from harness.store.tables.columns import TableOptions, normalise
 from harness.store.tables.grid import HEADER_ROWS, Source, from_grid, header_rank
+from harness.store.tables.shown import shown
 from harness.store.text import check_size, notice, read_bytes
 
 MAX_SHEET_CELLS = 20_000_000
@@ -23,23 +26,69 @@ _READ_AS_EMPTY = {
 }
 
 
-def read_workbook(path: str, sheet: str | None, known: Collection[str]) -> Source:
+def read_workbook(path: str, options: TableOptions, known: Collection[str]) -> Source:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    data = read_bytes(path)
+    data, sheet = read_bytes(path), options.sheet
     try:
         _check_sheets(path, data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible]
         tops = {name: book.get_sheet_by_name(name).to_python(nrows=HEADER_ROWS) for name in visible}
         names = book.sheet_names if sheet else _with_tables(path, tops, known)
-        rows = book.get_sheet_by_name(_choose(path, names, sheet)).to_python(skip_empty_area=False)
+        chosen = _choose(path, names, sheet)
+        rows = book.get_sheet_by_name(chosen).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(
             f"{path}: not a readable workbook ({error}). Save it again as .xlsx or .csv."
         ) from None
-    lines = ((f"{path}, row {number}", list(map(_text, row))) for number, row in enumerate(rows, 1))
-    return from_grid(path, lines, known)
+    formats = _Formats(path, data, chosen)
+    lines = (
+        (
+            f"{path}, row {number}",
+            [formats.cell(value, number, column) for column, value in enumerate(row, 1)],
+        )
+        for number, row in enumerate(rows, 1)
+    )
+    return from_grid(path, lines, known, options.header)
+
+
+class _Formats:
+    """A sheet's number formats, which calamine does not give. They are read when a cell first needs its own."""
+
+    def __init__(self, path: str, data: bytes, sheet: str) -> None:
+        self.path, self.data, self.sheet = path, data, sheet
+
+    def cell(self, value: object, row: int, column: int) -> str:
+        if isinstance(value, str | bool):
+            return _text(value)
+        cell = Formatted(_text(value))
+        cell.shown = partial(self._shown, value, row, column)
+        return cell
+
+    def _shown(self, value: object, row: int, column: int) -> str:
+        stored, text = _text(value), shown(value, self._formats.get((row, column), "General"))
+        if text and text != stored:
+            message = "numbers and dates in questions, targets and replies are read as shown"
+            notice(self.path, f"{message}, such as {stored} as {text}.", topic="shown")
+        elif not isinstance(value, int | float):
+            message = f"a date or time is read as {stored}. To have it in another form, store it as text."
+            notice(self.path, message, topic="stored")
+        return text or stored
+
+    @cached_property
+    def _formats(self) -> dict[tuple[int, int], str]:
+        import openpyxl  # type: ignore[import-untyped, unused-ignore]
+
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                sheet = openpyxl.load_workbook(io.BytesIO(self.data), read_only=True)[self.sheet]
+                sheet.reset_dimensions()
+                cells = (cell for row in sheet.iter_rows() for cell in row if cell.value is not None)
+                return {(c.row, c.column): c.number_format for c in cells if c.number_format != "General"}
+        except Exception as error:  # Its errors on a malformed style share no narrower base.
+            notice(self.path, f"its cells' formats cannot be read ({error}), so numbers are read as stored.")
+            return {}
 
 
 def _check_sheets(path: str, data: bytes) -> None:

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from harness.errors import InputError
-from harness.store.tables.cells import guard
-from harness.store.tables.rows import as_text, plain
+from harness.store.tables.cells import as_text, guard, plain
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 

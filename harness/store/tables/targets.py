@@ -1,0 +1,84 @@
+"""An item's target, in the forms that files give it."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from harness.errors import InputError
+from harness.store.tables.cells import NUMBER, as_shown, quote
+from harness.store.tables.hints import flags_into
+from harness.store.tables.paths import follow
+from harness.store.tables.rows import Row
+
+THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2}(?:[.,][0-9]{3}|(?:\.[0-9]{3})+,[0-9]+)")
+"""A number whose value depends on which mark is the decimal one."""
+
+_BOX = re.compile(r"\\(?:boxed|fbox)(?:\s*\{|\s+([^\s$]+))")
+_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+
+
+def read_target(row: Row) -> str | list[str] | None:
+    value = row.value("target")
+    if isinstance(value, list | dict) and (inner := _spans(value)) is not None:
+        value = inner
+    if isinstance(value, list) and not any(isinstance(entry, list | dict) for entry in value):
+        return _texts(value, row.place) or None
+    if isinstance(value, list | dict):
+        raise InputError(
+            f"{row.place}: the target is {'an object' if isinstance(value, dict) else 'a nested list'}. "
+            f"Give it as text, or as a list of texts.{flags_into('target', row.columns['target'], value)}"
+        )
+    text = as_shown(value) or ""
+    # Several lines may be code, whose indentation matters.
+    return text if "\n" in text.strip() else text.strip() or None
+
+
+def _spans(value: Any) -> Any:
+    """The right answers within an object that also says where they stand, or what else they are called."""
+    if isinstance(value, list):
+        return follow(value, ["text"]) if all(isinstance(entry, dict) for entry in value) else None
+    if isinstance(value.get("aliases"), list):
+        return list(filter(None, [value.get("value"), *value["aliases"]]))
+    return value["text"] if isinstance(value.get("text"), list) else None
+
+
+def _texts(values: list[Any], place: str) -> list[str]:
+    texts = [as_shown(value) or "" for value in values]
+    if not all(map(str.strip, texts)):
+        raise InputError(f"{place}: one of the targets is empty. Fill it in, or remove it.")
+    return texts
+
+
+def last_boxed(solution: str) -> str | None:
+    r"""What the last \boxed{} of a worked solution holds."""
+    if not (boxes := list(_BOX.finditer(solution))):
+        return None
+    if boxes[-1][1]:
+        return boxes[-1][1].rstrip(".,") or None
+    start, depth = boxes[-1].end(), 1
+    for brace in _BRACE.finditer(solution, start):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if not depth:
+            return solution[start : brace.start()].strip() or None
+    return None
+
+
+def decimal_comma(targets: Iterable[str]) -> str | None:
+    """A target such as 0,5, if there is one and every target is a number."""
+    found = None
+    for target in targets:
+        if not NUMBER.fullmatch(target) and not THOUSANDS.fullmatch(target):
+            return None
+        if "," in target and ("." in target or not THOUSANDS.fullmatch(target)):
+            found = found or target
+    return found
+
+
+def with_point(target: str, place: str, evidence: str) -> str:
+    """A number that matches THOUSANDS, from a column that `evidence` shows to have decimal commas."""
+    if "," not in target:
+        raise InputError(
+            f"{place}: beside {quote(evidence)}, the point in {quote(target)} could mark decimals or thousands. "
+            f"Write {target.replace('.', ',')} or {target.replace('.', '')}."
+        )
+    return target.replace(".", "").replace(",", ".")
