@@ -28,7 +28,7 @@ from harness.stats.score import Sample
 Method = Literal["score", "bootstrap", "t"]
 
 ITEMS_TO_TRUST_RANGE = 100
-_CHANGES_TO_TRUST_RANGE = 10
+CHANGES_TO_TRUST_RANGE = 10
 
 
 def mean(
@@ -104,7 +104,7 @@ def observed_bounds(differences: Floats, bounds: Bounds) -> Bounds:
     low, high = bounds
     sizes = np.abs(differences)
     changes = np.count_nonzero(sizes > 1e-9 * (high - low))
-    if len(sizes) < ITEMS_TO_TRUST_RANGE or changes < _CHANGES_TO_TRUST_RANGE:
+    if len(sizes) < ITEMS_TO_TRUST_RANGE or changes < CHANGES_TO_TRUST_RANGE:
         return bounds
     largest = float(sizes.max())
     return max(low, -largest), min(high, largest)

@@ -48,11 +48,24 @@ def bootstrap_test(values: Floats, codes: Codes | None, level: float, seed: int)
     """The interval of the mean, and the p-value of zero from the same draws."""
     resamples = max(RESAMPLES, math.ceil(4 / (1 - level)))
     draws = _means(values, codes, resamples, np.random.default_rng(seed))
+    return _tested(float(values.mean()), draws, np.abs(values).max(), level, len(values))
+
+
+def figure_test(
+    figure: Callable[[Floats], float], n: int, codes: Codes | None, level: float, resamples: int = RESAMPLES
+) -> Paired:
+    """The same for any figure, given as a function of how often each of the `n` items is drawn."""
+    resamples = max(resamples, math.ceil(4 / (1 - level)))
+    drawn = _rows(np.ones(n), codes, resamples, np.random.default_rng(0))
+    draws = np.array([figure(np.bincount(rows, minlength=n).astype(float)) for rows in drawn])
+    return _tested(figure(np.ones(n)), draws, 1, level, n)
+
+
+def _tested(value: float, draws: Floats, scale: float, level: float, n: int) -> Paired:
     # Gains and losses that cancel must count as zero, whatever the rounding.
-    draws[np.abs(draws) < 1e-12 * np.abs(values).max()] = 0
+    draws[np.abs(draws) < 1e-12 * scale] = 0
     beyond = min(int((draws <= 0).sum()), int((draws >= 0).sum()))
-    estimate = _percentiles(float(values.mean()), draws, level, len(values))
-    return tested(estimate, 2 * (beyond + 1) / (resamples + 1), 0)
+    return tested(_percentiles(value, draws, level, n), 2 * (beyond + 1) / (len(draws) + 1), 0)
 
 
 def chunks(total: int, width: int) -> Iterator[int]:
