@@ -5,14 +5,20 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import Self
+from typing import Literal, Self
 
 from harness import stats
 from harness.errors import InputError
+from harness.scorers import translation
 from harness.stats import Estimate
 from harness.store.runs import ItemSummary, MeasureKey, Run
 
 Bounds = tuple[float, float]
+
+Case = Literal["found", "low", "high", "wrong", "right"]
+"""The scores as they are, with every failure at its worst or best, or with every doubtful one wrong or right."""
+
+_OTHER_SPELLINGS = {"f1-macro": "macro-f1", "chrf++": "chrf:word_order=2"}
 
 
 @dataclass(frozen=True)
@@ -22,12 +28,50 @@ class Metric:
 
     @classmethod
     def parse(cls, text: str | None) -> Self:
-        name = (text or "mean").strip().lower()
-        if not (match := re.fullmatch(r"mean|pass[@^]([1-9]\d{0,5})", name)):
+        kind, _, detail = (part.strip() for part in (text or "mean").partition(":"))
+        if (kind := kind.lower().replace("_", "-")) == "macro" and detail:
+            return cls(f"macro:{detail}")
+        if kind in translation.OVERLAPS:
+            return cls(translation.spelt(kind, translation.options_in(f"{kind}:{detail}")))
+        name = kind if not detail else ""
+        if name in _OTHER_SPELLINGS:
+            return cls(_OTHER_SPELLINGS[name])
+        if not (match := re.fullmatch(r"mean|macro-f1|pass[@^]([1-9]\d{0,5})", name)):
             raise InputError(
-                f'unknown metric "{text}". Use mean, pass@K (any of K pass) or pass^K (all K pass).'
+                f'unknown metric "{text}". Use mean, pass@K (any of K pass), pass^K (all K pass), '
+                "macro:COLUMN (each of its values weighs equally), macro-f1, bleu or chrf."
             )
         return cls(name, int(match[1] or 1))
+
+    @property
+    def kind(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
+    def detail(self) -> str:
+        """A macro average's column, or sacrebleu's options."""
+        return self.name.partition(":")[2]
+
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is a plain mean of one value for each item, as pass@k is too."""
+        return self.name.startswith(("mean", "pass"))
+
+    @property
+    def reads_replies(self) -> bool:
+        """Whether it is computed from the replies, whatever their scores are."""
+        return self.kind in translation.OVERLAPS
+
+    def bounds(self, of_scores: Bounds | None) -> Bounds | None:
+        return (
+            translation.BOUNDS if self.reads_replies else (0.0, 1.0) if self.kind == "macro-f1" else of_scores
+        )
+
+    def require_mean(self, purpose: str) -> None:
+        if not self.is_mean:
+            raise InputError(
+                f"{purpose} needs a plain mean over items, which {self.name} is not. Use --metric mean."
+            )
 
     def require(self, samples: int, place: str) -> None:
         if self.k > samples:
@@ -39,7 +83,7 @@ class Metric:
     def of(self, scores: Sequence[float]) -> float | None:
         if len(scores) < self.k:
             return None
-        if self.name == "mean":
+        if not self.name.startswith("pass"):
             return math.fsum(scores) / len(scores)
         if odd := [score for score in scores if score not in (0, 1)]:
             raise InputError(f"{self.name} needs scores of 0 or 1, and one is {odd[0]:g}. Use --metric mean.")
@@ -60,6 +104,13 @@ class Cell:
     doubtful: int = 0
     if_doubtful: tuple[float, float] | None = None
     """Its value if all of its doubtful samples are wrong, and if they are all right."""
+
+    def under(self, case: Case) -> float:
+        if case in ("low", "high"):
+            return self.low if case == "low" else self.high
+        return (
+            self.if_doubtful[case == "right"] if self.if_doubtful and case != "found" else self.value or 0.0
+        )
 
 
 def cell(

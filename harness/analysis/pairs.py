@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Self
 
 from harness.analysis.compare.result import Rule
+from harness.analysis.corpus.choosing import corpus_of
 from harness.analysis.metrics import (
     Cell,
     Metric,
@@ -139,6 +140,26 @@ def check_comparable(baseline: Run, candidate: Run) -> None:
             )
 
 
+def reordered_items(baseline: Run, candidate: Run, ids: Iterable[str]) -> list[str]:
+    """The first few of these items whose choices the two runs showed in different orders."""
+    both = (id for id in ids if id in baseline.items and id in candidate.items)
+    differing = (id for id in both if baseline.items[id].with_choices != candidate.items[id].with_choices)
+    choices = {
+        id: [run.prompt(id).item.choices or [] for run in (baseline, candidate)]
+        for id in islice(differing, 20)
+    }
+    return sorted(id for id, (a, b) in choices.items() if a != b and sorted(a) == sorted(b))
+
+
+def require_one_order(baseline: Run, candidate: Run) -> None:
+    """A pairwise judge sees one list of choices, so the letters in both replies must be of that list."""
+    if reordered := reordered_items(baseline, candidate, sorted(judged_items(baseline, candidate))):
+        raise InputError(
+            f'Item "{reordered[0]}" has its choices in another order in each run, so a judge cannot compare '
+            "the two replies. Run both with the same --shuffle."
+        )
+
+
 def pair_up(runs: RunPair, rule: Rule) -> list[Pair]:
     """Every item of either run, as far as both went. One that a run lacks is that run's failure."""
     return Pairing(runs, rule).pairs()
@@ -167,7 +188,12 @@ class Pairing:
         self.judged: frozenset[str] = judged_items(*self._runs) if self.judging else frozenset()
         others = [pairing for pairing in through or () if pairing]
         self.judged = self.judged.union(*(pairing.judged for pairing in others))
-        self.declared_bounds = declared_bounds(self._runs, self.keys)
+        if self.judged and self._metric.name != "mean":
+            raise InputError(f"{rule.metric} does not apply to a pairwise judge's picks. Leave out --metric.")
+        if self.judging:
+            require_one_order(*self._runs)
+        self.corpus = corpus_of(self._metric, self._runs, self._fill)
+        self.declared_bounds = self._metric.bounds(declared_bounds(self._runs, self.keys))
         self.bounds = extremes(self._runs, self.keys)
         if self._fill and not self.declared_bounds:
             # The lowest score seen may be a good one.
@@ -197,8 +223,9 @@ class Pairing:
     def pair(self, id: str) -> Pair:
         if id not in self.judged:
             first, second = (
-                cell(run, id, self._metric, self.bounds, self._fill, key)
-                for run, key in zip(self._runs, self.keys, strict=True)
+                (self.corpus and self.corpus.cell(side, id))
+                or cell(run, id, self._metric, self.bounds, self._fill, self.keys[side])
+                for side, run in enumerate(self._runs)
             )
         elif self.through:
             first, second = (self._share(id, *each) for each in zip(self._runs, self.through, strict=True))
@@ -227,6 +254,8 @@ class Pairing:
         return {id: self.pair(id).candidate for id in self.judged}
 
     def _kind(self, id: str) -> Kind:
+        if self._metric.reads_replies:
+            return "rule"
         return "pairwise" if id in self.judged else "rubric" if "rubric" in self._kinds(id) else "rule"
 
     def _kinds(self, id: str) -> list[Kind]:

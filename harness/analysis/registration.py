@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Self
 
 from harness.analysis.compare.result import Rule
+from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.pairs import items_hash
 from harness.analysis.result import Frozen, Reason, Result
 from harness.records import digest
@@ -78,8 +79,12 @@ def departures(plan: Registration, baseline: Run, candidate: Run, rule: Rule, at
     for run in (baseline, candidate):
         if not plan.items.same_as(run):
             found["items"] = f"These {len(run.items):,} items are not the {plan.items.count:,} planned."
+    rules = [
+        each.model_copy(update={"metric": metric_for(each.metric, [candidate]).name})
+        for each in (rule, plan.rule)
+    ]
     for name in Rule.model_fields:
-        if (used := getattr(rule, name)) != (planned := getattr(plan.rule, name)):
+        if (used := getattr(rules[0], name)) != (planned := getattr(rules[1], name)):
             found[name] = f"--{name} is {used or 'not given'}, and the plan has {planned or 'none'}."
     if attempt > plan.attempts:
         found["attempts"] = f"This makes {attempt:,} attempts, and the plan allows {plan.attempts:,}."

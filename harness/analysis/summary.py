@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from harness.analysis.corpus.base import interval_of
+from harness.analysis.corpus.choosing import corpus_of, metric_for
 from harness.analysis.doubts import notes_on_doubt
-from harness.analysis.metrics import Metric, average, cell, clusters_of, extremes
+from harness.analysis.metrics import Bounds, Metric, average, cell, clusters_of, extremes
 from harness.analysis.result import Frozen, Result
 from harness.analysis.sequential import DispatchOrder, dispatched
-from harness.analysis.units import count
+from harness.analysis.units import Units, count
+from harness.errors import InputError
 from harness.models.prices import Price, find_price
 from harness.records import Source, Usage
 from harness.stats import Estimate
@@ -55,18 +58,70 @@ class RunSummary(Result):
     skipped: int | None = None
     """Items never dispatched, which no other figure counts. None unless the run could stop early."""
     measures: dict[str, Estimate | None] = {}
-    """The mean of each measure, the primary first."""
+    """The mean of each measure, the primary first. For the scorers bleu and chrf it is the corpus's score."""
     measure_bounds: dict[str, tuple[float, float] | None] = {}
     doubtful: int = 0
     """Scores that their rule could not be sure of."""
+    metric: str = "mean"
+    """The key in `metrics` of the run's main figure."""
+    signatures: dict[str, str] = {}
+    """For each metric that is no plain mean: its groups, its classes, or sacrebleu's signature."""
+    shots: int = 0
+    """The examples that were shown before each question."""
+
+    def bounds_of(self, metric: str) -> Bounds | None:
+        return Metric.parse(metric).bounds(self.bounds)
+
+    @property
+    def headline(self) -> str:
+        """The main figure with its interval, and with its metric if that is not the mean."""
+        if (found := self.metrics.get(self.metric)) is None:
+            return ""
+        name = "" if self.metric == "mean" else f"{self.metric} "
+        return name + Units.of(self.bounds_of(self.metric)).score(found)
+
+
+class _Wholes:
+    """A run's figures on the metrics that are no plain mean, with what is to be said of them."""
+
+    def __init__(self, run: Run, level: float) -> None:
+        self._run, self._level = run, level
+        self.signatures: dict[str, str] = {}
+        self.notes: list[str] = []
+
+    def estimate(self, metric: Metric, *, was_asked: bool) -> Estimate | None:
+        """A metric that only a scorer brought must not keep the run from being listed."""
+        run, bounds = self._run, extremes([self._run])
+        try:
+            corpus = corpus_of(metric, [run])
+        except InputError as error:
+            if was_asked:
+                raise
+            self.notes.append(str(error))
+            return None
+        assert corpus
+        every = {id: corpus.cell(0, id) or cell(run, id, metric, bounds) for id in run.items}
+        if not (cells := {id: each for id, each in every.items() if each.value is not None}):
+            return None
+        self.signatures[metric.name] = corpus.signature(list(cells))
+        self.notes += filter(None, [corpus.remark(0)])
+        clusters = clusters_of(list(cells), [run.items[id].cluster for id in cells])
+        return interval_of(corpus.figure(0, cells), metric.bounds(run.bounds()), clusters, self._level)
 
 
 def summarise(
     run: Run, metrics: Sequence[Metric] = (), level: float = 0.95, prices: Mapping[str, Price] | None = None
 ) -> RunSummary:
+    """The last of `metrics` is the one that was asked for."""
     header, asked = run.header, [run.items[id] for id in dispatched(run)]
     statuses = Counter(status(item, index) for item in asked for index in range(run.expected(item)))
-    estimates = {m.name: e for m in (Metric(), *metrics) if (e := estimate(run, m, level))}
+    estimates = {m.name: e for m in (Metric(), *metrics) if m.is_mean and (e := estimate(run, m, level))}
+    wanted, wholes = metrics[-1] if metrics else Metric(), _Wholes(run, level)
+    main = metric_for(wanted.name, [run])
+    own = {name: metric_for("mean", [run], [key]) for name, key in run.measures.items()}
+    for metric in dict.fromkeys(m for m in (main, *own.values()) if not m.is_mean):
+        if found := wholes.estimate(metric, was_asked=metric == wanted):
+            estimates[metric.name] = found
     samples = (sample for item in run.items.values() for sample in item.samples)
     stops = Counter[str](s.stop for s in samples if s and s.status == "ok" and s.stop != "end")
     mean = estimates.get("mean")
@@ -91,7 +146,7 @@ def summarise(
         stops=stops,
         spending=spending(run.tally, header.system, prices),
         judge_spending=spending(run.judge_tally, judge, prices) if judge else None,
-        failure_rate_below=1 - mean.low if mean and flawless else None,
+        failure_rate_below=1 - mean.low if mean and flawless and not main.reads_replies else None,
         simulated=any(
             s and s.simulated
             for s in (
@@ -102,13 +157,24 @@ def summarise(
             )
         ),
         isolation=header.isolation,
-        notes=[*header.notes, *notes_on_doubt(run, doubted), *_unmeasured(run)],
+        notes=[
+            *header.notes,
+            *wholes.notes,
+            *notes_on_doubt(run, [] if main.reads_replies else doubted),
+            *_unmeasured(run),
+        ],
         skipped=len(run.items) - len(asked) if header.sequential else None,
         measures={
-            name: estimate(run, Metric(), level, key) if key else mean for name, key in measures.items()
+            name: estimate(run, Metric(), level, key)
+            if key and own[name].is_mean
+            else estimates.get(own[name].name)
+            for name, key in measures.items()
         },
         measure_bounds={name: run.bounds(key) for name, key in measures.items()},
         doubtful=len(doubted),
+        metric=main.name,
+        signatures=wholes.signatures,
+        shots=header.system.definition.get("shots", 0),
     ).kept_in(run.path.parent.parent)
 
 

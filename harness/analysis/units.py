@@ -9,16 +9,18 @@ from harness.stats import Estimate
 @dataclass(frozen=True)
 class Units:
     percent: bool = True
+    decimals: int = 3
+    """For a number under 100 that is no percentage."""
 
     @classmethod
     def of(cls, bounds: tuple[float, float] | None) -> Self:
-        return cls(bounds == (0, 1))
+        return cls(bounds == (0, 1), 2 if bounds == (0, 100) else 3)
 
     def number(self, value: float, sign: str = "") -> str:
         if not self.percent:
-            if 1e-12 < abs(value) < 0.001:
+            if 1e-12 < abs(value) < 10**-self.decimals:
                 return f"{value:{sign}.2g}"
-            return f"{value + 0:{sign},.{0 if abs(value) >= 1000 else 1 if abs(value) >= 100 else 3}f}"
+            return f"{value + 0:{sign},.{0 if abs(value) >= 1000 else 1 if abs(value) >= 100 else self.decimals}f}"
         # A limit just off zero decides a verdict, so it must not print as zero.
         return f"{100 * value + 0:{sign}.1{'g' if 1e-6 < abs(value) < 0.0005 else 'f'}}"
 

@@ -1,4 +1,4 @@
-"""`harness export`: a run as a table, or as an Inspect log."""
+"""`harness export`: a run as a table, or as an Inspect log; a leaderboard as LaTeX."""
 
 import logging
 import shlex
@@ -9,6 +9,7 @@ from typing import Unpack
 from harness.analysis.result import Remedy
 from harness.analysis.summary import summarise
 from harness.api.arguments import READING, Named, run_name, uses
+from harness.api.report import report
 from harness.bridges.reading import read_peer, split_choice
 from harness.errors import InputError
 from harness.store.runs import Run, status
@@ -27,16 +28,21 @@ _QUICK_EVAL = 3000
 def export(run: Named, out: str | Path, **options: Unpack[Options]) -> Written:
     """Write a run as a table with one row for each sample, or as an Inspect log (.eval or .json).
 
+    A leaderboard, or its entry in the ledger, is written as a LaTeX table (.tex).
+
     >>> import harness
     >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
     >>> harness.export(harness.run(task, "mock"), "samples.csv").files
     ['samples.csv']
     """
+    if Path(out).suffix.lower() == ".tex":
+        return report(run, out=out, **options)
     run = run_name(run)
     context, path = Context(options), Path(out)
     if path.suffix.lower() not in (*_TABLES, *_INSPECT_LOGS):
         raise InputError(
-            f"{out}: cannot write this kind of file. End the name in {', '.join(_TABLES + _INSPECT_LOGS)}."
+            f"{out}: cannot write this kind of file. End the name in {', '.join(_TABLES + _INSPECT_LOGS)}, "
+            "or for a leaderboard in .tex."
         )
     if _is_evidence(context, path, split_choice(run)[0]):
         raise InputError(

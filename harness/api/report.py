@@ -1,4 +1,4 @@
-"""`harness report`: recorded results as one HTML or Markdown file."""
+"""`harness report`: recorded results as one HTML or Markdown file, or a leaderboard as LaTeX."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -6,22 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, cast
 
+from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.result import Remedy
+from harness.analysis.units import count
 from harness.api.arguments import DECIDING, READING, Named, entries_or_runs, uses
 from harness.api.compare import compare
 from harness.errors import HarnessError, InputError
-from harness.render import account, html, markdown, svg
+from harness.render import account, html, latex, markdown, svg
 from harness.render.blocks import Part
 from harness.render.parts import chapter, plot_files, run_part
 from harness.render.rows import examples
 from harness.store.ledger import Entry
 from harness.workflows.context import Context, Options
-from harness.workflows.entries import find_entry, recorded_comparison
+from harness.workflows.entries import find_entry, recorded_comparison, recorded_result
 from harness.workflows.importing import resolve_run
 from harness.workflows.listing import PairListing, RunListing
 from harness.workflows.results import Written
 
-_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown"}
+_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex"}
+_MAKE_ONE = "Make one by giving `harness compare` three or more systems."
 _RULE_OPTIONS = ("metric", "level", "margin", "method", "missing", "gate")
 
 
@@ -36,7 +39,7 @@ def report(
     """Write ledger entries or runs to `out`, an .html or .md file. With no names, the latest verdict.
 
     Two runs stand for their latest verdict; they are compared if they have none. `plots` is a folder in
-    which each plot is also saved as SVG.
+    which each plot is also saved as SVG. A .tex file holds a leaderboard's table, by default the latest.
 
     >>> import harness
     >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
@@ -45,10 +48,20 @@ def report(
     """
     file = Path(out)
     if file.suffix.lower() not in _FORMATS:
-        raise InputError(f"{out}: cannot write this kind of report. End the name in .html or .md.")
+        raise InputError(
+            f"{out}: cannot write this kind of report. End the name in .html or .md, or for a leaderboard in .tex."
+        )
     if names and whole_ledger:
         raise InputError("Give either names or --all, not both.")
     context = Context(options)
+    if _FORMATS[file.suffix.lower()] == "latex":
+        if plots:
+            raise InputError(
+                "A LaTeX table has no plots. Leave out --plots, or write an .html or .md report."
+            )
+        boards = _leaderboards(context, entries_or_runs(*names), whole_ledger, options)
+        _write(file, "\n".join(map(latex.table, boards)))
+        return Written(files=[str(file)])
     parts = list(
         _named(context, entries_or_runs(*names), options) if names else _recorded(context, whole_ledger)
     )
@@ -100,12 +113,50 @@ def _named(context: Context, names: Sequence[str | Path], options: Options) -> I
         part = run_part(listing)
         yield replace(part, blocks=[*part.blocks, *account.limits(listing.summary), *examples(listing)])
     elif runs:
-        ruled = any(options.get(name) is not None for name in _RULE_OPTIONS)
-        used = cast(
-            Options, {k: v for k, v in options.items() if k in ("logs", "prices", *DECIDING, *READING)}
+        entry = None if _is_ruled(options) else _latest_verdict(context, [run.id for run in runs])
+        yield _chapter(context, entry or _compared(context, others, options))
+
+
+def _is_ruled(options: Options) -> bool:
+    return any(options.get(name) is not None for name in _RULE_OPTIONS)
+
+
+def _compared(context: Context, runs: Sequence[str | Path], options: Options) -> Entry:
+    used = cast(Options, {k: v for k, v in options.items() if k in ("logs", "prices", *DECIDING, *READING)})
+    return context.logs.ledger.find(str(compare(*runs, **used).entry))
+
+
+def _leaderboards(
+    context: Context, names: Sequence[str | Path], whole_ledger: bool, options: Options
+) -> list[Leaderboard]:
+    """Runs stand for their latest leaderboard, and are ranked if they have none."""
+    recorded = [_board(entry) for entry in context.logs.ledger.entries() if entry.kind == "leaderboard"]
+    if not (names or recorded):
+        raise InputError(f"{context.logs.root} has no leaderboard yet. {_MAKE_ONE}")
+    if not names:
+        return recorded if whole_ledger else recorded[-1:]
+    entries = {name: find_entry(context.logs, name) for name in names}
+    boards = [_board(entry) for entry in entries.values() if entry]
+    if not (others := [name for name in names if entries[name] is None]):
+        return boards
+    ids = {resolve_run(context, name).id for name in others}
+    if len(others) < 3:
+        raise InputError(
+            f"A LaTeX table is of a leaderboard, and {count(len(others), 'run')} make none. {_MAKE_ONE}"
         )
-        entry = None if ruled else _latest_verdict(context, [run.id for run in runs])
-        yield _chapter(context, entry or context.logs.ledger.find(str(compare(*others, **used).entry)))
+    same = [board for board in recorded if {row.run for row in board.leaderboard} == ids]
+    return [
+        *boards,
+        same[-1] if same and not _is_ruled(options) else _board(_compared(context, others, options)),
+    ]
+
+
+def _board(entry: Entry) -> Leaderboard:
+    if not isinstance(result := recorded_result(entry), Leaderboard):
+        raise InputError(
+            f"A LaTeX table is of a leaderboard, and entry {entry.id} is a {entry.kind}. {_MAKE_ONE}"
+        )
+    return result
 
 
 def _latest_verdict(context: Context, ids: Sequence[str]) -> Entry | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
 
 from pydantic import TypeAdapter
 
+from harness.analysis.metrics import Metric
 from harness.analysis.pairs import RunPair
 from harness.bridges.inspect_names import is_inspect_task
 from harness.errors import InputError
@@ -21,6 +22,7 @@ from harness.workflows.context import Context, Options, with_defaults
 from harness.workflows.dry_run import dry_run_of
 from harness.workflows.inspect_run import run_inspect
 from harness.workflows.job import Job, check_size, finished
+from harness.workflows.preparing import check_metrics, examples_for, items_for, scorer_for
 from harness.workflows.results import Runs
 
 if TYPE_CHECKING:
@@ -45,6 +47,9 @@ async def arun(
     system_prompts: str | Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     data: str | Path | None = None,
+    examples: str | Path | None = None,
+    shots: int | None = None,
+    shuffle: int | None = None,
     **options: Unpack[Options],
 ) -> Runs:
     """Run systems on a task. With two, the first is the baseline and the result holds their comparison.
@@ -75,6 +80,7 @@ async def arun(
             "system_prompts": system_prompts,
             "data": data,
         }
+        _refuse_for_inspect(context, examples=examples, shots=shots, shuffle=shuffle)
         with context:
             runs, activity = await run_inspect(
                 context,
@@ -91,24 +97,32 @@ async def arun(
     loaded = load_task(cast("str | Path | Task", task), Context(options).table, data)
     context = Context(with_defaults(options, loaded))
     chosen = choose_systems(loaded, listed(models), listed(prompts), listed(system_prompts))
-    systems = [ReadySystem(system, loaded, typed, context.table) for system in chosen]
-    items = loaded.items[:limit]
+    seed = loaded.shuffle if shuffle is None else shuffle
+    shown = examples_for(loaded, examples, shots, seed, context.table)
+    systems = [ReadySystem(system, loaded, typed, context.table, shown) for system in chosen]
+    items = items_for(loaded, limit, seed, systems)
+    metric = Metric.parse(context.rule.metric)
+    judges: list[JudgeSpec] = listed(judge or loaded.judge)
+    measures = {**loaded.measures, **(measures or {})}
     # A judge named here replaces the task's scorer, unless the task has open items for it.
     replaces_scorer = (
         bool(judge) and not any(map(is_open, items)) and loaded.scorer not in ("pairwise", "rubric")
     )
-    scorer = scorer or (None if replaces_scorer else loaded.scorer)
+    scorer = scorer or (None if replaces_scorer else loaded.scorer) or scorer_for(metric, judges, measures)
     grading = Grading(
         items,
         loaded.place,
         scorer,
-        listed(judge or loaded.judge),
+        judges,
         len(systems),
-        {**loaded.measures, **(measures or {})},
+        measures,
         recheck or loaded.recheck,
     )
     job = Job(loaded, items, systems, grading, samples or loaded.samples, stop_early)
+    check_metrics(job, metric)
     job.check(context)
+    if shown:
+        shown.notice_fewer(items)
     with context:
         result = Runs(runs=[], dry_run=dry_run_of(context, job)) if dry_run else await job.run(context)
     names = (f"the {g} judge" if isinstance(g, str) else g.source.name for g in map(grading.grader, items))
@@ -116,6 +130,18 @@ async def arun(
 
 
 run = blocking(arun)
+
+
+def _refuse_for_inspect(context: Context, **flags: object) -> None:
+    for flag in (flag for flag, given in flags.items() if given is not None):
+        raise InputError(
+            f"--{flag} does not apply to an Inspect task, whose solver makes the prompt. Leave it out."
+        )
+    if not (metric := Metric.parse(context.rule.metric)).is_mean:
+        raise InputError(
+            f"An Inspect task cannot be checked for {metric.name} before it runs. Run it without --metric, "
+            "then give that to `harness show` or `harness compare`."
+        )
 
 
 def listed(given: T | Sequence[T] | None) -> list[T]:

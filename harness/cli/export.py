@@ -12,11 +12,14 @@ from harness.cli.program import output
     "--out",
     required=True,
     metavar="FILE",
-    help="A table (.jsonl, .csv, .tsv) or an Inspect log (.eval, .json).",
+    help="A table (.jsonl, .csv, .tsv) or an Inspect log (.eval, .json). For a leaderboard, .tex.",
 )
 @options.common
 def command(as_json: bool, **arguments: Any) -> None:
-    """Write a run as a table of samples, or as an Inspect log."""
+    """Write a run as a table of samples, or as an Inspect log.
+
+    Given a leaderboard's entry in place of RUN, it writes a LaTeX table.
+    """
     from harness.api.export import export
 
     output(export(**arguments), as_json)

@@ -48,6 +48,11 @@ from harness.cli.program import finish, working
 @click.option("--samples", type=int, help="Samples for each item.  [default: 1]")
 @click.option("--limit", type=int, help="Use only the first N items.")
 @click.option("--data", metavar="FILE", help="A table that replaces the task's items.")
+@click.option(
+    "--examples", metavar="FILE", help="A table of questions with answers, to show before each question."
+)
+@click.option("--shots", type=int, metavar="N", help="Show the first N of those examples.  [default: all]")
+@click.option("--shuffle", type=int, metavar="SEED", help="Put each item's choices in another order.")
 @click.option("--stop-early", is_flag=True, help="Stop once the verdict between two systems is certain.")
 @click.option("--dry-run", is_flag=True, help="Show the first prompt and the number of calls, and make none.")
 @options.recheck

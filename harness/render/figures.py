@@ -149,9 +149,9 @@ def pass_at_k(curves: Mapping[str, Curve]) -> list[Figure]:
 
 @plots.register
 def _(result: Leaderboard) -> list[Block]:
-    units = Units(
-        percent=result.basis == "win_rates" or (result.basis == "scores" and result.bounds == (0, 1))
-    )
+    units = {"scores": Units.of(result.bounds), "win_rates": RATE, "votes": Units(percent=False)}[
+        result.basis
+    ]
     rows = [
         Interval(row.name, row.score, "50% by definition", "plain", _rank(*row.rank))
         if result.basis == "win_rates" and row.name == result.baseline
@@ -160,6 +160,7 @@ def _(result: Leaderboard) -> list[Block]:
         if row.score
     ]
     title = {"scores": "score", "win_rates": "raw win rate", "votes": "rating in log odds"}[result.basis]
+    title = result.rule.metric if result.signature else title
     plot = Forest(rows, Axis(title, units.percent), 0.5 if result.basis == "win_rates" else None)
     caption = (
         "A range of ranks comes from the corrected tests of pairs, not from the overlap of these intervals."

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from harness.analysis.audit.result import Audit
 from harness.analysis.compare.result import Comparison, Finding, Side
+from harness.analysis.metrics import Metric
 from harness.analysis.result import Result
 from harness.analysis.units import Units, p_text
 from harness.render import account, audit_figures, figures
@@ -82,7 +83,11 @@ def _verdict(result: Comparison, items: PairListing | str | None, with_next_step
         yield comparison.headline(finding)
         yield from figures.difference(finding, result.rule.margin, f"{kind.capitalize()} items on their own")
         yield Facts([*comparison.figures(finding), *comparison.checks(finding)])
-    if isinstance(items, PairListing) and (plot := figures.forest(items.slices, bool(result.win_rate))):
+    if (
+        isinstance(items, PairListing)
+        and Metric.parse(result.rule.metric).is_mean
+        and (plot := figures.forest(items.slices, bool(result.win_rate)))
+    ):
         yield Heading("Slices")
         yield from plot
         if result.stopping:
@@ -117,10 +122,11 @@ def _tile(name: str, estimate: str, detail: str) -> tuple[str, str, str]:
 
 def run_part(listing: RunListing) -> Part:
     run = listing.summary
-    units = Units.of(run.bounds)
+    metric = "mean" if Metric.parse(run.metric).is_mean else run.metric
+    units, title = Units.of(run.bounds_of(metric)), "Mean" if metric == "mean" else metric
     scored = ("Scored", f"{run.scored:,}/{run.total:,}", f"samples of {run.items:,} items")
     mean = [
-        _tile("Mean", units.score(e), f"{100 * e.level:g}% interval") for e in [run.metrics.get("mean")] if e
+        _tile(title, units.score(e), f"{100 * e.level:g}% interval") for e in [run.metrics.get(metric)] if e
     ]
     blocks: list[Block] = [
         Tiles([*mean, scored]),

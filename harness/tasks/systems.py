@@ -1,16 +1,19 @@
 """Settling which systems a run tests, and what each is asked."""
 
 from collections.abc import Mapping, Sequence
+from inspect import signature
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
 from harness.models import Request, load_model
+from harness.models.function import find_function
 from harness.records import Item, Message, Source, TextPart
 from harness.scorers import label_choices
 from harness.store.tables import TableOptions
 from harness.store.text import read_text
+from harness.tasks.examples import Example, Examples
 from harness.tasks.task import Spec, System, Task
 from harness.templates import Template, item_fields
 
@@ -21,7 +24,12 @@ class ReadySystem:
     """A system with its model loaded, its templates compiled, and the task's defaults filled in."""
 
     def __init__(
-        self, system: System, task: Task, settings: Mapping[str, Any], options: TableOptions
+        self,
+        system: System,
+        task: Task,
+        settings: Mapping[str, Any],
+        options: TableOptions,
+        examples: Examples | None = None,
     ) -> None:
         assert system.model is not None
         self.model = load_model(system.model, options)
@@ -40,6 +48,14 @@ class ReadySystem:
         )
         self._shows_choices = "choices" in (prompt or "")
         definition = {"prompt": prompt, "system_prompt": system_prompt, "settings": self.settings}
+        if examples and not _sees_earlier_turns(system.model):
+            raise InputError(
+                f"{name} takes only the last prompt, so it would never see the examples. "
+                "Give the function a parameter `messages`."
+            )
+        definition |= examples.definition if examples else {}
+        self._examples = examples
+        self._turns = {example.place: self._shown(example) for example in examples.all} if examples else {}
         self.source = Source(
             name=name,
             definition={"model": self.model.source.definition, **definition},
@@ -50,8 +66,25 @@ class ReadySystem:
 
     def messages(self, item: Item[Any]) -> list[Message] | None:
         """What is sent; None if that is the input as it stands. In a chat, the prompt wraps the last turn."""
-        if not (self._prompt or self._system_prompt or item.choices):
+        if not (self._prompt or self._system_prompt or item.choices or self._examples):
             return None
+        chat = self._asked(item, self._system_prompt)
+        start = next((index for index, message in enumerate(chat) if message.role != "system"), 0)
+        examples = self._examples.shown_with(item) if self._examples else []
+        return [
+            *chat[:start],
+            *(turn for each in examples for turn in self._turns[each.place]),
+            *chat[start:],
+        ]
+
+    def _shown(self, example: Example) -> list[Message]:
+        try:
+            asked = [message for message in self._asked(example.item, None) if message.role != "system"]
+        except InputError as error:
+            raise InputError(f"{example.place}: {error}") from None
+        return [*asked, Message(role="assistant", content=example.answer)]
+
+    def _asked(self, item: Item[Any], system_prompt: Template | None) -> list[Message]:
         *history, last = _as_chat(item)
         parts = [] if isinstance(last.content, str) else last.content
         text = "\n".join(p.text for p in parts if isinstance(p, TextPart)) if parts else last.text
@@ -60,14 +93,22 @@ class ReadySystem:
                 [text, "", *label_choices(item.choices), "", "End with the letter of your answer."]
             )
         fields = item_fields(item) | {"input": text, "question": text}
-        if self._system_prompt:
-            history.insert(0, Message(role="system", content=self._system_prompt.render(fields)))
+        if system_prompt:
+            history.insert(0, Message(role="system", content=system_prompt.render(fields)))
         text = self._prompt.render(fields) if self._prompt else text
         content = [TextPart(text=text), *last.images] if last.images else text
         return [*history, Message(role=last.role, content=content, tool_call_id=last.tool_call_id)]
 
     def request(self, item: Item[Any], sample: int) -> Request:
         return Request(self.messages(item) or _as_chat(item), item, sample, self.settings)
+
+
+def _sees_earlier_turns(model: Spec) -> bool:
+    function = find_function(model)[0] if isinstance(model, str) and model.startswith("py:") else model
+    try:
+        return isinstance(function, str) or "messages" in signature(function).parameters
+    except ValueError:  # A built-in function, which has no signature.
+        return False
 
 
 def _as_chat(item: Item[Any]) -> list[Message]:

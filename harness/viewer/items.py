@@ -8,7 +8,6 @@ from urllib.parse import quote
 from fastapi import APIRouter, Request, Response
 
 from harness.analysis.summary import RunSummary
-from harness.analysis.units import Units
 from harness.errors import HarnessError, unknown
 from harness.render.parts import about, run_part
 from harness.render.present.trace import call_facts, measure_facts, returned, score_facts
@@ -70,8 +69,7 @@ def _run_line(library: Library, path: Path) -> RunLine:
         summary = library.summary(path)
     except (HarnessError, OSError) as error:
         return RunLine(path, problem=str(error))
-    mean = summary.metrics.get("mean")
-    return RunLine(path, summary, Units.of(summary.bounds).score(mean) if mean else "", _state(summary))
+    return RunLine(path, summary, summary.headline, _state(summary))
 
 
 def _state(summary: RunSummary) -> str:

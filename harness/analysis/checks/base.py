@@ -6,13 +6,15 @@ from typing import Any
 
 from harness import stats
 from harness.analysis.compare.result import Check, Figures, Finding, Picked, Rule
-from harness.analysis.metrics import Bounds
+from harness.analysis.corpus.macro import Macro
+from harness.analysis.metrics import Bounds, Case
 from harness.analysis.pairs import Pair, Pairing, clusters, share_clusters
 from harness.analysis.pooling import combine
 from harness.analysis.result import Reason
 from harness.analysis.sequential import DispatchOrder
 from harness.records import Kind
 from harness.stats import Estimate, Paired
+from harness.stats.corpus import Gap, corpus_difference
 from harness.store.rejudging import Rejudging
 
 
@@ -78,8 +80,24 @@ class Sampled:
         ends = self.bounds or [end for cell in cells for end in (cell.low, cell.high)]
         return max(ends) - min(ends) or abs(ends[0]) or 1.0
 
+    def gap(
+        self, pairs: Sequence[Pair], baseline: Case = "found", candidate: Case = "found"
+    ) -> Paired | None:
+        """The difference in the metric over these pairs, with each system's scores taken as its case says."""
+        corpus = self.setting.pairing.corpus
+        if corpus is None or isinstance(corpus, Macro) or not pairs:
+            return self.test(
+                [p.candidate.under(candidate) - p.baseline.under(baseline) for p in pairs], pairs
+            )
+        gap = Gap(
+            corpus.figure(0, {pair.id: pair.baseline for pair in pairs}, baseline),
+            corpus.figure(1, {pair.id: pair.candidate for pair in pairs}, candidate),
+        )
+        span, rule = self.span(), self.rule
+        return corpus_difference(gap, (-span, span), clusters(pairs), level=rule.level, method=rule.method)
+
     def test(self, values: Sequence[float], pairs: Sequence[Pair]) -> Paired | None:
-        """The mean of one difference for each of these pairs, by the method that the verdict uses."""
+        """The mean of one difference for each of these pairs, by the verdict's method and weights."""
         if not values:
             return None
         span, rule = self.span(pairs), self.rule
@@ -89,6 +107,9 @@ class Sampled:
             )
         # Where no item differs, t would claim to know that none ever will.
         limits = (-span, span) if self.bounds or (len(values) > 1 and not any(values)) else None
+        if isinstance(macro := self.setting.pairing.corpus, Macro):
+            gap = macro.mean(values, [pair.id for pair in pairs])
+            return corpus_difference(gap, limits, clusters(pairs), level=rule.level, method=rule.method)
         return stats.difference(values, limits, clusters(pairs), level=rule.level, method=rule.method)
 
     def pooled(self, parts: Mapping[Kind, Finding], estimate: Callable[[Finding], Estimate | None]) -> Paired:

@@ -18,7 +18,8 @@ def check(evidence: Evidence) -> CheckResult | None:
     # Neither test holds where a run could stop early, and a leaderboard has no room for them.
     if evidence.order or evidence.setting.matches or not evidence.figures.raw_difference:
         return None
-    if evidence.setting.wanted is not None:
+    # Both are tests of a plain mean.
+    if evidence.setting.wanted is not None or evidence.setting.pairing.corpus:
         return None
     scored = evidence.scored
     values = [pair.baseline.value or 0 for pair in scored], [pair.candidate.value or 0 for pair in scored]

@@ -3,7 +3,7 @@
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.wording import figure, result
 from harness.analysis.doubts import RECHECK, doubt_in
-from harness.analysis.metrics import Cell
+from harness.analysis.metrics import Case
 from harness.analysis.result import caveats, side
 from harness.analysis.verdict import within
 from harness.stats import Estimate
@@ -24,28 +24,23 @@ def check(evidence: Evidence) -> CheckResult | None:
     if figures.is_corrected or figures.difference is None:
         return CheckResult(code="wording", caveats=caveats(wording=message))
 
-    def difference(baseline_right: bool, candidate_right: bool) -> Estimate:
-        values = [_value(p.candidate, candidate_right) - _value(p.baseline, baseline_right) for p in pairs]
-        found = evidence.test(values, pairs)
+    def difference(baseline: Case, candidate: Case) -> Estimate:
+        found = evidence.gap(pairs, baseline, candidate)
         assert found
         return found.difference
 
     def claim(estimate: Estimate) -> tuple[int, bool]:
         return side(estimate), not side(estimate) and within(estimate, margin)
 
-    guessed, ends = claim(figures.difference), [difference(False, False), difference(True, True)]
+    guessed, ends = claim(figures.difference), [difference("wrong", "wrong"), difference("right", "right")]
     wrong, right = (figure(figures, end, False) for end in ends)
     facts = [("doubtful", f"{sum(map(len, doubted))}; if all are wrong {wrong}, if all are right {right}")]
     for word, end in zip(("wrong", "right"), ends, strict=True):
         if claim(end) != guessed:
             objection = f"{message} If they are all {word}, the candidate {result(figures, end)}."
             return CheckResult(code="wording", objection=objection, remedy=RECHECK, facts=facts)
-    if any(claim(difference(first, not first)) != guessed for first in (False, True)):
+    if {claim(difference("wrong", "right")), claim(difference("right", "wrong"))} != {guessed}:
         message += " The verdict would change if one system's were all right and the other's all wrong."
     return CheckResult(
         code="wording", intervals=ends, remedy=RECHECK, facts=facts, caveats=caveats(wording=message)
     )
-
-
-def _value(cell: Cell, right: bool) -> float:
-    return cell.if_doubtful[right] if cell.if_doubtful else cell.value or 0.0

@@ -11,6 +11,7 @@ from harness.analysis.checks import (
     jury,
     labels,
     matches,
+    metric,
     order,
     provenance,
     repeated,
@@ -20,6 +21,7 @@ from harness.analysis.checks.base import CheckResult, Evidence
 
 CHECKS: list[Callable[[Evidence], CheckResult | None]] = [
     doubt.check,
+    metric.check,
     labels.check,
     order.check,
     failures.check,

@@ -54,8 +54,7 @@ def _measure(evidence: Evidence) -> FailureCheck | None:
         preferred = [pair for pair in pairs if evidence.parts.get(pair.kind, figures).by_preference]
         span = max(evidence.span(), 1) if evidence.parts else evidence.span()
         return _failures_beside(figures.difference, pairs, span, preferred)
-    worst = evidence.test([pair.candidate.low - pair.baseline.high for pair in pairs], pairs)
-    best = evidence.test([pair.candidate.high - pair.baseline.low for pair in pairs], pairs)
+    worst, best = evidence.gap(pairs, "high", "low"), evidence.gap(pairs, "low", "high")
     assert worst and best
     return FailureCheck(items=failed, pessimistic=worst.difference, optimistic=best.difference)
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.result import Activity
-from harness.analysis.metrics import extremes
-from harness.analysis.pairs import Pair, RunPair
+from harness.analysis.metrics import Metric, extremes
+from harness.analysis.pairs import Pair, RunPair, reordered_items
 from harness.analysis.result import Reason
 from harness.analysis.units import count
 from harness.records import Header, Source
@@ -19,6 +19,8 @@ def check(evidence: Evidence) -> CheckResult | None:
         return None
     runs = evidence.setting.pairing.runs
     found = _caveats(*runs.both, judges_of(runs, evidence.pairs))
+    if Metric.parse(evidence.rule.metric).reads_replies:
+        found = [reason for reason in found if reason.code not in ("graders", "scales")]
     return CheckResult(code="provenance", caveats=[*found, *evidence.setting.caveats])
 
 
@@ -77,6 +79,9 @@ def _caveats(baseline: Run, candidate: Run, judges: Sequence[Source]) -> list[Re
             "The runs were graded differently, which may be all that differs. `harness score` regrades one."
         )
         found.append(Reason(code="graders", message=message))
+    if reordered_items(baseline, candidate, baseline.items):
+        message = "The runs showed the choices in different orders, which may be all that differs."
+        found.append(Reason(code="shuffled", message=message))
     if baseline.header.bounds != candidate.header.bounds:
         ranges = [f"{run.name}'s {_range(run)}" for run in runs]
         message = f"The scores may be on different scales: {' and '.join(ranges)}."

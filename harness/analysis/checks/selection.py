@@ -6,7 +6,6 @@ from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.result import Picked
 from harness.analysis.compare.wording import but, figure, result
 from harness.analysis.leaderboard.result import Leaderboard
-from harness.analysis.pairs import differences
 from harness.analysis.pooling import at_level
 from harness.analysis.result import side
 from harness.analysis.sequential import shared_level
@@ -51,7 +50,7 @@ def check(evidence: Evidence) -> CheckResult | None:
     strict = replace(
         evidence, setting=replace(evidence.setting, rule=evidence.rule.model_copy(update={"level": level}))
     )
-    exact = None if figures.is_corrected else strict.test(differences(evidence.scored), evidence.scored)
+    exact = None if figures.is_corrected else strict.gap(evidence.scored)
     intervals = [exact.difference if exact else _widened(figures.difference, level)]
     if (leader := side(figures.difference)) and board.pairs > 1:
         intervals += [_widened(e, level) for c in evidence.checks if "lead" in c.claims for e in c.intervals]

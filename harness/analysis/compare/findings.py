@@ -9,8 +9,9 @@ from harness.analysis.checks.every import CHECKS
 from harness.analysis.compare import wording
 from harness.analysis.compare.labels import hold_against_labels
 from harness.analysis.compare.result import Figures, Finding, Rule, Side, WinRate
-from harness.analysis.metrics import Bounds, average
-from harness.analysis.pairs import Pair, clusters, differences
+from harness.analysis.corpus.base import interval_of
+from harness.analysis.metrics import Bounds, Metric, average
+from harness.analysis.pairs import Pair, clusters
 from harness.analysis.pooling import critical
 from harness.analysis.result import Reason, rescale
 from harness.analysis.verdict import CLAIMS, Decision, decide
@@ -28,8 +29,8 @@ def find(pairs: Sequence[Pair], setting: Setting) -> tuple[Finding, dict[Kind, F
     if not pairs:
         raise InputError(f"{' or '.join(setting.names)} stopped before any result. Repeat its run.")
     by_kind = {kind: [p for p in pairs if p.kind == kind] for kind in dict.fromkeys(p.kind for p in pairs)}
-    if "pairwise" in by_kind and rule.metric != "mean":
-        raise InputError(f"{rule.metric} does not apply to a pairwise judge's picks. Leave out --metric.")
+    if pairing.runs.given_labels:
+        Metric.parse(rule.metric).require_mean("A correction by labels")
     if pairing.sequential:
         require_sequence((0, 1) if by_kind.keys() == {"pairwise"} else pairing.declared_bounds, rule)
 
@@ -127,9 +128,10 @@ def _figures(sampled: Sampled, parts: Mapping[Kind, Finding]) -> Figures:
     # `--missing zero` makes a tie of a pair that nobody graded, and such ties alone are no evidence.
     if not any(pair.baseline.scored or pair.candidate.scored or pair.difference for pair in scored):
         scored = []
-    raw = tested = sampled.test(differences(scored), scored)
+    raw = tested = sampled.gap(scored)
     sides = _side(0, sampled), _side(1, sampled)
-    labels = hold_against_labels(sampled, sides, raw.difference) if raw and not parts else None
+    takes_labels = not (parts or sampled.setting.pairing.corpus)
+    labels = hold_against_labels(sampled, sides, raw.difference) if raw and takes_labels else None
     if labels and labels.difference and labels.p_value is not None:
         tested = stats.Paired(labels.difference, labels.p_value)
     elif any(part.is_corrected for part in parts.values()):
@@ -158,12 +160,17 @@ def _side(index: int, sampled: Sampled) -> Side:
     cells = [(pair.baseline, pair.candidate)[index] for pair in pairs]
     scored = [pair for pair, cell in zip(pairs, cells, strict=True) if cell.value is not None]
     values = {pair.id: cell.value for pair, cell in zip(pairs, cells, strict=True) if cell.value is not None}
+    if (corpus := setting.pairing.corpus) and scored:
+        figure = corpus.figure(index, {pair.id: (pair.baseline, pair.candidate)[index] for pair in scored})
+        score = interval_of(figure, sampled.bounds, clusters(scored), level)
+    elif sampled.order:
+        score = sampled.order.mean(values, sampled.bounds, level)
+    else:
+        score = average(list(values.values()), sampled.bounds, clusters(scored), level)
     return Side(
         name=setting.names[index],
         run=setting.pairing.runs.both[index].id,
-        score=sampled.order.mean(values, sampled.bounds, level)
-        if sampled.order
-        else average(list(values.values()), sampled.bounds, clusters(scored), level),
+        score=score,
         scored=sum(cell.scored for cell in cells),
         total=sum(cell.total for cell in cells),
     )

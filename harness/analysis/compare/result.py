@@ -224,6 +224,8 @@ class Finding(Figures, _Decided):
     jury: dict[str, Estimate] = {}
     """The difference by each member alone."""
     failures: FailureCheck | None = None
+    signature: str | None = None
+    """Of a metric that is no plain mean: its groups, its classes, or sacrebleu's signature."""
 
     def feature(self, name: FeatureName) -> FeatureCheck | None:
         return self.length if name == "length" else self.formatting
@@ -247,6 +249,7 @@ class MeasureVerdict(Frozen):
     bounds: tuple[float, float] | None
     primary: bool = False
     guard: None = None
+    signature: str | None = None
 
 
 class Gate(Frozen):

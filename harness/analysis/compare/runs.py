@@ -18,6 +18,7 @@ from harness.analysis.compare.result import (
     Rule,
     Stopping,
 )
+from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.pairs import Pairing, RunPair, distinct_names, items_hash
 from harness.analysis.result import Reason, caveats
 from harness.analysis.summary import spending
@@ -45,6 +46,7 @@ def compare(
     `known` are caveats that only the command knows. The checks add the judgments that they lack to `wanted`.
     """
     baseline, candidate, judging = runs.baseline, runs.candidate, runs.judging
+    rule = rule.model_copy(update={"metric": metric_for(rule.metric, runs.both).name})
     pairing, names = Pairing(runs, rule), distinct_names(runs.both)
     board = picked(ledger, runs.both) if ledger else None
     setting = Setting(
@@ -101,9 +103,11 @@ def _measures(primary: Finding, setting: Setting) -> dict[str, MeasureVerdict]:
     for name in runs.baseline.measures:
         if name in findings or name not in runs.candidate.measures:
             continue
-        if pairs := (pairing := Pairing(RunPair(*runs.both), rule, name)).pairs():
+        metric = metric_for("mean", runs.both, [run.measures[name] for run in runs.both])
+        own = rule.model_copy(update={"metric": metric.name})
+        if pairs := (pairing := Pairing(RunPair(*runs.both), own, name)).pairs():
             findings[name] = find(
-                pairs, Setting(pairing, setting.names, rule, among=among, wanted=setting.wanted)
+                pairs, Setting(pairing, setting.names, own, among=among, wanted=setting.wanted)
             )[0]
     decided = decide_together(
         [Test(f.difference, f.p_value, f.checks) for f in findings.values()], rule.level
@@ -118,6 +122,7 @@ def _measures(primary: Finding, setting: Setting) -> dict[str, MeasureVerdict]:
             p_value=finding.p_value,
             bounds=finding.bounds,
             primary=finding is primary,
+            signature=finding.signature,
         )
         for (name, finding), (decision, _) in zip(findings.items(), decided, strict=True)
     }

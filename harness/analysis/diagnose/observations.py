@@ -124,6 +124,7 @@ def significant(p_value: float | None, level: float) -> bool:
 def cells_of(run: Run, rule: Rule) -> dict[str, Cell]:
     """The items that have a score of their own, or should have. Those that an early stop spared are left out."""
     metric, bounds = Metric.parse(rule.metric), extremes([run])
+    metric.require_mean("A diagnosis")
     graded = (id for id in dispatched(run) if run.items[id].kind != "pairwise")
     cells = {id: cell(run, id, metric, bounds, rule.missing == "zero") for id in graded}
     if not cells:

@@ -11,7 +11,6 @@ from harness.analysis.diagnose.predictors import failure_odds
 from harness.analysis.diagnose.result import Predictor, Slice, Slices
 from harness.analysis.metrics import Metric, declared_bounds
 from harness.analysis.pairs import RunPair, clusters, distinct_names, pair_up
-from harness.errors import InputError
 from harness.stats import Paired
 from harness.stats.inputs import Codes
 from harness.store.judgings import Judging
@@ -25,10 +24,9 @@ def slices(
 ) -> Slices:
     """Candidate minus baseline in each slice. Without usable metadata, the list of slices is empty."""
     runs, metric = [baseline, candidate], Metric.parse(rule.metric)
+    metric.require_mean("A diagnosis")
     pairs = pair_up(RunPair(baseline, candidate, judging), rule)
     kinds = {pair.kind for pair in pairs}
-    if "pairwise" in kinds and metric.name != "mean":
-        raise InputError(f"{metric.name} does not apply to a pairwise judge's picks. Leave out --metric.")
     bounds = (0.0, 1.0) if kinds == {"pairwise"} else declared_bounds(runs)
     grouped = clusters(pairs)
     before = Observations.of([pair.baseline for pair in pairs], grouped, bounds)

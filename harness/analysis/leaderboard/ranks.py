@@ -102,6 +102,14 @@ def _corrected(
     return stats.highest(top.score, rivals, bounds)
 
 
+def leader(rows: Sequence[Standing]) -> Standing | None:
+    """The one that beats every other. One that is set apart and scores as high may be better."""
+    ranked = [row for row in rows if not row.apart]
+    if len(ranked) < 2 or any(row.apart and row.rank[0] == 1 for row in rows):
+        return None
+    return next((row for row in ranked if row.rank == (1, 1)), None)
+
+
 def stands_out(pair: RankedPair, level: float) -> bool:
     """Whether the corrected test alone, without the checks, would separate the pair."""
     return pair.p_adjusted is not None and pair.p_adjusted < 1 - level and side(pair.difference) != 0

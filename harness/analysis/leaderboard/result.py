@@ -7,7 +7,7 @@ from harness.analysis.result import Frozen, Reason, Result
 from harness.stats import Estimate
 
 Basis = Literal["scores", "win_rates", "votes"]
-"""A score is a mean over items, a share of wins against one baseline, or a Bradley-Terry rating in log odds."""
+"""A score is a metric over items, a share of wins against one baseline, or a Bradley-Terry rating in log odds."""
 
 
 class Standing(Frozen):
@@ -57,6 +57,8 @@ class Leaderboard(Result):
     rule: Rule
     bounds: tuple[float, float] | None = (0.0, 1.0)
     """The range of a score."""
+    signature: str | None = None
+    """Of a metric that is no plain mean: its groups, its classes, or sacrebleu's signature."""
     baseline: str | None = None
     """The system that a pairwise judge set every other against."""
     length_slope: Estimate | None = None

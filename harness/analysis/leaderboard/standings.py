@@ -11,6 +11,7 @@ from harness.analysis.checks.labels import OPINION
 from harness.analysis.checks.provenance import judges_of
 from harness.analysis.compare.findings import find
 from harness.analysis.compare.result import Activity, Finding, Rule, Side, WinRate
+from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.leaderboard.equal_length import EqualLength
 from harness.analysis.leaderboard.ranks import rank
 from harness.analysis.leaderboard.result import Leaderboard, Standing
@@ -43,7 +44,9 @@ def rank_runs(
     wanted: list[Rejudging] | None = None,
 ) -> Leaderboard:
     """Each match sets a candidate against the first system. The other arguments are those of `compare`."""
-    first, *names = distinct_names([matches[0].baseline, *(match.candidate for match in matches)])
+    runs = [matches[0].baseline, *(match.candidate for match in matches)]
+    first, *names = distinct_names(runs)
+    rule = rule.model_copy(update={"metric": metric_for(rule.metric, runs).name})
     pairings = {name: Pairing(match, rule) for name, match in zip(names, matches, strict=True)}
     pairs = {name: pairing.pairs() for name, pairing in pairings.items()}
     judged = {name: [pair for pair in own if pair.kind == "pairwise"] for name, own in pairs.items()}
@@ -96,6 +99,9 @@ def rank_runs(
         task=matches[0].baseline.header.task.name,
         rule=rule,
         bounds=bounds,
+        signature=max(
+            direct.values(), key=lambda each: each.difference.n if each.difference else 0
+        ).signature,
         audits=audits,
         baseline=first if fit else None,
         length_slope=fit.slope if fit else None,

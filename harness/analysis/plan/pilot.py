@@ -10,6 +10,7 @@ import numpy as np
 
 from harness import stats
 from harness.analysis.compare.result import Comparison, Rule
+from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.metrics import Bounds, Metric, cell, clusters_of, extremes
 from harness.analysis.pairs import Pair, RunPair, clusters, differences, outcome, pair_up
 from harness.analysis.plan.sizing import Variation
@@ -39,7 +40,8 @@ class Pilot:
 
     @classmethod
     def of_run(cls, run: Run, rule: Rule) -> Self:
-        metric, bounds = Metric.parse(rule.metric), extremes([run])
+        metric, bounds = metric_for(rule.metric, [run]), extremes([run])
+        _require_mean(metric)
         graded = (id for id in dispatched(run) if run.items[id].kind != "pairwise")
         cells = {id: cell(run, id, metric, bounds, rule.missing == "zero") for id in graded}
         if not cells:
@@ -57,6 +59,7 @@ class Pilot:
     @classmethod
     def of_match(cls, baseline: Run, candidate: Run, judging: Judging | None, comparison: Comparison) -> Self:
         rule = comparison.rule
+        _require_mean(Metric.parse(rule.metric))
         pairs = pair_up(RunPair(baseline, candidate, judging), rule)
         scored = [pair for pair in pairs if pair.difference is not None]
         return cls(
@@ -165,6 +168,14 @@ def variance_of(estimate: Estimate) -> float:
 def _scores(run: Run, id: str) -> list[float]:
     samples = run.items[id].samples if id in run.items else []
     return [sample.score for sample in samples if sample and sample.score is not None]
+
+
+def _require_mean(metric: Metric) -> None:
+    if not metric.is_mean:
+        raise InputError(
+            f"A plan needs a plain mean over items, which {metric.name} is not. "
+            "`harness compare` on two pilot runs says how many items would settle their gap."
+        )
 
 
 def _noise(items: Iterable[Sequence[float]]) -> float | None:

@@ -88,7 +88,8 @@ def measures(result: Comparison) -> list[Block]:
 
 def circumstances(result: Comparison) -> Iterator[Fact]:
     if result.rule.metric != "mean":
-        yield "metric", result.rule.metric
+        yield "metric", ": ".join(filter(None, [result.rule.metric, result.signature]))
+    yield from ((name, m.signature) for name, m in result.measures.items() if m.signature and not m.primary)
     if result.judges:
         paid = result.judge_spending
         yield (

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from harness.analysis.leaderboard.ranks import stands_out
+from harness.analysis.leaderboard.ranks import leader, stands_out
 from harness.analysis.leaderboard.result import Leaderboard, RankedPair, Standing
 from harness.analysis.result import side
 from harness.analysis.units import PLAIN, RATE, Units, count
@@ -62,8 +62,8 @@ def _headline(result: Leaderboard) -> Headline:
         )
     if winner := next((row for row in rows if row.rank == (1, 1)), None):
         text = f"{winner.name} beats every other {'ranked ' * bool(apart)}system on {result.task}"
-        # One that scores as high may be better: nothing here shows that it is not.
-        if rivals := [row.name for row in apart if row.rank[0] == 1]:
+        if not leader(result.leaderboard):
+            rivals = [row.name for row in apart if row.rank[0] == 1]
             return Headline(
                 "no leader", f"{text}, but cannot be compared with {_listed(rivals)}. {tally}", "caution"
             )
@@ -146,6 +146,8 @@ def _checks(result: Leaderboard) -> Iterator[tuple[str, str]]:
 def _circumstances(result: Leaderboard) -> Iterator[tuple[str, str]]:
     if result.basis == "votes":
         yield "ratings", "Bradley-Terry, in log odds: a lead of 0.4 wins 60% of battles, and 1.0 wins 73%"
+    if result.signature:
+        yield "metric", f"{result.rule.metric}: {result.signature}"
     if result.baseline:
         share = (
             "" if result.basis == "win_rates" else "; in the score, a judged item counts as its share of wins"

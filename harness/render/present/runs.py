@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from harness.analysis.metrics import Metric
 from harness.analysis.summary import RunSummary
 from harness.analysis.units import Units, count
+from harness.records import PRIMARY
 from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Quote, Table, next_step
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks, spent
@@ -18,14 +20,22 @@ def _(run: RunSummary) -> list[Block]:
 
 
 def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
-    units = Units.of(run.bounds)
+    many = len(run.measures) > 1
     for name, estimate in run.metrics.items():
-        if name == "mean" and len(run.measures) > 1:
+        # Beside BLEU, a mean of sentences' scores or of exact matches would only mislead.
+        if name == "mean" and (many or Metric.parse(run.metric).reads_replies):
             continue
+        if many and Metric.parse(name).reads_replies and estimate in run.measures.values():
+            continue
+        units = Units.of(run.bounds_of(name))
         each = f", {run.total / run.items:.3g} samples each" if run.total > run.items else ""
         yield name, f"{units.score(estimate)} on {count(estimate.n, 'item')}{each}"
     for name, mean in run.measures.items() if len(run.measures) > 1 else ():
-        yield name, Units.of(run.measure_bounds[name]).score(mean)
+        is_unnamed = (
+            name == PRIMARY and Metric.parse(run.metric).reads_replies and mean == run.metrics.get(run.metric)
+        )
+        yield run.metric if is_unnamed else name, Units.of(run.measure_bounds[name]).score(mean)
+    yield from (("signature", f"{name}: {text}") for name, text in run.signatures.items())
     yield (
         "scored",
         f"{run.scored:,}/{run.total:,}" + (f" by {', '.join(run.graded_by)}" if run.graded_by else ""),
@@ -45,6 +55,8 @@ def details(run: RunSummary) -> Iterator[tuple[str, str]]:
         run.id
         + (f": {spent(run.spending)}" if run.spending.input_tokens or run.spending.mean_seconds else ""),
     )
+    if run.shots:
+        yield "examples", f"{run.shots:,} before each question"
     if run.judge_spending and run.judge_spending.input_tokens:
         yield "judge", spent(run.judge_spending)
     if run.failures:
@@ -122,7 +134,7 @@ def _(result: RunList) -> list[Block]:
             when(run.created),
             run.task,
             run.name + " (simulation)" * run.simulated + " (stopped early)" * bool(run.skipped),
-            Units.of(run.bounds).score(run.metrics["mean"]) if run.metrics else "",
+            run.headline,
             f"{run.scored:,}/{run.total:,}",
         ]
         for run in result.runs
