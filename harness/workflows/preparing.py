@@ -71,7 +71,8 @@ def check_before_judging(name: str, runs: Sequence[Run], *, is_pairwise: bool) -
     """Refuse finished runs on which a judge would be paid for nothing. `name` is the metric's."""
     metric = Metric.parse(name)
     if name != "mean" and (is_pairwise or not (metric.is_mean or metric.kind == "macro")):
-        raise InputError(f"{name} does not apply to this judge's answers. Leave out --metric.")
+        answers = "a pairwise judge's picks" if is_pairwise else "a judge's grades"
+        raise InputError(f"{name} does not apply to {answers}. Leave out --metric.")
     for run in runs:
         corpus_of(metric, [runs[0], run])
         if is_pairwise:
