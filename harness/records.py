@@ -353,6 +353,8 @@ class Score(Stored):
     explanation: str | None = None
     doubtful: bool | None = None
     """The value is the rule's best guess."""
+    rechecked: bool | None = Field(default=None, exclude_if=_is_none)
+    """The rule was not sure, and the value is a judge's."""
     measure: str | None = None
     """Its name, unless that is "score"."""
     grader: str | None = None
@@ -380,8 +382,11 @@ class Judgment(Call):
     """A rubric grade from 0 to 1, or the chance that the candidate wins if the judge gives one."""
     members: dict[str, MemberJudgment] | None = Field(default=None, exclude_if=_is_none)
     """A jury's, by name."""
-    probe: Probe | Alteration | None = None
-    """Set for a test of the judge. In a pair, an altered copy is the candidate, but "plain" copies keep their sides."""
+    probe: Probe | Alteration | Literal["recheck"] | None = None
+    """Set for a test of the judge. In a pair, an altered copy is the candidate, but "plain" copies keep their sides.
+
+    "recheck" is the opinion behind a `Score` that replaces a doubtful one.
+    """
     repeats: int | None = Field(default=None, exclude_if=_is_none)
     """How often a rubric judge's "lengthened" copy says its reply again."""
     measure: str | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.analysis.result import Remedy
 from harness.analysis.units import count
-from harness.store.runs import Run
+from harness.store.runs import MeasureKey, Run
 
 RECHECK = Remedy(action="regrade", message="Add --recheck JUDGE to have a judge grade those replies alone.")
 
@@ -17,6 +17,25 @@ def doubt_in(runs: Sequence[tuple[Run, Sequence[str]]]) -> str | None:
     return f'{counts} got a score that the scorer was not sure of, as on item "{min(found[0][1])}".'
 
 
+def remedy_for_doubt(runs: Sequence[Run]) -> Remedy:
+    if error := next((run.recheck_error for run in runs if run.recheck_error), None):
+        return Remedy(
+            action="retry", message=f"Repeat the command to recheck them again. The judge failed: {error}"
+        )
+    return RECHECK
+
+
+def rechecks_in(runs: Sequence[Run], measures: Sequence[MeasureKey | None]) -> str | None:
+    """How many scores are a judge's in place of the rule's."""
+    said = []
+    for run, measure in zip(runs, measures, strict=True):
+        samples = (sample for item in run.items.values() for sample in item.samples if sample)
+        if (judge := run.header.recheck) and (number := sum(each.on(measure).rechecked for each in samples)):
+            said.append(f"{judge.name} graded {count(number, 'doubtful answer')} of {run.name}")
+    return f"{', and '.join(said)}." if said else None
+
+
 def notes_on_doubt(run: Run, doubted: Sequence[str]) -> Iterator[str]:
     if doubt := doubt_in([(run, doubted)]):
-        yield f"{doubt} {RECHECK}"
+        yield f"{doubt} {remedy_for_doubt([run])}"
+    yield from filter(None, [rechecks_in([run], [None])])

@@ -1,12 +1,13 @@
 """`harness compare`: a verdict or a leaderboard, from finished runs or from tables of scores, pairs or votes."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, overload
 
 from harness.analysis.compare.result import Activity, Comparison
 from harness.analysis.leaderboard.result import Leaderboard
+from harness.analysis.metrics import Metric
 from harness.analysis.pairs import RunPair, check_comparable
 from harness.api.arguments import CALLING, DECIDING, READING, Named, run_names, uses
 from harness.bridges.peer import Annotations, choose, listing
@@ -14,7 +15,9 @@ from harness.bridges.reading import read_peer
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.records import Prompt
+from harness.store.runs import Run
 from harness.store.tables import column_names, is_table
+from harness.tasks.grading import load_recheck
 from harness.tasks.task import JudgeSpec
 from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
@@ -23,7 +26,8 @@ from harness.workflows.given_labels import human_labels, keep_labels, parse_labe
 from harness.workflows.importing import import_pairs, is_log, resolve_run
 from harness.workflows.judging import pending_judging, recall
 from harness.workflows.leaderboard import check_field, check_options, rank, rate
-from harness.workflows.regrading import regrade
+from harness.workflows.preparing import check_before_judging
+from harness.workflows.regrading import recheck_run, regrade
 from harness.workflows.rejudging import rejudge
 from harness.workflows.verdicts import conclude
 
@@ -37,6 +41,7 @@ def compare(
     /,
     *,
     judge: JudgeSpec | None = None,
+    recheck: JudgeSpec | None = None,
     labels: Name | None = None,
     **options: Unpack[Options],
 ) -> Comparison: ...
@@ -52,6 +57,7 @@ def compare(
     /,
     *more: Named,
     judge: JudgeSpec | None = None,
+    recheck: JudgeSpec | None = None,
     **options: Unpack[Options],
 ) -> Leaderboard: ...
 @overload
@@ -62,6 +68,7 @@ def compare(
     pairs: Name | Sequence[Name] = (),
     votes: Name | None = None,
     judge: JudgeSpec | None = None,
+    recheck: JudgeSpec | None = None,
     labels: Name | None = None,
     **options: Unpack[Options],
 ) -> Comparison | Leaderboard: ...
@@ -71,6 +78,7 @@ def compare(
     pairs: Name | Sequence[Name] = (),
     votes: Name | None = None,
     judge: JudgeSpec | None = None,
+    recheck: JudgeSpec | None = None,
     labels: Name | None = None,
     **options: Unpack[Options],
 ) -> Comparison | Leaderboard:
@@ -86,7 +94,7 @@ def compare(
     'worse'
     """
     with Context(options) as context:
-        return _compare(context, run_names(*runs), pairs, votes, judge, labels)
+        return _compare(context, run_names(*runs), pairs, votes, judge, recheck, labels)
 
 
 def _compare(
@@ -95,6 +103,7 @@ def _compare(
     pairs: Name | Sequence[Name],
     votes: Name | None,
     judge: JudgeSpec | None,
+    recheck: JudgeSpec | None,
     labels: Name | None,
 ) -> Comparison | Leaderboard:
     tables = [pairs] if isinstance(pairs, str | Path) else pairs
@@ -106,27 +115,37 @@ def _compare(
         raise InputError(
             "--labels corrects a comparison of two systems, not a leaderboard. Leave it out, or give two."
         )
+    if recheck and (votes or tables or judge):
+        raise InputError("--recheck is for runs graded by rule. Give no --judge, --pairs or --votes with it.")
     if votes:
         if runs or tables or judge:
             raise InputError("Votes are ranked as they are. Give no runs, --pairs or --judge with them.")
         return rate(context, votes)
     matches = _matches(context, runs, tables)
+    activity = None
+    if recheck:
+        rechecker = load_recheck(recheck)
+        matches, activity = blocking(_each_run)(matches, lambda run: recheck_run(context, run, rechecker))
     if len(matches) > 1:
-        return _rank(context, matches, judge)
-    return _decide(context, matches[0], judge, labels)
+        return _rank(context, matches, judge, activity)
+    return _decide(context, matches[0], judge, labels, activity)
 
 
 @blocking
 async def _decide(
-    context: Context, match: RunPair, judge: JudgeSpec | None, labels: Name | None
+    context: Context, match: RunPair, judge: JudgeSpec | None, labels: Name | None, spent: Activity | None
 ) -> Comparison:
     loaded = load_judge(judge) if judge else None
+    if labels:
+        Metric.parse(context.rule.metric).require_mean("A correction by labels")
+    if loaded:
+        check_before_judging(context.rule.metric, match.both, is_pairwise=loaded.kind == "pairwise")
     if labels and loaded:
         # A fault in the labels should show before the judge is paid.
         grader = loaded.source if loaded.kind == "rubric" else None
         parse_labels(context, labels, match.baseline, match.candidate, unbounded=True, grader=grader)
     imported = match
-    match, activity = await _judged(context, match, loaded) if loaded else (recall(context, match), None)
+    match, activity = await _judged(context, match, loaded) if loaded else (recall(context, match), spent)
     match = _with_human_labels(context, imported, match)
     if labels:
         given = parse_labels(context, labels, match.baseline, match.candidate, unbounded=True)
@@ -143,13 +162,17 @@ def _with_human_labels(context: Context, imported: RunPair, graded: RunPair) -> 
 
 
 @blocking
-async def _rank(context: Context, matches: Sequence[RunPair], judge: JudgeSpec | None) -> Leaderboard:
+async def _rank(
+    context: Context, matches: Sequence[RunPair], judge: JudgeSpec | None, spent: Activity | None
+) -> Leaderboard:
     check_options(context)
     check_field(matches)
     loaded = load_judge(judge) if judge else None
     if not loaded:
-        graded, activity = [recall(context, match) for match in matches], None
+        graded, activity = [recall(context, match) for match in matches], spent
     else:
+        runs = [matches[0].baseline, *(match.candidate for match in matches)]
+        check_before_judging(context.rule.metric, runs, is_pairwise=loaded.kind == "pairwise")
         graded, activity = await (_regraded if loaded.kind == "rubric" else _judged_all)(
             context, matches, loaded
         )
@@ -162,10 +185,6 @@ async def _rank(context: Context, matches: Sequence[RunPair], judge: JudgeSpec |
 async def _judged_all(
     context: Context, matches: Sequence[RunPair], judge: Judge
 ) -> tuple[list[RunPair], Activity | None]:
-    if context.rule.metric != "mean":
-        raise InputError(
-            f"{context.rule.metric} does not apply to a pairwise judge's picks. Leave out --metric."
-        )
     # One pass over the items for all judgings, so that they share one budget and reach equally far within it.
     judgings = [pending_judging(context, match, judge) for match in matches]
     items = {
@@ -183,11 +202,17 @@ async def _judged_all(
 async def _regraded(
     context: Context, matches: Sequence[RunPair], judge: Judge
 ) -> tuple[list[RunPair], Activity | None]:
-    """The matches with each run graded once by a rubric judge."""
+    return await _each_run(matches, lambda run: regrade(context, run, None, judge))
+
+
+async def _each_run(
+    matches: Sequence[RunPair], grade: Callable[[Run], Awaitable[tuple[Run, Activity]]]
+) -> tuple[list[RunPair], Activity | None]:
+    """The matches with each run graded again, once."""
     runs = {run.id: run for match in matches for run in (match.baseline, match.candidate)}
     graded, activities = {}, []
     for id, run in runs.items():
-        graded[id], activity = await regrade(context, run, None, judge)
+        graded[id], activity = await grade(run)
         activities.append(activity)
     regraded = [RunPair(graded[m.baseline.id], graded[m.candidate.id], None, m.given_labels) for m in matches]
     return regraded, total_activity(activities)

@@ -10,6 +10,7 @@ from harness.cli.program import finish, working
 @click.argument("run")
 @click.option("--scorer", metavar="SCORER", help="Grades by rule.")
 @click.option("--judge", metavar="JUDGE", help="A rubric judge, or any MODEL.")
+@options.recheck
 @options.allow_code
 @options.metric
 @options.level

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from harness.judges.base import Slot
 from harness.judges.markers import BREAK, Grammar
+from harness.models.reasoning import MARKS
 
 Scale = tuple[float, float]
 
@@ -18,13 +19,22 @@ _SLOTS: dict[str, Slot] = {
 _NUMBER = r"[-+−]?(?:\d{1,9}(?:\.\d{1,9})?|\.\d{1,9})"
 _POINTS = rf"({_NUMBER})(?: ?(?:/|out of) ?({_NUMBER}))?"
 _PASSES = {"pass": 1.0, "yes": 1.0, "correct": 1.0, "fail": 0.0, "no": 0.0, "incorrect": 0.0}
+_INSPECT = {"c": 1.0, "p": 0.5, "i": 0.0}
 _MARK = "|".join([_POINTS.replace(f"({_NUMBER})", _NUMBER), *_PASSES])
 _NO_GRADE = r"n/a|none|unknown|unsure|\?"
 
-VERDICT = Grammar(r"verdict|winner|decision|judge?ment", rf"{_PICK}|[a-z]|both|neither|{_NO_GRADE}", _PICK)
-GRADE = Grammar(r"grade|score|rating|verdict", rf"{_MARK}|partial|{_NO_GRADE}", _MARK)
+_PROMETHEUS = r"(?<=\[)result(?=\])"
 
-_THINKING_TAGS = "think|thinking"
+VERDICT = Grammar(
+    rf"verdict|winner|decision|judge?ment|{_PROMETHEUS}", rf"{_PICK}|[a-z]|both|neither|{_NO_GRADE}", _PICK
+)
+GRADE = Grammar(
+    rf"grade|score|rating|verdict|{_PROMETHEUS}",
+    rf"{_MARK}|\d,\d\d?|partial|{_NO_GRADE}",
+    f"{_MARK}|(?-i:[CPI])",
+)
+PROMPTFOO = Grammar(r'(?<=")pass(?=")', "true|false", "true|false", needs_label=True)
+
 _SHOWN = 80
 
 
@@ -72,22 +82,29 @@ def parse_grade(
 ) -> float | None:
     """A rubric judge's grade, from 0 to 1: pass or fail if there is no scale. Off the scale, it is None."""
     value = grammar.read(reply, cut_off=cut_off) or ""
+    is_object = grammar is GRADE and not cut_off and reply.rstrip("` \n").endswith("}")
+    passed = {"true": 1.0, "false": 0.0}.get(PROMPTFOO.read(reply) or "") if is_object else None
     if scale is None:
-        return _PASSES.get(value)
+        return (_PASSES | _INSPECT).get(value) if passed is None else passed
     low, high = scale
-    found = re.fullmatch(_POINTS, value.replace("−", "-"))
+    found = re.fullmatch(_POINTS, value.replace("−", "-").replace(",", "."))
+    # Beside "pass", a score up to 1 is promptfoo's, whatever scale was asked for.
+    if found and passed is not None and scale != (0, 1) and float(found[1]) <= 1:
+        return None
     if not found or float(found[2] or high) != high or not low <= float(found[1]) <= high:
         return None
     return (float(found[1]) - low) / (high - low)
 
 
-def defuse(text: str, grammars: Sequence[Grammar] = (VERDICT, GRADE), delimiters: Iterable[str] = ()) -> str:
+def defuse(
+    text: str, grammars: Sequence[Grammar] = (VERDICT, GRADE, PROMPTFOO), delimiters: Iterable[str] = ()
+) -> str:
     """Make an answer safe to show a judge: a judge that quotes it cannot be read as giving a verdict.
 
     A middle dot goes inside each marker, thinking tag and delimiter. Nothing is taken out.
     """
     for grammar in grammars:
         text = grammar.defuse(text)
-    tags = rf"<\s?/?\s?(?:{_THINKING_TAGS})\b"
+    tags = rf"<\s?/?\s?think(?:ing)?\b|{MARKS.pattern}"
     starts = re.compile(rf"(?={'|'.join([tags, *delimiters])}).", re.IGNORECASE)
     return starts.sub(rf"\g<0>{BREAK}", text)

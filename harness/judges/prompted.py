@@ -10,14 +10,22 @@ from harness.judges import prompts
 from harness.judges.base import Calls, Case, Judge, JudgeKind, Opinion, Slot
 from harness.judges.config import JudgeConfig
 from harness.judges.markers import BREAK
-from harness.judges.parsing import GRADE, VERDICT, criterion_grammars, defuse, parse_grade, parse_verdict
+from harness.judges.parsing import (
+    GRADE,
+    PROMPTFOO,
+    VERDICT,
+    criterion_grammars,
+    defuse,
+    parse_grade,
+    parse_verdict,
+)
 from harness.judges.registry import judge
 from harness.models import load_model
 from harness.models.base import Reply
 from harness.records import Item, Message, Source, TextPart
 from harness.templates import Template, item_fields
 
-VERSION = 1
+VERSION = 2
 """Raise it when a judge's reply could be read otherwise: stored replies are then judged again."""
 
 _OUTPUTS = {"pairwise": ("output_a", "output_b"), "rubric": ("output",)}
@@ -100,7 +108,7 @@ class PromptedJudge(Judge):
             return {key: self._defused(inner) for key, inner in value.items()}
         if not isinstance(value, str):
             return value
-        grammars = [VERDICT if self.kind == "pairwise" else GRADE, *self._criteria]
+        grammars = [VERDICT] if self.kind == "pairwise" else [GRADE, PROMPTFOO, *self._criteria]
         return defuse(value, grammars, self._delimiters)
 
     def _read(self, text: str, *, cut_off: bool) -> Slot | float | None:

@@ -2,20 +2,43 @@
 
 import re
 
-_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+_CHANNEL = r"(?:<\|start\|>assistant)?<\|channel\|>"
+MARKS = re.compile(
+    r"[<\[◁](?:seed:)?think(?:ing)?(?:[>▷]|(?<=\[(?-i:THINK))\])|<\|(?:begin_of_thought|start_thinking)\|>"
+    rf"|{_CHANNEL}analysis<\|message\|>"
+    r"|(?P<close>[<\[◁]/(?:seed:)?think(?:ing)?[>\]▷]|<\|(?:end_of_thought|end_thinking)\|>"
+    rf"|(?:<\|end\|>\s?)?{_CHANNEL}final<\|message\|>|(?-i:assistantfinal))",
+    re.IGNORECASE,
+)
+"""What models' own chat templates put around their thinking."""
+_FRAME = re.compile(r"<\|(?:return|end|(?:begin|end)_of_solution|(?:start|end)_response)\|>", re.IGNORECASE)
+_ASKED_FOR = re.compile(r"<(?P<close>/)?(?:reasoning|thoughts?|scratchpad|reflection)>", re.IGNORECASE)
 
 
-def split_reasoning(text: str) -> tuple[str, str | None]:
-    """Return a reply's answer and its `<think>` blocks; a reply without them comes back untouched.
+def without_thinking(text: str) -> str:
+    """A reply as a rule reads it.
+
+    Tags that a prompt asked for, such as `<reasoning>`, stay in the stored reply, where a grader may want them.
+    A reply that is one closed block of that kind is its own answer.
+    """
+    answer = split_reasoning(text)[0]
+    rest = split_reasoning(answer, _ASKED_FOR)[0]
+    return rest if rest or "</" not in answer else _ASKED_FOR.sub("", answer)
+
+
+def split_reasoning(text: str, marks: re.Pattern[str] = MARKS) -> tuple[str, str | None]:
+    """Return a reply's answer and its thinking; a reply without them comes back untouched.
 
     A block that never closes was cut off, so it holds no answer. Text before a lone `</think>` is thinking
     too: some chat templates put the opening tag in the prompt.
     """
+    if not any(start in text for start in ("<", "[", "◁", "assistantfinal")):
+        return text, None
     answer: list[str] = []
     thoughts: list[str] = []
     thinking, start = False, 0
-    for tag in _TAG.finditer(text):
-        closes = bool(tag[1])
+    for tag in marks.finditer(text):
+        closes = bool(tag["close"])
         if closes and not thinking:
             thoughts += answer
             answer = []
@@ -25,7 +48,7 @@ def split_reasoning(text: str) -> tuple[str, str | None]:
         return text, None
     (thoughts if thinking else answer).append(text[start:])
     reasoning = "\n\n".join(filter(None, map(str.strip, thoughts)))
-    return _trim("".join(answer)), reasoning or None
+    return _trim(_FRAME.sub("", "".join(answer))), reasoning or None
 
 
 def _trim(answer: str) -> str:

@@ -1,8 +1,8 @@
 """Asking a scorer, and turning whatever happens into scores."""
 
 import asyncio
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from harness.plugins.reads import watching
 from harness.records import PRIMARY, Item, Sample, Score
 from harness.runner.calls import Caller
 from harness.scorers import Grade, Scorer
+from harness.scorers.base import INLINE, NeedsThread
 from harness.scorers.code import code
 
 
@@ -45,12 +46,22 @@ class Scoring:
             sandboxed = getattr(function, "func", None) is code
             async with self._cores:
                 return await self._caller.run(function, item, output, timed=not sandboxed)
-        if not scorer.inline:
-            return await self._caller.run(function, item, output)
-        try:
-            return function(item, output)
-        except (Exception, SystemExit) as error:
-            raise CallError(scrub(describe_error(error))) from None
+        if scorer.inline:
+            with suppress(NeedsThread):
+                return _inline(function, item, output)
+        return await self._caller.run(function, item, output)
+
+
+def _inline(function: Callable[..., object], item: Item[Any], output: str) -> object:
+    token = INLINE.set(True)
+    try:
+        return function(item, output)
+    except NeedsThread:
+        raise
+    except (Exception, SystemExit) as error:
+        raise CallError(scrub(describe_error(error))) from None
+    finally:
+        INLINE.reset(token)
 
 
 def _score(sample: Sample, measure: str, grader: str | None, grade: Grade | CallError) -> Score:

@@ -102,6 +102,21 @@ class Work:
                 await self._score(run, name, grader, item, sample)
             elif grader:
                 await self._grade(pending, name, grader, item, sample)
+        if pending.grading.recheck:
+            await self.recheck(run, pending.grading.recheck, item, index)
+
+    async def recheck(self, run: Run, judge: Judge, item: Item[Any], index: int) -> None:
+        """Replace a sample's doubtful scores by a judge's grade. If the judge fails, they stay doubtful."""
+        if not (doubted := run.doubted(item.id, index)) or not (sample := run.sample(item.id, index)):
+            return
+        judgment = await judging.grade(judge, self.caller, item, sample, fresh=run.header.fresh)
+        self._write(run, bound(judgment.model_copy(update={"probe": "recheck"}), [run]), judge.reads)
+        for key in doubted if judgment.status == "ok" else ():
+            guess, (low, high) = run.grade(item.id, index, key), run.bounds(key) or (0.0, 1.0)
+            assert isinstance(guess, Score) and judgment.value is not None
+            said = f"{guess.explanation or ''} Rechecked by {judge.source.name}: {judgment.text}"
+            changes = {"value": low + judgment.value * (high - low), "explanation": said.strip()}
+            self._write(run, guess.model_copy(update=changes | {"doubtful": None, "rechecked": True}))
 
     async def _reply(
         self, pending: PendingRun, system: ReadySystem, item: Item[Any], index: int

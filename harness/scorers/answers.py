@@ -1,148 +1,180 @@
-r"""Where a reply states its answer: in a \boxed{}, or after words such as "the answer is".
+r"""Finding a reply's answer, whatever its kind: in a \boxed{}, after words such as "the answer is", or in the whole.
 
-Replies can be huge and odd, so every pattern here and in the scorers built on it takes linear time: repeats
-are possessive or bounded, and only a short window after each statement is read.
+Each kind of target brings a `Reader`, which grades one passage. Where two passages could be the answer and their
+grades differ, the grade is doubtful. Replies can be huge and odd, so every pattern takes linear time.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Literal, NamedTuple
 
-WINDOW = 300
+from harness.models.reasoning import without_thinking
+from harness.scorers.base import Grade
+
+WINDOW = 1000
 # No honest reply restates its answer more often than this; one stuck in a loop may.
 _MOST = 50
 
-_BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}(\{)?")
-_LABEL = (
-    r"\b(?:answer|ans|{nouns})\b"
-    r"(?:[ ](?:to|for)[ ](?:the|this|your)[ ](?:question|problem))?[ ]?"
-    r"(?:[\"']?[ ]?[:=：]|(?=\n)"
-    r"|(?:is|was|(?:would|should|must|will)[ ]be)\b(?![ ]?(?:not\b|n't|wrong|incorrect))[ ]?:?)"
-    r"|\b(?:actually|correction|sorry|on[ ]reflection)[,:]?[ ]it(?:'s|[ ]is|[ ]should[ ]be)\b(?![ ]not\b)"
-    r"|<answer>|答案[是为:：]{{1,2}}"
-    r"|^[ ]?\#\#\#\#(?=[ ]?[^\n ]{{1,30}}(?:(?<![.):])[ ](?-i:[a-z]){{1,20}})?[ ]?$)"
+_ANSWER = (
+    "answers?|ans|final result|(?:correct|best|right|final|my) (?:option|choice|letter)s?"
+    "|antwort|antwoord|respuesta|resposta|risposta|réponse|jawaban|jibu|ответ"
 )
-_OPENINGS = "ans", "actually", "correction", "sorry", "on reflection", "####"
-_STEPS = re.compile(r"(?:step )?1[.):] [^\n]*+\n", re.IGNORECASE)
-_EXPLAINED = re.compile(r"\b(?:explanation|reason(?:ing)?|check|because|here's (?:how|why))\b", re.IGNORECASE)
-_SUPPOSED = re.compile(r"\b(?:if|unless|suppose|assume|assuming)(?: that)? the \Z", re.IGNORECASE)
-_RETRACTION = re.compile(
-    r"\b(?:wait|oops|hmm|sorry|correction|my mistake|scratch that|no,|actually,"
-    r"|that(?:'s| is| was) (?:wrong|incorrect)|it(?:'s| is) actually)",
+_QUESTION = "q|question|problem|user|human|frage|pregunta|pergunta|domanda|swali|вопрос|задача|问题|問題|質問|질문|문제"
+_EXPLANATION = "explanation|reason|because|here's (?:how|why)"
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}(\{)?")
+# The first line lets `re` pass quickly over the places where no label can start.
+_LABEL = re.compile(
+    r"(?:\b(?=[abcfijmrо])|^|(?=[<答정]))(?:"
+    rf"\b(?:{_ANSWER})\b(?: (?:to|for) (?:the|this|your) (?:question|problem))?[\"']? ?"
+    r"(?:(?P<firm>[:：])|=|(?=\n)|(?:is|are|was|(?:would|should|must|will) be|ist|es|est)\b(?!n't) ?(?P<colon>:)?)"
+    r"|\bi(?:'d|'ll| would| will)? (?:choose|pick|select|go with)\b|(?:答案|答え|정답)[是为は은:：]{1,2}"
+    rf"|\A(?=[^\n]{{1,80}}\n\s*+(?:{_EXPLANATION}))"
+    r"|(?P<mark><answer>|^(?-i:A):|^ ?####(?= ?[^\n ]{1,30}(?:(?<![.):]) (?-i:[a-z]){1,20})? ?$)))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NEW_QUESTION = re.compile(
+    rf"(?P<plainly>\n\n[ #]*+(?:{_QUESTION})(?: ?\d{{1,3}})? ?[:：]|<\|(?:im_start|im_end|endoftext|eot_id)\|>)"
+    rf"|(?:\n|\. )(?:{_QUESTION}) ?[:：]|\n[^\n?？]{{4,300}}+[?？]",
     re.IGNORECASE,
 )
+_SUPPOSED = re.compile(r"\b(?:if|unless|suppose|assume|assuming)(?: that)? the \Z", re.IGNORECASE)
+_DISMISSED = re.compile(r"(?:(?!because|since|and )[^,;.]){1,60}? (?:is|be) (?:\w+ )?(?:wrong|incorrect)")
+_WORKING = re.compile(
+    rf"(?:1[.):] |[^\n]{{0,80}}=|[a-z]{{2}}\S*+(?: \w++){{3}}|step 1)[^\n]*+\n(?!\s*+(?:{_EXPLANATION}))",
+    re.I,
+)
+_RETRACTION = re.compile(r"(?i)\b(?:wait|oops|hmm|sorry|correction|my mistake|no,|actually|that.{,5}wrong)")
 # Two words at most, since "wait, it is 3 per box" is about a step and not about the answer.
 _REPLACEMENT = re.compile(
-    r"\b(?:(?:(?:it(?:'s| is)|should be|I meant?|make that)(?: actually)?|correction:) "
-    r"(?!not\b)(\S{1,30}?(?: \S{1,30}?)?)|(?:no,|wait[,:]|actually,?) (\S{1,30}?))"
-    r"(?=[.!,]?(?:\n|\Z)|[.!] |, not\b|,? (?:because|since)\b)",
-    re.IGNORECASE,
-)
-_ADMISSION = re.compile(
-    r"\b(?:wait|oops|actually|no)[,:.!] I (?:forgot|left out|missed|mis\w{4,10}|made an? (?:mistake|error))\b",
-    re.IGNORECASE,
-)
-_RESULT = re.compile(
-    r"(?:=|\b(?:total|result|sum) (?:is|should be)) ([^=\n]{1,30}?)(?=[.!]?(?:\n|\Z)|[.!] )", re.IGNORECASE
-)
-_DISMISSED = re.compile(
-    r"(?:option |choice )?[^\s,;]{1,20}(?: \([^()]{1,40}\))? "
-    r"(?:(?:is|was|seems|(?:would|must|will) be) (?:\w{1,12}ly |also )?(?:wrong|incorrect|a mistake)"
-    r"|(?:cannot|(?:is|was|would|can|could|does|ca)(?:n't| not)) (?:be )?(?:right|correct|work|fit))\b",
+    r"(?:\b(?:is|it's|be|meant?|actually)|[:=]|\b(?:no|wait|actually),) "
+    r"(?!actually|it's)([^\s,:]\S{0,30}?(?: \w{1,30})?)"
+    r"(?=[.!]?(?:\n|\Z)|[.!] |, not\b|,? (?:because|since)\b)",
     re.IGNORECASE,
 )
 # Each branch starts with a literal and looks behind afterwards, which lets `re` skip over plain prose.
-_DECORATION = re.compile(
-    r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox|boldsymbol)[ ]?\{([^{}]{0,300}+)\}"
-    r"|\\(?:left|right|displaystyle)\b|\\[()\[\]!]|\*\*++|__++|_(?<!\w_)|_\b(?!\{)|`"
-    r"|\*(?<![\w)*]\*)(?=\S)|\*(?<=[^\s*]\*)(?![\w(*])"
+_EMPHASIS = re.compile(
+    r"\*\*(?:(?<![a-z\d)]\*\*)|(?![a-z\d(]))\**+|__++|`|_(?<![\w}]_)|_\b(?![{\\])"
+    r"|\*(?<![\w)}*]\*)(?=\S)|\*(?<=[^\s*^]\*)(?![\w(*\\])"
 )
-_LATEX_SPACE = re.compile(r"\\[ ;:]|\\q?quad\b|~")
-_ODD_SPACE = re.compile(r"[^\S\n ]")
-_SPACES = re.compile(r"  ++")
-_SENTENCE_END = re.compile(r"\n|[.!?](?=\s|$)|。|</answer>")
-# The words between two boxes that offer both.
-_ALTERNATIVE = re.compile(
-    r"[\s$,(]*+(?:(or|and)\b[\s$]*+(?:maybe|perhaps|possibly)?|(?<=,)|(?<=,[ ]))[\s$]*+"
+_FONT = re.compile(
+    r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox|boldsymbol) ?\{([^{}]{0,300}+)\}"
+    r"|\\(?:left|right|displaystyle)\b|\\[()\[\]!]"
 )
+_SPACE = re.compile(r"[^\S\n](?:[^\S\n]++|(?<! ))")
+_SENTENCE_END = re.compile(r"\n|[.!?](?=\s|$)|[。！？]|</answer>")
+_LEAD_IN = re.compile(r"\A(?:[\s:]|\}(?= ?[\w\\])|(?:\$\$|\\\[)\n)++")
+_BETWEEN_BOXES = re.compile(r"[\s$()\\]{0,9}(?:,|,? ?(?:or|and)(?: maybe| perhaps)?)[\s$()\\]{0,9}")
 
 
-class Statement(NamedTuple):
+class Passage(NamedTuple):
     text: str
-    firm: bool
-    """A box, or a label with a colon. What follows is the answer, even if it is no use."""
+    form: Literal["boxed", "labelled", "said", "whole"]
+    """"labelled" follows "Answer:", and "said" follows "the answer is", which may lead to no answer at all."""
+
+    @property
+    def is_firm(self) -> bool:
+        """Whether it is the answer even if it holds nothing of the target's kind, as "Answer: unknown" is."""
+        sentence = first_sentence(self.text)
+        declines = self.form == "said" and re.match(r"(?i)\W?(?:none|neither|unknown)\b", sentence)
+        is_short = sentence.count(" ") < 4 and sentence[-1:] != ":"
+        return is_short and (self.form in ("boxed", "labelled") or bool(declines))
+
+
+Reader = Callable[[Passage], Grade | None]
+"""None says that the passage gives no answer of the target's kind."""
+
+
+def grade_answer(reply: str, reader: Reader) -> Grade:
+    text = unmarked(without_thinking(reply))
+    whole = _settled(text, reader)
+    for cut in islice(_NEW_QUESTION.finditer(text), 5):
+        own = text[: cut.start()]
+        # A reply may also put a question to itself on the way to its answer.
+        is_over = cut["plainly"] or _BOX.search(own) or _LABEL.search(own)
+        if is_over and (grade := _settled(own, reader)).extracted and not _RETRACTION.match(cut[0].strip()):
+            return weigh(grade, whole, "The reply runs on into a new question.")
+    return whole
+
+
+def weigh(guess: Grade, rival: Grade | None, reason: str) -> Grade:
+    return doubt(guess, reason) if rival and rival.value != guess.value else guess
+
+
+def doubt(guess: Grade, reason: str) -> Grade:
+    return replace(guess, explanation=reason, doubtful=True)
+
+
+def _settled(text: str, reader: Reader) -> Grade:
+    """The last answer that can be read, since a correction replaces what came before."""
+    nothing = Grade(0.0, explanation="The reply gives no answer.")
+    for start, passage in _passages(text):
+        if not (grade := reader(passage) or (nothing if passage.is_firm else None)):
+            continue
+        retraction = _RETRACTION.search(text, max(start, len(text) - WINDOW))
+        if not retraction or re.search("check|verif", rest := text[retraction.start() :]):
+            return grade
+        reason = "The reply has second thoughts after its answer."
+        for words in reversed(_REPLACEMENT.findall(rest)):
+            if replacement := reader(Passage(words, "said")):
+                return weigh(replacement, grade, reason)
+        return weigh(grade, reader(Passage(rest, "whole")), reason)
+    return nothing
+
+
+def _passages(text: str) -> Iterator[tuple[int, Passage]]:
+    """The stated answers from the last to the first, then the whole reply. One named to dismiss it is left out."""
+    stated, dismissed = _boxes(text), list[tuple[int, Passage]]()
+    for label in list(_LABEL.finditer(text))[-_MOST:]:
+        start, rest = label.start(), text[label.end() : label.end() + WINDOW]
+        rest = _LEAD_IN.sub("", re.sub(r"^ ?- (?=[$\d])", "-", rest))
+        # An "Answer:" that opens a reply may head its working, rather than its result.
+        heads_working = not text[: min(start, 9)].strip("# \n") and _WORKING.match(rest)
+        is_supposed = _SUPPOSED.search(text, max(0, start - 20), start)
+        line = re.split("\n|</answer>", rest, maxsplit=1)[0]
+        if line and not (heads_working or is_supposed or _BOX.search(first_sentence(line))):
+            passage = Passage(line, "labelled" if label.lastgroup else "said")
+            (dismissed if _DISMISSED.match(line) else stated).append((start, passage))
+    # A reply that opens "Answer: B is incorrect" answers a question about what is incorrect.
+    yield from sorted(stated, reverse=True) or (each for each in dismissed if each[0] == 0)
+    yield len(text), Passage(text.strip(), "whole")
+
+
+def _boxes(text: str) -> list[tuple[int, Passage]]:
+    """Boxes that are joined by a comma, "and" or "or" hold one list."""
+    found, end = list[tuple[int, Passage]](), 0
+    for box in list(_BOX.finditer(text))[-_MOST:]:
+        contents, gap = _contents(text, box), text[end : box.start()]
+        end = box.end() + len(contents) + 1
+        if found and _BETWEEN_BOXES.fullmatch(gap) and contents != found[-1][1].text:
+            contents = f"{found.pop()[1].text}, {contents}"[-WINDOW:]
+        if contents.strip():
+            found.append((box.start(), Passage(contents, "boxed")))
+    return found
+
+
+def _contents(text: str, box: re.Match[str]) -> str:
+    window, depth = text[box.end() : box.end() + WINDOW], 1
+    if not box[1]:
+        return re.split(r"[\s$]", window, maxsplit=1)[0]
+    for brace in re.finditer(r"(?<!\\)[{}]", window):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return window[: brace.start()]
+    return ""
+
+
+def unmarked(text: str) -> str:
+    """A text without Markdown emphasis or runs of spaces."""
+    return _SPACE.sub(" ", _EMPHASIS.sub("", text)).replace("’", "'")
 
 
 def plain(text: str) -> str:
-    """A reply without Markdown emphasis, LaTeX fonts and delimiters, or runs of spaces."""
-    if any(mark in text for mark in "\\*_`~"):
-        text = _LATEX_SPACE.sub(" ", _DECORATION.sub(r"\1", _DECORATION.sub(r"\1", text)))
-    text = _SPACES.sub(" ", _ODD_SPACE.sub(" ", text))
-    return text.replace("’", "'")
-
-
-class Introduction:
-    """What introduces an answer, given a scorer's other words for "answer" and its own further patterns.
-
-    `openings` are the ways in which those can start, in lower case. The prose before the first is skipped.
-    """
-
-    def __init__(self, nouns: str, more: str, openings: Sequence[str]) -> None:
-        self.pattern = re.compile(f"{_LABEL.format(nouns=nouns)}|{more}", re.IGNORECASE | re.MULTILINE)
-        self._openings = (*_OPENINGS, *openings)
-
-    def find(self, text: str) -> list[re.Match[str]]:
-        start = 0
-        # Beyond ASCII, lowering the case can move the positions.
-        if text.isascii():
-            places = [place for place in map(text.lower().find, self._openings) if place >= 0]
-            start = max(min(places, default=len(text)) - 1, 0)
-        return list(self.pattern.finditer(text, start))
-
-
-def statements(text: str, introduction: Introduction) -> Iterator[Statement]:
-    """Each stated answer in a plain text, the last first, since a correction replaces what came before.
-
-    One that is only supposed is no statement. One that is named to be dismissed comes after the rest.
-    """
-    boxes = [(box.start(), *_contents(text, box)) for box in list(_BOX.finditer(text))[-_MOST:]]
-    found: list[tuple[bool, int, Statement]] = []
-    previous = None
-    for start, end, contents in boxes:
-        if previous is not None and _ALTERNATIVE.fullmatch(text[previous:start]):
-            contents = f"{found[-1][-1].text} or {contents}"[-WINDOW:]
-        found.append((True, start, Statement(contents, firm=True)))
-        previous = end
-    for match in introduction.find(text)[-_MOST:]:
-        window = text[match.end() : match.end() + WINDOW].lstrip(" \n$:")
-        sentence = first_sentence(window)
-        if not sentence or _SUPPOSED.search(text[max(0, match.start() - 20) : match.start()]):
-            continue
-        if not _BOX.search(sentence) and not _is_working(text[: min(match.start(), 9)], window):
-            firm = match[0].endswith((":", "：", ">"))
-            found.append((not _DISMISSED.match(sentence), match.start(), Statement(sentence, firm)))
-    if found and (retraction := _RETRACTION.search(text, max(max(found)[1], len(text) - WINDOW))):
-        corrections = _corrections(text[retraction.start() :])
-        found += [(True, len(text) + n, correction) for n, correction in enumerate(corrections)]
-    return (statement for *_, statement in sorted(found, reverse=True) if statement.text.strip())
-
-
-def _corrections(text: str) -> Iterator[Statement]:
-    """What replaces an answer that is taken back with no new label, as in "wait, no, it's 21"."""
-    if admission := _ADMISSION.search(text):
-        yield from (Statement(result, firm=False) for result in _RESULT.findall(text, admission.end()))
-    for match in _REPLACEMENT.finditer(text):
-        yield Statement(match[1] or match[2], firm=False)
-
-
-def _is_working(before: str, window: str) -> bool:
-    """An "Answer:" may head the whole working, rather than its result."""
-    sentence = first_sentence(window)
-    rest = window[len(sentence) :]
-    opens_reply = not before.strip("# \n")
-    goes_on = re.search(r"\d", sentence) and re.search(r"\d", rest) and not _EXPLAINED.search(rest)
-    calculates = "=" in sentence or (len(sentence.split()) > 3 and re.match(r"[A-Za-z]{2}", sentence))
-    return bool(_STEPS.match(window) or (opens_reply and goes_on and calculates))
+    """A text without LaTeX's fonts, delimiters and spacing."""
+    if "\\" not in text:
+        return text
+    return re.sub(r"(?:\\[ ;:]|\\q?quad\b|[~ ])++", " ", _FONT.sub(r"\1", _FONT.sub(r"\1", text))).strip()
 
 
 def first_sentence(text: str) -> str:
@@ -153,14 +185,6 @@ def sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
-def _contents(text: str, box: re.Match[str]) -> tuple[int, str]:
-    window = text[box.end() : box.end() + WINDOW]
-    if not box[1]:
-        word = re.split(r"[\s$]", window, maxsplit=1)[0]
-        return box.end() + len(word), word
-    depth = 1
-    for brace in re.finditer(r"[{}]", window):
-        depth += 1 if brace[0] == "{" else -1
-        if not depth:
-            return box.end() + brace.end(), window[: brace.start()]
-    return box.end(), ""
+def is_foreign(text: str) -> bool:
+    """Whether it has a letter outside the Latin alphabet."""
+    return re.search(r"[^\W\da-zA-Z_À-ž]", text) is not None

@@ -5,6 +5,7 @@ import math
 import re
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -20,10 +21,22 @@ from harness.records import Item, Source
 Function = TypeVar("Function", bound=Callable[..., object])
 Bounds = tuple[float, float] | None
 
-VERSION = 1
+VERSION = 2
 """Of the built-in scorers. Raise it when any reply could get another score: stored replies are then regraded."""
 
 _MEASURE = re.compile(r"[^\s=]([^=\n]{0,98}[^\s=])?")
+
+INLINE = ContextVar("inline", default=False)
+"""Whether a scorer is being run on the event loop, where it must not wait for anything."""
+
+
+class NeedsThread(Exception):
+    """An inline scorer has met a reply that takes time. It is run again, in a thread."""
+
+
+def require_thread() -> None:
+    if INLINE.get():
+        raise NeedsThread
 
 
 @dataclass(frozen=True)

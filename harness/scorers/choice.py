@@ -1,39 +1,51 @@
-"""Grade the option that a reply picks from an item's choices."""
+"""Grade the option that a reply picks from an item's choices, or the several that it selects."""
 
 import re
 import string
+import unicodedata
 
 from harness.errors import InputError
 from harness.records import Item
-from harness.scorers.answers import WINDOW, Introduction, first_sentence, plain, sentences, statements
+from harness.scorers.answers import (
+    WINDOW,
+    Passage,
+    doubt,
+    grade_answer,
+    is_foreign,
+    plain,
+    sentences,
+    unmarked,
+)
 from harness.scorers.base import Grade, scorer
-from harness.scorers.text import bare, excerpt, fold, whole
+from harness.scorers.text import bare, excerpt, whole
 
 LETTERS = string.ascii_uppercase
 
-_LABEL = Introduction(
-    r"(?:correct|best|right|final|my) (?:option|choice|letter)",
-    r"\bI(?:'d|'ll| would| will)? (?:choose|pick|select|go with)\b",
-    ["correct", "best", "right", "final", "my ", "i'", "i "],
+_IN_QUESTION = re.compile(r"^\(?([A-Z])[.):] (.+)", re.MULTILINE)
+_SEVERAL = re.compile(r"\(?[A-Z]\)?(?:[,;&]? ?(?:and )?\(?[A-Z]\)?){1,25}")
+# "A" before a word is the article, and "I" the pronoun, unless that word could follow no article.
+_LETTER = re.compile(
+    r"(?<![A-Za-z\d'°.⟦-])(?:[B-HJ-Z]|[AI](?! (?!(?:because|since|as|or|and|is|was|would|which|seems)\b)\w)"
+    r"|(?<=ption )[AI]|(?<=\()[a-z](?=\))|^[a-z](?=[).:]|$))(?![A-Za-z\d+#à-ž]|['.-][A-Za-z])"
 )
-_LEAD = re.compile(
-    r"(?:[\s$\"'(\[{:-]|(?:option|choice|letter|either|both|clearly|definitely|probably|most|likely"
-    r"|therefore|thus|actually|indeed)\b,?)*+",
-    re.IGNORECASE,
+# The patterns below read a text in which each mention of an option, by letter or by text, has become ⟦B⟧.
+_MENTION = re.compile(r"(?i:option |choice |letter )?[(\[]?⟦(.)⟧(?:[).: -]{1,4}\(?⟦\1⟧)?[)\]]?")
+_LEADING = re.compile(
+    r"(?i)[\s$\"'\[{:*-]*+(?:(?:either|both|most|\w{3,12}ly|therefore|thus),? )*+⟦.⟧"
+    r"(?:[\s\"'$]*+(?:[,;/&]|,? ?\(?(?:or|and)(?: maybe)?)[\s\"'$]*+⟦.⟧(?! (?:is|are|was|has|does|would|can)\b))*"
 )
-_LETTER = re.compile(r"([A-Za-z])(?!\w|['.-][A-Za-z]|[+#])")
-_JOIN = re.compile(r"[)\]}$\"' ]*+(?:,? ?\(?(?:or|and)\b(?: maybe| perhaps| possibly)?|[,/&])", re.IGNORECASE)
-_CLAUSE = re.compile(r" (?:is|are|was|were|has|have|does|do|would|can|cannot|both)\b")
-_NOT_A_NOUN = re.compile(r" (?:because|since|as|or|and|is|which|given|based|seems)\b")
-_MENTION = re.compile(r"(?<![\w'°.-])(?:[A-Z](?!\w|['.-][A-Za-z]|[+#])|(?<=\()[a-z](?=\)))")
-_ENDORSED = re.compile(
-    r"(?<![\w'])([A-Z])\)? (?:is|seems|looks) (?:the )?(?:correct|right|best|answer)\b(?<!\bor .{12})"
+_HEADING = re.compile(r"[-* ]*+⟦.⟧(?:[.:,]| -| ⟦|$)")
+_CLAUSE = re.compile(
+    r"(?<!\bis)(?<!'s),? (?=(?:but|so|not|rather|because|since|which leaves|over)\b)|, (?=as |it)"
 )
-_NEGATION = re.compile(
-    r"\b(?:not|no|never|cannot|neither|wrong|incorrect|rule[sd]? out|eliminate|n/a)\b|n't", re.I
+_DENIAL = re.compile(
+    r"(?i)\b(?:not|no|never|cannot|neither|wrong|incorrect|rule[sd]? out|eliminate|than|because|since"
+    r"|over|whether|if|let)\b|n't|^as\b|\?|\bN/"
 )
-_REMAINDER = re.compile(r", (?:which leaves|leaving|so)\b")
-_CONTRAST = re.compile(r",? (?:but |and )?(?:not|rather than|because|since)\b")
+_PREDICATES = re.compile(r"(?:\b(?:is|be|are)|'s):? ⟦")
+_CONCLUDES = re.compile(
+    r"(?i)^(?:so|therefore|thus|hence)\b|⟧ (?:is|are|seems) (?:the )?(?:correct|right|best|answer)"
+)
 
 
 def label_choices(choices: list[str]) -> list[str]:
@@ -43,82 +55,8 @@ def label_choices(choices: list[str]) -> list[str]:
     return [f"{letter}. {text}" for letter, text in zip(LETTERS, choices, strict=False)]
 
 
-class _Options:
-    def __init__(self, item: Item) -> None:
-        # Without choices, the options are in the question's own text.
-        self.texts = {
-            letter: bare(plain(text)) for letter, text in zip(LETTERS, item.choices or (), strict=False)
-        }
-        self.letters = set(self.texts or LETTERS)
-
-    def by_text(self, text: str) -> set[str]:
-        text = bare(text)
-        return {
-            letter for letter, option in self.texts.items() if option.strip("$") == text.strip("$") and text
-        }
-
-    def within(self, text: str) -> set[str]:
-        """The options whose text appears, other than as a part of a longer option."""
-        text, found = fold(text), set()
-        for letter, option in sorted(self.texts.items(), key=lambda pair: -len(pair[1])):
-            if option and option in text:
-                text, count = re.subn(whole(option), " ", text)
-                found |= {letter} if count else set()
-        return found
-
-    def leading(self, text: str) -> set[str]:
-        """The letters that open a text: one, or a list of them."""
-        found: set[str] = set()
-        start = _skip(text, 0)
-        while (letter := _LETTER.match(text, start)) and self._is_option(text, start):
-            if found and _CLAUSE.match(text, letter.end()):
-                break
-            found.add(letter[0].upper())
-            own = self.texts.get(letter[0].upper(), "")
-            echo = re.compile(rf"[().: -]++{re.escape(own)}", re.I).match(text, letter.end()) if own else None
-            if not (join := _JOIN.match(text, (echo or letter).end())):
-                break
-            start = _skip(text, join.end())
-        return found
-
-    def mentioned(self, text: str) -> set[str]:
-        by_text = self.within(text)
-        # The A of "vitamin A" belongs to that option's text.
-        for option in (self.texts[letter] for letter in by_text if len(self.texts[letter]) > 1):
-            text = re.sub(whole(option), "_", text, flags=re.IGNORECASE)
-        return by_text | {m[0].upper() for m in _MENTION.finditer(text) if self._is_option(text, m.start())}
-
-    def _is_option(self, text: str, at: int) -> bool:
-        """Tell an option's letter from the article "a", the pronoun "I" and the like."""
-        letter, rest = text[at], text[at + 1 : at + WINDOW]
-        if letter.upper() not in self.letters:
-            return False
-        if letter not in "AaIi" or not re.match(r" [^\W_]", rest):
-            return True
-        own = self.texts.get(letter.upper())
-        named = text[max(0, at - 7) : at].lower() in ("option ", "choice ", "letter ")
-        return named or bool(_NOT_A_NOUN.match(rest)) or bool(own and fold(rest).startswith(own))
-
-
-def _skip(text: str, start: int) -> int:
-    lead = _LEAD.match(text, start)
-    return lead.end() if lead else start
-
-
 def right_letters(item: Item) -> set[str]:
-    options, right = _Options(item), set()
-    for target in item.targets:
-        letter = target.strip().strip("().")
-        # A capital is a letter first, as the reply's will be; "a" may be an option's own text.
-        found = {letter} & options.letters or options.by_text(plain(target))
-        found = found or {letter.upper()} & options.letters
-        if not found:
-            raise InputError(
-                f'the target "{excerpt(target)}" is not among the choices. '
-                f"Give its letter (A to {max(options.letters)}) or its text, not its position."
-            )
-        right |= found
-    return right
+    return set().union(*_Reader(item).right)
 
 
 def _check(item: Item) -> None:
@@ -128,85 +66,113 @@ def _check(item: Item) -> None:
 
 @scorer(needs=("target",), check=_check, inline=True)
 def choice(item: Item, output: str) -> Grade:
-    """The reply picks one option, by letter or by text, and it is a target."""
-    options = _Options(item)
-    picked = sorted(_picked(plain(output).strip(), options))
-    if not picked:
-        return Grade(0.0, explanation="The reply picks no option.")
-    if len({options.texts.get(letter, letter) for letter in picked}) > 1:
-        return Grade(0.0, explanation=f"The reply offers several options: {', '.join(picked)}.")
-    return Grade(float(not right_letters(item).isdisjoint(picked)), picked[0])
+    """The reply picks one option, by letter or by text, and it is a target. A target such as "A,C" needs both."""
+    return grade_answer(output, _Reader(item))
 
 
-def _picked(text: str, options: _Options) -> set[str]:
-    stated = list(statements(text, _LABEL))
-    for statement in stated:
-        if found := _named(statement.text, options):
+def is_lettered(item: Item) -> bool:
+    """Whether an item without choices has letters for targets, as when its options are a part of the question."""
+    listed = set(dict(_IN_QUESTION.findall(item.question)))
+    return all(
+        re.fullmatch(r"\(?[A-Z][.)]?", t) or (_SEVERAL.fullmatch(t) and ("," in t or _letters(t) <= listed))
+        for t in (plain(target).strip() for target in item.targets)
+    )
+
+
+class _Reader:
+    def __init__(self, item: Item) -> None:
+        own = dict(zip(LETTERS, item.choices or (), strict=False))
+        options = own or dict(_IN_QUESTION.findall(item.question))
+        self.texts = {letter: _bare(unmarked(text)) for letter, text in options.items()}
+        self.letters = set(own or LETTERS)
+        # Two choices with one text are one answer.
+        self.same = {letter: next(k for k in own if self.texts[k] == self.texts[letter]) for letter in own}
+        self.right = list(map(self._target, item.targets))
+        self.selects = any(len(self._distinct(letters)) > 1 for letters in self.right)
+
+    def __call__(self, passage: Passage) -> Grade | None:
+        text = unicodedata.normalize("NFKC", plain(passage.text[-5 * WINDOW :])).strip()
+        if picked := self._alone(text) or self._alone(text.rpartition("\n")[2]):
+            return self._graded(picked)
+        if passage.form == "whole":
+            return self._unstated(self._marked(text))
+        sentence = (sentences(self._marked(text)) or [""])[0]
+        leading = _LEADING.match(sentence)
+        if picked := self._alone(sentence) or (_named(leading[0]) if leading else _asserted(sentence)):
+            return self._graded(picked, sentence)
+        return doubt(Grade(0.0), "The answer is in another script.") if is_foreign(sentence) else None
+
+    def _unstated(self, text: str) -> Grade:
+        """Sure of a reply that concludes with an option, opens with one, or briefly says that it is one."""
+        lines = [line for line in re.sub(r"\b(is|be|are):\s+", r"\1: ", text).splitlines() if line.strip()]
+        headings = [found[0] for line in lines if _HEADING.match(line) and (found := _LEADING.match(line))]
+        parts = sentences("\n".join(lines).replace("?", "?."))
+        asserted = [part for part in parts if _asserted(part)]
+        if concluded := next(filter(_CONCLUDES.search, reversed(asserted)), None):
+            return self._graded(_asserted(concluded), concluded)
+        if len(headings) == (len(lines) if self.selects else 1) and lines and _HEADING.match(lines[0]):
+            return self._graded(_named(" ".join(headings)), headings[0])
+        grade, is_sure = Grade(0.0, explanation="The reply picks no option."), False
+        if asserted and len(headings) < 2 and not text.endswith(":"):
+            said = next(filter(_PREDICATES.search, reversed(asserted)), asserted[0])
+            grade, is_brief = self._graded(_asserted(said), said), len(parts) <= 3
+            is_plain = _PREDICATES.search(said) or _LEADING.match(parts[0]) or is_foreign(said)
+            is_sure = is_brief and bool(is_plain) and all(_asserted(p) == _asserted(said) for p in asserted)
+            is_sure |= " is: ⟦" in said and not headings
+        if not is_sure and (_named(text) & set().union(*self.right) or is_foreign(text)):
+            return doubt(grade, "The reply states no one option as its answer.")
+        return grade
+
+    def _graded(self, picked: set[str], words: str = "") -> Grade:
+        shown = ",".join(sorted(picked))
+        if len(self._distinct(picked)) > 1 and (not self.selects or " or " in words):
+            return Grade(0.0, explanation=f"The reply offers several options: {shown}.")
+        return Grade(float(self._distinct(picked) in map(self._distinct, self.right)), shown)
+
+    def _distinct(self, letters: set[str]) -> set[str]:
+        return {self.same.get(letter, letter) for letter in letters}
+
+    def _target(self, target: str) -> set[str]:
+        text = unmarked(plain(target)).strip()
+        if found := self._alone(text, several=True):
             return found
-        if statement.firm and (found := _discussed(statement.text, options)):
-            return found
-        if statement.firm and len(statement.text.split()) <= 4 and not statement.text.endswith(":"):
-            return set()
-    # Only now, since "this answer is better than C" must not replace a letter stated before it.
-    for statement in stated:
-        if found := _discussed(statement.text, options):
-            return found
-    if len(text) <= WINDOW and len(text.splitlines()) == 1 and (found := _alone(text, options)):
-        return found
-    for match in reversed(list(_ENDORSED.finditer(text[-10 * WINDOW :]))):
-        sentence = sentences(match.string[: match.end()])[-1]
-        if match[1] in options.letters:
-            return {match[1]} | (options.leading(sentence) if " or " in sentence else set())
-    return _unlabelled(text, options)
+        raise InputError(
+            f'the target "{excerpt(target)}" is not among the choices. '
+            f"Give its letter (A to {max(self.letters)}) or its text, or add --choice-index for a position."
+        )
+
+    def _alone(self, text: str, *, several: bool = False) -> set[str]:
+        """A text that is just a letter or an option. A capital is a letter first, and "a" an option's text."""
+        letter, words = text.strip("()[]$.: "), _bare(text)
+        found = {letter} & self.letters or {
+            k for k, option in self.texts.items() if words and option == words
+        }
+        if not found and (several or self.selects) and _SEVERAL.fullmatch(text.strip("$.: ")):
+            return _letters(text) if _letters(text) <= self.letters else set()
+        return found or {letter.upper()} & self.letters
+
+    def _marked(self, text: str) -> str:
+        """The longest options go first, so that the A of "vitamin A" is no letter."""
+        for letter, option in sorted(self.texts.items(), key=lambda pair: -len(pair[1])):
+            if option in text.casefold() and option.upper() not in ("", *self.letters):
+                text = re.sub(whole(option), f"⟦{letter}⟧", text, flags=re.IGNORECASE)
+        text = _LETTER.sub(lambda m: f"⟦{m[0].upper()}⟧" if m[0].upper() in self.letters else m[0], text)
+        return _MENTION.sub(r"⟦\1⟧", text)
 
 
-def _unlabelled(text: str, options: _Options) -> set[str]:
-    lines = [line.strip()[:WINDOW] for line in text.splitlines() if line.strip()]
-    if not lines:
-        return set()
-    if len(lines) > 50:
-        lines = lines[:25] + lines[-25:]
-    headed = [_alone(line, options) or _headed(line, options) for line in lines]
-    if found := _yes_or_no(lines[0], options):
-        return found
-    if len(set().union(*headed)) == 1 and (headed[0] or headed[-1]):
-        return headed[0] or headed[-1]
-    if headed[-1]:
-        # A reply that only walks through the options picks none, unless it ends on a bare letter.
-        return headed[-1] if len(lines[-1].strip("().")) == 1 else set().union(*headed)
-    ending = sentences(text[-WINDOW:])
-    opening = set() if headed[0] else _discussed(first_sentence(lines[0]), options)
-    closing = _discussed(ending[-1], options) if ending else set()
-    concludes = ending and re.match(r"(?:so|therefore|thus|hence)\b", ending[-1], re.IGNORECASE)
-    return closing if concludes and closing else opening | closing
+def _asserted(sentence: str) -> set[str]:
+    """The options named outside denials and reasons. In "the one that is not red is B", nothing is denied of B."""
+    clauses = (re.sub(r"\b(?:that|which) [^⟦]{1,200} is:? (?=⟦)", "", c) for c in _CLAUSE.split(sentence))
+    return _named(" ".join(clause for clause in clauses if not _DENIAL.search(clause)))
 
 
-def _alone(text: str, options: _Options) -> set[str]:
-    """A text that is just a letter, or just an option."""
-    return {text.strip("()[]$.: ").upper()} & options.letters or options.by_text(text)
+def _named(text: str) -> set[str]:
+    return set(re.findall("⟦([A-Z])⟧", text))
 
 
-def _headed(line: str, options: _Options) -> set[str]:
-    """A line such as "B) Mars", that is not about why B is wrong."""
-    if not re.match(r"[-* (]*+[A-Za-z](?:[).:,/]| -| or | and | \()", line):
-        return set()
-    found = options.leading(line)
-    own = options.within(line) & found
-    return found if own or not re.search(r"\b(?:wrong|incorrect)\b", first_sentence(line[2:])) else set()
+def _bare(text: str) -> str:
+    return bare(unicodedata.normalize("NFKC", plain(text[: 5 * WINDOW]))).strip("$")
 
 
-def _yes_or_no(text: str, options: _Options) -> set[str]:
-    word = re.match(r"(yes|no|true|false)[,.:!](?! or\b)", text, re.IGNORECASE)
-    return options.by_text(word[1]) if word else set()
-
-
-def _named(text: str, options: _Options) -> set[str]:
-    return _alone(text, options) or options.leading(text) or _yes_or_no(text, options)
-
-
-def _discussed(sentence: str, options: _Options) -> set[str]:
-    *ruled_out, remainder = _REMAINDER.split(sentence)
-    if any(map(_NEGATION.search, ruled_out)):
-        sentence = remainder
-    claim = _CONTRAST.split(sentence)[0] if not re.search(r"\b(?:is|it's) not\b", sentence) else sentence
-    return set() if _NEGATION.search(claim) else options.mentioned(claim)
+def _letters(text: str) -> set[str]:
+    return set(re.findall("[A-Z]", text))

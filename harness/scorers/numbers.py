@@ -5,7 +5,11 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
+from harness.scorers.units import unit_at
+
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_ABROAD = {"lakh": 10**5, "crore": 10**7, "千": 10**3, "천": 10**3} | dict.fromkeys("万萬만", 10**4)
+_ABROAD |= dict.fromkeys("亿億억", 10**8) | {"k": 10**3, "bn": 10**9}
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _TEENS = "sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -15,19 +19,32 @@ _NAME, _SCALE = "|".join(_NAMES), "|".join(_SCALES)
 
 _VULGAR = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4", "⅕": "1/5", "⅛": "1/8", "⅜": "3/8"}
 _CHARACTERS = str.maketrans(
-    {"−": "-", "–": "-", "－": "-", "⁄": "/", "％": "%", "．": ".", "⅝": " 5/8", "⅞": " 7/8"}
+    {
+        "−": "-",
+        "–": "-",
+        "－": "-",
+        "⁄": "/",
+        "％": "%",
+        "．": ".",
+        "℃": "°C",
+        "٫": ".",
+        "٬": ",",
+        "⅝": " 5/8",
+        "⅞": " 7/8",
+    }
     | {character: f" {fraction}" for character, fraction in _VULGAR.items()}
-)
-# A dash and a space is mostly a bullet or a pause, but not where a value must follow.
-_SPACED_MINUS = re.compile(
-    r"((?:\b(?:is|was|be|equals)|[:{]|<answer>|####)[ *$]{0,4}-|−) (?=[$€£¥₹]?\.?\d)", re.IGNORECASE
 )
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 # These look behind only after their first character, which lets `re` skip over plain prose.
 _REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
-    (re.compile(r"(\d)(?:\{,\}|,\\!|\\,|[\u2009\u202f\u00a0])[ ]?(?=\d{3}(?!\d))"), r"\1,"),
+    (re.compile(r"(\d)(?:\{,\}|,\\!|\\,|[\u2009\u202f\u00a0])[ ]?(?=\d{3}(?!\d))"), r"\1 "),
     (re.compile(r"\\,"), " "),
-    (re.compile(r"\d(?<![\w.,/]\d)\d{0,2}(?: \d{3}){1,8}(?![\d/-])"), lambda run: run[0].replace(" ", ",")),
+    (re.compile(r"\{,\}"), ","),
+    (re.compile(r"\^\{?\\circ\}?|\\degree\b"), "°"),
+    (
+        re.compile(r"\d(?<![\w.,/]\d)\d{0,2}(?:[ ']\d{3}){1,8}(?![\d/-])"),
+        lambda run: re.sub("[ ']", "", run[0]),
+    ),
     (re.compile(r"(?:U(?<!\wU)SD|E(?<!\wE)UR|G(?<!\wG)BP|I(?<!\wI)NR|R(?<!\wR)s\.?)(?=\d)"), "$"),
 ]
 _LATEX = [
@@ -36,7 +53,12 @@ _LATEX = [
     (re.compile(r"(\d)[ ]?\\[dtc]?frac\{(\d++)\}\{(\d++)\}"), r"\1 \2/\3"),
     (re.compile(r"\\[dtc]?frac[ ]?\{[ ]?(-?[\d.,]++)[ ]?\}[ ]?\{[ ]?(-?[\d.,]++)[ ]?\}"), r"\1/\2"),
 ]
-_DECIMAL = r"(?:(?:\d{1,3}(?:,\d{2,3}(?=,\d{3})){0,20}+,\d{3}(?!\d)|\d++)(?:\.\d++)?+|(?<!\.)\.\d++)"
+_ENGLISH = r"(?:(?:[1-9]\d{0,2}(?:,\d{2,3}(?=,\d{3})){0,20}+,\d{3}(?!\d)|\d++)(?:\.\d++)?+|(?<!\.)\.\d++)"
+# With a decimal comma, or points between thousands, where English could not mean the same characters.
+_CONTINENTAL = (
+    r"(?<![\d(\[],)(?<![(\[])(?:[1-9]\d{0,2}(?:(?:\.\d{3}){2,20}+(?:,\d++)?+|\.\d{3},\d++)"
+    r"|(?:0|\d{4,}+),\d++|\d++,(?:\d{1,2}+|\d{4,}+))(?!\d|[.,]\d)"
+)
 _NUMBER = re.compile(
     rf"""
     (?: (?P<minus> (?<![A-Za-z\d)%-])-[ ]??(?<!\n-[ ])(?<!^-[ ])(?<![\w)%][ ]-[ ])
@@ -44,12 +66,12 @@ _NUMBER = re.compile(
         (?:[$€£¥₹][ ]?)? )?
     (?: (?<![A-Za-z\d_^])(?<!\^[{{(-])(?<!\^[{{(]-)(?<!_\{{)(?<!\d\.)
         (?: (?P<whole>\d++)[ ](?:and[ ])?(?=\d{{1,3}}/\d) )?
-        (?P<digits>{_DECIMAL})
-        (?: [ ]?/[ ]?(?P<under>-?{_DECIMAL})
+        (?: (?P<continental>{_CONTINENTAL}) | (?P<digits>{_ENGLISH}) )
+        (?: [ ]?/[ ]?(?P<under>-?{_ENGLISH})
           | e(?P<exponent>[-+]?\d++)
           | [ ]?(?:[x×*·]|\\times|\\cdot)[ ]?10\^[{{(]?(?P<tens>[-+]?\d++)[}})]?
           | \^[{{(]?(?P<power>-?\d++)[}})]? )?
-        (?: [ ](?P<scale>{_SCALE})\b )?
+        (?P<scale> [ ](?:{_SCALE}|lakh|crore)\b | (?:(?-i:k)|bn)\b | [ ]?[千천万萬만亿億억] )?
       | \b(?P<words>(?:{_NAME})(?:(?:[ -]|(?<=dred|sand|lion)[ ]and[ ])(?:{_NAME}|{_SCALE})\b){{0,12}})\b
         (?![ -](?:half|third|quarter|fourth|fifth|and[ ]a[ ])) )
     (?P<percent>[ ]?(?:%|per[ ]?cent\b))?
@@ -70,6 +92,22 @@ class Number(NamedTuple):
     def spelled(self) -> bool:
         return bool(self.match["words"])
 
+    @property
+    def before(self) -> str:
+        return self.match.string[max(0, self.match.start() - 24) : self.match.start()]
+
+    def unit(self) -> tuple[str | None, int]:
+        return unit_at(self.match.string, self.match.end())
+
+    def equals(self, target: "Number", tolerance: float) -> bool:
+        given, wanted = self.values(), target.values()
+        if self.match["percent"] and target.match["percent"] and given:
+            given, wanted = {max(given, key=abs)}, {max(wanted, key=abs)}
+        # A target computed in floating point, such as 0.30000000000000004, is right only to its 15th digit.
+        noisy = "." in target.text and sum(map(str.isdigit, target.text.lstrip("-0."))) >= 15
+        allowed = Fraction(str(tolerance)) if tolerance else 0
+        return any(abs(a - b) <= allowed + (abs(b) / 10**14 if noisy else 0) for a in given for b in wanted)
+
     def values(self) -> set[Fraction]:
         """What it may stand for: 25% answers both 25 and 0.25. Empty for 1/0, or a number too big to hold."""
         try:
@@ -87,11 +125,16 @@ class Number(NamedTuple):
         if match["words"]:
             value = Fraction(_from_words(match["words"]))
         else:
-            value = _decimal(match["digits"]) / _decimal(match["under"] or "1") + int(match["whole"] or 0)
+            digits = match["digits"] or match["continental"].replace(".", "").replace(",", ".")
+            value = _decimal(digits) / _decimal(match["under"] or "1") + int(match["whole"] or 0)
             power, tens = int(match["power"] or 1), int(match["exponent"] or match["tens"] or 0)
             if max(abs(power), abs(tens)) > _LARGEST_POWER:
                 raise OverflowError
-            value = value**power * Fraction(10) ** tens * _SCALES.get((match["scale"] or "").casefold(), 1)
+            value = (
+                value**power
+                * Fraction(10) ** tens
+                * (_SCALES | _ABROAD).get((match["scale"] or "").strip().casefold(), 1)
+            )
         return -value if match["minus"] else value
 
 
@@ -99,9 +142,7 @@ def standard(text: str) -> str:
     """Rewrite LaTeX's and Unicode's ways of writing numbers in ASCII."""
     if not text.isascii():
         text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]++", lambda raised: "^" + raised[0].translate(_RAISED), text)
-    if "- " in text or "− " in text:
-        text = _SPACED_MINUS.sub(r"\1", text)
-    text = text.translate(_CHARACTERS)
+    text = text.replace("− ", "-").translate(_CHARACTERS)
     for pattern, replacement in (*_REWRITES, *(_LATEX if "\\" in text else ())):
         text = pattern.sub(replacement, text)
     return text

@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
 from harness.errors import CallError, InputError
 from harness.records import Item
 from harness.scorers.base import Grade, scorer
-from harness.scorers.fences import fenced_blocks
+from harness.scorers.objects import find_json
 from harness.scorers.patterns import last_match
 from harness.scorers.text import excerpt
 
@@ -36,10 +36,9 @@ def json_schema(item: Item, output: str, *, schema: Annotated[str, AfterValidato
     """The reply's JSON fits `schema`, a file. Without one, each target is a schema."""
     from jsonschema.exceptions import best_match
 
-    found = _find_json(output)
-    if found is None:
+    if not (found := find_json(output)):
         return Grade(0.0, explanation="The reply holds no valid JSON.")
-    text, value = found
+    text, value = found[0]
     try:
         errors = [
             best_match(_validator(s).iter_errors(value)) for s in ([schema] if schema else item.targets)
@@ -49,26 +48,6 @@ def json_schema(item: Item, output: str, *, schema: Annotated[str, AfterValidato
     if all(errors):
         return Grade(0.0, excerpt(text), excerpt(f"{errors[0].json_path}: {errors[0].message}"))
     return Grade(1.0, excerpt(text))
-
-
-def _find_json(output: str) -> tuple[str, object] | None:
-    """The whole reply, else its last fenced JSON, else its outermost brackets; never a part of those."""
-    spans = []
-    for opener, closer in ("{}", "[]"):
-        before = output.partition(opener)[0]
-        if before.count("{") + before.count("[") <= before.count("}") + before.count("]"):
-            spans.append(output[len(before) : output.rfind(closer) + 1])
-    candidates = [output, *reversed(fenced_blocks(output, ("json",))), *sorted(spans, key=len, reverse=True)]
-    for text in candidates:
-        try:
-            return text.strip(), json.loads(text, parse_constant=_refuse)
-        except (ValueError, RecursionError):
-            continue
-    return None
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not JSON")
 
 
 @lru_cache(maxsize=256)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 
+from harness.models.reasoning import without_thinking
 from harness.records import Item
 from harness.scorers.base import Grade, scorer
 
@@ -13,6 +14,10 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _LETTER = rf"[^\W{_UNSPACED}]"
 _PIECE = re.compile(r".{1,200}\W{0,30}", re.DOTALL)
+# The marks that make 2.75 differ from 275, -5 from 5, and C++ from C.
+_MEANINGFUL = re.compile(
+    r"((?<=\d)(?:[-.:/^]|,(?!\d{3}\b))(?=\d)|(?<![\w.])[-.](?=\d)|(?<=[a-z])[+#]{1,2}(?!\w))"
+)
 _WRAPPERS = ("**", "`", '"', "'", "*")
 
 
@@ -45,27 +50,28 @@ def _unstopped(text: str) -> str:
 def exact(item: Item, output: str, *, strict: bool = False) -> Grade:
     """The whole reply is a target. Unless `strict`, case, spacing and decoration do not matter."""
     clean = str.strip if strict else bare
-    answer = clean(output)
+    answer = clean(output if strict else without_thinking(output))
     return Grade(float(bool(answer) and answer in map(clean, item.targets)), excerpt(answer))
 
 
 @scorer(needs=("target",), inline=True)
 def contains(item: Item, output: str) -> Grade:
     """A target appears in the reply, in any case, and not as a part of a longer word or number."""
-    reply = fold(output)
+    reply = fold(without_thinking(output))
     for target in filter(None, map(fold, item.targets)):
-        if _holds(reply, target):
+        if find(reply, target) >= 0:
             return Grade(1.0, excerpt(target))
     return Grade(0.0)
 
 
-def _holds(text: str, phrase: str) -> bool:
+def find(text: str, phrase: str) -> int:
+    """Where a phrase first stands outside a longer word or number, or -1."""
     # The edges are few, and stay compiled. A whole pattern for each target takes milliseconds to compile.
     before, after = map(re.compile, _edges(phrase))
     start = text.find(phrase)
     while start >= 0 and not (before.match(text, start) and after.match(text, start + len(phrase))):
         start = text.find(phrase, start + 1)
-    return start >= 0
+    return start
 
 
 def whole(phrase: str) -> str:
@@ -85,17 +91,19 @@ def _edges(phrase: str) -> tuple[str, str]:
 
 @scorer(needs=("target",), inline=True)
 def f1(item: Item, output: str) -> Grade:
-    """Token F1 against the nearest target, without punctuation or English articles, as in SQuAD."""
-    words = _words(output)
+    """Token F1 against the nearest target, without English articles or punctuation outside numbers."""
+    words = words_of(without_thinking(output))
     counts = Counter(words)
-    best = max(_overlap(counts, Counter(_words(target))) for target in item.targets)
+    best = max(_overlap(counts, Counter(words_of(target))) for target in item.targets)
     return Grade(best, excerpt(" ".join(words)))
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     text = fold(text)
     marks = {ord(c): None for c in set(text) if unicodedata.category(c)[0] in "PS"}
-    words = _WORD.findall(text.translate(marks))
+    pieces = _MEANINGFUL.split(text)
+    pieces[::2] = [piece.translate(marks) for piece in pieces[::2]]
+    words = _WORD.findall("".join(pieces))
     # An answer such as "A" or "?" would otherwise vanish, and equal an empty reply.
     return [word for word in words if word not in ("a", "an", "the")] or words or text.split()
 

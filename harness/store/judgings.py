@@ -63,7 +63,7 @@ class Judging(Log):
         self._runs, self._made_for = runs, made_for
         self._reversed = bool(runs and header.baseline != header.candidate == runs[0].header.lineage)
         self.pairs: dict[tuple[str, int], Orders] = {}
-        self.probes: dict[tuple[str, Probe | Alteration], Orders] = {}
+        self.probes: dict[tuple[str, str], Orders] = {}
         self.tally = Tally()
         self.left_out: dict[tuple[str, int], list[int]] = {}
         """The offsets of judgments whose replies the runs do not hold, or not yet."""

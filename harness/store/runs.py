@@ -62,6 +62,7 @@ class GradeSummary:
     grade_status: Status | None = None
     score: float | None = None
     doubtful: bool = False
+    rechecked: bool = False
     members: dict[str, float | None] | None = None
     """A jury's grades, by member."""
 
@@ -134,6 +135,8 @@ class Run(Log):
         """If the primary grader returns a mapping, the first key that it gave."""
         self.probes: dict[ProbeKey, float | None] = {}
         """None is a judgment that failed."""
+        self.recheck_error: str | None = None
+        """Why the judge of doubtful scores last failed."""
         self._others: dict[MeasureKey, None] = {}
 
     @classmethod
@@ -197,6 +200,9 @@ class Run(Log):
             if record.status == "ok":
                 made = self.made(record) or ""
                 self.oldest = made if self.oldest is None else min(made, self.oldest)
+        elif isinstance(record, Judgment) and record.probe == "recheck":
+            self.judge_tally.add(record)
+            self.recheck_error = record.error or self.recheck_error
         elif isinstance(record, Judgment) and record.probe:
             key = ProbeKey(record.item, record.sample, record.measure, record.probe, record.repeats)
             self.probes[key] = record.value if record.status == "ok" else None
@@ -208,7 +214,7 @@ class Run(Log):
             grade.grade_offset, grade.grade_status = offset, record.status
             grade.score = record.value if record.status == "ok" else None
             if isinstance(record, Score):
-                grade.doubtful = bool(record.doubtful)
+                grade.doubtful, grade.rechecked = bool(record.doubtful), bool(record.rechecked)
                 return
             grade.members = {n: m.value for n, m in record.members.items()} if record.members else None
             if grade is sample:
@@ -258,6 +264,11 @@ class Run(Log):
             if not (sample and keys and all(sample.on(key).grade_status == "ok" for key in keys)):
                 found.append(grader)
         return found
+
+    def doubted(self, id: str, index: int) -> list[MeasureKey | None]:
+        """The measures on which a sample's score is doubtful. None is the primary."""
+        sample = self.items[id].sample(index)
+        return [key for key in (None, *(sample.others or ())) if sample.on(key).doubtful] if sample else []
 
     def expected(self, item: ItemSummary) -> int:
         """How many samples an item should have."""

@@ -8,7 +8,6 @@ from harness.judges import Judge, load_judge
 from harness.judges.base import JudgeKind
 from harness.records import PRIMARY, Item, Kind, Measure
 from harness.scorers import Scorer, default_scorer, load_scorer
-from harness.store.tables.cells import NUMBER
 from harness.tasks.items import Place
 from harness.tasks.measures import check_measure, load_measure
 from harness.tasks.task import JudgeSpec, Spec
@@ -34,7 +33,7 @@ class Grading:
         measures: Mapping[str, JudgeSpec] | None = None,
         recheck: JudgeSpec | None = None,
     ) -> None:
-        self.recheck = load_judge(recheck, "rubric") if recheck else None
+        self.recheck = load_recheck(recheck) if recheck else None
         self.primary = PRIMARY
         specs = dict(measures or {})
         self.measures = {name: load_measure(name, spec) for name, spec in specs.items()}
@@ -60,8 +59,12 @@ class Grading:
                     own.check(item)
             except InputError as error:
                 raise InputError(f"{place(index)}: {error}") from None
-        if not scorer and not self._judge_all:
-            _refuse_decimal_commas(items, place)
+        if self.recheck:
+            if not self.all_scorers:
+                raise InputError(
+                    "--recheck grades what a scorer is not sure of, and only judges grade here. Drop it."
+                )
+            self.recheck.check(items)
         self.kinds = kinds
         self.judges = _assign_judges(judges, kinds, systems)
         for judge in self.judges.values():
@@ -132,28 +135,19 @@ class Grading:
         return self._scorers[spec]
 
 
+def load_recheck(spec: JudgeSpec) -> Judge:
+    if (judge := load_judge(spec, "rubric")).kind != "rubric":
+        raise InputError(
+            f"--recheck grades one reply, and {judge.source.name} compares two. Give a rubric judge."
+        )
+    return judge
+
+
 def is_open(item: Item[Any]) -> bool:
     """Whether only a judge can grade it."""
     if item.scorer:
         return item.scorer.strip().lower() in _JUDGED
     return not (item.test or any(map(str.strip, item.targets)))
-
-
-def _refuse_decimal_commas(items: Sequence[Item[Any]], place: Place) -> None:
-    """Graded as text, a column of numbers such as 0,5 would mark every reply of 0.5 wrong."""
-    first = None
-    for index, item in enumerate(items):
-        for target in () if item.scorer or item.choices or item.test else item.targets:
-            if not NUMBER.fullmatch(target):
-                return
-            if not first and "," in target and default_scorer(item) != "numeric":
-                first = index, target
-    if first:
-        index, target = first
-        raise InputError(
-            f'{place(index)}: the target "{target}" could be a decimal or a list. Write decimals with a point, '
-            f"as in {target.replace(',', '.')}, or keep it as text with --scorer short_answer."
-        )
 
 
 def _assign_judges(specs: Sequence[JudgeSpec], kinds: set[Kind], systems: int) -> dict[JudgeKind, Judge]:

@@ -19,6 +19,7 @@ from harness.tasks.grading import Grading
 from harness.tasks.items import plain
 from harness.tasks.systems import ReadySystem, refuse_twins
 from harness.tasks.task import Task
+from harness.tasks.unshown import notice_unshown
 from harness.workflows.context import Context
 from harness.workflows.execute import check_judges, check_models, execute, permit_code
 from harness.workflows.judging import start_judging
@@ -61,8 +62,10 @@ class Job:
                     raise InputError(f"{self.task.place(index)}: {error}") from None
                 if (samples := self.samples or system.model.samples(item)) != 0:
                     metric.require(samples or 1, system.source.name)
+        notice_unshown(self.items, self.systems)
         check_models(context, [system.model for system in self.systems], self.items)
-        check_judges(context, self.grading.all_judges, [system.source for system in self.systems], self.items)
+        judges = [*self.grading.all_judges, *filter(None, [self.grading.recheck])]
+        check_judges(context, judges, [system.source for system in self.systems], self.items)
 
     def samples_of(self, system: ReadySystem, item: Item[Any]) -> int:
         return self.samples or system.model.samples(item) or 1
@@ -85,6 +88,7 @@ class Job:
                 isolation=isolation,
                 primary=self.grading.primary,
                 measures=self.grading.declared,
+                recheck=self.grading.recheck and self.grading.recheck.source,
             )
             for system in self.systems
         ]

@@ -1,11 +1,14 @@
 """Grading a run's replies again, into a new run."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from harness.analysis.compare.result import Activity
 from harness.errors import InputError
-from harness.records import PRIMARY, Item, Kind, Prompt, Record
-from harness.runner.work import PendingRun
+from harness.judges import Judge
+from harness.records import PRIMARY, Item, Kind, Prompt, Record, Source
+from harness.runner.schedule import together
+from harness.runner.work import PendingRun, Work
 from harness.store.earlier import REGRADED_FROM, EarlierRuns
 from harness.store.format_1 import as_format_2
 from harness.store.runs import Run
@@ -34,14 +37,13 @@ async def regrade(
     old, whole = source.header, len(items) == len(source.items)
     grading.primary = PRIMARY if whole and PRIMARY not in old.measures else old.primary
     rubric = grading.judges.get("rubric")
-    # The source's size is part of the definition, since it grows when its failures are tried again.
-    origin = {REGRADED_FROM: [source.id, source.size]}
     header = old.model_copy(
         update={
             "id": "",
             "primary": grading.primary,
-            "task": old.task.model_copy(update={"definition": old.task.definition | origin}),
+            "task": _derived_task(source),
             "scorers": [s.source for s in grading.scorers] or ([] if whole else old.scorers),
+            "recheck": old.recheck if not whole and judge else None,
             "judge": rubric.source if rubric else None if whole else old.judge,
             "bounds": grading.bounds if whole or grading.bounds == old.bounds else None,
             "isolation": permit_code(context, grading) or (None if whole else old.isolation),
@@ -52,6 +54,38 @@ async def regrade(
     return run, await execute(
         context, items, len(items), [PendingRun(run, grading, None, EarlierRuns(context.logs, run.header))]
     )
+
+
+async def recheck_run(context: Context, source: Run, judge: Judge) -> tuple[Run, Activity]:
+    """A copy of a run in which a judge has graded the doubtful samples. A run with none is itself."""
+    doubted = {
+        id
+        for id, item in source.items.items()
+        if any(source.doubted(id, n) for n in range(len(item.samples)))
+    }
+    items = [prompt.item for prompt in source.records(Prompt) if prompt.item.id in doubted]
+    run = source
+    if items:
+        judge.check(items)
+        check_judges(context, [judge], [source.header.system], items)
+    if items and source.header.recheck != judge.source:
+        header = source.header.model_copy(
+            update={"id": "", "task": _derived_task(source), "recheck": judge.source}
+        )
+        run = open_run(
+            context, header, _copy(source, {}), lambda path: _replies(Run.open(path)) == _replies(source)
+        )
+
+    async def step(work: Work, item: Item[Any]) -> None:
+        await together([work.recheck(run, judge, item, n) for n in range(len(run.items[item.id].samples))])
+
+    return run, await execute(context, items, len(items), step=step, writes_to=[run] if items else [])
+
+
+def _derived_task(source: Run) -> Source:
+    """The source's size is part of the definition, since it grows when its failures are tried again."""
+    task = source.header.task
+    return task.model_copy(update={"definition": task.definition | {REGRADED_FROM: [source.id, source.size]}})
 
 
 def require_outputs(run: Run) -> None:

@@ -121,3 +121,13 @@ def test_big_bench_hard_is_averaged_over_its_tasks(reference):
     result = api.compare(*files, metric="macro:task")
     expected = pd.DataFrame(rows).groupby("task")[names].mean().mean().tolist()
     assert [result.baseline.score.value, result.candidate.score.value] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("metric", ["macro:absent", "bleu", "macro-f1"])
+def test_finished_runs_are_refused_before_a_judge_is_paid(metric):
+    table("t.csv", ({"input": n, "target": n} for n in range(3)))
+    runs = [run["id"] for run in harness_json("run", "t.csv", "-m", "mock", "-m", "mock:seed=1")["runs"]]
+    before = sorted(Path("logs").rglob("*.jsonl"))
+    for command in (["score", runs[0]], ["compare", *runs]):
+        refusal(*command, "--judge", "mock", "--metric", metric)
+    assert sorted(Path("logs").rglob("*.jsonl")) == before

@@ -161,7 +161,7 @@ def test_any_integer_equals_itself_and_not_its_neighbour(n, form):
     assert [grade(form.format(n), str(target)).value for target in (n, n + 1)] == [1, 0]
 
 
-@pytest.mark.parametrize("target", ["Paris", "1/0", "3 or 4", "nan", "1,23"])
+@pytest.mark.parametrize("target", ["Paris", "1/0", "3 or 4", "nan", "1,2,3"])
 def test_a_target_that_is_no_number_is_refused(target):
     with pytest.raises(InputError, match="not a number"):
         NUMERIC.check(Item(input="q", target=target))

@@ -133,6 +133,16 @@ def test_the_default_scorer_suits_the_item(fields, name):
         ("<think>cut off", ("", "cut off")),
         ("draft\n</think>\nfinal", ("final", "draft")),
         ("<think></think>final", ("final", None)),
+        ("[THINK]a[/THINK]b", ("b", "a")),
+        (
+            "<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>b<|return|>",
+            ("b", "a"),
+        ),
+        ("<|begin_of_thought|>a<|end_of_thought|><|begin_of_solution|>b<|end_of_solution|>", ("b", "a")),
+        (
+            "See [think](url) and <reasoning>a</reasoning>",
+            ("See [think](url) and <reasoning>a</reasoning>", None),
+        ),
     ],
 )
 def test_thinking_is_split_from_the_answer(text, parts):
@@ -167,7 +177,10 @@ def test_any_reply_gets_a_grade(spec):
     ("spec", "output", "target", "value", "doubted"),
     [
         ("short_answer", "**Lima**.", "Lima", 1, False),
-        ("short_answer", "It is Lima.", "Lima", 0, True),
+        ("short_answer", "It is Lima.", "Lima", 1, False),
+        ("short_answer", "Lima or Quito", "Lima", 1, True),
+        ("short_answer:contains", "Lima or Quito", "Lima", 1, False),
+        ("short_answer", "Not Lima.", "Lima", 0, True),
         ("short_answer", "It is Oslo.", "Lima", 0, False),
         ("short_answer:exact", "It is Lima.", "Lima", 0, False),
         ("short_answer:contains", "It is Lima.", "Lima", 1, False),
@@ -175,6 +188,22 @@ def test_any_reply_gets_a_grade(spec):
         ("short_answer:contains", "The answer is 13, not 12.", "12", 0, False),
     ],
 )
-def test_a_target_inside_a_sentence_is_in_doubt_until_a_rule_is_chosen(spec, output, target, value, doubted):
+def test_a_target_inside_a_sentence_counts_and_a_hedge_is_in_doubt_until_a_rule_is_chosen(
+    spec, output, target, value, doubted
+):
     found = load_scorer(spec).function(Item(input="q", target=target), output)
-    assert (found.value, "among other words" in (found.explanation or "")) == (value, doubted)
+    assert (found.value, found.doubtful) == (value, doubted)
+
+
+@pytest.mark.parametrize(
+    "target", ["Lima", "St. Louis", "yes", "(B)", "12 cm", "0,5", '{"a": [1]}', ["7", "seven"]]
+)
+def test_any_reply_gets_a_grade_for_any_kind_of_target(target):
+    scorer, item = load_scorer("short_answer"), Item(input="q", target=target)
+    pieces = [piece for piece in PIECES if piece != "\\boxed{"] + ["Lima", "⟦", "⟧", "\n\nQ:", "Wait, it is "]
+
+    @given(st.lists(st.sampled_from(pieces), max_size=30).map("".join))
+    def check(reply):
+        assert scorer.read(scorer.function(item, reply)).value in (0, 1)
+
+    check()

@@ -1,43 +1,119 @@
-"""Right answers in full sentences, with no scorer named."""
+"""Scores that the rule is not sure of: what they do to a verdict, and a judge that settles them."""
+
+import pytest
 
 import harness as api
-from tests.support.cli import harness, table
+from harness.errors import CallError, InputError
+from tests.support.cli import harness, harness_json, table
 
-TASK = api.Task(items=[api.Item(input=f"Where is depot {n}?", target="Lima") for n in range(200)])
-
-
-def terse(prompt):
-    return "Lima"
+TASK = api.Task(items=[api.Item(id=str(n), input=f"How many in box {n}?", target="60") for n in range(200)])
 
 
-def chatty(prompt):
-    return "It is in Lima."
+def replying(name, right=0, bounded=0):
+    """The first `bounded` answers are bounds, the next `right` are right, and the rest are wrong."""
+
+    def system(prompt):
+        n = int(prompt.split()[-1].rstrip("?"))
+        return "The answer is at least 60" if n < bounded else "60" if n < bounded + right else "7"
+
+    return api.System(name=name, model=system)
 
 
-def once_chatty(prompt):
-    return chatty(prompt) if prompt.endswith(" 7?") else "Lima"
+def verdict(*systems, **options):
+    return api.run(TASK, list(systems), **options).comparison
 
 
-def test_wording_alone_neither_wins_nor_passes_a_gate():
-    result = api.run(TASK, [chatty, terse], gate="better")
-    verdict = result.comparison
-    assert (verdict.verdict, verdict.reasons[0].code, verdict.gate.outcome) == (
-        "withheld",
-        "wording",
-        "undecided",
+def test_a_right_answer_in_a_sentence_is_as_right_as_a_bare_one():
+    task = api.Task(items=[api.Item(input=f"Where is depot {n}?", target="Lima") for n in range(200)])
+    systems = [api.System(name=text, model=lambda _, text=text: text) for text in ("It is in Lima.", "Lima")]
+    result = api.run(task, systems)
+    assert (result.comparison.difference.value, result.runs[0].doubtful) == (0, 0)
+    assert api.run(task, systems, scorer="short_answer:exact").comparison.verdict == "better"
+
+
+def test_a_lead_that_is_gone_if_the_doubtful_are_right_is_withheld():
+    result = api.run(TASK, [replying("old", 100, 60), replying("new", 160)], gate="better")
+    found = result.comparison
+    assert (found.verdict, found.reasons[0].code, found.gate.outcome) == ("withheld", "wording", "undecided")
+    assert "--recheck" in found.next
+    assert [run.doubtful for run in result.runs] == [60, 0]
+
+
+def test_a_lead_that_is_gone_if_the_doubtful_are_wrong_is_withheld():
+    def hopeful(item, output):
+        return api.Grade(float("60" in output), doubtful="least" in output)
+
+    found = verdict(replying("old", 100), replying("new", 100, 60), scorer=hopeful)
+    assert (found.difference.value, found.verdict) == (pytest.approx(0.3), "withheld")
+
+
+def test_a_tie_that_the_doubtful_could_turn_into_a_lead_is_withheld():
+    def never_sure(item, output):
+        return api.Grade(0, doubtful="least" in output)
+
+    assert (
+        verdict(replying("old"), replying("new", 0, 60), scorer=never_sure, margin=0.05).verdict == "withheld"
     )
-    assert "short_answer:contains" in verdict.next
-    assert "200 answers of chatty" in result.runs[0].notes[0]
 
 
-def test_choosing_a_rule_settles_it():
-    assert api.run(TASK, [chatty, terse], scorer="short_answer:exact").comparison.verdict == "better"
-    assert api.run(TASK, [chatty, terse], scorer="short_answer:contains").comparison.difference.value == 0
+def test_many_doubtful_scores_that_cannot_change_the_verdict_are_a_caveat():
+    found = verdict(replying("old", 20, 40), replying("new", 150, 40))
+    assert (found.verdict, found.reasons[-1].code) == ("better", "wording")
 
 
-def test_one_such_reply_in_two_hundred_is_only_a_caveat():
-    reasons = api.run(TASK, [once_chatty, terse]).comparison.reasons
-    assert (reasons[0].code, reasons[-1].code) == ("noise", "wording")
+def test_a_judge_rechecks_the_doubtful_samples_and_no_others(project):
+    def lenient(item, output):
+        with (project / "seen").open("a") as seen:
+            seen.write(output + "\n")
+        return True
+
+    systems = [replying("old", 100, 60), replying("new", 160)]
+    for _ in range(2):
+        result = api.run(TASK, systems, recheck=lenient)
+        assert (project / "seen").read_text().splitlines() == ["The answer is at least 60"] * 60
+    assert [(run.metrics["mean"].value, run.doubtful) for run in result.runs] == [(0.8, 0), (0.8, 0)]
+    assert (result.comparison.verdict, result.comparison.reasons[1].code) == ("inconclusive", "rechecked")
+
+
+def test_a_failed_recheck_leaves_the_score_doubtful_and_is_tried_again(project):
+    def flaky(item, output):
+        if (project / "down").is_dir():
+            raise CallError("the service is down")
+        return False
+
+    systems = [replying("old", 100, 60), replying("new", 160)]
+    (project / "down").mkdir()
+    failed = verdict(*systems, recheck=flaky, retries=0)
+    assert (failed.verdict, "the service is down" in failed.next) == ("withheld", True)
+    (project / "down").rmdir()
+    assert verdict(*systems, recheck=flaky).verdict == "better"
+
+
+def test_finished_runs_are_rechecked_by_compare_and_by_score():
+    runs = api.run(TASK, [replying("old", 100, 60), replying("new", 160)]).runs
+    found = harness_json("compare", runs[0].id, runs[1].id, "--recheck", "mock")
+    assert (found["activity"]["failed"], found["reasons"][0]["code"] != "wording") == (0, True)
+    rechecked = harness_json("score", runs[0].id, "--recheck", "mock")["runs"][0]
+    assert (rechecked["id"], rechecked["doubtful"]) == (found["baseline"]["run"], 0)
+    assert rechecked["judge_spending"]["calls"] == 60
+    assert harness_json("show", runs[0].id)["doubtful"] == 60
+
+
+def test_a_further_measure_is_rechecked_too():
+    run = api.run(
+        TASK,
+        replying("old", 0, 60),
+        scorer="exact",
+        measures={"n": "numeric"},
+        recheck=lambda item, output: True,
+    )
+    assert {name: each.value for name, each in run.runs[0].measures.items()} == {"score": 0, "n": 0.3}
+
+
+@pytest.mark.parametrize("options", [{"recheck": "pairwise:mock"}, {"recheck": "mock", "judge": "mock"}])
+def test_a_recheck_that_could_grade_nothing_is_refused(options):
+    with pytest.raises(InputError, match="--recheck"):
+        api.run(TASK, "mock", **options)
 
 
 def test_a_run_says_who_grades_how_many_items():

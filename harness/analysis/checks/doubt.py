@@ -2,7 +2,7 @@
 
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.wording import figure, result
-from harness.analysis.doubts import RECHECK, doubt_in
+from harness.analysis.doubts import doubt_in, rechecks_in, remedy_for_doubt
 from harness.analysis.metrics import Case
 from harness.analysis.result import caveats, side
 from harness.analysis.verdict import within
@@ -17,8 +17,10 @@ def check(evidence: Evidence) -> CheckResult | None:
         [pair.id for pair in pairs for _ in range(pair.baseline.doubtful)],
         [pair.id for pair in pairs for _ in range(pair.candidate.doubtful)],
     ]
+    rechecked = rechecks_in(runs, evidence.setting.pairing.keys)
     if not (message := doubt_in(list(zip(runs, doubted, strict=True)))):
-        return None
+        return CheckResult(code="wording", caveats=caveats(rechecked=rechecked)) if rechecked else None
+    remedy = remedy_for_doubt(runs)
     figures, margin = evidence.figures, evidence.rule.margin
     # Labels have already measured the rule's mistakes, doubtful or not.
     if figures.is_corrected or figures.difference is None:
@@ -38,9 +40,8 @@ def check(evidence: Evidence) -> CheckResult | None:
     for word, end in zip(("wrong", "right"), ends, strict=True):
         if claim(end) != guessed:
             objection = f"{message} If they are all {word}, the candidate {result(figures, end)}."
-            return CheckResult(code="wording", objection=objection, remedy=RECHECK, facts=facts)
+            return CheckResult(code="wording", objection=objection, remedy=remedy, facts=facts)
     if {claim(difference("wrong", "right")), claim(difference("right", "wrong"))} != {guessed}:
         message += " The verdict would change if one system's were all right and the other's all wrong."
-    return CheckResult(
-        code="wording", intervals=ends, remedy=RECHECK, facts=facts, caveats=caveats(wording=message)
-    )
+    said = caveats(wording=message, rechecked=rechecked)
+    return CheckResult(code="wording", intervals=ends, remedy=remedy, facts=facts, caveats=said)

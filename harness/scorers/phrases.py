@@ -1,0 +1,128 @@
+"""Compare an answer as text: a name, a label or a phrase, alone or inside a sentence."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from harness.scorers.answers import WINDOW, Passage, doubt, plain, sentences, unmarked
+from harness.scorers.base import Grade
+from harness.scorers.text import bare, excerpt, find, words_of
+
+_POLAR = {"yes": True, "true": True, "no": False, "false": False}
+_DENIES = re.compile(r"(?:\b(?:not|no|never|neither|nor|than|unlike|instead of)|n't)(?: \w+)? \W?$|\bnon-$")
+_QUALIFIES = re.compile(
+    r"\b(?:not|no|never|neither|or|but|though|although|however|than|maybe|if|whether|wrong|incorrect)\b|n't|\?"
+)
+_LISTS = re.compile(r"(?:[,;] \w+(?: \w+)?){2}(?:[,;]|$| and )| ?/")
+_TURN = re.compile(r"\A(?:so|therefore|thus|hence|but|however|actually|instead)\b")
+_OPENERS = {"yes", "sure", "well", "therefore", "thus", "however", "actually", "historically"}
+
+
+@dataclass(frozen=True)
+class PhraseReader:
+    targets: list[str]
+    question: str
+    trusts: bool = False
+    """The user has said that an answer is right if it holds a target."""
+
+    def __call__(self, passage: Passage) -> Grade | None:
+        targets = [target for target in map(_simple, map(unmarked, self.targets)) if target]
+        targets += [target[4:] for target in targets if target.startswith("the ") and len(target) > 8]
+        text, whole = _simple(passage.text[: 20 * WINDOW]), passage.form == "whole"
+        parts = [_simple(part) for part in sentences(passage.text[: 20 * WINDOW])]
+        if not parts:
+            return Grade(1.0, excerpt(text)) if text in targets else None
+        opening = re.split(r"[,;:] | - ", parts[0])[0].strip("\"'")
+        if text in targets or (not whole and any(_opens(text, target) for target in targets)):
+            return Grade(1.0, excerpt(text if text in targets else parts[0]))
+        if opening in _POLAR and targets[0] in _POLAR and not re.match(r"\w+,? or ", text):
+            return Grade(float(_POLAR[opening] in map(_POLAR.get, targets)), opening)
+        # A stated answer ends with its sentence, unless the target has a full stop of its own, as "St. Louis" has.
+        answer = text if whole or any(". " in target for target in targets) else parts[0]
+        # A target without letters or digits, such as a run of brackets, has no edges to be found by.
+        held = [target for target in targets if re.search(r"\w", target) and find(answer, target) >= 0]
+        if held:
+            grades = [
+                self._held(
+                    target, parts if whole and find(" ".join(parts), target) >= 0 else [answer], passage.text
+                )
+                for target in held
+            ]
+            return max(grades, key=lambda grade: (grade.value, not grade.doubtful))
+        if passage.form == "said" and len(answer.split()) > 5 and not self._is_like(answer, targets):
+            return None
+        grade = Grade(0.0, excerpt(answer if len(parts) == 1 or not whole else parts[-1]))
+        if not self.trusts and self._resembles(answer, targets):
+            return doubt(grade, "The reply holds a part of the target, or another form of it.")
+        return grade
+
+    def _held(self, target: str, parts: list[str], cased: str) -> Grade:
+        """Sure only where the first sentence or a closing "So ..." gives the target, and nothing beside it."""
+        right = Grade(1.0, excerpt(target))
+        if self.trusts:
+            return right
+        places = [part for part in parts if find(part, target) >= 0] or parts
+        concludes = places[-1] == parts[-1] and _TURN.match(parts[-1])
+        place = places[-1 if concludes else 0]
+        before, after = place[: (at := max(find(place, target), 0))], place[at + len(target) :]
+        if _DENIES.search(before[-30:]):
+            return Grade(0.0, excerpt(place), "The reply seems to deny the target.", doubtful=True)
+        question = _simple(self.question[-5 * WINDOW :])
+        # A word that only repeats the question qualifies nothing.
+        repeated = {*_QUALIFIES.findall(question)} - {"or", "?"}
+        is_qualified = {*_QUALIFIES.findall(f"{_TURN.sub('', before)} {after}")} - repeated
+        # In "It is Bergen, west of Oslo", a clause before the target's has named something else.
+        names = {name.casefold() for name in re.findall(r"\b[A-Z]\w{2,}(?=[,;])", cased[:WINDOW])}
+        is_second = any(f"{name}," in before and name not in question for name in names - _OPENERS)
+        # Every word of a sorted list, and each option of an either-or question, is in the question already.
+        is_echo = all(find(question, word) >= 0 for word in target.split()) and not place.endswith(
+            f" is {target}"
+        )
+        is_placed = concludes or (place == parts[0] and not any(map(_TURN.match, parts[1:])))
+        if is_qualified or is_second or is_echo or _LISTS.match(after) or target in _POLAR or not is_placed:
+            return doubt(right, "The reply holds the target, but may not give it as its answer.")
+        return right
+
+    def _resembles(self, answer: str, targets: list[str]) -> bool:
+        """Whether they share the start of a word that the question did not supply, or differ only in their marks."""
+        shared = _stems(answer) & _stems(" ".join(targets))
+        if shared and shared - _stems(_simple(self.question[-5 * WINDOW :])):
+            return True
+        letters = _letters(answer)
+        return any(
+            own and (own == letters or (len(own) > 5 and own in letters)) for own in map(_letters, targets)
+        )
+
+    def _is_like(self, answer: str, targets: list[str]) -> bool:
+        """A long "the answer is ..." is an answer if the target is long too, and otherwise only talk of one."""
+        return any(2 * len(target.split()) >= len(answer.split()) for target in targets)
+
+
+def _opens(text: str, target: str) -> bool:
+    return text.lstrip("\"'").startswith(target) and bool(
+        re.match(r"[\"']?(?:[.!](?:\s|$)|[\"'] ?[,}])", text.lstrip("\"'")[len(target) :])
+    )
+
+
+def _simple(text: str) -> str:
+    """Bare, and without Latin accents."""
+    text = bare(plain(text))
+    return (
+        text
+        if text.isascii()
+        else unicodedata.normalize(
+            "NFC", re.sub("(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
+        )
+    )
+
+
+def _stems(text: str) -> set[str]:
+    return {
+        word[:4]
+        for word in words_of(text.replace("-", " "))
+        if len(word) > 3 or not word.isascii() or word.isdigit()
+    }
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text)
