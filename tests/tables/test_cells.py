@@ -101,8 +101,15 @@ def test_a_total_below_questions_is_no_item():
     )
 
 
-def test_an_item_may_be_called_count():
-    assert len(read_scores(save("t.csv", "id,score\nsort,1\nmax,0\nsplit,1\ncount,1\n"))) == 4
+@pytest.mark.parametrize("rows", ["sort,1 max,0 split,1 count,1", "sort,1 zip,1 map,1 min_cost,1", "a,0.2 b,0.8 c,0.5 count,0.53"])
+def test_an_item_may_be_named_like_a_summary(rows):
+    assert len(read_scores(save("t.csv", "\n".join(["id,score", *rows.split()])))) == 4
+
+
+@pytest.mark.parametrize("content", ["id,ann,bob,topic\n1,good,bad,law\n2,bad,bad,art\n", "id,ann,notes\n1,good,long\n"])
+def test_a_column_of_other_words_is_no_rater(content, caplog):
+    assert {row.rater for row in read_labels(save("t.csv", content))} <= {"ann", "bob"}
+    assert content.split()[0].split(",")[-1] in caplog.text
 
 
 @pytest.mark.parametrize("gap", ["NA", "NaN", "#N/A", "N/A", "None", "#DIV/0!", float("nan")])
@@ -166,11 +173,16 @@ def test_a_system_that_is_called_2_wins_under_its_name():
 
 
 def test_a_comma_beside_a_decimal_comma_is_one_too():
-    path = save("t.csv", "input;target\na;1,250\nb;0,5\nc;1.000,5\n")
-    assert [item.target for _, item in read_items(path)] == ["1.250", "0,5", "1000.5"]
+    path = save("t.csv", "input;target\na;1,250\nb;0,5\nc;1.000,5\nd;2 000,5\n")
+    assert [item.target for _, item in read_items(path)] == ["1.250", "0,5", "1000.5", "2000.5"]
     assert "decimals or thousands" in refusal(
         "run", save("u.csv", "input;target\na;1.250\nb;0,5\n"), "-m", "mock"
     )
+
+
+def test_a_comma_that_nothing_explains_is_announced_in_a_file_of_semicolons(caplog):
+    assert [item.target for _, item in read_items(save("t.csv", "input;target\na;1,250\n"))] == ["1,250"]
+    assert "thousands" in caplog.text
 
 
 @pytest.mark.parametrize(

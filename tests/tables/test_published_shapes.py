@@ -225,6 +225,19 @@ def test_other_columns_of_a_table_in_our_own_shape_stay_metadata(row):
     assert item.metadata.keys() == row.keys() - {"input", "target"}
 
 
+def test_options_are_found_although_the_first_question_has_none():
+    rows = [{"input": "q", "options": options, "target": "x"} for options in ([], ["x", "y"])]
+    assert [item.choices for item in items(jsonl(*rows))] == [None, ["x", "y"]]
+
+
+def test_several_columns_are_the_paragraphs_of_an_input():
+    boolq = jsonl({"question": "did bo leave", "passage": "Bo left.", "answer": True})
+    (item,) = items(boolq, columns={"input": "passage,question"})
+    assert (item.input, item.metadata) == ("Bo left.\n\ndid bo leave", {})
+    alpaca = jsonl({"instruction": "Sing.", "input": ""}, {"instruction": "Translate.", "input": "Hej"})
+    assert [item.input for item in items(alpaca)] == ["Sing.", "Translate.\n\nHej"]
+
+
 def test_options_that_a_template_shows_stay_metadata():
     path = jsonl({"input": "q", "target": "x", "option1": "x", "option2": "y"})
     assert api.Task(items=path, prompt="{{ input }} {{ option1 }} or {{ option2 }}").items[0].choices is None

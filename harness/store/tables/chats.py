@@ -6,8 +6,9 @@ from pydantic import ValidationError
 
 from harness.errors import InputError
 from harness.records import Item, Message
+from harness.store.tables.cells import as_shown
 from harness.store.tables.hints import flags_into
-from harness.store.tables.paths import follow, structured
+from harness.store.tables.paths import Several, follow, structured
 from harness.store.tables.rows import Row
 from harness.store.text import notice
 
@@ -34,8 +35,13 @@ def _turns(cell: Any) -> list[Any] | None:
 
 
 def read_input(row: Row) -> str | list[Message]:
-    """The question, or a chat history. Other JSON in a cell is a question like any other."""
+    """The question, or a chat history. Several columns are its paragraphs, and other JSON in a cell is text."""
     value = row.value("input")
+    if isinstance(value, Several):
+        texts = [text for cell in value if (text := as_shown(cell) or "").strip()]
+        if not texts:
+            raise row.empty("input")
+        return "\n\n".join(texts)
     if turns := _turns(value):
         return [_message(entry, f"{row.place}, message {number}") for number, entry in enumerate(turns, 1)]
     if isinstance(value, (list, dict)) and value:

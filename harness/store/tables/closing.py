@@ -16,6 +16,7 @@ _WORD = (
     r"|deviation|agreement|passed|failed|correct|合计|总计|平均|合計)"
 )
 _SUMMARY = re.compile(rf"\W*(?:[a-z]+ ){{0,2}}{_WORD}(?:[ _][a-z]+){{0,2}}\W*", re.IGNORECASE)
+_BARE = re.compile(rf"\W*{_WORD}\W*", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _TOTAL = re.compile(r"\W*(grand |sub)?total\W*", re.IGNORECASE)
 
@@ -55,16 +56,16 @@ def refuse_summary(rows: Sequence[tuple[str, str, float | None]]) -> None:
     if len(above) < 2:
         return
     is_numbered = all(_DIGIT.search(id) for _, id, _ in rows[:end])
-    is_binary = set(above) <= {0, 1}
+    mean = fmean(above)
+    figures = [sum(above), mean, 100 * mean, len(above), end]
     for place, id, value in rows[end:]:
-        is_named = _SUMMARY.fullmatch(id[:50])
+        is_named, is_bare = _SUMMARY.fullmatch(id[:50]), _BARE.fullmatch(id)
         if value is None or not (is_named or (is_numbered and not _DIGIT.search(id))):
             continue
-        mean = fmean(above)
-        figures = [sum(above), mean, 100 * mean, len(above), end]
-        figures += [median(above), stdev(above), pstdev(above)] if is_named and value not in above else []
-        is_figure = any(abs(value - figure) < (0.051 if is_named else 0.0051) for figure in figures)
-        is_odd = is_binary and value not in (0, 1)
-        if (is_figure or is_odd) if is_named else (is_figure and value not in above):
+        is_new = value not in above
+        spreads = [median(above), stdev(above), pstdev(above)] if is_named and is_new else []
+        digits = len(f"{value:.6f}".rstrip("0").partition(".")[2])
+        is_figure = any(abs(value - figure) < 0.51 / 10 ** max(digits, 1) for figure in figures + spreads)
+        is_odd = is_new and (set(above) <= {0, 1} or (is_bare and not min(above) <= value <= max(above)))
+        if (is_figure and (is_new or is_bare)) or (is_named and is_odd):
             raise _refusal(place, id)
-        above.append(value)

@@ -24,6 +24,7 @@ class Source:
     names: list[str]
     records: Iterator[tuple[str, dict[str, Any]]]
     """Each record's place, and its values by normalised column name."""
+    separator: str = ""
 
 
 class NoHeader(InputError):

@@ -27,11 +27,13 @@ _LIKELY = {
 
 
 def likely(ours: str, record: Mapping[str, Any], taken: Collection[str] = ()) -> str | None:
-    """The path whose name suits one of our columns best. Failing that, an input is the longest text."""
+    """The path whose name suits one of our columns best. Failing that, the longest text is the input, and that the id."""
     found = {path: value for path, value in leaves(record) if path not in taken}
     for path in sorted(found, key=lambda path: path.count(".")):
         if re.fullmatch(_LIKELY.get(ours, ""), canonical(steps_of(path)[-1])) and _suits(ours, found[path]):
             return _as_text(ours, path, found[path])
+    if ours == "id":
+        return next((name for name in ("input", *ALIASES["input"]) if name in record), None)
     texts = [path for path, value in found.items() if isinstance(value, str) and " " in value]
     return max(texts, key=lambda path: len(found[path])) if ours == "input" and texts else None
 

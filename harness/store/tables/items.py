@@ -44,6 +44,7 @@ class _Reader:
         self.target_column = table.columns.get("target", "")
         is_promptfoo = assertions.COLUMN.fullmatch(self.target_column)
         self.expected = list(filter(assertions.COLUMN.fullmatch, table.names)) if is_promptfoo else []
+        self.used = {*self.choice_columns, *self.expected, *table.parts("input"), *table.parts("target")}
         self._has_said_no_target = any(ours.lower() == "target" for ours in options.columns)
 
     def _open(self) -> Table:
@@ -51,7 +52,7 @@ class _Reader:
 
     def item(self, row: Row) -> Item:
         id = row.filled("id") if "id" in row.columns else ""
-        metadata = row.metadata(without=[*self.choice_columns, *self.expected])
+        metadata = row.metadata(without=self.used)
         scorer, test = row.optional("scorer"), _test(row, metadata)
         if self.expected:
             cells = ((as_shown(row.cells.get(name)) or "").strip() for name in self.expected)
@@ -173,6 +174,9 @@ class _Reader:
             notice(self.path, f"{message} Only a --judge can grade such a row.", topic="unboxed")
         if THOUSANDS.fullmatch(target) and self._decimal_comma:
             return with_point(target, row.place, self._decimal_comma)
+        if self.table.separator == ";" and "," in target and THOUSANDS.fullmatch(target):
+            message = f"the comma in a target such as {quote(target)} is taken to mark thousands."
+            notice(self.path, f"{message} If it marks decimals, write a point.", topic="thousands")
         if not self.expected and target.startswith(
             ("contains:", "icontains:", "starts-with:", "regex:", "llm-rubric:")
         ):

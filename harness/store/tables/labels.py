@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from harness.store.tables.marks import without_failures
 from harness.store.tables.rows import Row, Table
 from harness.store.text import notice
 
+_REMARKS = re.compile(r"(?<![a-z])(remarks?|notes|comments?|reasons?|reasoning|explanations?|rationales?)$")
 SOLE_RATER = "human"
 _REPLIES = ("response", "reply", "generation", "prediction", "model_output", "model_answer")
 _SHOWN = {
@@ -61,7 +63,11 @@ def read_labels(
         for name in candidates(spelling, table.others(), options)[:1]
     }
     labels = list(_long(table, shown) if "label" in table.columns else _wide(table, options, shown))
-    labels = _given(table.path, _by(labels, raters), options)
+    if raters or "label" in table.columns:
+        labels = _by(labels, raters)
+    else:
+        labels = _without_remarks(table.path, labels)
+    labels = _given(table.path, labels, options)
     if has_decimal_commas((row.label, row.place) for row in labels):
         labels = [
             replace(row, label=row.label.replace(",", ".")) if NUMBER.fullmatch(row.label) else row
@@ -88,6 +94,24 @@ def _by(labels: list[LabelRow], raters: Collection[str]) -> list[LabelRow]:
         if name not in known:
             raise InputError(unknown("rater", name, known))
     return [row for row in labels if not chosen or row.rater in chosen]
+
+
+def _without_remarks(path: str, labels: list[LabelRow]) -> list[LabelRow]:
+    """A column of words that no other uses is no rater, if two raters remain or it is named as remarks."""
+    used: dict[str, set[str]] = {}
+    for row in labels:
+        used.setdefault(row.rater, set()).add(row.label.casefold())
+    users = Counter(label for own in used.values() for label in own)
+    apart = [
+        name
+        for name, own in used.items()
+        if all(users[label] == 1 and not (NUMBER.fullmatch(label) or label in WORDS or winner_of(label)) for label in own)
+    ]
+    others = [name for name in apart if len(used) - len(apart) > 1 or _REMARKS.search(name)]
+    if not others or len(others) == len(used):
+        return labels
+    notice(path, f"not read as a rater: {', '.join(map(quote, others))}. `agree --rater` names the raters.")
+    return [row for row in labels if row.rater not in others]
 
 
 def _given(path: str, labels: list[LabelRow], options: TableOptions) -> list[LabelRow]:

@@ -9,7 +9,7 @@ from typing import Any
 from harness.store.tables.choices import is_listed_in, parse_choices
 from harness.store.tables.columns import ALIASES, TableOptions, candidates, canonical, normalise
 from harness.store.tables.grid import Source
-from harness.store.tables.paths import follow, steps_of, structured
+from harness.store.tables.paths import Several, follow, steps_of, structured
 from harness.store.text import notice
 
 HEAD_ROWS = 200
@@ -66,14 +66,14 @@ def lay_out(
         options = replace(options, columns=columns)
     search = _Search(source.names, head, options, wanted)
     search.run(required)
-    options = replace(options, columns={**search.found, **options.columns})
+    options = replace(options, columns={**options.columns, **search.found})
     parts = {
         normalise(theirs): paths
         for ours, theirs in options.columns.items()
         if canonical(ours) in wanted and not search.column(theirs) and (paths := search.paths(theirs))
     }
     if parts:
-        source = Source([*source.names, *parts], _with_paths(source.records, parts))
+        source = replace(source, names=[*source.names, *parts], records=_with_paths(source.records, parts))
     return Layout(source, options, head, parts, search.found)
 
 
@@ -84,7 +84,7 @@ def _peek(source: Source) -> tuple[list[Record], Source]:
 
 def _value(record: Record, paths: Sequence[str]) -> Any:
     values = [record[path] if path in record else follow(record, steps_of(path)) for path in paths]
-    return values[0] if len(values) == 1 else values
+    return values[0] if len(values) == 1 else Several(values)
 
 
 def _with_paths(
@@ -179,7 +179,7 @@ class _Search:
         """The first of the spellings that the file has, and that no template or other mapping uses."""
         if ours not in self.wanted or ours in self.found or (ours in self.mapped and not self.mapped[ours]):
             return
-        if (self.has(ours) and not instead) or (instead and self.paths(self.mapped.get(ours, ""))):
+        if self.paths(self.mapped.get(ours, "")) or (self.has(ours) and not instead):
             return
         for paths in filter(None, map(self.paths, spellings)):
             used = self.taken | (self.options.variables if ours in ("choices", "target") else set())
@@ -191,6 +191,9 @@ class _Search:
         self.take("test", _TESTS)
         # An object is no question, so the text is within it.
         self.take("input", _NEEDED["input"][:1], instead=True)
+        # In Alpaca's shape, the input only adds to the instruction, and is often empty.
+        if "input" in self.names and any(record.get("input") == "" for record in self.head):
+            self.take("input", ["instruction,input"] if "input" in required else (), instead=True)
         for ours in required:
             self.take(ours, _NEEDED.get(ours, ()))
         self.take("choices", [*_CHOICES, *self._numbered()])
@@ -235,10 +238,7 @@ class _Search:
 
     def _are_choices(self, paths: Sequence[str]) -> bool:
         """Not if they are settings called "options", nor if the question itself lists them under letters."""
-        first = (
-            self.first(paths[0]) if len(paths) == 1 else _value(self.head[0], paths) if self.head else None
-        )
-        choices = parse_choices(structured(first))
-        if choices is None or not choices.is_plain:
+        rows = (parse_choices(structured(_value(record, paths))) for record in self.head)
+        if (choices := next((each for each in rows if each and each.is_plain), None)) is None:
             return False
         return str(self.value("target")).isdigit() or not is_listed_in(str(self.value("input")), choices)

@@ -21,6 +21,7 @@ from harness.store.tables.chats import read_output, read_question
 from harness.store.tables.columns import DEFAULTS, TableOptions, as_flags
 from harness.store.tables.hints import likely
 from harness.store.tables.marks import read_mark
+from harness.store.tables.paths import Several
 from harness.store.tables.rows import Row, Table
 from harness.store.tables.targets import read_target
 from harness.store.text import notice
@@ -151,7 +152,7 @@ def read_votes(path: str | Path, options: TableOptions = DEFAULTS) -> Votes:
     failed = 0
     for row in table:
         key = repr(list(map(row.cells.get, columns)))
-        a, b, winner = battles.get(key) or battles.setdefault(key, _battle(table, row, options))
+        a, b, winner = battles.get(key) or battles.setdefault(key, _battle(table.path, row, options))
         if winner is None:
             failed += 1
             continue
@@ -167,18 +168,18 @@ def read_votes(path: str | Path, options: TableOptions = DEFAULTS) -> Votes:
     return votes
 
 
-def _battle(table: Table, row: Row, options: TableOptions) -> tuple[str, str, Side | None]:
+def _battle(path: str, row: Row, options: TableOptions) -> tuple[str, str, Side | None]:
     """With a column of winners for each order, a system wins only in both. None is a failed judgment."""
     a, b = row.filled("model_a"), row.filled("model_b")
     if a == b:
         raise InputError(f"{row.place}: {quote(a)} is on both sides. Remove the row.")
-    is_several = len(table.parts("winner")) > 1
+    is_several = isinstance(row.value("winner"), Several)
     texts = (
         [(as_text(cell) or "").strip() for cell in row.value("winner")]
         if is_several
         else [row.filled("winner")]
     )
-    sides = {_winner(table.path, text, a, b, row.place, options) for text in texts}
+    sides = {_winner(path, text, a, b, row.place, options) for text in texts}
     return a, b, None if None in sides else sides.pop() if len(sides) == 1 else "tie"
 
 

@@ -15,6 +15,10 @@ _INDEX = re.compile(r"-?[0-9]{1,9}")
 _LITERAL = re.compile(r"""\[?[\[{]["']""")
 
 
+class Several(list[Any]):
+    """The values of several columns that are mapped to one of ours."""
+
+
 def structured(value: Any) -> Any:
     """A cell, with a list or an object that was written into it decoded: as JSON, or as pandas writes one."""
     if not isinstance(value, str) or not (text := value.strip()).startswith(("[", "{")):

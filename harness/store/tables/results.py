@@ -68,36 +68,31 @@ def read_scores(path: str | Path, options: TableOptions = DEFAULTS) -> list[Scor
     graded = judges or {"score": table.columns["score"]}
     # Beside a score, these two stay metadata as well.
     human = table.columns.get("human") if judges else table.columns.pop("human", None)
-    columns = graded | ({"human": human} if human else {})
-    marks: dict[str, list[tuple[str, str]]] = {name: [] for name in graded}
+    marked = graded | ({"human": human} if human else {})
+    marks: dict[str, list[tuple[str, str]]] = {name: [] for name in marked}
     fields = []
     for row in table:
-        failed, cells = row.text("status").lower() in FAILED, Row(row.place, row.cells, columns)
+        failed, cells = row.text("status").lower() in FAILED, Row(row.place, row.cells, marked)
         for name in graded:
             place = f"{row.place}, {name}" if judges else row.place
             marks[name].append(("" if failed else read_mark(cells, name, options), place))
+        if human:
+            # Beside a score it need not be a grade at all.
+            is_grade = judges or not isinstance(cells.value("human"), list | dict)
+            marks["human"].append((read_mark(cells, "human", options) if is_grade else "", row.place))
         output = read_output(table.path, row)
-        fields.append(
-            (
-                row.place,
-                row.filled("id"),
-                row.optional("cluster"),
-                read_question(row) if row.optional("input") else None,
-                None if failed and not output else output,
-                row.metadata(without=judges.values()),
-                cells.optional("human")
-                if isinstance(cells.value("human"), list | dict)
-                else read_mark(cells, "human", options) or None,
-            )
-        )
-    values = [
-        _scores(table.path, graded[name], marks[name], options, is_judge=bool(judges)) for name in graded
-    ]
+        question = read_question(row) if row.optional("input") else None
+        about = row.optional("cluster"), question, None if failed and not output else output
+        fields.append((row.place, row.filled("id"), about, row.metadata(without=judges.values())))
+    labels = [text for text, _ in marks["human"]] if human else [""] * len(fields)
+    if human and judges:
+        labels = without_failures(table.path, human, marks["human"], options, is_label=True)
+    values = [_scores(table.path, graded[name], marks[name], options, is_judge=bool(judges)) for name in graded]
     scores = []
-    for (place, id, cluster, question, output, metadata, label), *grades in zip(fields, *values, strict=True):
+    for (place, id, about, metadata), label, *grades in zip(fields, labels, *values, strict=True):
         score = None if None in grades else fmean(grades)
         by_judge = dict(zip(judges, grades, strict=True)) if judges else {}
-        scores.append(ScoreRow(place, id, score, cluster, question, output, metadata, by_judge, label))
+        scores.append(ScoreRow(place, id, score, *about, metadata, by_judge, label or None))
     if "sample" not in table.columns:
         refuse_summary([(row.place, row.id, row.score) for row in scores])
     _notice_scales(table.path, scores)

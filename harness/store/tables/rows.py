@@ -122,6 +122,7 @@ class Table:
             raise InputError(f"{error} Add a header, or name the columns in order, as in {flag}") from None
         self._layout = layout = lay_out(self.path, source, options, required, wanted)
         self.names, self._records = layout.source.names, layout.source.records
+        self.separator = source.separator
         self.columns = resolve(self.path, self.names, wanted, layout.options)
         if not self.columns.keys() >= set(required):
             self.require(*required, *expected)

@@ -7,18 +7,21 @@ from typing import Any
 from harness.errors import InputError
 from harness.store.tables.cells import NUMBER, as_shown, quote
 from harness.store.tables.hints import flags_into
-from harness.store.tables.paths import follow
+from harness.store.tables.paths import Several, follow
 from harness.store.tables.rows import Row
 
-THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2}(?:[.,][0-9]{3}|(?:\.[0-9]{3})+,[0-9]+)")
+THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2}(?:[.,][0-9]{3}|(?:[. \xa0\u202f][0-9]{3})+,[0-9]+)")
 """A number whose value depends on which mark is the decimal one."""
 
+_UNSURE = re.compile(r"[+\-−]?[1-9][0-9]{0,2},[0-9]{3}")
 _BOX = re.compile(r"\\(?:boxed|fbox)(?:\s*\{|\s+([^\s$]+))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 
 
 def read_target(row: Row) -> str | list[str] | None:
     value = row.value("target")
+    if isinstance(value, Several):
+        value = [cell for cell in value if (as_shown(cell) or "").strip()]
     if isinstance(value, list | dict) and (inner := _spans(value)) is not None:
         value = inner
     if isinstance(value, list) and not any(isinstance(entry, list | dict) for entry in value):
@@ -69,7 +72,7 @@ def decimal_comma(targets: Iterable[str]) -> str | None:
     for target in targets:
         if not NUMBER.fullmatch(target) and not THOUSANDS.fullmatch(target):
             return None
-        if "," in target and ("." in target or not THOUSANDS.fullmatch(target)):
+        if "," in target and not _UNSURE.fullmatch(target):
             found = found or target
     return found
 
@@ -81,4 +84,4 @@ def with_point(target: str, place: str, evidence: str) -> str:
             f"{place}: beside {quote(evidence)}, the point in {quote(target)} could mark decimals or thousands. "
             f"Write {target.replace('.', ',')} or {target.replace('.', '')}."
         )
-    return target.replace(".", "").replace(",", ".")
+    return re.sub(r"[.\s]", "", target).replace(",", ".")
