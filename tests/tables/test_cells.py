@@ -101,12 +101,16 @@ def test_a_total_below_questions_is_no_item():
     )
 
 
-@pytest.mark.parametrize("rows", ["sort,1 max,0 split,1 count,1", "sort,1 zip,1 map,1 min_cost,1", "a,0.2 b,0.8 c,0.5 count,0.53"])
+@pytest.mark.parametrize(
+    "rows", ["sort,1 max,0 split,1 count,1", "sort,1 zip,1 map,1 min_cost,1", "a,0.2 b,0.8 c,0.5 count,0.53"]
+)
 def test_an_item_may_be_named_like_a_summary(rows):
     assert len(read_scores(save("t.csv", "\n".join(["id,score", *rows.split()])))) == 4
 
 
-@pytest.mark.parametrize("content", ["id,ann,bob,topic\n1,good,bad,law\n2,bad,bad,art\n", "id,ann,notes\n1,good,long\n"])
+@pytest.mark.parametrize(
+    "content", ["id,ann,bob,topic\n1,good,bad,law\n2,bad,bad,art\n", "id,ann,notes\n1,good,long\n"]
+)
 def test_a_column_of_other_words_is_no_rater(content, caplog):
     assert {row.rater for row in read_labels(save("t.csv", content))} <= {"ann", "bob"}
     assert content.split()[0].split(",")[-1] in caplog.text

@@ -114,23 +114,28 @@ def to_number(text: str, place: str, expected: str) -> float:
         value = _value(text)
         if math.isfinite(value):
             return value / 100 if text.endswith("%") else value
-    raise InputError(f"{place}: {quote(text)} is not {expected}{'.' * ('--' not in expected)}")
+    raise InputError(f"{place}: {quote(text)} is not {expected}.")
 
 
 def value_flag(theirs: str, ours: str) -> str:
-    return f"--value {shlex.quote(f'{theirs[:60]}={ours}')}"
+    return (
+        f"--value {shlex.quote(f'{theirs}={ours}')}"
+        if theirs.isprintable() and len(theirs) < 60
+        else f"--value THEIRS={ours}"
+    )
 
 
 def to_score(text: str, place: str) -> float:
     """A score, from a column that has passed `has_decimal_commas`."""
     if text.lower() in WORDS:
         return WORDS[text.lower()]
-    score = to_number(
-        text,
-        place,
-        "a score. Use a number, true/false, pass/fail or yes/no, or leave it empty if there is none. "
-        f"Or say what it means, as in {value_flag(text, '1')} or, for a failure, {value_flag(text, '')}",
-    )
+    try:
+        score = to_number(text, place, "a score")
+    except InputError as error:
+        raise InputError(
+            f"{error} Use a number, true/false, pass/fail or yes/no, or leave it empty if there is none. "
+            f"Or say what it means, as in {value_flag(text, '1')} or, for a failure, {value_flag(text, '')}"
+        ) from None
     if abs(score) > MAX_SCORE:
         raise InputError(f"{place}: {quote(text)} is too large a score. Rescale it to {MAX_SCORE:g} or less.")
     return score

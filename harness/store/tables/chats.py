@@ -38,7 +38,7 @@ def read_input(row: Row) -> str | list[Message]:
     """The question, or a chat history. Several columns are its paragraphs, and other JSON in a cell is text."""
     value = row.value("input")
     if isinstance(value, Several):
-        texts = [text for cell in value if (text := as_shown(cell) or "").strip()]
+        texts = [part for cell in value if (part := as_shown(cell) or "").strip()]
         if not texts:
             raise row.empty("input")
         return "\n\n".join(texts)

@@ -58,7 +58,9 @@ def read_delimited(
         start, dialect = 0, _steadiest(text, separators, len(header))
     if ('"' in text or "'" in text) and not _fits(text, start, dialect):
         dialect = _other_quoting(path, text, start, dialect)
-    return replace(from_grid(path, _rows(path, text, start, dialect), known, header), separator=dialect.separator)
+    return replace(
+        from_grid(path, _rows(path, text, start, dialect), known, header), separator=dialect.separator
+    )
 
 
 def _steadiest(text: str, separators: str, width: int) -> Dialect:

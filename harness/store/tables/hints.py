@@ -27,7 +27,7 @@ _LIKELY = {
 
 
 def likely(ours: str, record: Mapping[str, Any], taken: Collection[str] = ()) -> str | None:
-    """The path whose name suits one of our columns best. Failing that, the longest text is the input, and that the id."""
+    """The path whose name suits one of our columns best. Else the longest text is the input, and that the id."""
     found = {path: value for path, value in leaves(record) if path not in taken}
     for path in sorted(found, key=lambda path: path.count(".")):
         if re.fullmatch(_LIKELY.get(ours, ""), canonical(steps_of(path)[-1])) and _suits(ours, found[path]):

@@ -63,10 +63,8 @@ def read_labels(
         for name in candidates(spelling, table.others(), options)[:1]
     }
     labels = list(_long(table, shown) if "label" in table.columns else _wide(table, options, shown))
-    if raters or "label" in table.columns:
-        labels = _by(labels, raters)
-    else:
-        labels = _without_remarks(table.path, labels)
+    are_named = raters or "label" in table.columns
+    labels = _by(labels, raters) if are_named else _without_remarks(table.path, labels)
     labels = _given(table.path, labels, options)
     if has_decimal_commas((row.label, row.place) for row in labels):
         labels = [
@@ -105,7 +103,10 @@ def _without_remarks(path: str, labels: list[LabelRow]) -> list[LabelRow]:
     apart = [
         name
         for name, own in used.items()
-        if all(users[label] == 1 and not (NUMBER.fullmatch(label) or label in WORDS or winner_of(label)) for label in own)
+        if all(
+            users[label] == 1 and not (NUMBER.fullmatch(label) or label in WORDS or winner_of(label))
+            for label in own
+        )
     ]
     others = [name for name in apart if len(used) - len(apart) > 1 or _REMARKS.search(name)]
     if not others or len(others) == len(used):

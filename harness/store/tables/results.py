@@ -87,10 +87,14 @@ def read_scores(path: str | Path, options: TableOptions = DEFAULTS) -> list[Scor
     labels = [text for text, _ in marks["human"]] if human else [""] * len(fields)
     if human and judges:
         labels = without_failures(table.path, human, marks["human"], options, is_label=True)
-    values = [_scores(table.path, graded[name], marks[name], options, is_judge=bool(judges)) for name in graded]
+    values = [
+        _scores(table.path, graded[name], marks[name], options, is_judge=bool(judges)) for name in graded
+    ]
     scores = []
-    for (place, id, about, metadata), label, *grades in zip(fields, labels, *values, strict=True):
-        score = None if None in grades else fmean(grades)
+    for (place, id, about, metadata), label, grades in zip(
+        fields, labels, zip(*values, strict=True), strict=True
+    ):
+        score = None if None in grades else fmean(grade or 0.0 for grade in grades) if judges else grades[0]
         by_judge = dict(zip(judges, grades, strict=True)) if judges else {}
         scores.append(ScoreRow(place, id, score, *about, metadata, by_judge, label or None))
     if "sample" not in table.columns:
