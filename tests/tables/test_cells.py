@@ -165,6 +165,12 @@ def test_winners_that_count_from_zero_need_a_value_map():
     assert [pair.human for pair in read_pairs(path, TableOptions(values={"0": "a", "1": "b"}))] == ["a", "b"]
 
 
+@pytest.mark.parametrize(("winners", "is_noticed"), [([1, 1], True), ([1, 2], False)])
+def test_ones_with_no_two_are_announced(winners, is_noticed, caplog):
+    read_pairs(jsonl(*({"input": "q", "output_a": "x", "output_b": "y", "human": n} for n in winners)))
+    assert ("--value" in caplog.text) == is_noticed
+
+
 def test_a_value_map_respells_scores():
     path = scores("t.csv", ["Good", "bad", "a=b", "skipped"])
     flags = [word for each in ("good=1", "bad=0", "a=b=0.5", "skipped=") for word in ("--value", each)]

@@ -103,6 +103,10 @@ def test_a_doubtful_file_is_refused_with_its_cause(name, content, message):
         read(save(name, content))
 
 
+def test_a_lone_object_is_a_table_of_one_row():
+    assert read(save("t.json", json.dumps(OBJECTS[0], indent=2))) == ROWS[:1]
+
+
 def test_a_missing_file_is_named():
     with pytest.raises(InputError, match=r"gone\.csv: no such file"):
         read("gone.csv")

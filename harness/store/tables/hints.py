@@ -22,6 +22,7 @@ _LIKELY = {
     "output_b": _SIDE.format("(b|1|2)", "candidate|rejected|new|b"),
     "human": r"label|winner|gold|choice|preferred",
     "label": r"winner|grade|rating|score|verdict|vote|annotation",
+    "rater": r"annotator\w*|judge|worker\w*|reviewer|user",
     "winner": r"\w*(winner|label|human|verdict|preference|vote)",
 }
 
@@ -57,7 +58,7 @@ def missing(
         if guess := likely(ours, record, [*taken, *guessed.values()]):
             guessed[ours] = guess
     spellings = " or ".join(f'"{name}"' for name in (absent[0], *ALIASES.get(absent[0], ())))
-    paths = list(dict.fromkeys([*names, *(found for found, _ in leaves(record))]))
+    paths = list(dict.fromkeys([*names, *(found for found, _ in leaves(record) if found.count(".") < 3)]))
     listed = ", ".join(map(quote, paths[:_LISTED])) + (", ..." if len(paths) > _LISTED else "")
     return InputError(
         f"{path}: no {spellings} column. Its columns are {listed}. "

@@ -55,7 +55,7 @@ def read_labels(
     path: str | Path, options: TableOptions = DEFAULTS, raters: Collection[str] = ()
 ) -> list[LabelRow]:
     """Every label that is filled in, or those of some raters. They stay text, but a decimal comma becomes a point."""
-    table = Table(path, options, ["id"], ["label", "rater", "system"])
+    table = Table(path, options, ["id"], ["label", "rater", "system"], expected=["rater", "label"])
     shown = {
         ours: name
         for ours, others in _SHOWN.items()
@@ -79,7 +79,8 @@ def read_labels(
         if first.label != row.label:
             raise InputError(
                 f"{row.place}: {quote(row.rater)} labels {quote(row.id)} as {quote(row.label)}, but also as "
-                f"{quote(first.label)} ({first.place}). Keep one, or tell them apart by rater or system."
+                f"{quote(first.label)} ({first.place}). Keep one, or tell them apart by rater or system. "
+                "If several columns together name an item, add --column id=NAME,NAME"
             )
     return list(seen.values())
 

@@ -81,6 +81,8 @@ def _unwrap(path: str, document: Any, known: Collection[str]) -> list[Any]:
         ]
         if len(lists) == 1:
             return lists[0]
+        if not lists and any(isinstance(value, str) for value in document.values()):
+            return [document]
     raise InputError(
         f'{path}: not a table. Write one list with an object for each row: [{{"id": ...}}, ...].'
     )

@@ -1,6 +1,7 @@
 """Tables that set two answers or two systems against each other."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -65,7 +66,9 @@ def read_pairs(path: str | Path, options: TableOptions = DEFAULTS) -> list[PairR
     table = Table(path, options, ["input", "output_a", "output_b"], OPTIONAL)
     recorded = _recorded(table)
     pairs, preferences = [], []
+    winners: set[str] = set()
     for row in table:
+        winners.update(map(row.text, ("human", "a_first", "b_first")))
         preferences.append((read_mark(row, "preference", options), row.place))
         pairs.append(
             PairRow(
@@ -86,6 +89,7 @@ def read_pairs(path: str | Path, options: TableOptions = DEFAULTS) -> list[PairR
         )
     if "human" not in table.columns and (column := likely("human", table.first, table.columns.values())):
         notice(path, f"if {quote(column)} holds people's picks, add {as_flags({'human': column})}")
+    _notice_ones(path, winners, options)
     chances = _preferences(preferences, table)
     return [
         pair if chance is None else replace(pair, preference=chance)
@@ -108,17 +112,18 @@ def _side(path: str, row: Row, name: str, options: TableOptions) -> Side | None:
     if not text or (name != "human" and text.lower() == "error"):
         return None
     side = parse_winner(text, f"{row.place}, {name}")
-    _notice_numbers(path, text)
     if name == "b_first" and ">" in text:
         notice(path, "in b_first too, A is taken to mean output_a, although the judge saw it second.")
     return side
 
 
-def _notice_numbers(path: str, winner: str) -> None:
-    if winner[0] == "1":
+def _notice_ones(path: str | Path, winners: Iterable[str], options: TableOptions) -> None:
+    """A 2 shows that they count from 1, and a 0 is refused."""
+    found = {winner.removesuffix(".0") for winner in winners}
+    if "1" in found and "2" not in found and options.value_for("1") is None:
         notice(
             path,
-            "the winner 1 is read as the first answer, a. If they count from 0, add --value 0=a --value 1=b",
+            "the winner 1 is read as the first answer. If they count from 0, add --value 0=a --value 1=b",
         )
 
 
@@ -149,10 +154,13 @@ def read_votes(path: str | Path, options: TableOptions = DEFAULTS) -> Votes:
     columns = [table.columns[name] for name in ("model_a", "model_b", "winner")]
     # A million votes hold few distinct battles, so each is checked once.
     battles: dict[str, tuple[str, str, Side | None]] = {}
-    failed = 0
+    failed, winners = 0, set()
     for row in table:
         key = repr(list(map(row.cells.get, columns)))
-        a, b, winner = battles.get(key) or battles.setdefault(key, _battle(table.path, row, options))
+        if key not in battles:
+            battles[key] = _battle(row, options)
+            winners.add(row.text("winner"))
+        a, b, winner = battles[key]
         if winner is None:
             failed += 1
             continue
@@ -163,12 +171,14 @@ def read_votes(path: str | Path, options: TableOptions = DEFAULTS) -> Votes:
             votes.cluster.append(sys.intern(row.filled(group)))
     if not votes.winner:
         raise InputError(f"{path}: no row has a winner. Judge the battles again.")
+    if "1" not in {*votes.model_a, *votes.model_b}:
+        _notice_ones(path, winners, options)
     if failed:
         notice(path, f"battles left out, as their judgment failed: {failed}.")
     return votes
 
 
-def _battle(path: str, row: Row, options: TableOptions) -> tuple[str, str, Side | None]:
+def _battle(row: Row, options: TableOptions) -> tuple[str, str, Side | None]:
     """With a column of winners for each order, a system wins only in both. None is a failed judgment."""
     a, b = row.filled("model_a"), row.filled("model_b")
     if a == b:
@@ -179,11 +189,11 @@ def _battle(path: str, row: Row, options: TableOptions) -> tuple[str, str, Side 
         if is_several
         else [row.filled("winner")]
     )
-    sides = {_winner(path, text, a, b, row.place, options) for text in texts}
+    sides = {_winner(text, a, b, row.place, options) for text in texts}
     return a, b, None if None in sides else sides.pop() if len(sides) == 1 else "tie"
 
 
-def _winner(path: str, text: str, a: str, b: str, place: str, options: TableOptions) -> Side | None:
+def _winner(text: str, a: str, b: str, place: str, options: TableOptions) -> Side | None:
     text = text if (given := options.value_for(text)) is None else given
     named: Side | None = "a" if text == a else "b" if text == b else None
     side = winner_of(text)
@@ -199,5 +209,4 @@ def _winner(path: str, text: str, a: str, b: str, place: str, options: TableOpti
             f"{place}: {quote(text)} is not a winner. Use a, b, tie, {quote(a)} or {quote(b)}. "
             f"Or say which it is, as in {value_flag(text, 'tie')} or, for a failure, {value_flag(text, '')}"
         )
-    _notice_numbers(path, text)
     return parse_winner(text, place)
