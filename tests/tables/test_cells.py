@@ -216,7 +216,8 @@ def test_promptfoo_assertions_pass_what_they_do_there(cells, passes, fails):
 
 
 @pytest.mark.parametrize(
-    "cell", ["llm-rubric: is polite", "is-json", "similar(0.8):Oslo", "python:len(output)"]
+    "cell",
+    ["llm-rubric: is polite", "is-json", "similar(0.8):Oslo", "python:len(output)", "finish-reason:stop"],
 )
 def test_an_assertion_with_no_equal_is_refused(cell):
     path = table("t.csv", [{"question": "q", "__expected": cell}])

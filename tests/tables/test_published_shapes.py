@@ -206,6 +206,17 @@ def test_whole_number_targets_are_read_in_the_one_way_that_fits_every_row(name, 
         assert [item.target for item in items(name)] == expected
 
 
+def test_positions_among_letters_are_refused_with_the_flag():
+    path = jsonl(*({"input": f"q{each}", "choices": ["x", "y"], "target": each} for each in ("A", "2")))
+    assert "--choice-index 1" in refusal("run", path, "-m", "mock")
+    assert [item.target for item in items(path, choice_index=1)] == ["A", "B"]
+
+
+def test_a_first_question_whose_options_are_named_like_columns_is_no_header():
+    path = save("t.csv", "What is a keyboard for?,input,output,neither,A\n")
+    assert items(path, header=["input", "A", "B", "C", "target"])[0].choices == ["input", "output", "neither"]
+
+
 def test_a_position_past_the_last_choice_is_refused():
     path = jsonl({"input": "q", "choices": ["x", "y"], "target": 2})
     assert "no choice 2" in refusal("run", path, "-m", "mock", "--choice-index", 0)

@@ -10,7 +10,7 @@ COLUMN = re.compile(r"__expected\d*")
 ASSERTION = re.compile(
     r"(not-)?(equals|i?contains(?:-any|-all)?|regex|starts-with|(?:is|contains)-[a-z-]+|llm-rubric|grade|factuality"
     r"|model-graded-[a-z]+|g-eval|answer-relevance|context-[a-z]+|similar|levenshtein|rouge-n|bleu|gleu|meteor"
-    r"|javascript|python|ruby|fn|eval|file|webhook|classifier|moderation|latency|cost|perplexity[a-z-]*|word-count)"
+    r"|javascript|python|ruby|fn|eval|file|webhook|classifier|moderation|latency|cost|perplexity[a-z-]*|[a-z]+(?:-[a-z0-9]+)+(?=[:(]))"
     r"(?:\([\d.]+\))?(?::(.*))?",
     re.DOTALL,
 )

@@ -93,7 +93,10 @@ def letter_of(target: str, choices: Choices, index: ChoiceIndex) -> str | None:
         return None
     number = int(float(target))
     if index == "text":
-        equal = (text.strip() in (target, str(number), f"{number}.0") for text in choices.texts)
+        equal = (
+            text.strip().strip("$*`").removesuffix(".") in (target, str(number), f"{number}.0")
+            for text in choices.texts
+        )
         position = next((position for position, is_equal in enumerate(equal) if is_equal), -1)
     else:
         position = number - index
@@ -120,7 +123,8 @@ def infer_index(
     if not rivals:
         return "text"
     if len(fitting) == 1:
-        notice(path, f"its targets are read as positions among the choices, counted from {rivals[0]}.")
+        message = f"its targets are read as positions among the choices, counted from {rivals[0]}."
+        notice(path, f"{message} To keep them as they are, add --choice-index text")
         return rivals[0]
     flags = " or ".join(f"--choice-index {index}" for index in rivals)
     if "text" not in fitting:

@@ -53,7 +53,8 @@ def check_names(place: str, names: Sequence[str]) -> None:
 
 def is_header(cells: Sequence[str], known: Collection[str], given: Sequence[str]) -> bool:
     """Whether a row names the columns itself. One --header serves every file of a command, so some may."""
-    return header_rank(cells, known)[0] > 1 or list(map(canonical, cells)) == list(map(canonical, given))
+    is_named = header_rank(cells, known)[0] > (2 if _is_data(cells) else 1)
+    return is_named or list(map(canonical, cells)) == list(map(canonical, given))
 
 
 def _is_data(cells: Sequence[str]) -> bool:

@@ -141,7 +141,12 @@ class _Reader:
     def _letter(self, target: str, choices: Choices, row: Row) -> str:
         if target in choices.labels[:26] and self.options.choice_index != "text":
             return ascii_uppercase[choices.labels.index(target)]
-        if not WHOLE.fullmatch(target) or (index := self._index) == "text":
+        if not WHOLE.fullmatch(target):
+            return target
+        if (index := self._index) == "text":
+            if self.options.choice_index is None and not letter_of(target, choices, index):
+                message = f"the target {quote(target)} is no option's text. If it is a position,"
+                notice(self.path, f"{message} add --choice-index 0 or --choice-index 1", topic="position")
             return target
         if letter := letter_of(target, choices, index):
             return letter
