@@ -25,8 +25,8 @@ from harness.models.base import Reply
 from harness.records import Item, Message, Source, TextPart
 from harness.templates import Template, item_fields
 
-VERSION = 2
-"""Raise it when a judge's reply could be read otherwise: stored replies are then judged again."""
+VERSION = 1
+"""Raising it has every stored reply judged, and paid for, again. Unreadable judgments are tried again without it."""
 
 _OUTPUTS = {"pairwise": ("output_a", "output_b"), "rubric": ("output",)}
 _LOGPROB_SETTINGS = {"top_logprobs": 5, "max_tokens": 1}

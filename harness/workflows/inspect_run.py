@@ -77,7 +77,9 @@ async def run_inspect(
 
 def _refuse_flags(context: Context, others: Mapping[str, object]) -> None:
     limits = {name: getattr(context.limits, name) is not None for name in ("rpm", "max_calls", "max_cost")}
-    table = {name: getattr(context.table, name) for name in ("columns", "encoding", "sheet")}
+    names = ("columns", "encoding", "sheet", "header", "values")
+    table = {name: getattr(context.table, name) for name in names}
+    table["choice_index"] = context.table.choice_index is not None
     for name, value in {**others, **limits, **table, "scheduler": context.cluster}.items():
         if value:
             flag = name if name.startswith("max") else name.removesuffix("s")

@@ -403,7 +403,7 @@ def test_a_new_version_of_the_built_in_scorers_regrades_stored_replies_and_is_no
     models = "-m", "py:app:old", "-m", "py:app:new"
     assert outcome(in_this_process(*models)) == ([0, 1], 0)
     Path("logs/cache.sqlite").unlink()
-    monkeypatch.setattr("harness.scorers.defaults.exact", lambda item, output: api.Grade(1))
+    monkeypatch.setattr("harness.scorers.defaults.grade_answer", lambda reply, reader: api.Grade(1))
     monkeypatch.setattr(base, "VERSION", base.VERSION + 1)
     upgraded = in_this_process(*models)
     assert (outcome(upgraded), upgraded["comparison"]["attempt"]["number"]) == (([1, 1], 20), 1)
@@ -451,5 +451,5 @@ def code_hash(*patterns):
     ids=["scorers", "judges"],
 )
 def test_a_built_in_graders_code_does_not_change_unnoticed(version, files, pinned):
-    advice = "If any reply could now get another grade, raise VERSION. Then pin the new pair here."
+    advice = "If stored grades must be made again, raise VERSION. Then pin the new pair here."
     assert (version, code_hash(*files)) == pinned, advice

@@ -40,7 +40,10 @@ def test_its_command_makes_no_call_keeps_its_labels_and_is_the_first_attempt():
     result = harness_json(*COMMAND)
     comparison, before = result["comparison"], RECORDED[1]["result"]
     assert (result["activity"]["calls"], comparison["attempt"]["number"]) == (0, 1)
-    assert [run["id"] for run in result["runs"]] == IDS
+    # The scorers have a new version since, so its replies are regraded into runs that descend from its own.
+    assert [
+        json.loads(Path(run["log"]).read_text().partition("\n")[0])["origin"] for run in result["runs"]
+    ] == IDS
     assert comparison["kinds"]["pairwise"]["labels"]["random"] == 50
     assert (comparison["verdict"], comparison["difference"]) == ("worse", before["difference"])
     assert harness_json("ledger", "verify")["unchecked"] == []

@@ -45,10 +45,9 @@ def test_one_file_of_several_runs_says_how_to_name_them():
     assert "#a  #b" in refusal("compare", "out.json")
 
 
-def test_targets_with_decimal_commas_are_not_graded_as_text_unasked():
-    Path("de.csv").write_text("input;target\nHalf of 4?;2\nHalf of 5?;2,5\n")
-    assert 'de.csv, row 3: the target "2,5"' in refusal("run", "de.csv", "-m", "mock:")
-    assert harness_json("run", "de.csv", "-m", "mock:", "--scorer", "short_answer")["runs"][0]["scored"] == 2
+def test_targets_with_decimal_commas_are_numbers():
+    Path("de.csv").write_text("id;input;target;output\n1;Half of 4?;2;2\n2;Half of 5?;2,5;It is 2.50\n")
+    assert harness_json("run", "de.csv", "-m", "replay:de.csv")["runs"][0]["metrics"]["mean"]["value"] == 1
 
 
 @pytest.mark.parametrize("targets", [("1,234", "7"), ("1,2", "Lima")])

@@ -252,6 +252,8 @@ def test_several_columns_are_the_paragraphs_of_an_input():
 def test_options_that_a_template_shows_stay_metadata():
     path = jsonl({"input": "q", "target": "x", "option1": "x", "option2": "y"})
     assert api.Task(items=path, prompt="{{ input }} {{ option1 }} or {{ option2 }}").items[0].choices is None
+    planned = api.run(path, "mock", prompts="{{ input }} {{ option2 }}", dry_run=True).dry_run
+    assert planned.systems[0].first_prompt[0].content == "q y"
     assert items(path, columns={"choices": ""})[0].choices is None
 
 
