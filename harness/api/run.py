@@ -15,7 +15,7 @@ from harness.store.log import MOST_SAMPLES
 from harness.tasks.grading import Grading, is_open
 from harness.tasks.loading import load_task
 from harness.tasks.systems import ReadySystem, choose_systems
-from harness.tasks.task import JudgeSpec, Spec, System, Task, table_options
+from harness.tasks.task import JudgeSpec, Spec, System, Task, table_options, with_scorer
 from harness.templates import Settings
 from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options, with_defaults
@@ -97,7 +97,9 @@ async def arun(
     templates: list[list[str]] = [listed(prompts), listed(system_prompts)]
     given: list[Spec | System] = listed(models)
     asking = [*templates[0], *templates[1], *(each for each in given if isinstance(each, System))]
-    loaded = load_task(cast("str | Path | Task", task), Context(options).table, data, asking)
+    loaded = load_task(
+        cast("str | Path | Task", task), with_scorer(Context(options).table, scorer), data, asking
+    )
     context = Context(with_defaults(options, loaded))
     chosen = choose_systems(loaded, listed(models), listed(prompts), listed(system_prompts))
     seed = loaded.shuffle if shuffle is None else shuffle

@@ -80,6 +80,8 @@ class Task(_Asking, Generic[Metadata]):
     # These come before the items, since they say how a table of them is read.
     systems: list[System] = []
     """The first is the baseline."""
+    scorer: Spec | None = None
+    """For items that name none. Left out, it follows from each item's target."""
     columns: dict[str, str] = {}
     """Our name for a column of the items' table, to the file's name or path for it."""
     header: Header = ()
@@ -88,8 +90,6 @@ class Task(_Asking, Generic[Metadata]):
     """Whole-number targets are positions among the choices, counted from 0 or from 1, or else their text."""
     items: list[Item[Metadata]]
     """The items themselves, or the path of a table of them."""
-    scorer: Spec | None = None
-    """For items that name none. Left out, it follows from each item's target."""
     judge: JudgeSpec | list[JudgeSpec] | None = None
     """A judge, or a pairwise and a rubric one."""
     recheck: JudgeSpec | None = None
@@ -181,12 +181,19 @@ def table_options(fields: Mapping[str, Any], flags: TableOptions) -> TableOption
     asking = [fields, *map(dict, fields.get("systems", ()))]
     return replace(
         with_templates(
-            flags, (each.get(key) or "" for each in asking for key in ("prompt", "system_prompt"))
+            with_scorer(flags, fields.get("scorer")),
+            (each.get(key) or "" for each in asking for key in ("prompt", "system_prompt")),
         ),
         columns={**fields.get("columns", {}), **flags.columns},
         header=flags.header or fields.get("header", ()),
         choice_index=fields.get("choice_index") if flags.choice_index is None else flags.choice_index,
     )
+
+
+def with_scorer(options: TableOptions, scorer: Spec | None) -> TableOptions:
+    """A scorer that does not read letters needs the targets and columns as the file has them."""
+    reads_letters = str(scorer).partition(":")[0] in ("choice", "short_answer", "pairwise", "rubric")
+    return replace(options, as_written=True) if scorer and not reads_letters else options
 
 
 def with_templates(options: TableOptions, templates: Iterable[str]) -> TableOptions:

@@ -57,7 +57,18 @@ def dry_run_of(context: Context, job: Job) -> DryRun:
         is_judged = not any(planned.calls + planned.cached for planned in (*systems, *judges))
         if not is_judged or _lacks_rejudging(context, job, runs, judged):
             judges += _rejudgings(job, context.rule, runs)
+    if (recheck := job.grading.recheck) and (most := _most_rechecks(job, runs)):
+        judges.append(_judgments(f"{recheck.source.name}, if scores are doubtful", recheck.calls, most, 0))
     return DryRun(items=len(job.items), systems=systems, judges=judges)
+
+
+def _most_rechecks(job: Job, runs: Sequence[Run]) -> int:
+    """The samples that are doubtful, and those that are yet to be scored."""
+    return sum(
+        bool(run.ungraded(item.id, index) or run.doubted(item.id, index))
+        for item, (system, run) in product(job.items, list(zip(job.systems, runs, strict=True)))
+        for index in range(job.samples_of(system, item))
+    )
 
 
 def _lacks_rejudging(context: Context, job: Job, runs: Sequence[Run], judgings: Sequence[Judging]) -> bool:

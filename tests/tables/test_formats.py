@@ -8,7 +8,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from harness.errors import InputError
@@ -247,6 +247,7 @@ def test_any_table_can_be_read_by_its_own_columns():
 
 
 @given(st.sampled_from(["t.csv", "t.jsonl"]), st.text("input,;\t\"'\\\n\r{}[]:1\0 ", max_size=40))
+@example("t.csv", '\0\n"\t')
 def test_no_text_crashes_a_reader(name, body):
     with contextlib.suppress(InputError):
         assert all(question for _, question, _ in read(save(name, "id,input\n" + body), encoding="utf-8"))

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -403,3 +404,14 @@ def test_judgebench_is_read_with_its_second_order_turned_back(reference):
 def test_audit_reads_the_annotations_of_alpacaeval(reference):
     result = harness_json("audit", reference / "alpacaeval2/gpt4_gamed/annotations.json.gz")
     assert (result["kind"], result["total"]) == ("pairs", 805)
+
+
+def test_a_users_scorer_still_finds_positions_and_options_as_the_file_has_them():
+    def by_position(item, output):
+        return output == item.metadata["options"][int(item.target)]
+
+    rows = [{"question": f"Q{n}", "options": ["wood", "iron"], "answer": n} for n in (0, 1)]
+    Path("own.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    for task, scorer in (("own.jsonl", by_position), (api.Task(items="own.jsonl", scorer=by_position), None)):
+        run = api.run(task, lambda _: "iron", scorer=scorer).runs[0]
+        assert (run.scored, run.metrics["mean"].value) == (2, 0.5)

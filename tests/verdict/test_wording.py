@@ -121,3 +121,13 @@ def test_a_run_says_who_grades_how_many_items():
     for flags in ([], ["--dry-run"]):
         said = harness("run", table("q.csv", rows), "-m", "mock", "--judge", "mock", *flags).stdout
         assert "2 items by short_answer, 1 item by numeric, 1 item by the rubric judge" in said
+
+
+def test_a_dry_run_counts_the_most_that_a_recheck_could_ask():
+    def planned():
+        return [each.calls for each in api.run(TASK, system, recheck="mock", dry_run=True).dry_run.judges]
+
+    system = replying("old", 100, 60)
+    assert planned() == [200]
+    api.run(TASK, system, recheck="mock")
+    assert planned() == []

@@ -55,6 +55,8 @@ class TableOptions:
     """The file's spelling of a score, a label or a winner, to ours. "" is a missing one."""
     variables: frozenset[str] = frozenset()
     """The names that the prompt templates use. Those columns stay metadata unless they are mapped."""
+    as_written: bool = False
+    """No position is taken for a letter unasked, and a column found under a published name stays metadata too."""
 
     def value_for(self, text: str) -> str | None:
         if not self.values:

@@ -131,7 +131,8 @@ def _other_quoting(path: str, text: str, start: int, standard: Dialect) -> Diale
     """
     from clevercsv import Detector
 
-    sample = text[start : start + SAMPLE_CHARACTERS]
+    # It raises an error at a NUL, which says nothing of quoting.
+    sample = text[start : start + SAMPLE_CHARACTERS].replace("\0", " ")
     found = Detector().detect(sample[: sample.rfind("\n") + 1] or sample, delimiters=[standard.separator])
     if found is None:
         return standard

@@ -10,7 +10,7 @@ from typing import Any
 from harness.errors import InputError
 from harness.records import Item, Message
 from harness.store.tables import assertions
-from harness.store.tables.cells import as_shown, quote
+from harness.store.tables.cells import as_shown, plain, quote
 from harness.store.tables.chats import as_question, read_input, split_reply
 from harness.store.tables.choices import WHOLE, Choices, infer_index, letter_of, parse_choices
 from harness.store.tables.columns import DEFAULTS, ChoiceIndex, TableOptions, as_flags
@@ -45,6 +45,10 @@ class _Reader:
         is_promptfoo = assertions.COLUMN.fullmatch(self.target_column)
         self.expected = list(filter(assertions.COLUMN.fullmatch, table.names)) if is_promptfoo else []
         self.used = {*self.choice_columns, *self.expected, *table.parts("input"), *table.parts("target")}
+        found = [
+            name for name in ("target", "choices", "test") if options.as_written and table.was_found(name)
+        ]
+        self.kept = [column for name in found for column in table.parts(name) or [table.columns[name]]]
         self._has_said_no_target = any(ours.lower() == "target" for ours in options.columns)
 
     def _open(self) -> Table:
@@ -52,7 +56,7 @@ class _Reader:
 
     def item(self, row: Row) -> Item:
         id = row.filled("id") if "id" in row.columns else ""
-        metadata = row.metadata(without=self.used)
+        metadata = row.metadata(without=self.used) | {name: plain(row.cells.get(name)) for name in self.kept}
         scorer, test = row.optional("scorer"), _test(row, metadata)
         if self.expected:
             cells = ((as_shown(row.cells.get(name)) or "").strip() for name in self.expected)
@@ -144,7 +148,11 @@ class _Reader:
         if not WHOLE.fullmatch(target):
             return target
         if (index := self._index) == "text":
-            if self.options.choice_index is None and not letter_of(target, choices, index):
+            if (
+                self.options.choice_index is None
+                and not self.options.as_written
+                and not letter_of(target, choices, index)
+            ):
                 message = f"the target {quote(target)} is no option's text. If it is a position,"
                 notice(self.path, f"{message} add --choice-index 0 or --choice-index 1", topic="position")
             return target
@@ -159,6 +167,8 @@ class _Reader:
     def _index(self) -> ChoiceIndex:
         if self.options.choice_index is not None:
             return self.options.choice_index
+        if self.options.as_written:
+            return "text"
         answers, is_native = [], False
         for row in self._open():
             if (choices := self._choices(row)) and (target := read_target(row)):
