@@ -441,11 +441,11 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (1, "ed80d5e2b0a4")),
+        (base.VERSION, ["scorers/**/*.py"], (2, "f4df548743a8")),
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "708f346576fd"),
+            (1, "92ecd4a67bb1"),
         ),
     ],
     ids=["scorers", "judges"],
