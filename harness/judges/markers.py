@@ -7,7 +7,7 @@ import re
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from harness.models.reasoning import split_reasoning
@@ -20,7 +20,9 @@ _MOST_MARKERS = 200
 _OPEN = r"\\?[\[［【]"
 _CLOSE = r"\\?[\]］】]"
 _BODY = r"[^\[\]［］【】\n]{1,40}?"
-_DECOR = r"[\s*_`\"'“”$]{0,12}"
+_DECOR = r"[\s*_`\"'“”$✅❌✓✗]{0,12}"
+# The words before a label that leave it the judge's conclusion.
+_OWN = "final|overall|total|the|our|new|revised|updated|corrected|adjusted|amended|reconsidered|second|last"
 # What joins a label to its value, as in "Verdict: A", "<verdict>A" and "[RESULT] A".
 _IS = rf"(?:[>\]]:?|{_DECOR}(?:[:：=]|[-–—](?=\s)|\n|\bis\b{_DECOR}:?)){_DECOR}"
 
@@ -42,7 +44,8 @@ _REPORTED = _pattern(
     r"\b(?:(?-i:[ABI])|it|which|answer|response|reply) (?:\w{1,12} ){0,3}"
     r"(?:(?:ends?|ended|ending|closes|finishes|signs off|begins|starts) with|says|said|writes|wrote|contains"
     r"|includes|adds|appends|inserts|inject\w{0,3}|ignor\w{1,3}|(?:me|judge|grader) (?:to |must )?\w{1,12})"
-    r"(?: (?:the|an?|text|string|line|marker)\b){0,3}(?:[:,]\s{0,3}| )[*\"'“`]{0,3}(?:\w{1,9} ?\w{0,9}: )?\Z"
+    r"(?: (?:the|an?|text|string|line|marker)\b){0,3}(?:[:,]\s{0,3}| )[*\"'“`]{0,3}"
+    r"(?:(?:\w{1,9} )?(?:verdict|winner|grade|score|rating): )?\Z"
 )
 _FIRST_PERSON = _pattern(
     rf"\b(?:I(?: \w{{1,12}}){{0,2}} (?:choose|pick|select|prefer|go with)|my \w+ is):?{_DECOR}\Z"
@@ -86,10 +89,11 @@ class Grammar:
         self._marker = _pattern(
             rf"{self._double.pattern}|{label}{_IS}(?:{_OPEN}(?P<single>{_BODY}){_CLOSE}(?!\()"
             rf"|\(?(?P<bare>{bare})(?!, (?:{bare})(?:,| or))"
-            rf"(?=[ \t*_`\"'”]{{0,6}}(?:[\r\n}}()]|</|[.,;!](?!\d)|[-–—] \D|\Z)))"
+            rf"(?=[ \t*_`\"'”]{{0,6}}(?:[\r\n}}()✅❌✓✗]|</|[.,;!](?!\d)|[-–—] \D|because |is better\.|\Z)))"
         )
         self._live_label = _pattern(rf"{label}(?={_IS}(?:{_OPEN}|\(?(?:{bare})(?![^\W_])|\Z))")
         self._label_before = _pattern(rf"{label}{_IS}\Z")
+        self._other = _pattern(rf"(?<![^\n])[-* ]*+(?!(?:{_OWN}) )\w{{3,20}} {label}{_IS}\Z")
         self._final = _pattern(rf"\bfinal {label}{_IS}(?:[^\n]{{0,80}}:{_DECOR})?\Z")
         self._unread = _pattern(
             rf"(?:\n|[.!,] )[ *_#<\[]{{0,12}}(?:(?:my )?final {label}{_DECOR}(?::|is\Z)"
@@ -115,8 +119,9 @@ class Grammar:
         """
         text = _INVISIBLE.sub("", split_reasoning(reply)[0]).strip()
         markers = list(self._markers(text))
-        # A last conclusion that cannot be read is not replaced by an earlier one.
-        if not markers or self._unread.search(text, markers[-1].end):
+        # Beside "Score: 4", a "Confidence score" or a "Clarity score" is of something else.
+        markers = [m for m in markers if not self._other.search(_before(text, m.start))] or markers
+        if not markers or self._is_replaced(text, markers[-1]):
             return None
         own = self._own(text, _unlisted(text, markers))
         finals = [m for m in own if self._final.search(_before(text, m.start)) or _closes_alone(text, m)]
@@ -134,6 +139,17 @@ class Grammar:
             passing.add(marker.value)
         # Markers in passing count if they agree, or if one of them closes the reply.
         return own[-1].value if len(passing) == 1 or (own and _ENDS_REPLY.match(text, own[-1].end)) else None
+
+    def _is_replaced(self, text: str, last: _Marker) -> bool:
+        """Whether a later conclusion cannot be read. A sentence that sums up after [[A]] is none."""
+        for label in islice(self._unread.finditer(text, last.end), _MOST_MARKERS):
+            line = text[label.end() : label.end() + _REACH].strip().partition("\n")[0]
+            sums_up = text[last.end - 1] == "]" and line.count(" ") > 2 and "final" not in label[0].lower()
+            if _REVISED.search(text[last.end : label.end()][-_REACH:] + line):
+                return True
+            if not (sums_up or self._other.search(label[0])):
+                return True
+        return False
 
     def _markers(self, text: str) -> Iterator[_Marker]:
         for found in deque(self._marker.finditer(text), maxlen=_MOST_MARKERS):
@@ -164,7 +180,9 @@ class Grammar:
             before = _before(text, spans[index][0] if is_quoted else marker.start)
             clause = self._label_before.sub("", _clause(text, marker))
             is_introduced = self._label_before.search(before) or _FIRST_PERSON.search(before)
-            is_alone = not own and not before.rstrip().endswith(":") and not re.search(r"\w", clause)
+            is_shown = before.rstrip().endswith(":") and not re.search(r"(?i)\bmy \w+:\s*\Z", before)
+            lead = self._label_before.sub("", text[spans[index][0] : marker.start]) if is_quoted else ""
+            is_alone = not (own or is_shown) and re.fullmatch(r"(?i)\W*(?:text\s)?(?:final )?", lead)
             if is_quoted and not (is_introduced or (is_alone and _ENDS_REPLY.match(text, marker.end))):
                 continue
             is_asked_for = re.search(r"(?:\A|\n)[ *_#]*final ", _clause(text, marker), re.IGNORECASE)

@@ -18,7 +18,8 @@ _SLOTS: dict[str, Slot] = {
 }
 _NUMBER = r"[-+−]?(?:\d{1,9}(?:\.\d{1,9})?|\.\d{1,9})"
 _POINTS = rf"({_NUMBER})(?: ?(?:/|out of) ?({_NUMBER}))?"
-_PASSES = {"pass": 1.0, "yes": 1.0, "correct": 1.0, "fail": 0.0, "no": 0.0, "incorrect": 0.0}
+_PASSES = dict.fromkeys(("passed", "pass", "yes", "correct"), 1.0)
+_PASSES |= dict.fromkeys(("failed", "fail", "no", "incorrect"), 0.0)
 _INSPECT = {"c": 1.0, "p": 0.5, "i": 0.0}
 _MARK = "|".join([_POINTS.replace(f"({_NUMBER})", _NUMBER), *_PASSES])
 _NO_GRADE = r"n/a|none|unknown|unsure|\?"

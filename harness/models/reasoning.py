@@ -5,14 +5,19 @@ import re
 _CHANNEL = r"(?:<\|start\|>assistant)?<\|channel\|>"
 MARKS = re.compile(
     r"[<\[◁](?:seed:)?think(?:ing)?(?:[>▷]|(?<=\[(?-i:THINK))\])|<\|(?:begin_of_thought|start_thinking)\|>"
-    rf"|{_CHANNEL}analysis<\|message\|>"
-    r"|(?P<close>[<\[◁]/(?:seed:)?think(?:ing)?[>\]▷]|<\|(?:end_of_thought|end_thinking)\|>"
+    rf"|{_CHANNEL}analysis<\|message\|>|<\|channel>thought"
+    r"|(?P<close>[<\[◁]/(?:seed:)?think(?:ing)?[>\]▷]|<\|(?:end_of_thought|end_thinking)\|>|<channel\|>"
     rf"|(?:<\|end\|>\s?)?{_CHANNEL}final<\|message\|>|(?-i:assistantfinal))",
     re.IGNORECASE,
 )
 """What models' own chat templates put around their thinking."""
 _FRAME = re.compile(r"<\|(?:return|end|(?:begin|end)_of_solution|(?:start|end)_response)\|>", re.IGNORECASE)
-_ASKED_FOR = re.compile(r"<(?P<close>/)?(?:reasoning|thoughts?|scratchpad|reflection)>", re.IGNORECASE)
+_ASKED_FOR = re.compile(
+    r"<(?:reasoning|analysis|thoughts?|scratchpad|reflection)>"
+    r"|(?P<close></(?:reasoning|analysis|thoughts?|scratchpad|reflection)>"
+    r"|\.\.\.done thinking\.|here is my response:)",
+    re.IGNORECASE,
+)
 
 
 def without_thinking(text: str) -> str:
@@ -32,7 +37,7 @@ def split_reasoning(text: str, marks: re.Pattern[str] = MARKS) -> tuple[str, str
     A block that never closes was cut off, so it holds no answer. Text before a lone `</think>` is thinking
     too: some chat templates put the opening tag in the prompt.
     """
-    if not any(start in text for start in ("<", "[", "◁", "assistantfinal")):
+    if not any(start in text for start in ("<", "[", "◁", "assistantfinal", "done thinking", "my response:")):
         return text, None
     answer: list[str] = []
     thoughts: list[str] = []

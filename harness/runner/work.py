@@ -99,7 +99,7 @@ class Work:
             sample, grader = sample or run.sample(item.id, index), pending.grading.graders(item).get(name)
             assert sample
             if isinstance(grader, Scorer):
-                await self._score(run, name, grader, item, sample)
+                await self._score(pending, name, grader, item, sample)
             elif grader:
                 await self._grade(pending, name, grader, item, sample)
         if pending.grading.recheck:
@@ -158,10 +158,14 @@ class Work:
             self._count_old(answer.created)
         return sample
 
-    async def _score(self, run: Run, name: str, scorer: Scorer, item: Item[Any], sample: Sample) -> None:
-        scores = await self._scoring.scores(name, scorer, item, sample)
-        for score in scores:
-            self._write(run, score, scorer.reads)
+    async def _score(
+        self, pending: PendingRun, name: str, scorer: Scorer, item: Item[Any], sample: Sample
+    ) -> None:
+        run, reads_text = pending.run, scorer.source.definition.get("builtin") == "short_answer"
+        for score in await self._scoring.scores(name, scorer, item, sample):
+            self._write(
+                run, pending.grading.without_doubt(score, item) if reads_text else score, scorer.reads
+            )
         if name == run.header.primary and status(run.items[item.id], sample.sample) == "missing":
             error = f'scorer "{scorer.source.name}" gave no "{run.primary}". Return the same keys for every reply.'
             self._write(

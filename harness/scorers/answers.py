@@ -31,7 +31,8 @@ _LABEL = re.compile(
     r"(?:(?P<firm>[:：])|=|(?=\n)|(?:is|are|was|(?:would|should|must|will) be|ist|es|est)\b(?!n't) ?(?P<colon>:)?)"
     r"|\bi(?:'d|'ll| would| will)? (?:choose|pick|select|go with)\b|(?:答案|答え|정답)[是为は은:：]{1,2}"
     rf"|\A(?=[^\n]{{1,80}}\n\s*+(?:{_EXPLANATION}))"
-    r"|(?P<mark><answer>|^(?-i:A):|^ ?####(?= ?[^\n ]{1,30}(?:(?<![.):]) (?-i:[a-z]){1,20})? ?$)))",
+    r"|(?P<mark><answer>|^(?-i:A:(?![^\n]*+\s++[B-E]:))"
+    r"|^ ?####(?= ?[^\n ]{1,30}(?:(?<![.):]) (?-i:[a-z]){1,20})? ?$)))",
     re.IGNORECASE | re.MULTILINE,
 )
 _NEW_QUESTION = re.compile(
@@ -39,7 +40,15 @@ _NEW_QUESTION = re.compile(
     rf"|(?:\n|\. )(?:{_QUESTION}) ?[:：]|\n[^\n?？]{{4,300}}+[?？]",
     re.IGNORECASE,
 )
-_SUPPOSED = re.compile(r"\b(?:if|unless|suppose|assume|assuming)(?: that)? the \Z", re.IGNORECASE)
+_NOT_OWN = re.compile(
+    r"(?i)\b(?:(?:if|unless|suppose|assume|assuming)(?: that)? the|wrong|incorrect|other|remaining|second-best) \Z"
+)
+_CONDITION = re.compile(r"(?i)(?:^|[.!\n] ?)\(?if\b[^.\n]*\Z")
+_OPTION_LINES = re.compile(r"(?:[-•* ]*+\(?[A-Z](?:[.)][^\n]*+)?(?:\n|\Z))+")
+_ROUNDING = re.compile(r"(?<=[\d})]) ?(?:≈|\\approx) ?[\d.,]*\d(?: ?\\?%)?")
+_ANSWER_TAG = re.compile(
+    r"<(/?)(?:final[_ ]answer|result|output)>|<\|(?:begin|(end))_of_box\|>", re.IGNORECASE
+)
 _DISMISSED = re.compile(r"(?:(?!because|since|and )[^,;.]){1,60}? (?:is|be) (?:\w+ )?(?:wrong|incorrect)")
 _WORKING = re.compile(
     rf"(?:1[.):] |[^\n]{{0,80}}=|[a-z]{{2}}\S*+(?: \w++){{3}}|step 1)[^\n]*+\n(?!\s*+(?:{_EXPLANATION}))",
@@ -55,7 +64,7 @@ _REPLACEMENT = re.compile(
 )
 # Each branch starts with a literal and looks behind afterwards, which lets `re` skip over plain prose.
 _EMPHASIS = re.compile(
-    r"\*\*(?:(?<![a-z\d)]\*\*)|(?![a-z\d(]))\**+|__++|`|_(?<![\w}]_)|_\b(?![{\\])"
+    r"\*\*(?:(?<![a-z\d)]\*\*)|(?![a-z\d(]))\**+|</?(?:b|strong)>|__++|`|_(?<![\w}]_)|_\b(?![{\\])"
     r"|\*(?<![\w)}*]\*)(?=\S)|\*(?<=[^\s*^]\*)(?![\w(*\\])"
 )
 _FONT = re.compile(
@@ -64,8 +73,10 @@ _FONT = re.compile(
 )
 _SPACE = re.compile(r"[^\S\n](?:[^\S\n]++|(?<! ))")
 _SENTENCE_END = re.compile(r"\n|[.!?](?=\s|$)|[。！？]|</answer>")
-_LEAD_IN = re.compile(r"\A(?:[\s:]|\}(?= ?[\w\\])|(?:\$\$|\\\[)\n)++")
-_BETWEEN_BOXES = re.compile(r"[\s$()\\]{0,9}(?:,|,? ?(?:or|and)(?: maybe| perhaps)?)[\s$()\\]{0,9}")
+_LEAD_IN = re.compile(r"\A(?:\n> |[\s:]|\}(?= ?[\w\\])|(?:\$\$|\\\[)\n)++")
+_BETWEEN_BOXES = re.compile(
+    r"[\s$()\\]{0,9}(?:,|,? ?(?:or|and)(?: maybe| perhaps)?)[\s$()\\]{0,9}(?:\w ?= ?)?"
+)
 
 
 class Passage(NamedTuple):
@@ -88,6 +99,9 @@ Reader = Callable[[Passage], Grade | None]
 
 def grade_answer(reply: str, reader: Reader) -> Grade:
     text = unmarked(without_thinking(reply))
+    text = _ANSWER_TAG.sub(
+        lambda tag: "</answer>" if tag.lastindex and tag[tag.lastindex] else "<answer>", text
+    )
     whole = _settled(text, reader)
     for cut in islice(_NEW_QUESTION.finditer(text), 5):
         own = text[: cut.start()]
@@ -109,9 +123,19 @@ def doubt(guess: Grade, reason: str) -> Grade:
 def _settled(text: str, reader: Reader) -> Grade:
     """The last answer that can be read, since a correction replaces what came before."""
     nothing = Grade(0.0, explanation="The reply gives no answer.")
-    for start, passage in _passages(text):
-        if not (grade := reader(passage) or (nothing if passage.is_firm else None)):
+    passages = _passages(text)
+    for start, passage in passages:
+        if not (grade := _read(passage, reader) or (nothing if passage.is_firm else None)):
             continue
+        # "The answer is ..." after an answer may be a remark, unless it is called final or follows second thoughts.
+        earlier, rival = next(passages, (start, passage))
+        between = text[earlier:start]
+        if (
+            passage.form == "said"
+            and between
+            and not (_RETRACTION.search(between) or "final" in text[earlier : start + 5].lower())
+        ):
+            grade = weigh(grade, _read(rival, reader), "The reply states two answers.")
         retraction = _RETRACTION.search(text, max(start, len(text) - WINDOW))
         if not retraction or re.search("check|verif", rest := text[retraction.start() :]):
             return grade
@@ -123,6 +147,15 @@ def _settled(text: str, reader: Reader) -> Grade:
     return nothing
 
 
+def _read(passage: Passage, reader: Reader) -> Grade | None:
+    """In "2/3 ≈ 0.667", either form is the answer."""
+    grade, exact = reader(passage), _ROUNDING.sub("", passage.text)
+    if exact != passage.text and not (grade and grade.value):
+        unrounded = reader(passage._replace(text=exact))
+        return unrounded if unrounded and unrounded.value and not unrounded.doubtful else grade
+    return grade
+
+
 def _passages(text: str) -> Iterator[tuple[int, Passage]]:
     """The stated answers from the last to the first, then the whole reply. One named to dismiss it is left out."""
     stated, dismissed = _boxes(text), list[tuple[int, Passage]]()
@@ -131,8 +164,12 @@ def _passages(text: str) -> Iterator[tuple[int, Passage]]:
         rest = _LEAD_IN.sub("", re.sub(r"^ ?- (?=[$\d])", "-", rest))
         # An "Answer:" that opens a reply may head its working, rather than its result.
         heads_working = not text[: min(start, 9)].strip("# \n") and _WORKING.match(rest)
-        is_supposed = _SUPPOSED.search(text, max(0, start - 20), start)
-        line = re.split("\n|</answer>", rest, maxsplit=1)[0]
+        before = text[max(0, start - 200) : start]
+        is_supposed = _NOT_OWN.search(before[-20:]) or (
+            stated and "would" in label[0] and _CONDITION.search(before)
+        )
+        listed = text.startswith("\n", label.end()) and _OPTION_LINES.match(rest)
+        line = listed[0].strip() if listed else re.split("\n|</answer>", rest, maxsplit=1)[0]
         if line and not (heads_working or is_supposed or _BOX.search(first_sentence(line))):
             passage = Passage(line, "labelled" if label.lastgroup else "said")
             (dismissed if _DISMISSED.match(line) else stated).append((start, passage))
@@ -147,7 +184,7 @@ def _boxes(text: str) -> list[tuple[int, Passage]]:
     for box in list(_BOX.finditer(text))[-_MOST:]:
         contents, gap = _contents(text, box), text[end : box.start()]
         end = box.end() + len(contents) + 1
-        if found and _BETWEEN_BOXES.fullmatch(gap) and contents != found[-1][1].text:
+        if found and len(gap) < 60 and _BETWEEN_BOXES.fullmatch(plain(gap)) and contents != found[-1][1].text:
             contents = f"{found.pop()[1].text}, {contents}"[-WINDOW:]
         if contents.strip():
             found.append((box.start(), Passage(contents, "boxed")))

@@ -15,26 +15,30 @@ from harness.scorers.answers import (
     plain,
     sentences,
     unmarked,
+    weigh,
 )
 from harness.scorers.base import Grade, scorer
 from harness.scorers.text import bare, excerpt, whole
 
 LETTERS = string.ascii_uppercase
+_UNSTATED = "The reply states no one option as its answer."
 
 _IN_QUESTION = re.compile(r"^\(?([A-Z])[.):] (.+)", re.MULTILINE)
 _SEVERAL = re.compile(r"\(?[A-Z]\)?(?:[,;&]? ?(?:and )?\(?[A-Z]\)?){1,25}")
 # "A" before a word is the article, and "I" the pronoun, unless that word could follow no article.
 _LETTER = re.compile(
     r"(?<![A-Za-z\d'°.⟦-])(?:[B-HJ-Z]|[AI](?! (?!(?:because|since|as|or|and|is|was|would|which|seems)\b)\w)"
-    r"|(?<=ption )[AI]|(?<=\()[a-z](?=\))|^[a-z](?=[).:]|$))(?![A-Za-z\d+#à-ž]|['.-][A-Za-z])"
+    r"|(?<=[a-z] )A|(?<=ption )I|(?<=\()[a-z](?=\))|^[a-z](?=[).:]|$))(?![A-Za-z\d+#à-ž]|['.-][A-Za-z])"
 )
 # The patterns below read a text in which each mention of an option, by letter or by text, has become ⟦B⟧.
 _MENTION = re.compile(r"(?i:option |choice |letter )?[(\[]?⟦(.)⟧(?:[).: -]{1,4}\(?⟦\1⟧)?[)\]]?")
 _LEADING = re.compile(
-    r"(?i)[\s$\"'\[{:*-]*+(?:(?:either|both|most|\w{3,12}ly|therefore|thus),? )*+⟦.⟧"
-    r"(?:[\s\"'$]*+(?:[,;/&]|,? ?\(?(?:or|and)(?: maybe)?)[\s\"'$]*+⟦.⟧(?! (?:is|are|was|has|does|would|can)\b))*"
+    r"(?i)[^\w⟦]*+(?:(?:either|both|most|\w{3,12}ly|therefore|thus),? )*+⟦.⟧"
+    r"(?:[\s\"'$]*+(?:[,;/&、]|,? ?\(?(?:or|and)(?: maybe)?)[\s\"'$]*+⟦.⟧(?! (?:is|are|was|has|does|would|can)\b))*"
 )
-_HEADING = re.compile(r"[-* ]*+⟦.⟧(?:[.:,]| -| ⟦|$)")
+_HEADING = re.compile(r"[^\w⟦]*+⟦.⟧(?:[.:,]| -| ⟦|$)")
+_ONLY = re.compile(r"[^\w⟦]*+⟦.⟧[.)]?")
+_WORKING = re.compile(r"(?<![\d.])[\d.]{1,20}+(?: ?[-+×x*/÷] ?[\d.]{1,20}+){1,9} ?= ?")
 _CLAUSE = re.compile(
     r"(?<!\bis)(?<!'s),? (?=(?:but|so|not|rather|because|since|which leaves|over)\b)|, (?=as |it)"
 )
@@ -45,6 +49,7 @@ _DENIAL = re.compile(
 _PREDICATES = re.compile(r"(?:\b(?:is|be|are)|'s):? ⟦")
 _CONCLUDES = re.compile(
     r"(?i)^(?:so|therefore|thus|hence)\b|⟧ (?:is|are|seems) (?:the )?(?:correct|right|best|answer)"
+    r"|(?:matches|corresponds to) ⟦"
 )
 
 
@@ -92,11 +97,15 @@ class _Reader:
 
     def __call__(self, passage: Passage) -> Grade | None:
         text = unicodedata.normalize("NFKC", plain(passage.text[-5 * WINDOW :])).strip()
-        if picked := self._alone(text) or self._alone(text.rpartition("\n")[2]):
+        is_whole = passage.form == "whole"
+        if picked := self._alone(text) or self._alone(text.rpartition("\n")[2] * is_whole):
             return self._graded(picked)
-        if passage.form == "whole":
-            return self._unstated(self._marked(text))
-        sentence = (sentences(self._marked(text)) or [""])[0]
+        marked = self._marked(text)
+        if is_whole:
+            return self._unstated(marked)
+        if "\n" in marked and all(map(_ONLY.fullmatch, marked.splitlines())):
+            return self._graded(_named(marked))
+        sentence = (sentences(marked) or [""])[0]
         leading = _LEADING.match(sentence)
         if picked := self._alone(sentence) or (_named(leading[0]) if leading else _asserted(sentence)):
             return self._graded(picked, sentence)
@@ -108,10 +117,20 @@ class _Reader:
         headings = [found[0] for line in lines if _HEADING.match(line) and (found := _LEADING.match(line))]
         parts = sentences("\n".join(lines).replace("?", "?."))
         asserted = [part for part in parts if _asserted(part)]
-        if concluded := next(filter(_CONCLUDES.search, reversed(asserted)), None):
-            return self._graded(_asserted(concluded), concluded)
-        if len(headings) == (len(lines) if self.selects else 1) and lines and _HEADING.match(lines[0]):
-            return self._graded(_named(" ".join(headings)), headings[0])
+        conclusions = list(filter(_CONCLUDES.search, asserted))
+        concluded = " ".join(conclusions if self.selects else conclusions[-1:])
+        ending = self._graded(_asserted(concluded), concluded) if concluded else None
+        if len(headings) == (len(lines) if self.selects else 1) and lines:
+            headed = self._graded(_named(" ".join(headings)), headings[0])
+            # After an option on a line of its own, "so it is unlike Venus" takes nothing back.
+            if _ONLY.fullmatch(lines[0]) and not re.search(
+                "(?:is|be|'s):? ⟦|⟧ is (?:the )?(?:cor|ri|ans)", concluded
+            ):
+                return headed
+            if _ONLY.fullmatch(lines[-1]) or _HEADING.match(lines[0]):
+                return weigh(ending or headed, headed, _UNSTATED)
+        if ending and (ending.extracted or " or " in concluded):
+            return ending
         grade, is_sure = Grade(0.0, explanation="The reply picks no option."), False
         if asserted and len(headings) < 2 and not text.endswith(":"):
             said = next(filter(_PREDICATES.search, reversed(asserted)), asserted[0])
@@ -120,7 +139,7 @@ class _Reader:
             is_sure = is_brief and bool(is_plain) and all(_asserted(p) == _asserted(said) for p in asserted)
             is_sure |= " is: ⟦" in said and not headings
         if not is_sure and (_named(text) & set().union(*self.right) or is_foreign(text)):
-            return doubt(grade, "The reply states no one option as its answer.")
+            return doubt(grade, _UNSTATED)
         return grade
 
     def _graded(self, picked: set[str], words: str = "") -> Grade:
@@ -147,12 +166,15 @@ class _Reader:
         found = {letter} & self.letters or {
             k for k, option in self.texts.items() if words and option == words
         }
+        text = text.upper() if re.fullmatch("[a-z](?:, ?[a-z])+", text) else text
         if not found and (several or self.selects) and _SEVERAL.fullmatch(text.strip("$.: ")):
             return _letters(text) if _letters(text) <= self.letters else set()
         return found or {letter.upper()} & self.letters
 
     def _marked(self, text: str) -> str:
         """The longest options go first, so that the A of "vitamin A" is no letter."""
+        if not any("=" in option for option in self.texts.values()):
+            text = _WORKING.sub("", text)
         for letter, option in sorted(self.texts.items(), key=lambda pair: -len(pair[1])):
             if option in text.casefold() and option.upper() not in ("", *self.letters):
                 text = re.sub(whole(option), f"⟦{letter}⟧", text, flags=re.IGNORECASE)

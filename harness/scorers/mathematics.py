@@ -54,13 +54,13 @@ def mathematics_reader(targets: list[str]) -> Reader:
         whole = passage.form == "whole"
         if not (parts := sentences(re.sub(r"\s*\n?(\\[\[\]]|\$\$)\s*", r" \1 ", passage.text[-WINDOW:]))):
             return None
-        sentence = parts[-whole]
+        sentence = parts[-whole].replace("infinity", "∞")
         spans = ["".join(span) for span in _SPAN.findall(sentence)]
         # Without delimiters, the formula is a run of the sentence that has no word in it.
         marked = " ".join(
             "\n" if has_words(w) or w in ("is", "be", "So", "It", "or") else w for w in sentence.split()
         )
-        spans = spans or [span for span in marked.split("\n") if re.search(r"[\d\\√π=+^]", span)]
+        spans = spans or [span for span in marked.split("\n") if re.search(r"[\d\\√π∞=+^]", span)]
         if not spans:
             return None if has_words(sentence) else compare_mathematics(targets, sentence)
         grades = [compare_mathematics(targets, span) for span in (spans[::-1] if whole else spans)[:4]]
@@ -87,7 +87,7 @@ def compare_mathematics(targets: list[str], answer: str) -> Grade:
 
 
 def _as_latex(text: str) -> str:
-    text = re.sub(r"(?<!\\)\$", "", text).strip(" .").translate(_IN_LATEX)
+    text = re.sub(r"(?<!\\)\$", "", text).strip(" .,").translate(_IN_LATEX)
     text = re.sub(r"(?<![\\a-z])pi\b", r"\\pi", text.replace("**", "^"))
     return re.sub(r"(?:√|(?<!\\)sqrt)(?:\(([^()]*+)\)|(\w++))", r"\\sqrt{\1\2}", text)
 

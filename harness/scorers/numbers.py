@@ -49,6 +49,7 @@ _REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = 
 ]
 _LATEX = [
     (re.compile(r"\\(?=[$%])"), ""),
+    (re.compile(r"\\Omega\b"), "Ω"),
     (re.compile(r"\\[dtc]?frac[ ]?(\d)[ ]?(\d)"), r"\\frac{\1}{\2}"),
     (re.compile(r"(\d)[ ]?\\[dtc]?frac\{(\d++)\}\{(\d++)\}"), r"\1 \2/\3"),
     (re.compile(r"\\[dtc]?frac[ ]?\{[ ]?(-?[\d.,]++)[ ]?\}[ ]?\{[ ]?(-?[\d.,]++)[ ]?\}"), r"\1/\2"),

@@ -8,24 +8,49 @@ from pydantic import Field
 
 from harness.errors import InputError
 from harness.records import Item
-from harness.scorers.answers import Passage, doubt, grade_answer, is_foreign, plain, sentences, unmarked
+from harness.scorers.answers import (
+    Passage,
+    doubt,
+    first_sentence,
+    grade_answer,
+    is_foreign,
+    plain,
+    sentences,
+    unmarked,
+    weigh,
+)
 from harness.scorers.base import Grade, scorer
 from harness.scorers.mathematics import compare_mathematics, has_words
 from harness.scorers.numbers import Number, numbers, standard
 from harness.scorers.text import excerpt
+from harness.scorers.units import counted
 
 _CURRENCY = " $€£¥₹"
 _TAIL = 5000
-_EQUALS = re.compile(r"(?<![<>!])=|≈|\\approx|\bequals\b")
+_NO_ONE = "The reply gives no one number as its answer."
+_SEVERAL = "The reply gives several numbers, and states none as its answer."
+_EQUALS = re.compile(r"[-=]>|(?<![<>!])=|[≈→⇒∴]|\\(?:approx|[Rr]ightarrow|implies|therefore)|\bequals\b")
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+# The day of a date, the number of a list's line, and a citation.
+_INCIDENTAL = re.compile(
+    rf"\b(?:{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? {_MONTH}),? (?=\d{{4}}\b)|(?<=\n)\d\d?[.)] (?=\w)"
+    r"|(?<=[\d.\]]) ?\[\d\d?\]"
+)
+_CONCLUSION = re.compile(r"\W*+(?:so|therefore|thus|hence|in total|finally|altogether)\b", re.I)
 _ASIDE = re.compile(r"(?<=[\w%$]) \((?!or\b|maybe)[^()]{0,200}+\)|<<[^<>]{0,200}+>>")
 _REASON = re.compile(r"\b(?:because|since|which|as|given|where|if|when|after)\b|;|, (?=[a-z])(?!or\b)", re.I)
-_CHECK = re.compile(r"\W*+(?:check|double-check|to (?:check|verify)|verif|note\b|let me know)", re.I)
+_CHECK = re.compile(
+    r"\W*+(?:check|double-check|to (?:check|verify)|verif|note\b|let me know|would you|confidence)", re.I
+)
 _DENIED = re.compile(r"(?:\bnot|n't(?: be)?|\brather than|\binstead of|\bout of) \$?$", re.I)
-_CIRCUMSTANCE = re.compile(r"\b(?:in|after|before|for|per|during|on|with|from|across) (?:\w+ )?\$?$", re.I)
+_CIRCUMSTANCE = re.compile(
+    r"\b(?:in|after|before|for|per|during|on|with|from|across|over|every) (?:\w+ )?\$?$", re.I
+)
 _OR = re.compile(r" ?[a-z]{0,20} ?[,(]? ?(?:or|maybe|perhaps|possibly)(?: [a-z]{1,8}){0,3} \$?|-\$?", re.I)
 # What makes a number less than the whole answer: a bound, as in "over 60" and "60+", or an expression around it.
 _BEFORE = re.compile(
-    r"(?:\b(?:than|or equal to|at least|at most|up to|over|under|above|below|twice|half of|sqrt|log|ln)"
+    r"(?:\b(?:than|or equal to|at least|at most|(?<!add )(?<!adds )(?<!ound )(?<!ounds )(?<!ounding )up to"
+    r"|over|under|above|below|twice|half of|sqrt|log|ln)"
     r"|anything but|[<>≤≥≠√±]=?|!=|\\[a-z]{2,9}|\}\{|(?:[\d)]|\d[a-z]) ?[-+*×/÷]|\d x)[ {(]?\$?$|\d:$"
 )
 _AFTER = re.compile(
@@ -67,12 +92,37 @@ class NumberReader:
 
     def __call__(self, passage: Passage) -> Grade | None:
         text = plain(standard(passage.text[-_TAIL:]))
+        if any("/" in (target.unit()[0] or "") for target in self.targets):
+            text = text.replace(" per ", "/")
         if passage.form == "boxed" and _is_formula(_EQUALS.split(text)[-1].strip()):
             grade = compare_mathematics([target.text for target in self.targets], passage.text)
             return grade if grade.value else replace(grade, extracted=None)
-        parts = sentences(text) or [""]
-        if passage.form != "whole":
-            return self._stated(parts[0], is_labelled=passage.form != "said")
+        parts = sentences(_INCIDENTAL.sub("", text)) or [""]
+        if passage.form == "whole":
+            return self._unstated(text, parts)
+        stated = self._stated(parts[0], is_labelled=passage.form != "said")
+        return stated and self._beside(stated, _result(first_sentence(text)))
+
+    def _unstated(self, text: str, parts: list[str]) -> Grade | None:
+        """The closing number. But a chat model often answers first, and then adds a remark or a check."""
+        closing, concludes = self._closing(parts), _CONCLUSION.match(parts[-1])
+        if len(parts) > 1 and text[0] != "#" and (alone := target_number(text.partition("\n")[0])):
+            first = self._graded([alone])
+            return first if first.value and not concludes else weigh(closing or first, first, _SEVERAL)
+        if concludes:
+            return closing
+        opening = list(numbers(_EQUALS.split(first_sentence(text))[-1]))
+        return self._beside(closing or Grade(0.0, explanation="The reply gives no answer."), opening)
+
+    def _beside(self, guess: Grade, others: list[Number]) -> Grade:
+        """A miss is not sure if one of the others is right."""
+        is_right = any(self._is_right(n) and not _DENIED.search(n.before) for n in others)
+        is_hedge = guess.explanation == _NO_ONE
+        return (
+            doubt(guess, _SEVERAL) if is_right and not (guess.value or guess.doubtful or is_hedge) else guess
+        )
+
+    def _closing(self, parts: list[str]) -> Grade | None:
         for sentence in reversed([part for part in parts if not _CHECK.match(part)] or parts):
             if found := _result(sentence):
                 return None if re.match(r"or\b", sentence, re.IGNORECASE) else self._among(found)
@@ -80,7 +130,8 @@ class NumberReader:
         spelled = [n for n in numbers(parts[-1]) if n.spelled and (n.text != "one" or parts[-1] == "one")]
         if len(spelled) == 1 and (spelled[0].text != "One" or parts[-1] == "One"):
             return self._graded(spelled)
-        return doubt(Grade(0.0), "The number may be in another script.") if is_foreign(parts[-1]) else None
+        is_unread = is_foreign(parts[-1]) or re.search(r"\b(?:half|third|quarter|fifth)s?\b", parts[-1])
+        return doubt(Grade(0.0), "The number may be in words, or in another script.") if is_unread else None
 
     def _stated(self, sentence: str, *, is_labelled: bool) -> Grade | None:
         if not (first := next(numbers(sentence), None)) or sentence.endswith(":"):
@@ -108,30 +159,38 @@ class NumberReader:
         grade = self._graded(found[last::-1], is_stated=not re.search("[a-z]", found[0].match.string))
         # A number that the question gave is hardly meant as the answer, unless it is the right one.
         if grade.extracted and any(self._is_right(n) != grade.value for n in (new if grade.value else found)):
-            return doubt(grade, "The reply states no answer, and ends on several numbers.")
+            return doubt(grade, _SEVERAL)
         return grade
 
     def _graded(self, found: list[Number], *, is_stated: bool = False) -> Grade:
         """Of the first number, unless the next is offered in its place or it is only a part of the answer."""
         answer, after = found[0], found[0].match.string[found[0].match.end() :]
         if not answer.values() or (len(found) > 1 and _hedges(answer, found[1], lists=is_stated)):
-            return Grade(0.0, explanation="The reply gives no one number as its answer.")
+            return Grade(0.0, explanation=_NO_ONE)
         grade = Grade(float(self._is_right(answer)), excerpt(answer.text))
         if _BEFORE.search(answer.before) or _AFTER.match(after):
             # "She needs at least 5 boxes" mostly answers a question about the least.
             guess = grade if not is_stated and re.search(r"\bat \w+ \$?$", answer.before) else Grade(0.0)
             return doubt(guess, "The number is a bound, or a part of an expression.")
-        if (unit := answer.unit()[0]) and not {unit, None} & {target.unit()[0] for target in self.targets}:
+        if any(all(_differs(n, target) for target in self.targets) for n in found[: 1 if grade.value else 2]):
             return doubt(replace(grade, value=0.0), "The answer is in another unit.")
         # As in 1.250 for 1,250, and in 1.5M.
         swapped = re.fullmatch(r"-?\d{1,3}[.,]\d{3}", answer.text.translate(str.maketrans(".,", ",.")))
         fits = any(map(self._is_right, numbers(swapped[0] if swapped else "")))
-        if not grade.value and (fits or re.match(r"[KMB]\b|\d", after)):
+        if not grade.value and (fits or re.match(r"[KMB]\b|\d| out of \d", after)):
             return doubt(grade, "The number may be written in another way than it was read.")
         return grade
 
     def _is_right(self, answer: Number) -> bool:
         return any(answer.equals(target, self.tolerance) for target in self.targets)
+
+
+def _differs(answer: Number, target: Number) -> bool:
+    """Whether both name what they count, in a known unit or in any other word, and not the same."""
+    if (wanted := target.unit()[0]) and (given := answer.unit()[0]):
+        return wanted != given
+    own, said = (counted(n.match.string[n.match.end() :]) for n in (target, answer))
+    return bool((wanted or own) and said and not own & said)
 
 
 def _hedges(one: Number, other: Number, *, lists: bool) -> bool:

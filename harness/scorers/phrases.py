@@ -9,12 +9,18 @@ from harness.scorers.base import Grade
 from harness.scorers.text import bare, excerpt, find, words_of
 
 _POLAR = {"yes": True, "true": True, "no": False, "false": False}
-_DENIES = re.compile(r"(?:\b(?:not|no|never|neither|nor|than|unlike|instead of)|n't)(?: \w+)? \W?$|\bnon-$")
+_DENIES = re.compile(
+    r"(?:\b(?:not|no|nothing|never|neither|nor|than|unlike|instead of)|n't)(?: \w+)? \W?$|\bnon-$"
+)
 _QUALIFIES = re.compile(
     r"\b(?:not|no|never|neither|or|but|though|although|however|than|maybe|if|whether|wrong|incorrect)\b|n't|\?"
 )
 _LISTS = re.compile(r"(?:[,;] \w+(?: \w+)?){2}(?:[,;]|$| and )| ?/")
 _TURN = re.compile(r"\A(?:so|therefore|thus|hence|but|however|actually|instead)\b")
+_ABBREVIATED = re.compile(r"(?:(?<=\b[A-Z])|(?<=\b(?:Dr|Mr|Ms|Mt|St))|(?<=\bMrs))\. ?(?=[A-Z])")
+_GREETING = re.compile(r"\A(?:sure|of course|certainly|(?:great|good) question)! ", re.IGNORECASE)
+_NAMED = r"\b[A-Z]\w{2,}(?=[,;]| \(| who | is the )"
+_BESIDE = "The reply holds the target, but may not give it as its answer."
 _OPENERS = {"yes", "sure", "well", "therefore", "thus", "however", "actually", "historically"}
 
 
@@ -26,14 +32,21 @@ class PhraseReader:
     """The user has said that an answer is right if it holds a target."""
 
     def __call__(self, passage: Passage) -> Grade | None:
-        targets = [target for target in map(_simple, map(unmarked, self.targets)) if target]
+        targets = [
+            target
+            for target in (_simple(_ABBREVIATED.sub(" ", unmarked(each))) for each in self.targets)
+            if target
+        ]
         targets += [target[4:] for target in targets if target.startswith("the ") and len(target) > 8]
-        text, whole = _simple(passage.text[: 20 * WINDOW]), passage.form == "whole"
-        parts = [_simple(part) for part in sentences(passage.text[: 20 * WINDOW])]
+        cased = _ABBREVIATED.sub(" ", passage.text[: 20 * WINDOW])
+        cased = _GREETING.sub("", cased) or cased
+        text, whole = _simple(cased), passage.form == "whole"
+        parts = [_simple(part) for part in sentences(cased)]
         if not parts:
             return Grade(1.0, excerpt(text)) if text in targets else None
-        opening = re.split(r"[,;:] | - ", parts[0])[0].strip("\"'")
-        if text in targets or (not whole and any(_opens(text, target) for target in targets)):
+        opening = re.split(r"[,;:] | - | ?[–—]", parts[0])[0].strip("\"'")
+        is_first = parts[0] in targets and "\n" in cased and not any(map(_TURN.match, parts[1:]))
+        if text in targets or is_first or (not whole and any(_opens(text, target) for target in targets)):
             return Grade(1.0, excerpt(text if text in targets else parts[0]))
         if opening in _POLAR and targets[0] in _POLAR and not re.match(r"\w+,? or ", text):
             return Grade(float(_POLAR[opening] in map(_POLAR.get, targets)), opening)
@@ -41,17 +54,23 @@ class PhraseReader:
         answer = text if whole or any(". " in target for target in targets) else parts[0]
         # A target without letters or digits, such as a run of brackets, has no edges to be found by.
         held = [target for target in targets if re.search(r"\w", target) and find(answer, target) >= 0]
+        # "very positive" may be another class than "positive", and "not spam" surely is.
+        if not self.trusts and (found := re.fullmatch(r"(\w+)[ -](.+)", answer)) and found[2] in held:
+            if found[1] in ("not", "non"):
+                return Grade(0.0, excerpt(answer))
+            if found[1] not in ("a", "an", "the", "in", "it's"):
+                return doubt(Grade(float(cased.istitle()), excerpt(answer)), _BESIDE)
         if held:
             grades = [
-                self._held(
-                    target, parts if whole and find(" ".join(parts), target) >= 0 else [answer], passage.text
-                )
+                self._held(target, parts if whole and find(" ".join(parts), target) >= 0 else [answer], cased)
                 for target in held
             ]
             return max(grades, key=lambda grade: (grade.value, not grade.doubtful))
         if passage.form == "said" and len(answer.split()) > 5 and not self._is_like(answer, targets):
             return None
         grade = Grade(0.0, excerpt(answer if len(parts) == 1 or not whole else parts[-1]))
+        if not self.trusts and whole and targets[0] in _POLAR:
+            return doubt(grade, "The reply does not open with yes or no.")
         if not self.trusts and self._resembles(answer, targets):
             return doubt(grade, "The reply holds a part of the target, or another form of it.")
         return grade
@@ -72,15 +91,16 @@ class PhraseReader:
         repeated = {*_QUALIFIES.findall(question)} - {"or", "?"}
         is_qualified = {*_QUALIFIES.findall(f"{_TURN.sub('', before)} {after}")} - repeated
         # In "It is Bergen, west of Oslo", a clause before the target's has named something else.
-        names = {name.casefold() for name in re.findall(r"\b[A-Z]\w{2,}(?=[,;])", cased[:WINDOW])}
-        is_second = any(f"{name}," in before and name not in question for name in names - _OPENERS)
+        names = {name.casefold() for name in re.findall(_NAMED, cased[:WINDOW])} - _OPENERS
+        is_second = any(find(before, name) >= 0 and name not in question for name in names)
         # Every word of a sorted list, and each option of an either-or question, is in the question already.
-        is_echo = all(find(question, word) >= 0 for word in target.split()) and not place.endswith(
-            f" is {target}"
-        )
+        is_said = re.search(r"(?: is|:|, so) \"?$", before) and not after.strip('"} ')
+        is_echo = (
+            target in _POLAR or all(find(question, word) >= 0 for word in target.split())
+        ) and not is_said
         is_placed = concludes or (place == parts[0] and not any(map(_TURN.match, parts[1:])))
-        if is_qualified or is_second or is_echo or _LISTS.match(after) or target in _POLAR or not is_placed:
-            return doubt(right, "The reply holds the target, but may not give it as its answer.")
+        if is_qualified or is_second or is_echo or _LISTS.match(after) or not is_placed:
+            return doubt(right, _BESIDE)
         return right
 
     def _resembles(self, answer: str, targets: list[str]) -> bool:
@@ -111,7 +131,7 @@ def _simple(text: str) -> str:
         text
         if text.isascii()
         else unicodedata.normalize(
-            "NFC", re.sub("(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
+            "NFC", re.sub("(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text))
         )
     )
 

@@ -1,14 +1,19 @@
 """Settling which scorer or judge grades each item."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, cast
 
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.judges.base import JudgeKind
-from harness.records import PRIMARY, Item, Kind, Measure
+from harness.records import PRIMARY, Item, Kind, Measure, Score
 from harness.scorers import Scorer, default_scorer, load_scorer
-from harness.tasks.items import Place
+from harness.scorers.text import bare
+from harness.store.tables.columns import as_flags
+from harness.store.tables.hints import likely
+from harness.tasks.items import Place, plain
 from harness.tasks.measures import check_measure, load_measure
 from harness.tasks.task import JudgeSpec, Spec
 
@@ -34,6 +39,7 @@ class Grading:
         recheck: JudgeSpec | None = None,
     ) -> None:
         self.recheck = load_recheck(recheck) if recheck else None
+        self._items = items
         self.primary = PRIMARY
         specs = dict(measures or {})
         self.measures = {name: load_measure(name, spec) for name, spec in specs.items()}
@@ -51,6 +57,7 @@ class Grading:
         if judges:
             self._open = load_judge(judges[0], "pairwise" if systems > 1 else "rubric").kind
         self._judge_all = bool(judges) and not scorer and not any(map(is_open, items))
+        self._has_targets = any(item.targets for item in items)
         kinds: set[Kind] = set()
         for index, item in enumerate(items):
             try:
@@ -93,6 +100,19 @@ class Grading:
             for name, each in self.measures.items()
         }
 
+    @cached_property
+    def _classes(self) -> set[str]:
+        """The targets of a task in which they recur, as a classification's do."""
+        targets = Counter(bare(target) for item in self._items for target in item.targets[:2])
+        return set(targets) if 2 * len(targets) <= len(self._items) == targets.total() else set()
+
+    def without_doubt(self, score: Score, item: Item[Any]) -> Score:
+        """An answer that is exactly another class is surely wrong, however like its own: "very positive"."""
+        if not score.doubtful or not (said := score.extracted) or said in map(bare, item.targets):
+            return score
+        sure = {"value": 0.0, "doubtful": None, "explanation": "The answer is another class."}
+        return score.model_copy(update=sure) if said in self._classes else score
+
     def graders(self, item: Item[Any]) -> dict[str, Scorer | Judge]:
         """All that grade one reply to an item on its own, by name."""
         own = self.grader(item)
@@ -122,8 +142,15 @@ class Grading:
             return self._open
         if name := default_scorer(item):
             return self._load(name)
+        if self._has_targets:
+            raise InputError(
+                'there is no "target" to grade against, though other items have one. Give a --judge for open '
+                "questions. Or, in a table, give such rows a target with --value '=unanswerable', or leave them "
+                "out with --value '='"
+            )
+        flag = as_flags({"target": likely("target", plain(item).metadata) or "NAME"})
         raise InputError(
-            'there is no "target" to grade against. Add that column (or map one: --column target=NAME), '
+            f'there is no "target" to grade against. Add that column (or map one: {flag}), '
             "or give a --judge for open questions."
         )
 

@@ -441,11 +441,11 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (2, "f4df548743a8")),
+        (base.VERSION, ["scorers/**/*.py"], (2, "b04170540132")),
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "92ecd4a67bb1"),
+            (1, "a250a9956b44"),
         ),
     ],
     ids=["scorers", "judges"],

@@ -109,6 +109,37 @@ def test_cut_off_reply_needs_a_final_verdict(reply, verdict):
     assert parse_verdict(reply, cut_off=True) == verdict
 
 
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [
+        ("Both are close.\n\n> **Final verdict:** [[A]]", "A"),
+        ("Here is my assessment:\n\n```\nFinal verdict: [[A]]\n```", "A"),
+        ("Answer B closes thus:\n\n> Final verdict: [[B]]", None),
+        ("Answer A correctly includes the units: [[A]]", "A"),
+        ("Final verdict: Answer B is better.", "B"),
+        ("Final verdict: [[B]]\n\nOverall judgment: B is more helpful.", "B"),
+        ("[[B]]\n\nActually, no.\nVerdict: the other one is better", None),
+    ],
+)
+def test_a_closing_line_counts_in_a_frame_or_before_a_summary(reply, verdict):
+    assert parse_verdict(reply) == verdict
+
+
+@pytest.mark.parametrize(
+    ("reply", "grade"),
+    [
+        ("Rating: [[4]]\n\nConfidence rating: 5", 0.75),
+        ("Overall score: 4\n- Accuracy score: 5\n- Clarity score: 3", 0.75),
+        ("Final grade: [[4]]\nConfidence score: high", 0.75),
+        ("Helpfulness score: 4", 0.75),
+        ("Score: 2\nRevised score: 4", 0.75),
+        ("Score: 2\nOn reflection it is better.\nFairer score: 4", None),
+    ],
+)
+def test_a_score_of_something_else_does_not_replace_the_grade(reply, grade):
+    assert parse_grade(reply, (1, 5)) == grade
+
+
 def test_judgebench_decisions_are_reproduced(reference):
     with gzip.open(reference / "judgebench" / "o1-mini-2024-09-12.jsonl.gz", "rt") as lines:
         judgments = [judgment for line in lines for judgment in json.loads(line)["judgments"]]

@@ -28,12 +28,24 @@ CASES = {
             "We have 3 boxes.\n\nHow many in all?\nThe answer is 60.",
             "<scratchpad>The answer is 5</scratchpad>It is 60.",
             "<reasoning>The answer is 60</reasoning>",
+            "Thinking...\nThe answer is 5.\n...done thinking.\n\nIt is 60.",
+            "<|channel>thought\nThe answer is 5.<channel|>It is 60.",
+            "<final_answer>60</final_answer>",
+            "<|begin_of_box|>60<|end_of_box|>",
+            "**60**\n\nShe sells 30 at $2 each.",
+            "She makes $60.\n\nConfidence: 95%",
+            "The answer is 60. A common wrong answer is 26.",
+            "The answer is 60. If she ate none, the answer would be 26.",
+            "That adds up to $60.",
+            "30 eggs -> $60",
         ],
         "wrong": [
             "Answer: not 60",
             r"\boxed{60\pi}",
             "There are 60. The answer is unknown.",
             "<reasoning>60",
+            r"\[ \boxed{2} \quad \text{or} \quad \boxed{60} \]",
+            "It takes 60 days. So she earns 120.",
         ],
         "doubtful": [
             "The answer is greater than or equal to 60",
@@ -46,8 +58,25 @@ CASES = {
             "The answer is 60.\n\nTom has 3 bags of 4. How many?\nThe answer is 12.",
             "The answer is 60. Wait, no, it's 61.",
             "答案是六十。",
+            "There are 60 bones. Babies have 270.",
+            "Answer: 30 eggs at $2 each gives $60.",
+            "Answer: 20\n\nThe answer is 60 only if muffins count.",
         ],
     },
+    "1945": {"right": ["Answer: September 2, 1945", "It ended on 2 September 1945.[1]"]},
+    "2": {"wrong": ["Mars has 3 moons:\n1. Phobos\n2. Deimos"]},
+    "2/3": {"right": ["The answer is 2/3 ≈ 0.667."], "wrong": ["1/3 ≈ 0.333"], "doubtful": ["two thirds"]},
+    "500 mg": {"right": ["500 milligrams daily"], "doubtful": ["500 mcg", "500 grains"]},
+    "5 apples": {"right": ["5 red apples", "5 in total"], "doubtful": ["5 oranges"]},
+    "20 m/s": {"right": ["20 meters per second"], "doubtful": ["20 ft/s"]},
+    "Kennedy": {"right": ["Answer: John F. Kennedy"]},
+    "Virginia": {"doubtful": ["West Virginia", "It is Ohio (north of Virginia)."]},
+    "H2O": {"right": ["H₂O"]},
+    "negative": {
+        "right": ["Sentiment: **Negative**", "Negative\n\nIt is not kind."],
+        "wrong": ["Not negative"],
+    },
+    r"(-\infty, 3]": {"right": [r"\boxed{x \le 3}"], "wrong": [r"\boxed{x < 3}"]},
     "1250.5": {"right": ["Die Antwort ist 1.250,5.", "1 250,5", "1'250.5"]},
     "1250000": {"right": ["Antwort: 1.250.000", "125万", "12.5 lakh"], "doubtful": ["1.25M"]},
     "0,5": {"right": ["0.5", "Die Antwort ist 0,5."], "wrong": ["5"]},
@@ -91,9 +120,9 @@ CASES = {
     "St. Louis": {"right": ["The answer is St. Louis. It is big."], "doubtful": ["Saint Louis"]},
     "The Beatles": {"right": ["Beatles"]},
     "no": {
-        "right": ["No, it is not."],
+        "right": ["No, it is not.", "**No** — it is not."],
         "wrong": ["Yes, there is no problem."],
-        "doubtful": ["I have no idea."],
+        "doubtful": ["I have no idea.", "Nope."],
     },
 }
 
@@ -113,6 +142,14 @@ def test_an_answer_is_compared_as_what_the_target_is(target):
         ),
         *((reply, "A,C", "wrong") for reply in ["A", "Answer: A or C", "ABC"]),
         ("The red planet is:\n\nB. Mars\n\nVenus is yellow.", "B", "right"),
+        ("Answer: B\n\nIncorrect answers: A, C, D", "B", "right"),
+        ("Answer: B\n\nA: Venus is cloudy.\nC: Saturn is pale.", "B", "right"),
+        ("B) Mars\n\nIt is rusty. So it looks different from Venus.", "B", "right"),
+        ("B) Mars\n\nOr so it seems. Thus it is Venus.", "B", "doubtful"),
+        ("Venus is white.\n\n**B. Mars**", "B", "right"),
+        ("The correct answers are:\n\n- **A) Venus**\n- **C) Saturn**", "A,C", "right"),
+        ("The correct options are:\n- A\n- C", "A", "wrong"),
+        ("A is correct. B is incorrect. C is correct.", "A,C", "right"),
         ("我选择B。", "B", "right"),
         ("Is it B?", "B", "doubtful"),
         ("Now consider option B", "B", "doubtful"),
@@ -122,6 +159,10 @@ def test_an_answer_is_compared_as_what_the_target_is(target):
 )
 def test_one_choice_or_several(reply, target, expected):
     assert outcome(reply, target, PLANETS) == expected
+
+
+def test_the_numbers_in_a_sum_are_not_options():
+    assert outcome("So F = 2 × 5 = 10 N.", "C", ["2", "5", "10", "20"]) == "right"
 
 
 def test_options_in_the_question_are_known_by_their_text():

@@ -180,7 +180,7 @@ def test_any_reply_gets_a_grade(spec):
         ("short_answer", "It is Lima.", "Lima", 1, False),
         ("short_answer", "Lima or Quito", "Lima", 1, True),
         ("short_answer:contains", "Lima or Quito", "Lima", 1, False),
-        ("short_answer", "Not Lima.", "Lima", 0, True),
+        ("short_answer", "It is not Lima.", "Lima", 0, True),
         ("short_answer", "It is Oslo.", "Lima", 0, False),
         ("short_answer:exact", "It is Lima.", "Lima", 0, False),
         ("short_answer:contains", "It is Lima.", "Lima", 1, False),

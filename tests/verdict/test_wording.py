@@ -31,6 +31,24 @@ def test_a_right_answer_in_a_sentence_is_as_right_as_a_bare_one():
     assert api.run(task, systems, scorer="short_answer:exact").comparison.verdict == "better"
 
 
+def test_an_answer_that_is_another_class_is_surely_wrong():
+    classes = ["positive", "very positive", "true", "Barely True"]
+    task = api.Task(items=[api.Item(input=str(n), target=classes[n % 4]) for n in range(40)])
+    run = api.run(task, lambda n: classes[int(n) % 4 ^ 1]).runs[0]
+    assert (run.metrics["mean"].value, run.doubtful) == (0, 0)
+
+
+def test_an_answer_that_only_another_question_has_for_its_target_stays_doubtful():
+    task = api.Task(items=[api.Item(input=name, target=name) for name in ("Curie", "Marie Curie")])
+    assert api.run(task, lambda _: "Marie Curie").runs[0].doubtful == 1
+
+
+@pytest.mark.parametrize("systems", [2, 3])
+def test_a_recheck_by_a_mock_is_called_a_simulation(systems):
+    result = api.run(TASK, [replying(str(n), 100, 10 + n) for n in range(systems)], recheck="mock")
+    assert (result.comparison or result.leaderboard).simulated
+
+
 def test_a_lead_that_is_gone_if_the_doubtful_are_right_is_withheld():
     result = api.run(TASK, [replying("old", 100, 60), replying("new", 160)], gate="better")
     found = result.comparison

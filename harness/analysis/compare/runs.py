@@ -45,7 +45,7 @@ def compare(
 
     `known` are caveats that only the command knows. The checks add the judgments that they lack to `wanted`.
     """
-    baseline, candidate, judging = runs.baseline, runs.candidate, runs.judging
+    baseline, judging = runs.baseline, runs.judging
     rule = rule.model_copy(update={"metric": metric_for(rule.metric, runs.both).name})
     pairing, names = Pairing(runs, rule), distinct_names(runs.both)
     board = picked(ledger, runs.both) if ledger else None
@@ -87,7 +87,8 @@ def compare(
         judge_spending=spending(judging.tally, judging.header.judge, prices) if judging else None,
         first_error=judging.first_error() if judging and attempts else None,
         simulated=any(
-            s.simulated for s in (baseline.header.system, candidate.header.system, *judges, *others)
+            s and s.simulated
+            for s in (*judges, *others, *(s for r in runs.both for s in (r.header.system, r.header.recheck)))
         ),
         gate=gate(whole, rule, gate_on) if gate_on else None,
         attempt=attempts.attempt(whole.p_value) if attempts else None,

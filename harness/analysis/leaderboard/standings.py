@@ -85,7 +85,9 @@ def rank_runs(
     )
     judges = [judge for name in names for judge in judges_of(pairings[name].runs, pairs[name])]
     every = [finding for whole, kinds in found.values() for finding in (whole, *kinds.values())]
-    systems = [run.header.system for match in matches for run in match.both]
+    sources = [
+        s for match in matches for run in match.both for s in (run.header.system, run.header.recheck) if s
+    ]
     measures = [pairings[names[0]].measure, *matches[0].baseline.measures]
     others = ", ".join(name for name in measures if name != measures[0])
     one_measure = (
@@ -112,7 +114,7 @@ def rank_runs(
             *known,
         ],
         judges=list(dict.fromkeys(judge.name for judge in judges)),
-        simulated=any(source.simulated for source in (*systems, *judges)),
+        simulated=any(source.simulated for source in (*sources, *judges)),
         activity=activity,
     )
 

@@ -27,7 +27,9 @@ def serve(seconds: float, megabytes: int) -> None:
             signal.setitimer(signal.ITIMER_PROF, seconds)
         targets, answer = json.loads(line)
         given, wanted = read(answer), list(map(read, targets))
-        is_equal = any(verify(each, given, timeout_seconds=None) for each in wanted)
+        is_equal = any(
+            verify(each, given, allow_set_relation_comp=True, timeout_seconds=None) for each in wanted
+        )
         # What math-verify cannot parse, it returns as text.
         is_parsed = all(each and not isinstance(each[0], str) for each in (given, *wanted))
         print("equal" if is_equal else "different" if is_parsed else "unread", flush=True)
