@@ -31,7 +31,7 @@ def measures(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...])
 
 def _values(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
     """The last = separates, since a file's spelling may hold one, as A=B does."""
-    assignments(ctx, param, texts)
+    assignments(ctx, param, tuple(text for text in texts if not text.startswith("=")))
     return {theirs.strip(): ours.strip() for theirs, _, ours in (text.rpartition("=") for text in texts)}
 
 
@@ -103,7 +103,7 @@ reading = _group(
         multiple=True,
         metavar="THEIRS=OURS",
         callback=_values,
-        help="Respell a score, a label or a winner. An empty OURS is a missing one.",
+        help="Respell a score, a label, a winner or a target. An empty OURS is a missing one.",
     ),
     click.option("--encoding", metavar="NAME", help="The files' encoding, if the guess is wrong."),
     click.option("--sheet", metavar="NAME", help="The sheet to read in a workbook."),

@@ -38,6 +38,8 @@ class ItemTable:
 class Items(list[Item[Any]]):
     """Valid items with distinct ids, which know where each came from."""
 
+    table: ItemTable | None = None
+
     def __init__(self, given: Iterable[object], shape: type[Item[Any]] | None, place: Place) -> None:
         super().__init__(_validate(item, shape, place, index) for index, item in enumerate(given))
         self.place = place
@@ -48,6 +50,8 @@ class Items(list[Item[Any]]):
 
 class PackedItems(Sequence[Item[Any]]):
     """A table's items, each built when it is asked for. Packed, a short one takes a quarter of the memory."""
+
+    table: ItemTable | None = None
 
     def __init__(self, packed: list[bytes], place: Place) -> None:
         self._packed = packed

@@ -10,6 +10,7 @@ from harness.records import Item, digest
 from harness.scorers import LETTERS, label_choices
 from harness.scorers.choice import right_letters
 from harness.scorers.text import bare
+from harness.store.tables.choices import are_lettered
 from harness.tasks.items import Place
 
 _OF_THE_OTHERS = re.compile(
@@ -44,9 +45,11 @@ def shuffled_items(
 
 
 def _names_letters(item: Item[Any]) -> bool:
-    """Whether an option is like "A and B", or the question itself lists the options or points to one."""
+    """Whether an option is like "A and B" or "(A) red", or the question lists the options or points to one."""
     choices = item.choices or []
     label_choices(choices)
+    if are_lettered(choices):
+        return True
     letter = rf"(?<![\w'])\(?[A-{LETTERS[len(choices) - 1]}]\)?(?![\w'])"
     label = rf"(?:{letter}|\(?\b[1-{min(len(choices), 9)}]\b)"
     pointer = rf"\b(?:option|choice)s? (?-i:{label}|\([a-z]\))"

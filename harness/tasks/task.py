@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Any, Generic, cast
 
 from pydantic import (
     BaseModel,
@@ -34,6 +34,11 @@ Spec = str | SkipJsonSchema[Callable[..., Any]]
 """A model or scorer: named as on the command line, or the function itself."""
 
 JudgeSpec = Spec | SkipJsonSchema[InstanceOf[Judge]]
+
+_PRINTED = re.compile(
+    r"""\{\{-?\s*(?:metadata\[["']([^"']*)["']\]|(?:metadata\.)?(\w+))\s*(?:-?\}\}|\|(?![^}]*\b(?:int|float)\b))"""
+)
+"""A field that a template prints, as in {{ price }} or {{ price | trim }}, and does not compute with."""
 
 
 class UnknownKey(InputError):
@@ -141,8 +146,7 @@ class Task(_Asking, Generic[Metadata]):
     @field_validator("items", mode="plain", json_schema_input_type=str | list[Item | str])
     @classmethod
     def _collect_items(cls, given: object, info: ValidationInfo) -> Items | PackedItems:
-        typed = [arg for arg in cls.__pydantic_generic_metadata__["args"] if arg is not Any]
-        shape: Any = Item.__class_getitem__(typed[0]) if typed else None
+        shape = item_type(cls)
         items: Items | PackedItems
         if isinstance(given, str | Path | ItemTable):
             table = given if isinstance(given, ItemTable) else ItemTable(given, TableOptions())
@@ -150,6 +154,7 @@ class Task(_Asking, Generic[Metadata]):
             # Only a command's loader gives an ItemTable, so a task that a user holds always has a real list.
             is_packed = isinstance(given, ItemTable) and not shape
             items = PackedItems.read(table) if is_packed else Items(table.items(), shape, table.place)
+            items.table = table
         elif isinstance(given, Iterable) and not isinstance(given, Mapping):
             name = info.data.get("name", "task")
             items = Items(given, shape, lambda index: f"{name}, item {index + 1}")
@@ -176,6 +181,13 @@ class Task(_Asking, Generic[Metadata]):
         )
 
 
+def item_type(task: type[Task[Any]]) -> type[Item[Any]] | None:
+    """`Item[MyModel]` for `Task[MyModel]`; None if the task does not type its metadata."""
+    typed = [arg for arg in task.__pydantic_generic_metadata__["args"] if arg is not Any]
+    shape: Any = Item.__class_getitem__(typed[0]) if typed else None
+    return cast("type[Item[Any]] | None", shape)
+
+
 def table_options(fields: Mapping[str, Any], flags: TableOptions) -> TableOptions:
     """How a task's tables are read: as its fields say, unless the command's flags say otherwise."""
     asking = [fields, *map(dict, fields.get("systems", ()))]
@@ -200,7 +212,12 @@ def with_templates(options: TableOptions, templates: Iterable[str]) -> TableOpti
     """Leave the columns that these templates use as metadata, where the templates will look for them."""
     code = " ".join(part for text in templates for part in re.findall(r"\{[{%].*?[%}]\}", text, re.DOTALL))
     names = re.findall(r"\w+", code) + re.findall(r"""\[["'](.*?)["']\]""", code)
-    return replace(options, variables=options.variables.union(map(canonical, names)))
+    printed = ("".join(name) for name in _PRINTED.findall(code))
+    return replace(
+        options,
+        variables=options.variables.union(map(canonical, names)),
+        printed=options.printed.union(map(canonical, printed)),
+    )
 
 
 class _FileSchema(GenerateJsonSchema):

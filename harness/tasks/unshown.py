@@ -17,10 +17,13 @@ LONG_TEXT = 200
 """In characters. A longer text may be a passage, whatever its column is called."""
 
 _OPTIONS = re.compile(r"\b(option|choice|ending|distractor|candidate|alternative)s?\b")
+_TOOLS = re.compile(r"(body )?(tools|functions) ")
+_SYSTEM = re.compile(r"system( prompt| message)?")
 _QUESTION = re.compile(
     r"\b(context|ctx|passage|paragraph|article|doc|document|story|stories|text|table|schema|premise|hypothesis"
     r"|sentence|claim|statement|instruction|input|question|query|problem|prompt|scenario|background|evidence"
-    r"|support|fact|excerpt|snippet|code|dialog|dialogue|conversation|history|message|turn|image|system)s?\b"
+    r"|support|fact|excerpt|snippet|code|dialog|dialogue|conversation|history|message|turn|image|system"
+    r"|abstract|knowledge|hint|prefix|preamble|transcript|caption|persona|rule|constraint|definition)s?\b"
 )
 _ABOUT = re.compile(
     r"\b(id|name|type|kind|category|title|url|path|file|length|len|count|token|lang|language|format|version"
@@ -56,6 +59,10 @@ def _columns(items: Sequence[Item], sent: Sequence[str]) -> Iterator[str]:
             if _looks_asked(path, text, item):
                 found.setdefault(path, []).append(_squeezed(text)[:40] in prompt)
     paths = [path for path, shown in found.items() if 2 * sum(shown) <= len(shown)]
+    for path in [path for path in paths if len(path) == 1 and _SYSTEM.fullmatch(_words(path))]:
+        paths.remove(path)
+        template = shlex.quote(f"{{{{ {_variable(path[0])} }}}}")
+        yield f"the column {quote(path[0])}. To send it, add --system-prompt {template}"
     if not paths:
         return
     options = [path for path in paths if _OPTIONS.search(_words(path))]
@@ -86,6 +93,8 @@ def _looks_asked(path: tuple[str, ...], text: str, item: Item) -> bool:
     words = _words(path)
     if re.search(r"\b(incorrect|wrong) answer \d|\banswer (choice|option)", words):
         return not item.choices
+    if _TOOLS.match(words):
+        return True
     # Beside a test, a column that is called just "code" holds the solution.
     if _ABOUT.search(words) or (item.test and words == "code"):
         return False
@@ -93,7 +102,9 @@ def _looks_asked(path: tuple[str, ...], text: str, item: Item) -> bool:
         return True
     if _QUESTION.search(words):
         # A bare word under "system" or "code" is a name or a code number.
-        return " " in text.strip() or not re.search(r"\b(system|code|doc|turn)\b", words)
+        return " " in text.strip() or not re.search(
+            r"\b(system(?! prompt)|code|doc|turn|rule|prefix)\b", words
+        )
     return len(text) > max(LONG_TEXT, len(item.question))
 
 

@@ -36,6 +36,8 @@ def advised_prompt(message):
         {"sentence1": PASSAGE},
         {"texte": PASSAGE * 5},
         {"data": {"article": PASSAGE}},
+        {"abstract": PASSAGE, "knowledge": "Noon is early.", "hint": "Think of buses."},
+        {"tools": [{"type": "function", "function": {"name": "clock"}}]},
         {"option 1": "Al", "option 2": 7},
     ],
 )
@@ -55,6 +57,11 @@ def test_an_unshown_column_is_named_and_the_advised_prompt_shows_it(metadata, no
 )
 def test_a_column_that_describes_or_answers_the_question_gets_no_notice(metadata, notices):
     assert notices(metadata) == []
+
+
+def test_a_system_prompt_is_advised_as_one(notices):
+    (message,) = notices({"system_prompt": "Terse."})
+    assert "--system-prompt '{{ system_prompt }}'" in message
 
 
 def test_only_the_system_that_misses_a_column_is_named(notices):

@@ -25,7 +25,7 @@ from harness.store.tables import (
 from harness.store.tables.assertions import as_target
 from harness.store.tables.paths import follow, leaves, steps_of
 from harness.store.tables.shown import shown
-from harness.store.tables.targets import last_boxed
+from harness.store.tables.targets import boxes
 from tests.support.cli import harness_json, refusal, scores, table
 from tests.support.tables import jsonl, save
 
@@ -50,7 +50,13 @@ MARCH = datetime.datetime(2024, 3, 1, 13, 5, 9)
         (123, "00000", "00123"),
         (1.75, "# ?/?", "1 3/4"),
         (1234.5, "#,##0.00", "1234.5"),
-        (12345.678, "0.00E+00", "12345.678"),
+        (12345.678, "0.00E+00", "1.23E+04"),
+        (-0.00099996, "0.00E+00", "-1.00E-03"),
+        (12345.678, "##0.0E+0", "12.3E+3"),
+        (12000, "0.00E+00", "12000"),
+        (MARCH.date(), r"[$-F800]dddd\,\ mmmm\ dd\,\ yyyy", "Friday, March 1, 2024"),
+        (MARCH.date(), "[$-407]d. mmmm yyyy", "2024-03-01"),
+        (MARCH.date(), "[$-407]dd.mm.yyyy", "01.03.2024"),
     ],
 )
 def test_a_workbook_target_is_read_as_shown_and_a_score_as_stored(value, format, target):
@@ -65,7 +71,7 @@ def test_a_workbook_target_is_read_as_shown_and_a_score_as_stored(value, format,
 
 @given(
     st.floats(allow_nan=False, allow_infinity=False) | st.datetimes() | st.times(),
-    st.text('ymdhs0#?,./%[]$"\\_*;:AP- ', max_size=12),
+    st.sampled_from(["0.00E+00", "##0.0E+0"]) | st.text('ymdhs0#?,./%[]$"\\_*;:AP- ', max_size=12),
 )
 def test_no_number_format_crashes(value, format):
     assert isinstance(shown(value, format), str | None)
@@ -81,6 +87,9 @@ def test_no_number_format_crashes(value, format):
         "Pass rate:,0.75",
         "Total,3\nCount,4\nAccuracy,0.75",
         "Std dev,0.5",
+        "Total,3\nNotes,",
+        "Total (n=4),3",
+        "Mean (4 items),0.75",
     ],
 )
 def test_a_closing_row_is_no_item(ids, closing):
@@ -91,18 +100,67 @@ def test_a_closing_row_is_no_item(ids, closing):
     )
 
 
-def test_a_closing_row_in_another_language_is_told_by_its_value():
-    assert "summary" in refusal("import", save("t.csv", "id,score\n1,1\n2,0\n3,1\nYhteensä,2\n"))
-
-
-def test_a_total_below_questions_is_no_item():
-    assert "summary" in refusal(
-        "run", save("t.csv", "input,target\nOne and one?,2\nOne and two?,3\nTotal,5\n"), "-m", "mock"
-    )
+@pytest.mark.parametrize("closing", ["Yhteensä,,2", "Yhteensä,,2\nVersio,,1", "4,Total,2", "4,Mean:,0.67"])
+def test_a_closing_row_whose_id_does_not_name_it_is_told_by_its_value(closing):
+    assert "row 5" in refusal("import", save("t.csv", f"id,topic,score\n1,a,1\n2,b,0\n3,c,1\n{closing}\n"))
 
 
 @pytest.mark.parametrize(
-    "rows", ["sort,1 max,0 split,1 count,1", "sort,1 zip,1 map,1 min_cost,1", "a,0.2 b,0.8 c,0.5 count,0.53"]
+    "rows", ["1,a,1 2,b,1 3,count,0", "1,correct,1 2,no,2 3,correct,3", "1,a,2 2,b,3 3,sum,4"]
+)
+def test_an_item_may_be_described_by_a_summarys_word(rows):
+    assert len(read_scores(save("t.csv", "\n".join(["id,topic,score", *rows.split()])))) == 3
+
+
+def formatted(header, *rows):
+    """A workbook whose cells are values, or pairs of a value and its format."""
+    book = openpyxl.Workbook()
+    book.active.append(header)
+    for number, row in enumerate(rows, 2):
+        for column, cell in enumerate(row, 1):
+            value, format = cell if isinstance(cell, tuple) else (cell, "General")
+            book.active.cell(number, column, value).number_format = format
+    book.save("t.xlsx")
+    return "t.xlsx"
+
+
+def test_a_workbooks_percentage_beside_a_large_number_is_refused():
+    def column(*cells):
+        return [row.score for row in read_scores(formatted(["id", "score"], *enumerate(cells)))]
+
+    with pytest.raises(InputError, match=r'row 3: "80" .* "50%"'):
+        column((0.5, "0%"), 80)
+    assert column((0.333, "0%"), (1.5, "0%"), 0.8) == [0.333, 1.5, 0.8]
+    assert column((50, '0"%"'), 80) == [50, 80]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "sent"),
+    [("{{ rate }}", "26%"), ('{{ metadata["rate"] | trim }}', "26%"), ("{{ rate | float * 1000 }}", "256.0")],
+)
+def test_a_workbooks_cell_is_printed_as_shown_and_computed_with_as_stored(prompt, sent):
+    path = formatted(["input", "target", "rate"], ["Why?", "x", (0.256, "0%")])
+    assert (
+        api.run(path, "mock", prompts=prompt, dry_run=True).dry_run.systems[0].first_prompt[0].content == sent
+    )
+
+
+@pytest.mark.parametrize("header", ["id,input,target", ",input,target"])
+@pytest.mark.parametrize("closing", ["3,Total,5", "3,Total (n=2),5"])
+def test_a_total_below_questions_is_no_item(header, closing):
+    rows = f"{header}\n1,One and one?,2\n2,One and two?,3\n{closing}\n"
+    assert "summary" in refusal("run", save("t.csv", rows), "-m", "mock")
+    assert len(list(read_items(save("u.csv", f"{rows}4,Two and two?,4\n")))) == 4
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "sort,1 zip,1 map,1 max,0",
+        "sort,1 max,0 split,1 count,1",
+        "sort,1 zip,1 map,1 min_cost,1",
+        "a,0.2 b,0.8 c,0.5 count,0.53",
+    ],
 )
 def test_an_item_may_be_named_like_a_summary(rows):
     assert len(read_scores(save("t.csv", "\n".join(["id,score", *rows.split()])))) == 4
@@ -131,6 +189,22 @@ def test_minus_one_is_a_failure_only_below_a_scale_that_has_no_other_negative(
 ):
     assert [row.score for row in read_scores(scores("t.csv", given))] == read
     assert ("--value=-1=" in caplog.text) == is_noticed
+
+
+@pytest.mark.parametrize(
+    ("given", "read"),
+    [([8, -1, -999], [8, None, None]), ([1, -99, 0], [1, None, 0]), ([-2.5, -999, 1], [-2.5, -999, 1])],
+)
+def test_a_row_of_nines_marks_a_failure_too(given, read, caplog):
+    path = scores("t.csv", given)
+    assert [row.score for row in read_scores(path)] == read
+    assert f"--value={min(given)}=" in caplog.text
+    kept = TableOptions(values={str(each): str(each) for each in given})
+    assert [row.score for row in read_scores(path, kept)] == given
+
+
+def test_a_failure_is_told_by_its_value_however_it_is_written():
+    assert [row.score for row in read_scores(scores("t.csv", [8, "-1.0E+00", "−999.00"]))] == [8, None, None]
 
 
 @pytest.mark.parametrize(
@@ -256,7 +330,7 @@ BALANCED = st.recursive(
 
 @given(st.text(), BALANCED.filter(str.strip), st.text("ab$.{} "))
 def test_the_last_box_is_found_whole(before, answer, after):
-    assert last_boxed(f"{before}. \\boxed{{{answer}}}{after}") == answer.strip()
+    assert boxes(f"{before}. \\boxed{{{answer}}}{after}")[-1] == answer.strip()
 
 
 KEYS = st.sampled_from(

@@ -152,7 +152,7 @@ def test_votes_accept_each_spelling_of_the_winner():
         (items, "id,input\n1,a\n,b\n", "row 3: the id is empty"),
         (items, "id,input\n1, \n", "row 2: the input is empty"),
         (items, 'input\n"[{""role"": ""bot"", ""content"": ""x""}]"\n', "row 2, message 1"),
-        (items, "input,choices\nq,['a' 'b' 'c']\n", "not a list of choices"),
+        (items, "input,choices\nq,['a' 'b' ... 'z']\n", "not a list of choices"),
         (items, "input,a,b,c\nq,x,,z\n", "choices is empty"),
         (read_replies, "output\nx\n", 'no "id"'),
         (read_scores, "id,score\n1,good\n", 'row 2: "good" is not a score.*--value good=1'),

@@ -9,7 +9,7 @@ import pytest
 
 import harness as api
 from harness.api.import_ import import_runs
-from harness.store.tables import TableOptions, read_items, read_pairs, read_votes
+from harness.store.tables import TableOptions, read_items, read_pairs, read_replies, read_votes
 from tests.support.cli import harness, harness_json, refusal, table
 from tests.support.tables import jsonl, save
 
@@ -29,6 +29,10 @@ def knows(prompt):
 
 def labelled(options, labels="ABCD"):
     return [{"text": text, "label": label} for text, label in zip(options, labels, strict=True)]
+
+
+def lettered(options, form="{}. {}"):
+    return [form.format(*pair) for pair in zip("ABCD", options, strict=True)]
 
 
 def wrong(options, index):
@@ -112,6 +116,20 @@ CHOICE_SHAPES = {
         "options": dict(zip("ABCD", o, strict=True)),
         "answer_idx": "ABCD"[i],
     },
+    "AQuA": lambda q, o, i: {"question": q, "options": lettered(o, "{}){}"), "correct": "ABCD"[i]},
+    "AGIEval": lambda q, o, i: {
+        "question": q,
+        "options": lettered(o, "({}){}"),
+        "label": "ABCD"[i],
+        "answer": None,
+    },
+    "MathQA": lambda q, o, i: {
+        "Problem": q,
+        "options": " , ".join(lettered(o, "{} ) {}")).lower(),
+        "correct": "abcd"[i],
+    },
+    "lettered target": lambda q, o, i: {"input": q, "choices": lettered(o), "target": lettered(o)[i]},
+    "NumPy": lambda q, o, i: {"question": q, "choices": str(o).replace(",", ""), "answer": i},
     "MedMCQA": lambda q, o, i: (
         {"question": q, "cop": i} | {f"op{x}": text for x, text in zip("abcd", o, strict=True)}
     ),
@@ -260,7 +278,7 @@ def test_options_that_a_template_shows_stay_metadata():
 
 @pytest.mark.parametrize("columns", [{}, {"input": "problem", "target": "solution"}])
 def test_the_last_box_of_a_worked_solution_is_the_target(columns):
-    solution = r"First \boxed{3}. So it is $\boxed{\frac{1}{2}\{}$."
+    solution = r"First \boxed{\frac{1}{2}\{}. So it is $\boxed{\frac{1}{2}\{}$."
     (item,) = items(jsonl({"problem": "Solve.", "level": "Level 1", "solution": solution}), columns=columns)
     assert (item.target, item.metadata["solution"]) == (r"\frac{1}{2}\{", solution)
 
@@ -415,3 +433,121 @@ def test_a_users_scorer_still_finds_positions_and_options_as_the_file_has_them()
     for task, scorer in (("own.jsonl", by_position), (api.Task(items="own.jsonl", scorer=by_position), None)):
         run = api.run(task, lambda _: "iron", scorer=scorer).runs[0]
         assert (run.scored, run.metrics["mean"].value) == (2, 0.5)
+
+
+def mean(*arguments, **options):
+    return api.run(*arguments, **options).runs[0].metrics["mean"].value
+
+
+def test_options_with_their_own_letters_are_shuffled_without_them():
+    rows = [CHOICE_SHAPES["AGIEval"](f"{n}. {QUESTIONS[0][0]}", *QUESTIONS[0][1:]) for n in range(20)]
+    assert mean(jsonl(*rows), knows, shuffle=1) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["A.D. 5", "B.C. 5"], ["B) x", "A) y"], ["A) x", "y"], ["(a) and (b)", "(b) only"], ["A:B", "B:A"]],
+)
+def test_options_that_only_start_like_letters_stay_whole(options):
+    assert items(jsonl({"input": "q", "choices": options, "target": "A"}))[0].choices == options
+
+
+@pytest.mark.parametrize(("other", "letter"), [("iron", "A"), ("B", "B")])
+def test_a_letter_is_an_options_text_if_all_other_targets_are(other, letter):
+    metal = {"question": "Metal?", "options": {"A": "wood", "B": "iron"}, "answer": other}
+    hepatitis = {"question": "Hepatitis?", "options": {"A": "B", "B": "C"}, "answer": "B"}
+    assert items(jsonl(metal, hepatitis))[1].target == letter
+
+
+@pytest.mark.parametrize(
+    "cell", ['["Bo", "Al Li"]', "['Bo', 'Al Li']", "['Bo' 'Al Li']", "Bo; Al Li", "Bo|Al Li"]
+)
+def test_answers_that_are_listed_in_a_cell_are_read_with_the_advised_flag(cell):
+    path = table("t.csv", [{"question": "Who?", "Correct Answer": cell}])
+    flag = advice(harness("run", path, "-m", "mock").stderr, "--column")
+    assert items(path)[0].target == cell
+    assert items(path, columns=dict([flag[1].split("=")]))[0].target == ["Bo", "Al Li"]
+
+
+def test_punctuation_and_lists_of_numbers_get_no_notice(caplog):
+    items(table("t.csv", ({"input": "q", "target": each} for each in ("I came; I saw", "[1, 2]", "-1", "3"))))
+    assert not caplog.text
+
+
+def test_every_box_of_a_solution_together_is_right_too(caplog):
+    path = jsonl({"problem": "Roots?", "solution": r"They are $\boxed{1}$ and $\boxed{3}$."})
+    assert items(path)[0].target == ["3", "1, 3"]
+    assert "line 1" in caplog.text
+    assert [mean(path, lambda _, a=a: rf"\boxed{{{a}}}") for a in ("1, 3", "1")] == [1, 0]
+
+
+def test_rows_labelled_minus_one_are_left_out_with_the_advised_flag():
+    path = jsonl(*({"input": f"q{n}", "label": n} for n in (0, 1, 2, -1)))
+    command = "run", path, "-m", "mock", "--column", "target=label"
+    flag = advice(harness(*command).stderr, "--value")
+    assert harness_json(*command, *flag)["runs"][0]["items"] == 3
+
+
+def test_unanswerable_rows_get_a_target_or_are_left_out_with_the_advised_flags():
+    path = jsonl(*({"question": f"q{len(texts)}", "answers": {"text": texts}} for texts in (["Bo"], [])))
+    given = re.findall(r"--value '(.*?)'", refusal("run", path, "-m", "mock"))
+    assert [harness_json("run", path, "-m", "mock", "--value", v)["runs"][0]["items"] for v in given] == [
+        2,
+        1,
+    ]
+    assert items(path, values={"": "unanswerable"})[1].target == "unanswerable"
+
+
+@pytest.mark.parametrize(
+    ("cells", "column"),
+    [
+        ({"answer": None, "answer_number": 18}, "answer_number"),
+        ({"answers_spans": {"spans": ["Bo"], "types": ["span"]}}, "answers_spans.spans"),
+        ({"long_answer": "It does.", "final_decision": "yes"}, "final_decision"),
+        ({"incorrect_answers": ["Al"], "correct": "Bo"}, "correct"),
+    ],
+)
+def test_a_refusal_for_want_of_a_target_names_the_likely_column(cells, column):
+    command = "run", jsonl({"question": "q"} | cells), "-m", "mock"
+    assert f"--column target={column})" in refusal(*command)
+    assert harness(*command, "--column", f"target={column}").stdout
+
+
+def test_a_prefix_beside_the_rows_is_a_column_that_a_prompt_can_show():
+    document = {"name": "odd", "task_prefix": "Pick one.", "examples": [{"input": "q", "target": "x"}]}
+    path = save("t.json", json.dumps(document))
+    assert items(path)[0].metadata == {"task_prefix": "Pick one."}
+    assert "{{ task_prefix }}" in harness("run", path, "-m", "mock").stderr
+
+
+def test_a_batch_for_the_responses_api_keeps_its_instructions_and_is_paired_by_custom_id():
+    turn = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Peru?"}]}
+    bodies = [{"instructions": "Be brief.", "input": "Norway?"}, {"input": [turn]}, {"input": "Chad?"}]
+    path = table("in.jsonl", ({"custom_id": f"r{n}", "body": body} for n, body in enumerate(bodies)))
+    asked = [(item.id, item.question) for item in items(path)]
+    assert asked == [("r0", "system: Be brief.\n\nuser: Norway?"), ("r1", "user: Peru?"), ("r2", "Chad?")]
+    thought = {"type": "reasoning", "summary": []}
+    said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Oslo"}]}
+    results = [{"body": {"output": [thought, said]}}, {"body": {"output": [thought]}}, None]
+    path = jsonl(*({"id": f"b{n}", "custom_id": f"r{n}", "response": each} for n, each in enumerate(results)))
+    assert [(row.id, row.output) for row in read_replies(path)] == [("r0", "Oslo"), ("r1", ""), ("r2", None)]
+
+
+def test_a_winner_may_be_marked_in_one_of_three_columns():
+    def battles(*marks):
+        header = "model_a,model_b,prompt,response_a,response_b,Winner Model A,winner_model_b,winner_tie"
+        return save("t.csv", "\n".join([header, *(f"x,y,q,u,v,{each}" for each in marks)]))
+
+    path = battles("0,1,0", "1,0,0", "0,0,1")
+    assert read_votes(path).winner == [pair.human for pair in read_pairs(path)] == ["b", "a", "tie"]
+    assert "row 2" in refusal("compare", "--votes", battles("1,1,0"))
+
+
+def test_the_chosen_answer_is_the_label(caplog):
+    path = jsonl({"prompt": "q", "chosen": "good", "rejected": "bad"})
+    assert harness_json("audit", path, "--judge", "mock")["labelled"] == 1
+    assert [(pair.output_a, pair.human) for pair in read_pairs(path)] == [("good", "a")]
+    turned = {"output_a": "rejected", "output_b": "chosen"}
+    assert read_pairs(path, TableOptions(columns=turned))[0].human is None
+    assert "--column human=chosen" in caplog.text
+    assert read_pairs(path, TableOptions(columns=turned | {"human": "chosen"}))[0].human == "b"

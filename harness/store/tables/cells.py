@@ -35,6 +35,7 @@ class Formatted(str):
     """A workbook's number or date as it is stored. `shown()` gives it as the cell's format does."""
 
     shown: Callable[[], str]
+    is_percent: Callable[[], bool]
 
 
 def plain(value: Any) -> Any:
@@ -73,9 +74,10 @@ def quote(text: str) -> str:
 def has_decimal_commas(cells: Iterable[tuple[str, str]]) -> bool:
     """Decide for a whole column of (text, place) whether its commas are decimal marks. Refuses mixed scales too."""
     seen: dict[str, tuple[str, str]] = {}
+    numbers = []
     for text, place in cells:
-        if NUMBER.fullmatch(text) and (text.endswith("%") or abs(_value(text)) > 1):
-            seen.setdefault("percent" if text.endswith("%") else "large", (text, place))
+        if NUMBER.fullmatch(text):
+            numbers.append((text, place))
         if grouped := _GROUPED.fullmatch(text):
             seen.setdefault("point" if grouped[2] == "." else "comma", (text, place))
         elif ("," in text or "." in text) and NUMBER.fullmatch(text):
@@ -93,16 +95,26 @@ def has_decimal_commas(cells: Iterable[tuple[str, str]]) -> bool:
             f"{place}: {quote(text)} has a decimal comma, but {quote(other)} ({other_place}) has a point. "
             "Use one of the two throughout."
         )
-    if "percent" in seen and "large" in seen:
-        (text, place), (other, other_place) = seen["large"], seen["percent"]
-        raise InputError(
-            f"{place}: {quote(text)} has no percent sign, but {quote(other)} ({other_place}) has one. "
-            "Give them all one, or none."
-        )
+    _refuse_mixed_scales(numbers)
     return "comma" in seen
 
 
-def _value(text: str) -> float:
+def _refuse_mixed_scales(numbers: list[tuple[str, str]]) -> None:
+    def is_percent(text: str) -> bool:
+        return text.is_percent() if isinstance(text, Formatted) else text.endswith("%")
+
+    large = next(
+        (cell for cell in numbers if abs(number_value(cell[0])) > 1 and not is_percent(cell[0])), None
+    )
+    if large and (percent := next((cell for cell in numbers if is_percent(cell[0])), None)):
+        shown = percent[0] if percent[0].endswith("%") else f"{100 * number_value(percent[0]):g}%"
+        raise InputError(
+            f"{large[1]}: {quote(large[0])} has no percent sign, but {quote(shown)} ({percent[1]}) has one. "
+            "Give them all one, or none."
+        )
+
+
+def number_value(text: str) -> float:
     return float(text.rstrip("%").replace(",", ".").replace("−", "-"))
 
 
@@ -111,7 +123,7 @@ def to_number(text: str, place: str, expected: str) -> float:
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped[1], "")
     if NUMBER.fullmatch(text):
-        value = _value(text)
+        value = number_value(text)
         if math.isfinite(value):
             return value / 100 if text.endswith("%") else value
     raise InputError(f"{place}: {quote(text)} is not {expected}.")

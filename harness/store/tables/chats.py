@@ -1,5 +1,6 @@
 """Cells that hold a chat, or a reply that is more than text."""
 
+import re
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,6 +14,8 @@ from harness.store.tables.rows import Row
 from harness.store.text import notice
 
 _SPEAKERS = {"human": "user", "gpt": "assistant", "developer": "system"}
+_SYSTEM = re.compile(r"(?:.*\.)?system(?:[ _](?:prompt|message))?|body\.instructions")
+_TEXTS = ("text", "input_text", "output_text")
 _COMPLETIONS = (["choices", "0", "message"], ["body", "choices", "0", "message"])
 
 
@@ -35,8 +38,19 @@ def _turns(cell: Any) -> list[Any] | None:
 
 
 def read_input(row: Row) -> str | list[Message]:
-    """The question, or a chat history. Several columns are its paragraphs, and other JSON in a cell is text."""
+    """The question, or a chat history. Of several columns, the first may be the system message."""
     value = row.value("input")
+    if not (isinstance(value, Several) and _SYSTEM.fullmatch(row.columns["input"].partition(",")[0])):
+        return _asked(value, row)
+    asked = _asked(value[1] if len(value) == 2 else Several(value[1:]), row)
+    if not (system := as_shown(value[0]) or "").strip():
+        return asked
+    chat = [Message(role="user", content=asked)] if isinstance(asked, str) else asked
+    return [Message(role="system", content=system), *chat]
+
+
+def _asked(value: Any, row: Row) -> str | list[Message]:
+    """Several columns are a question's paragraphs, and JSON in a cell is text unless it is a chat."""
     if isinstance(value, Several):
         texts = [part for cell in value if (part := as_shown(cell) or "").strip()]
         if not texts:
@@ -49,7 +63,7 @@ def read_input(row: Row) -> str | list[Message]:
             f"{row.place}: the input must be text, or a list of messages with role and content."
             f"{flags_into('input', row.columns['input'], value)}"
         )
-    text = row.raw("input")
+    text = as_shown(value)
     if not text or text.isspace() or value in ([], {}):
         raise row.empty("input")
     return text
@@ -73,8 +87,13 @@ def split_reply(asked: str | list[Message]) -> tuple[str | list[Message], str | 
 
 def _message(entry: Any, place: str) -> Message:
     if isinstance(entry, dict) and isinstance(role := entry.get("role"), str):
-        # A fine-tuning file's `weight` is for training alone.
-        entry = {key: entry[key] for key in entry if key != "weight"} | {"role": _SPEAKERS.get(role, role)}
+        # A fine-tuning file's `weight` is for training alone, and the Responses API's `type` says nothing.
+        entry = {key: entry[key] for key in entry if key not in ("weight", "type")}
+        entry["role"] = _SPEAKERS.get(role, role)
+        if isinstance(parts := entry.get("content"), list):
+            entry["content"] = [
+                {"type": "text", "text": part.get("text")} if _is_text(part) else part for part in parts
+            ]
     try:
         return Message.model_validate(entry)
     except ValidationError:
@@ -82,6 +101,10 @@ def _message(entry: Any, place: str) -> Message:
             f'{place}: a message has only a "role" (system, user, assistant or tool) and a "content": text, or '
             "a list of text and image_url parts."
         ) from None
+
+
+def _is_text(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") in _TEXTS
 
 
 def read_output(path: str, row: Row, name: str = "output") -> str | None:
@@ -119,5 +142,7 @@ def _said(cell: Any) -> str | None:
     if said and isinstance(content, str):
         return content
     parts = [part for part in content if isinstance(part, dict)] if isinstance(content, list) else []
-    texts = [part.get("text") for part in parts if part.get("type") in ("text", "output_text")]
-    return "".join(map(str, texts)) if texts else None
+    texts = [part.get("text") for part in parts if _is_text(part)]
+    # A model that spent all its tokens on reasoning gave an empty reply.
+    has_replied = texts or (parts and all(part.get("type") == "reasoning" for part in parts))
+    return "".join(map(str, texts)) if has_replied else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from string import ascii_uppercase
 from typing import Any
 
@@ -14,6 +15,11 @@ from harness.store.text import notice
 
 WHOLE = re.compile(r"[0-9]{1,4}(?:\.0)?")
 _LABEL = re.compile(r"\(?([A-Za-z]|[0-9]{1,2})[).]?")
+_OWN_LETTER = re.compile(
+    r"\s*[(\[（]?([A-Za-z])(?:\s?[)\]）．、：]|\.(?![A-Za-z]\.)|:\s)\s*(\S.*)", re.DOTALL
+)
+_BEFORE_LETTER = re.compile(r"[,;\n]\s*(?=\(?[A-Za-z]\s?[).:])")
+_JOINED = re.compile(r"(?:and|or|only)\b|[,&]")
 
 
 @dataclass(frozen=True)
@@ -24,20 +30,43 @@ class Choices:
     """The file's own name for each, if it has them."""
     right: list[str] = field(default_factory=list)
     """The texts that the file marks as right, if it does."""
+    written: list[str] = field(default_factory=list)
+    """The texts with their letters, if the file has those in front of them."""
 
     @property
     def is_plain(self) -> bool:
         return len(self.texts) > 1 and all(self.texts)
+
+    def unlettered(self) -> "Choices":
+        """Without the letter that each text starts with, as in "(A) red", since the prompt gives its own."""
+        if not are_lettered(self.texts):
+            return self
+        own = {text: match for text in self.texts if (match := _OWN_LETTER.fullmatch(text))}
+        return Choices(
+            [own[text][2] for text in self.texts],
+            self.labels or [own[text][1] for text in self.texts],
+            [own[text][2] for text in self.right],
+            self.written or self.texts,
+        ).unlettered()
 
     def mixed(self, question: str) -> "Choices":
         """In an order that is fixed for each question, for a file that always puts the right one first."""
         return Choices(sorted(self.texts, key=lambda text: digest([question, text])), [], self.right)
 
 
+def are_lettered(texts: Sequence[str]) -> bool:
+    """Whether each starts with its own letter. Options such as "(a) and (b)" refer to something else."""
+    found = list(takewhile(bool, map(_OWN_LETTER.fullmatch, texts)))
+    letters = "".join(match[1] for match in found if match).upper()
+    is_in_order = 1 < len(letters) == len(texts) and ascii_uppercase.startswith(letters)
+    return is_in_order and not all(match and _JOINED.match(match[2]) for match in found)
+
+
 def parse_choices(value: Any) -> Choices | None:
     """None if the value has no shape of choices."""
     if isinstance(value, str):
-        return Choices([part.strip() for part in value.split("|")])
+        listed = _BEFORE_LETTER.split(value)
+        return Choices([part.strip() for part in (listed if are_lettered(listed) else value.split("|"))])
     if isinstance(value, list):
         if not value or not all(isinstance(entry, Mapping) for entry in value):
             return Choices(_texts(value))
@@ -104,21 +133,29 @@ def letter_of(target: str, choices: Choices, index: ChoiceIndex) -> str | None:
 
 
 def infer_index(
-    path: str, answers: Iterable[tuple[str, str, Choices]], *, is_native: bool, is_json: bool
-) -> ChoiceIndex:
+    path: str,
+    answers: Iterable[tuple[str, str, Choices]],
+    usual: ChoiceIndex | None,
+    *,
+    is_native: bool,
+    is_json: bool,
+) -> ChoiceIndex | None:
     """What a table's whole-number targets are, from the (place, target, choices) of all its rows.
 
-    A reading must fit every row. `is_native` says that the targets are JSON's numbers, and not its texts.
+    A reading must fit every row, and the `usual` one comes first. None if no reading does.
+    `is_native` says that the targets are JSON's numbers, and not its texts.
     """
     letters: dict[ChoiceIndex, list[str | None]] = {"text": [], 0: [], 1: []}
     example = ""
     for place, target, choices in answers:
         if not WHOLE.fullmatch(target):
-            return "text"
+            return None
         example = example or f"{place}: the target {quote(target)}"
         for index, found in letters.items():
             found.append(letter_of(target, choices, index))
-    fitting = {index: found for index, found in letters.items() if all(found)}
+    fitting = {index: found for index, found in letters.items() if found and all(found)}
+    if not fitting or usual in fitting:
+        return usual if fitting else None
     rivals = [index for index, found in fitting.items() if found != fitting.get("text")]
     if not rivals:
         return "text"

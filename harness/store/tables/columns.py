@@ -52,9 +52,13 @@ class TableOptions:
     """The names of the columns, for a file without them."""
     choice_index: ChoiceIndex | None = None
     values: Mapping[str, str] = field(default_factory=dict)
-    """The file's spelling of a score, a label or a winner, to ours. "" is a missing one."""
+    """The file's spelling of a score, a label, a winner or a target, to ours. "" is a missing one."""
     variables: frozenset[str] = frozenset()
     """The names that the prompt templates use. Those columns stay metadata unless they are mapped."""
+    printed: frozenset[str] = frozenset()
+    """Those of them that are put into the prompt as text. In a workbook, their cells are read as shown."""
+    usual_index: ChoiceIndex | None = None
+    """What another table's whole-number targets were found to be. This one's are too, if that fits every row."""
     as_written: bool = False
     """No position is taken for a letter unasked, and a column found under a published name stays metadata too."""
 

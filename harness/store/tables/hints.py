@@ -15,22 +15,25 @@ _SIDE = r"(\w*(output|response|answer|reply|completion|conversation|text)_?{0}|{
 _LIKELY = {
     "id": r"\w*_id|uid|idx|index|key|name",
     "input": r"\w*(question|prompt|query|input|instruction|problem)(_text)?|stem|messages|turns|text|sentence",
-    "target": r"\w*answers?|gold\w*|label|solution|expected|ideal|target_\w+|output|response|completion|aliases",
+    "target": r"(?!incorrect|wrong)\w*answers?|answer_(number|value|text|idx|index)|gold\w*|label|correct|\w*decision"
+    r"|solution|expected|ideal|target_\w+|output|response|completion|aliases|spans",
     "output": r"\w*(output|response|reply|completion|generation|prediction|answer)s?|content|text",
     "score": r"(\w+_)?(score|correct|acc|accuracy|reward|rating|grade|pass|passed|success|result|match|mean)",
     "output_a": _SIDE.format("(a|0|1)", "baseline|chosen|old|a"),
     "output_b": _SIDE.format("(b|1|2)", "candidate|rejected|new|b"),
-    "human": r"label|winner|gold|choice|preferred",
+    "human": r"label|winner|gold|choice|preferred|chosen",
     "label": r"winner|grade|rating|score|verdict|vote|annotation",
     "rater": r"annotator\w*|judge|worker\w*|reviewer|user",
     "winner": r"\w*(winner|label|human|verdict|preference|vote)",
 }
+_WORKED = ("long_answer", "solution", "output", "response", "completion")
+"""Targets only where no column holds a shorter answer."""
 
 
 def likely(ours: str, record: Mapping[str, Any], taken: Collection[str] = ()) -> str | None:
     """The path whose name suits one of our columns best. Else the longest text is the input, and that the id."""
     found = {path: value for path, value in leaves(record) if path not in taken}
-    for path in sorted(found, key=lambda path: path.count(".")):
+    for path in sorted(found, key=lambda path: (path.count("."), ours == "target" and path in _WORKED)):
         if re.fullmatch(_LIKELY.get(ours, ""), canonical(steps_of(path)[-1])) and _suits(ours, found[path]):
             return _as_text(ours, path, found[path])
     if ours == "id":

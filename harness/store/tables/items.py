@@ -10,15 +10,15 @@ from typing import Any
 from harness.errors import InputError
 from harness.records import Item, Message
 from harness.store.tables import assertions
-from harness.store.tables.cells import as_shown, plain, quote
+from harness.store.tables.cells import Formatted, as_shown, plain, quote
 from harness.store.tables.chats import as_question, read_input, split_reply
 from harness.store.tables.choices import WHOLE, Choices, infer_index, letter_of, parse_choices
-from harness.store.tables.columns import DEFAULTS, ChoiceIndex, TableOptions, as_flags
+from harness.store.tables.columns import DEFAULTS, ChoiceIndex, TableOptions, as_flags, canonical
 from harness.store.tables.hints import flags_into, likely
 from harness.store.tables.paths import structured
 from harness.store.tables.rows import Row, Table
 from harness.store.tables.sources import is_grid
-from harness.store.tables.targets import THOUSANDS, decimal_comma, last_boxed, read_target, with_point
+from harness.store.tables.targets import THOUSANDS, boxes, decimal_comma, list_mark, read_target, with_point
 from harness.store.text import notice
 
 OPTIONAL = ("id", "target", "choices", "cluster", "scorer", "test", "entry_point", "metadata")
@@ -29,8 +29,19 @@ Target = str | list[str] | None
 def read_items(path: str | Path, options: TableOptions = DEFAULTS) -> Iterator[tuple[str, Item]]:
     """Each item with its place. With no id column, ids are left empty."""
     reader = _Reader(str(path), options)
+    left_out = 0
     for row in reader.table:
-        yield row.place, reader.item(row)
+        if reader.respelt(row) == "":
+            left_out += 1
+        else:
+            yield row.place, reader.item(row)
+    if left_out:
+        notice(path, f"rows left out, as --value gives them no target: {left_out:,}.")
+
+
+def choice_index_of(path: str | Path, options: TableOptions) -> ChoiceIndex | None:
+    """What a table's whole-number targets are taken for; None if it has others too."""
+    return _Reader(str(path), options).index
 
 
 class _Reader:
@@ -49,14 +60,36 @@ class _Reader:
             name for name in ("target", "choices", "test") if options.as_written and table.was_found(name)
         ]
         self.kept = [column for name in found for column in table.parts(name) or [table.columns[name]]]
+        self.printed = [name for name in table.others() if canonical(name) in options.printed]
         self._has_said_no_target = any(ours.lower() == "target" for ours in options.columns)
 
     def _open(self) -> Table:
         return Table(self.path, self.options, ["input"], OPTIONAL)
 
+    def respelt(self, row: Row) -> str | None:
+        """What --value makes of the row's target, if anything. "" leaves the row out."""
+        if not (self.options.values and self.target_column) or self.expected:
+            return None
+        target = read_target(row) or ""
+        return self.options.value_for(target) if isinstance(target, str) else None
+
+    def _target(self, row: Row) -> Target:
+        return read_target(row) if (given := self.respelt(row)) is None else given or None
+
+    def _answers(self) -> Iterator[tuple[Row, str, Choices]]:
+        """Each target that has choices, from a further pass over the table."""
+        for row in self._open():
+            if (target := self._target(row)) and (choices := self._choices(row)):
+                yield from (
+                    (row, each, choices) for each in ([target] if isinstance(target, str) else target)
+                )
+
     def item(self, row: Row) -> Item:
         id = row.filled("id") if "id" in row.columns else ""
         metadata = row.metadata(without=self.used) | {name: plain(row.cells.get(name)) for name in self.kept}
+        for name in self.printed:
+            if name in metadata and isinstance(cell := row.cells.get(name), Formatted):
+                metadata[name] = cell.shown()
         scorer, test = row.optional("scorer"), _test(row, metadata)
         if self.expected:
             cells = ((as_shown(row.cells.get(name)) or "").strip() for name in self.expected)
@@ -64,13 +97,15 @@ class _Reader:
             target: Target = text
             scorer = own or scorer
         else:
-            target = read_target(row)
+            target = self._target(row)
+            if isinstance(target, str) and not (scorer or test):
+                self._notice_odd(target)
         asked, target = self._without_gold_reply(read_input(row), target)
         if choices := self._choices(row):
             choices, target = self._among(choices, target, row, as_question(asked))
         elif isinstance(target, str) and not (scorer or test):
             target = self._final_answer(target, row, metadata)
-        if not (target or test or self.target_column):
+        if not (target or test or self._first_targets):
             self._suggest_target(metadata)
         fields = {
             "id": id,
@@ -127,7 +162,15 @@ class _Reader:
             raise InputError(
                 f"{row.place}: one of the choices is empty, or is not text. Fill it in, or remove it."
             )
-        return choices if choices and choices.texts else None
+        if not (choices and choices.texts):
+            return None
+        if self.options.as_written or self.target_column in self.choice_columns:
+            return choices
+        if (choices := choices.unlettered()).written:
+            notice(
+                self.path, "the letters in front of its options are removed, since the prompt adds its own."
+            )
+        return choices
 
     def _among(self, choices: Choices, target: Target, row: Row, question: str) -> tuple[Choices, Target]:
         """The choices as they are shown, and the target with any label or position turned into its letter."""
@@ -143,15 +186,19 @@ class _Reader:
         return choices, found if isinstance(target, list) or len(found) > 1 else next(iter(found), None)
 
     def _letter(self, target: str, choices: Choices, row: Row) -> str:
+        if target in choices.written:
+            return ascii_uppercase[choices.written.index(target)]
+        if _is_label(target, choices) and target in choices.texts[:26] and self._are_texts:
+            return ascii_uppercase[choices.texts.index(target)]
         if target in choices.labels[:26] and self.options.choice_index != "text":
             return ascii_uppercase[choices.labels.index(target)]
         if not WHOLE.fullmatch(target):
             return target
-        if (index := self._index) == "text":
+        if (index := self.index) is None or index == "text":
             if (
                 self.options.choice_index is None
                 and not self.options.as_written
-                and not letter_of(target, choices, index)
+                and not letter_of(target, choices, "text")
             ):
                 message = f"the target {quote(target)} is no option's text. If it is a position,"
                 notice(self.path, f"{message} add --choice-index 0 or --choice-index 1", topic="position")
@@ -164,27 +211,38 @@ class _Reader:
         )
 
     @cached_property
-    def _index(self) -> ChoiceIndex:
-        if self.options.choice_index is not None:
-            return self.options.choice_index
+    def _are_texts(self) -> bool:
+        """Whether every target is an option's text, so that "B" is hepatitis B and no letter."""
         if self.options.as_written:
-            return "text"
-        answers, is_native = [], False
-        for row in self._open():
-            if (choices := self._choices(row)) and (target := read_target(row)):
-                cell = row.value("target")
-                is_native |= isinstance(cell[0] if isinstance(cell, list) else cell, int | float)
-                own = [target] if isinstance(target, str) else target
-                answers += [(row.place, each, choices) for each in own if each not in choices.labels]
-        return infer_index(self.path, answers, is_native=is_native, is_json=not is_grid(self.path))
+            return False
+        kinds = {(each in choices.texts, _is_label(each, choices)) for _, each, choices in self._answers()}
+        return (True, False) in kinds and all(is_text for is_text, _ in kinds)
 
-    def _final_answer(self, target: str, row: Row, metadata: dict[str, Any]) -> str:
-        if boxed := last_boxed(target):
+    @cached_property
+    def index(self) -> ChoiceIndex | None:
+        if self.options.choice_index is not None or self.options.as_written:
+            return self.options.choice_index
+        answers, is_native = [], False
+        for row, target, choices in self._answers():
+            cell = row.value("target")
+            is_native |= isinstance(cell[0] if cell and isinstance(cell, list) else cell, int | float)
+            if target not in choices.labels:
+                answers.append((row.place, target, choices))
+        usual = self.options.usual_index
+        return infer_index(self.path, answers, usual, is_native=is_native, is_json=not is_grid(self.path))
+
+    def _final_answer(self, target: str, row: Row, metadata: dict[str, Any]) -> Target:
+        where = row.place.removeprefix(f"{self.path}, ")
+        if boxed := boxes(target):
             notice(self.path, f"a target is what the last \\boxed{{}} in {quote(self.target_column)} holds.")
             metadata.setdefault(self.target_column or "solution", target)
-            return boxed
+            if (every := ", ".join(dict.fromkeys(boxed))) == boxed[-1]:
+                return every
+            message = f"{where} has several boxes. In such a row the last is right, and so are all together:"
+            remedy = "To accept only one of the two, leave one box."
+            notice(self.path, f"{message} {quote(boxed[-1])} or {quote(every)}. {remedy}", topic="boxes")
+            return [boxed[-1], every]
         if self.target_column == "solution" and len(target) > 100:
-            where = row.place.removeprefix(f"{self.path}, ")
             message = f"{where} has no \\boxed{{}} answer, so its target is the whole solution."
             notice(self.path, f"{message} Only a --judge can grade such a row.", topic="unboxed")
         if THOUSANDS.fullmatch(target) and self._decimal_comma:
@@ -201,14 +259,47 @@ class _Reader:
 
     @cached_property
     def _decimal_comma(self) -> str | None:
-        targets = (read_target(row) for row in self._open() if not row.optional("scorer"))
+        targets = (self._target(row) for row in self._open() if not row.optional("scorer"))
         return decimal_comma(target for target in targets if isinstance(target, str))
+
+    @cached_property
+    def _first_targets(self) -> list[str]:
+        """Those that are filled in among the first rows, as text."""
+        return [text for row in self.table.head if (text := row.optional("target"))]
+
+    def _notice_odd(self, target: str) -> None:
+        """Of a target that is taken literally, and may stand for none or for several."""
+        if target == "-1" and self._are_classes and self.options.value_for("-1") is None:
+            message = "the target -1 counts as a class. If it marks a row that has no label, leave those out:"
+            notice(self.path, f"{message} --value=-1=")
+        mark = None if "[" in self.target_column else list_mark(target)
+        if mark == "" or (mark and mark == self._usual_mark):
+            flag = as_flags({"target": f"{self.target_column}[{mark}]"})
+            message = f"a target such as {quote(target)} is read as one answer. If it lists several"
+            notice(self.path, f"{message} that are each right, add {flag}", topic="listed")
+
+    @cached_property
+    def _usual_mark(self) -> str | None:
+        """A semicolon in a few targets is just punctuation."""
+        marks = list(map(list_mark, self._first_targets))
+        return next((mark for mark in ";|" if 2 * marks.count(mark) > len(marks)), None)
+
+    @cached_property
+    def _are_classes(self) -> bool:
+        """Whether the targets beside -1 are class numbers, counted from 0."""
+        others = {text for text in self._first_targets if text != "-1"}
+        are_few = "label" in self.target_column or 5 * len(others) <= len(self._first_targets)
+        return are_few and others >= {"0", "1"} and all(map(WHOLE.fullmatch, others))
 
     def _suggest_target(self, metadata: dict[str, Any]) -> None:
         if not self._has_said_no_target and (column := likely("target", metadata)):
             flag = as_flags({"target": column})
             notice(self.path, f"has no target. If {quote(column)} holds the right answers, add {flag}")
         self._has_said_no_target = True
+
+
+def _is_label(target: str, choices: Choices) -> bool:
+    return target in choices.labels or target in list(ascii_uppercase[: len(choices.texts)])
 
 
 def _choice_columns(table: Table) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from harness.store.tables.choices import is_listed_in, parse_choices
 from harness.store.tables.columns import ALIASES, TableOptions, candidates, canonical, normalise
 from harness.store.tables.grid import Source
-from harness.store.tables.paths import Several, follow, steps_of, structured
+from harness.store.tables.paths import Several, steps_of, structured, value_at
 from harness.store.text import notice
 
 HEAD_ROWS = 200
@@ -18,17 +18,21 @@ HEAD_ROWS = 200
 Record = dict[str, Any]
 
 _SIDES = ("output_{n}", "response_{x}", "response_{n}", "answer_{x}", "answer_{n}", "completion_{x}")
+_ONE_HOT = "winner_model_a,winner_model_b,winner_tie"
 _NEEDED = {
-    "input": ("question.stem", "question_stem", "body.messages", "messages", "conversations", "problem", "instruction"),
+    "input": (
+        *("question.stem", "question_stem", "body.messages", "body.instructions,body.input", "body.input"),
+        *("messages", "conversations", "problem", "instruction"),
+    ),
     "output": (
-        *("response.body.choices.0.message.content", "response.body.choices.0.text", "choices.0.turns.0"),
-        *("response", "reply", "generation", "prediction", "model_output", "model_response"),
+        *("response.body.choices.0.message.content", "response.body.choices.0.text", "response.body.output"),
+        *("choices.0.turns.0", "response", "reply", "generation", "prediction", "model_output", "model_response"),
     ),
     "output_a": tuple(name.format(n=1, x="a") for name in _SIDES),
     "output_b": tuple(name.format(n=2, x="b") for name in _SIDES),
     "model_a": ("model_1",),
     "model_b": ("model_2",),
-    "winner": ("g1_winner,g2_winner",),
+    "winner": ("g1_winner,g2_winner", _ONE_HOT),
 }  # fmt: skip
 """Tried in order for a column that a table must have."""
 _IDS = ("custom_id", "question_id", "pair_id", "instance_id", "item_id", "doc_id")
@@ -38,6 +42,7 @@ _TARGETS = ("answerkey", "answer_key", "answers.text", "__expected", "__expected
 _CLOSED_INPUTS = ("ctx", "goal", "sentence", "query", "text")
 _CLOSED_TARGETS = ("label", "gold", "answer_index", "answer_idx", "correct", "correct_option", "cop")
 """These two are too loose to be trusted, except beside choices or tests."""
+_PREFERRED = {"output_a": "chosen", "output_b": "rejected", "human": "chosen"}
 _NUMBERED = re.compile(r"(choice|option|ending|sol|op|answer(?=_?[a-e]$))_?([a-j]|[0-9]{1,2})")
 _WRONG = re.compile(r"(incorrect_answer|wrong_answer|distractor)_?[0-9]")
 
@@ -73,7 +78,9 @@ def lay_out(
         if canonical(ours) in wanted and not search.column(theirs) and (paths := search.paths(theirs))
     }
     if parts:
-        source = replace(source, names=[*source.names, *parts], records=_with_paths(source.records, parts))
+        head = [_with_paths(record, parts) for record in head]
+        records = ((place, _with_paths(record, parts)) for place, record in source.records)
+        source = replace(source, names=[*source.names, *parts], records=records)
     return Layout(source, options, head, parts, search.found)
 
 
@@ -83,15 +90,12 @@ def _peek(source: Source) -> tuple[list[Record], Source]:
 
 
 def _value(record: Record, paths: Sequence[str]) -> Any:
-    values = [record[path] if path in record else follow(record, steps_of(path)) for path in paths]
+    values = [value_at(record, path) for path in paths]
     return values[0] if len(values) == 1 else Several(values)
 
 
-def _with_paths(
-    records: Iterator[tuple[str, Record]], parts: Mapping[str, Sequence[str]]
-) -> Iterator[tuple[str, Record]]:
-    for place, record in records:
-        yield place, record | {name: _value(record, paths) for name, paths in parts.items()}
+def _with_paths(record: Record, parts: Mapping[str, Sequence[str]]) -> Record:
+    return record | {name: _value(record, paths) for name, paths in parts.items()}
 
 
 def _entries(value: Any) -> list[Record]:
@@ -196,17 +200,21 @@ class _Search:
             self.take("input", ["instruction,input"] if "input" in required else (), instead=True)
         for ours in required:
             self.take(ours, _NEEDED.get(ours, ()))
+        if "output_a" in required and self.paths("chosen,rejected") and not any(map(self.has, _PREFERRED)):
+            for ours, theirs in _PREFERRED.items():
+                self.take(ours, [theirs])
         self.take("choices", [*_CHOICES, *self._numbered()])
         if self.has("choices") or self.has("test"):
             self.take("input", _CLOSED_INPUTS)
         self.take("target", _TARGETS if "choices" in self.wanted else ())
-        self.take("target", _CLOSED_TARGETS if self.has("choices") and "choices" in self.wanted else ())
+        if self.has("choices") and "choices" in self.wanted:
+            self.take("target", _CLOSED_TARGETS, instead=self.value("target") is None)
         # Only such a table takes further names, so that a column which was metadata in any other stays so.
         is_foreign = any(ours in self.found or self._is_path(ours) for ours in required)
         if is_foreign:
             self.take("target", ["solution"] if "\\boxed" in str(self.first("solution")) else ())
-            self.take("human", ["label"] if "output_a" in required else ())
-        if "body.choices" in self.found.get("output", self.mapped.get("output", "")).replace("[", "."):
+            self.take("human", ["label", _ONE_HOT] if "output_a" in required else ())
+        if "body." in self.found.get("output", self.mapped.get("output", "")):
             # A batch's `id` is that of the request.
             self.take("id", ["custom_id"], instead=True)
         if "input" in required:

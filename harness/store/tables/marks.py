@@ -1,16 +1,17 @@
 """Columns of scores or grades, in which files mark a missing one in ways of their own."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from harness.errors import InputError
-from harness.store.tables.cells import NUMBER, as_text, has_decimal_commas, is_gap
+from harness.store.tables.cells import NUMBER, Formatted, as_text, has_decimal_commas, is_gap, number_value
 from harness.store.tables.columns import TableOptions
 from harness.store.tables.hints import flags_into
 from harness.store.tables.rows import Row
 from harness.store.text import notice
 
-_MINUS_ONE = ("-1", "-1.0", "-1.00", "−1", "-1,0", "-1,00")
+_FAILURE = re.compile(r"-(1|99+)")
 
 
 def read_mark(row: Row, name: str, options: TableOptions) -> str:
@@ -19,7 +20,7 @@ def read_mark(row: Row, name: str, options: TableOptions) -> str:
     text = _sole_value(row, name, value) if isinstance(value, list | dict) else row.text(name)
     if (given := options.value_for(text)) is not None:
         return given
-    return "" if is_gap(text) else text
+    return value if isinstance(value, Formatted) else "" if is_gap(text) else text
 
 
 def _sole_value(row: Row, name: str, cell: Any) -> str:
@@ -43,24 +44,27 @@ def _sole_value(row: Row, name: str, cell: Any) -> str:
 def without_failures(
     path: str, column: str, cells: Sequence[tuple[str, str]], options: TableOptions, *, is_label: bool = False
 ) -> list[str]:
-    """The texts of a column of (text, place), with a -1 that marks a failure left empty."""
-    texts = [text for text, _ in cells]
+    """The texts of a column of (text, place), with a -1 or -999 that marks a failure left empty."""
+    texts = [str(text) for text, _ in cells]
     distinct = dict(reversed(cells))
     has_decimal_commas(reversed(distinct.items()))
-    if distinct.keys().isdisjoint(_MINUS_ONE) or options.value_for("-1") is not None:
-        return texts
-    others = [text for text in distinct if text and text not in _MINUS_ONE]
-    if any(text[0] in "-−" for text in others):
-        return texts
-    count = sum(text in _MINUS_ONE for text in texts)
-    found = f'"{column}" is -1 in {count} of {len(texts)} rows, which'
-    numbers = {float(t.rstrip("% ").replace(",", ".")) for t in others if NUMBER.fullmatch(t)}
-    if numbers - {0, 1}:
-        notice(
-            path,
-            f"{found} usually marks a failed judgment. These count as missing, unless you add --value=-1=-1",
+    values = {str(text): number_value(text) for text in distinct if NUMBER.fullmatch(text)}
+    whole = {text: f"{value:.15g}" for text, value in values.items() if not text.endswith("%")}
+    codes = {text: code for text, code in whole.items() if _FAILURE.fullmatch(code)}
+    numbers = {value for text, value in values.items() if text not in codes}
+    is_signed = min(numbers, default=0) < 0
+    for code in sorted(set(codes.values())):
+        if options.value_for(code) is not None or (is_signed and code == "-1"):
+            continue
+        found = (
+            f'"{column}" is {code} in {sum(codes.get(text) == code for text in texts)} of {len(texts)} rows'
         )
-        return ["" if text in _MINUS_ONE else text for text in texts]
-    if not is_label:
-        notice(path, f"{found} counts as a score. If it marks a failed judgment, add --value=-1=")
+        if not is_signed and (code != "-1" or numbers - {0, 1}):
+            remedy = f"These count as missing, unless you add --value={code}={code}"
+            notice(path, f"{found}, which usually marks a failed judgment. {remedy}")
+            texts = ["" if codes.get(text) == code else text for text in texts]
+        elif not is_label:
+            notice(
+                path, f"{found}, which counts as a score. If it marks a failed judgment, add --value={code}="
+            )
     return texts

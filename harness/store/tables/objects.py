@@ -1,6 +1,7 @@
 """JSON and JSONL, and other sources whose rows are objects."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
@@ -24,6 +25,8 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique)
+_FOR_EVERY_ROW = re.compile(r"\w*(prefix|preamble|_prompt|instructions?|context)")
+"""Names for a text that stands beside the list of rows, and is part of each question."""
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep. Flatten it."
 
 
@@ -80,7 +83,14 @@ def _unwrap(path: str, document: Any, known: Collection[str]) -> list[Any]:
             and canonical(key) not in known
         ]
         if len(lists) == 1:
-            return lists[0]
+            shared = {
+                key: value
+                for key, value in document.items()
+                if _FOR_EVERY_ROW.fullmatch(canonical(key))
+                and isinstance(value, str)
+                and " " in value.strip()
+            }
+            return [shared | row if row and isinstance(row, dict) else row for row in lists[0]]
         if not lists and any(isinstance(value, str) for value in document.values()):
             return [document]
     raise InputError(

@@ -8,10 +8,13 @@ from typing import Any, Literal
 
 from harness.errors import InputError
 from harness.store.tables.cells import (
+    NUMBER,
     WINNERS,
+    WORDS,
     Side,
     as_text,
     has_decimal_commas,
+    number_value,
     parse_winner,
     quote,
     to_number,
@@ -19,7 +22,7 @@ from harness.store.tables.cells import (
     winner_of,
 )
 from harness.store.tables.chats import read_output, read_question
-from harness.store.tables.columns import DEFAULTS, TableOptions, as_flags
+from harness.store.tables.columns import DEFAULTS, TableOptions, as_flags, canonical
 from harness.store.tables.hints import likely
 from harness.store.tables.marks import read_mark
 from harness.store.tables.paths import Several
@@ -87,7 +90,8 @@ def read_pairs(path: str | Path, options: TableOptions = DEFAULTS) -> list[PairR
                 metadata=row.metadata(),
             )
         )
-    if "human" not in table.columns and (column := likely("human", table.first, table.columns.values())):
+    taken = set(table.columns.values()) - {"chosen"}
+    if "human" not in table.columns and (column := likely("human", table.first, taken)):
         notice(path, f"if {quote(column)} holds people's picks, add {as_flags({'human': column})}")
     _notice_ones(path, winners, options)
     chances = _preferences(preferences, table)
@@ -108,6 +112,8 @@ def _recorded(table: Table) -> Recorded | None:
 
 
 def _side(path: str, row: Row, name: str, options: TableOptions) -> Side | None:
+    if name == "human" and (side := _marked_side(row, name) or _preferred_side(row)):
+        return side
     text = read_mark(row, name, options)
     if not text or (name != "human" and text.lower() == "error"):
         return None
@@ -115,6 +121,28 @@ def _side(path: str, row: Row, name: str, options: TableOptions) -> Side | None:
     if name == "b_first" and ">" in text:
         notice(path, "in b_first too, A is taken to mean output_a, although the judge saw it second.")
     return side
+
+
+def _preferred_side(row: Row) -> Side | None:
+    """The side whose column is mapped to `human` as well, as "chosen" is beside "rejected"."""
+    sides: dict[str | None, Side] = {row.columns["output_a"]: "a", row.columns["output_b"]: "b"}
+    return sides.get(row.columns.get("human"))
+
+
+def _marked_side(row: Row, name: str) -> Side | None:
+    """The winner, if there is a column for each of a, b and tie, and a 1 in one of them."""
+    if not isinstance(cells := row.value(name), Several):
+        return None
+    sides = [winner_of(canonical(column).removeprefix("winner_")) for column in row.columns[name].split(",")]
+    if len(sides) != 3 or set(sides) != {"a", "b", "tie"}:
+        return None
+    texts = [(as_text(cell) or "").strip().lower() or "0" for cell in cells]
+    marks = [number_value(text) if NUMBER.fullmatch(text) else WORDS.get(text, -1) for text in texts]
+    if sorted(marks) != [0, 0, 1]:
+        raise InputError(
+            f"{row.place}: just one of {row.columns[name]} must be 1, and the others 0. Mend the row, or remove it."
+        )
+    return sides[marks.index(1)]
 
 
 def _notice_ones(path: str | Path, winners: Iterable[str], options: TableOptions) -> None:
@@ -183,6 +211,8 @@ def _battle(row: Row, options: TableOptions) -> tuple[str, str, Side | None]:
     a, b = row.filled("model_a"), row.filled("model_b")
     if a == b:
         raise InputError(f"{row.place}: {quote(a)} is on both sides. Remove the row.")
+    if side := _marked_side(row, "winner"):
+        return a, b, side
     is_several = isinstance(row.value("winner"), Several)
     texts = (
         [(as_text(cell) or "").strip() for cell in row.value("winner")]

@@ -12,6 +12,9 @@ from harness.store.tables.objects import check_limits, decode
 
 _LONGEST_LITERAL = 100_000
 _INDEX = re.compile(r"-?[0-9]{1,9}")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_ARRAY = re.compile(rf"\[(?:(?:{_QUOTED.pattern})\s*+)++\]")
+_LISTED = re.compile(r"(.+)\[([;|/]?)\]")
 _LITERAL = re.compile(r"""\[?[\[{]["']""")
 
 
@@ -27,12 +30,28 @@ def structured(value: Any) -> Any:
         data = decode(text, "")
         check_limits("", data)
         return data
+    if not _LITERAL.match(text) or len(text) > _LONGEST_LITERAL:
+        return value
     # NumPy's form has no commas, and Python would join its texts.
-    if _LITERAL.match(text) and len(text) <= _LONGEST_LITERAL and not re.search(r"'\s+'", text):
+    if is_array := _ARRAY.fullmatch(text):
+        text = f"[{','.join(_QUOTED.findall(text))}]"
+    if is_array or not re.search(r"'\s+'", text):
         failures = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError)
         with suppress(*failures), warnings.catch_warnings(action="ignore"):
             return data if isinstance(data := ast.literal_eval(text), list | dict) else value
     return value
+
+
+def value_at(record: Mapping[str, Any], path: str) -> Any:
+    """A column, or what lies at a path. `a[]` is the list that is written in a cell, and `a[;]` its parts."""
+    if path in record:
+        return record[path]
+    if not (listed := _LISTED.fullmatch(path)):
+        return follow(record, steps_of(path))
+    value = value_at(record, listed[1])
+    if listed[2] and isinstance(value, str) and listed[2] in value:
+        return [part.strip() for part in value.split(listed[2]) if part.strip()]
+    return structured(value)
 
 
 def steps_of(path: str) -> list[str]:

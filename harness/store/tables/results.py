@@ -10,7 +10,7 @@ from typing import Any
 from harness.errors import InputError
 from harness.store.tables.cells import quote, to_score
 from harness.store.tables.chats import as_question, read_input, read_output, read_question, split_reply
-from harness.store.tables.closing import refuse_summary
+from harness.store.tables.closing import refuse_summary, summary_word
 from harness.store.tables.columns import DEFAULTS, TableOptions, canonical
 from harness.store.tables.marks import read_mark, without_failures
 from harness.store.tables.rows import Row, Table
@@ -98,9 +98,13 @@ def read_scores(path: str | Path, options: TableOptions = DEFAULTS) -> list[Scor
         by_judge = dict(zip(judges, grades, strict=True)) if judges else {}
         scores.append(ScoreRow(place, id, score, *about, metadata, by_judge, label or None))
     if "sample" not in table.columns:
-        refuse_summary([(row.place, row.id, row.score) for row in scores])
+        refuse_summary([(row.place, row.id, row.score) for row in scores], lambda n: _word_in(scores[n]))
     _notice_scales(table.path, scores)
     return scores
+
+
+def _word_in(row: ScoreRow) -> str | None:
+    return summary_word([row.input, row.output, row.cluster, *row.metadata.values()])
 
 
 def _scores(

@@ -128,8 +128,9 @@ class Table:
             self.require(*required, *expected)
         if layout.found:
             notice(path, f"read as with {as_flags(layout.found)}")
-        if is_grid(path) and (key := self.columns.get("id") or self.columns.get("input")):
-            self._records = without_named_summary(self._records, key, is_id="id" in self.columns)
+        for name in ("id", "input") if is_grid(path) else ():
+            if name in self.columns and not self.parts(name):
+                self._records = without_named_summary(self._records, self.columns[name], is_id=name == "id")
 
     def require(self, *names: str) -> None:
         if absent := [name for name in names if name not in self.columns]:
@@ -139,6 +140,11 @@ class Table:
     def first(self) -> dict[str, Any]:
         """The cells of the first row."""
         return next(iter(self._layout.head), {})
+
+    @property
+    def head(self) -> list[Row]:
+        """The first few rows, which can be looked at before the table is gone through."""
+        return [Row(self.path, cells, self.columns) for cells in self._layout.head]
 
     def was_found(self, name: str) -> bool:
         """Whether a column is under a published set's name for it, and was not mapped."""

@@ -12,22 +12,45 @@ _TOKEN = re.compile(
 )
 _BY_LOCALE = ("mm-dd-yy", "m/d/yy h:mm")
 """The built-in short dates, which each computer shows in its own way."""
+_LONG_DATE = re.compile(r"\[\$-(f800|x-sysdate)\]", re.IGNORECASE)
+"""The computer's own long date, whatever codes follow."""
+_FOREIGN_NAMES = re.compile(r"\[\$-(?!en\b|x-|[0-9a-f]*09\]|f400\])[^\]]+\].*(mmm|ddd)", re.IGNORECASE)
+"""Names of months or days in another language than English."""
+_SCIENTIFIC = re.compile(r"([#0]+)(?:\.(0+))?([eE])([+-])(0+)")
 _EPOCH = datetime.datetime(1899, 12, 30)
 
 
 def shown(value: object, format: str) -> str | None:
     """None if the format adds nothing to the value as it is stored, or is not one of those understood."""
-    if format in _BY_LOCALE or "general" in format.lower():
+    if _LONG_DATE.match(format):
+        format = "dddd, mmmm d, yyyy"
+    if format in _BY_LOCALE or "general" in format.lower() or _FOREIGN_NAMES.match(format):
         return None
+    first = format.partition(";")[0]
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        return _moment(value, _TOKEN.findall(format.partition(";")[0])).strip()
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | float)
-        or re.search(r"[eE][+-]|\[[<>=]", format)
-    ):
+        return _moment(value, _TOKEN.findall(first)).strip()
+    if isinstance(value, bool) or not isinstance(value, int | float) or re.search(r"\[[<>=]", format):
         return None
-    return _number(value, format.split(";")[0])
+    if scientific := _SCIENTIFIC.fullmatch(first):
+        return _scientific(value, *scientific.groups(""))
+    return None if re.search(r"[eE][+-]", format) else _number(value, first)
+
+
+def is_percent(format: str) -> bool:
+    """Whether it shows a number a hundred times as large. A sign within quotes does not."""
+    return "%" in _TOKEN.findall(format.partition(";")[0])
+
+
+def _scientific(value: float, whole: str, decimals: str, letter: str, sign: str, digits: str) -> str | None:
+    """With several places before the point, the exponent is a multiple of their number."""
+    exact = Decimal(f"{value:.15g}")
+    with localcontext(prec=400):
+        step = Decimal(1).scaleb(exact.adjusted() // len(whole) * len(whole) - len(decimals[:30]))
+        rounded = exact.quantize(step, ROUND_HALF_UP)
+        power = rounded.adjusted() // len(whole) * len(whole)
+        mantissa = f"{rounded.scaleb(-power):.{len(decimals)}f}"
+    exponent = ("-" if power < 0 else sign.strip("-")) + str(abs(power)).zfill(len(digits))
+    return None if rounded == exact else f"{mantissa}{letter}{exponent}"
 
 
 def _literal(token: str) -> str:

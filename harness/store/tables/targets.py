@@ -7,7 +7,7 @@ from typing import Any
 from harness.errors import InputError
 from harness.store.tables.cells import NUMBER, as_shown, quote
 from harness.store.tables.hints import flags_into
-from harness.store.tables.paths import Several, follow
+from harness.store.tables.paths import Several, follow, structured
 from harness.store.tables.rows import Row
 
 THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2}(?:[.,][0-9]{3}|(?:[. \xa0\u202f][0-9]{3})+,[0-9]+)")
@@ -15,6 +15,8 @@ THOUSANDS = re.compile(r"[+\-−]?[1-9][0-9]{0,2}(?:[.,][0-9]{3}|(?:[. \xa0\u202
 
 _UNSURE = re.compile(r"[+\-−]?[1-9][0-9]{0,2},[0-9]{3}")
 _BOX = re.compile(r"\\(?:boxed|fbox)(?:\s*\{|\s+([^\s$]+))")
+_MOST_BOXES = 20
+_SEPARATOR = re.compile(r"[\w.] ?([;|]) ?\w")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 
 
@@ -52,18 +54,28 @@ def _texts(values: list[Any], place: str) -> list[str]:
     return texts
 
 
-def last_boxed(solution: str) -> str | None:
-    r"""What the last \boxed{} of a worked solution holds."""
-    if not (boxes := list(_BOX.finditer(solution))):
-        return None
-    if boxes[-1][1]:
-        return boxes[-1][1].rstrip(".,") or None
-    start, depth = boxes[-1].end(), 1
-    for brace in _BRACE.finditer(solution, start):
+def boxes(solution: str) -> list[str]:
+    r"""What each \boxed{} of a worked solution holds, in order."""
+    return [text for box in list(_BOX.finditer(solution))[-_MOST_BOXES:] if (text := _within(box))]
+
+
+def _within(box: re.Match[str]) -> str | None:
+    if box[1]:
+        return box[1].rstrip(".,")
+    depth = 1
+    for brace in _BRACE.finditer(box.string, box.end()):
         depth += {"{": 1, "}": -1}.get(brace[0], 0)
         if not depth:
-            return solution[start : brace.start()].strip() or None
+            return box.string[box.end() : brace.start()].strip()
     return None
+
+
+def list_mark(target: str) -> str | None:
+    """How a text lists several answers, if it seems to: "" for a list as JSON or Python writes it, or ";" or "|"."""
+    if isinstance(value := structured(target), list):
+        return "" if value and all(isinstance(entry, str) for entry in value) else None
+    found = None if "\n" in target else _SEPARATOR.search(target)
+    return found[1] if found else None
 
 
 def decimal_comma(targets: Iterable[str]) -> str | None:

@@ -13,7 +13,7 @@ from harness.errors import InputError, unknown
 from harness.store.tables.cells import Formatted, quote, unguard
 from harness.store.tables.columns import TableOptions, normalise
 from harness.store.tables.grid import HEADER_ROWS, Source, from_grid, header_rank
-from harness.store.tables.shown import shown
+from harness.store.tables.shown import is_percent, shown
 from harness.store.text import check_size, notice, read_bytes
 
 MAX_SHEET_CELLS = 20_000_000
@@ -64,12 +64,13 @@ class _Formats:
             return _text(value)
         cell = Formatted(_text(value))
         cell.shown = partial(self._shown, value, row, column)
+        cell.is_percent = lambda: is_percent(self._formats.get((row, column), ""))
         return cell
 
     def _shown(self, value: object, row: int, column: int) -> str:
         stored, text = _text(value), shown(value, self._formats.get((row, column), "General"))
         if text and text != stored:
-            message = "numbers and dates in questions, targets and replies are read as shown"
+            message = "numbers and dates in prompts, targets and replies are read as shown"
             notice(self.path, f"{message}, such as {stored} as {text}.", topic="shown")
         elif not isinstance(value, int | float):
             message = f"a date or time is read as {stored}. To have it in another form, store it as text."
