@@ -13,7 +13,7 @@ from harness.bridges.inspect_names import is_inspect_task
 from harness.errors import InputError
 from harness.store.log import MOST_SAMPLES
 from harness.tasks.grading import Grading, is_open
-from harness.tasks.loading import load_task
+from harness.tasks.loading import load_task, with_asking
 from harness.tasks.systems import ReadySystem, choose_systems
 from harness.tasks.task import JudgeSpec, Spec, System, Task, table_options, with_scorer
 from harness.templates import Settings
@@ -97,13 +97,12 @@ async def arun(
     templates: list[list[str]] = [listed(prompts), listed(system_prompts)]
     given: list[Spec | System] = listed(models)
     asking = [*templates[0], *templates[1], *(each for each in given if isinstance(each, System))]
-    loaded = load_task(
-        cast("str | Path | Task", task), with_scorer(Context(options).table, scorer), data, asking
-    )
+    reading = with_asking(with_scorer(Context(options).table, scorer), asking)
+    loaded = load_task(cast("str | Path | Task", task), reading, data)
     context = Context(with_defaults(options, loaded))
     chosen = choose_systems(loaded, listed(models), listed(prompts), listed(system_prompts))
     seed = loaded.shuffle if shuffle is None else shuffle
-    shown = examples_for(loaded, examples, shots, seed, table_options(dict(loaded), context.table))
+    shown = examples_for(loaded, examples, shots, seed, table_options(dict(loaded), reading))
     systems = [ReadySystem(system, loaded, typed, context.table, shown) for system in chosen]
     items = items_for(loaded, limit, seed, systems)
     metric = Metric.parse(context.rule.metric)

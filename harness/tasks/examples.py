@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,8 @@ from harness.errors import InputError
 from harness.records import Item, digest
 from harness.scorers.choice import right_letters
 from harness.scorers.text import fold
-from harness.tasks.items import Place, plain
+from harness.store.tables.targets import boxes
+from harness.tasks.items import ItemTable, Place, plain
 
 _MOST_BY_DEFAULT = 50
 
@@ -35,9 +38,6 @@ class Examples:
         self.shots = shots or len(rows)
         self._kept: list[tuple[object, Example]] = []
         for index, item in enumerate(rows):
-            # With one question more than is shown, there are enough whichever is left out.
-            if len({key for key, _ in self._kept}) > self.shots:
-                break
             try:
                 self._kept.append(
                     (_question(item), Example(item, _answer(item), f"{name}, example {index + 1}"))
@@ -70,15 +70,38 @@ class Examples:
             )
 
 
+def needed_rows(table: ItemTable, shots: int | None) -> list[Item[Any]]:
+    """The first `shots` rows, and a further question that can stand in for one. No later row is refused."""
+    rows = iter(table.items())
+    first = list(islice(rows, shots))
+    questions = set(map(_question, first))
+    with suppress(InputError):
+        for item in rows:
+            with suppress(InputError):
+                _answer(item)
+                first.append(item)
+                questions.add(_question(item))
+            # With one question more than is shown, there are enough whichever is left out.
+            if len(questions) > (shots or 0):
+                break
+    return first
+
+
 def _question(item: Item[Any]) -> object:
     """Ids are left out, since two tables may both number their rows."""
     return fold(item.question), frozenset(map(fold, item.choices or ()))
 
 
 def _answer(item: Item[Any]) -> str:
-    """Its first target. With choices it is the letter, which is what the prompt asks for."""
+    """Its first target, or a worked solution that boxes it. With choices, the letter that the prompt asks for."""
     if not item.targets:
         raise InputError('an example needs a "target", to show as its answer. Fill it in, or remove the row.')
+    if (item.scorer or "").partition(":")[0] == "regex":
+        raise InputError(
+            "its target is an assertion or a pattern, and no answer to show. Give the examples a table of their "
+            'own, with each answer under "target".'
+        )
     if not item.choices:
-        return item.targets[0]
+        texts = (text for text in plain(item).metadata.values() if isinstance(text, str))
+        return next((text for text in texts if boxes(text)[-1:] == item.targets[:1]), item.targets[0])
     return ", ".join(sorted(right_letters(item.model_copy(update={"target": item.targets[0]}))))

@@ -18,17 +18,8 @@ from harness.tasks.task import System, Task, with_templates
 _SUFFIXES = (".py", ".yaml", ".yml")
 
 
-def load_task(
-    spec: str | Path | Task,
-    options: TableOptions,
-    data: str | Path | None = None,
-    asking: Sequence[object] = (),
-) -> Task:
-    """A `Task`, a file, a name in tasks/, or a built-in. `data` is a table that replaces its items.
-
-    `asking` are the command's prompts and systems, whose templates may use the table's columns.
-    """
-    options = with_templates(options, (text for each in asking for text in _templates(each)))
+def load_task(spec: str | Path | Task, options: TableOptions, data: str | Path | None = None) -> Task:
+    """A `Task`, a file, a name in tasks/, or a built-in. `data` is a table that replaces its items."""
     table = ItemTable(data, options) if data else None
     if isinstance(spec, Task):
         return _validate(type(spec), dict(spec) | {"items": table}, spec.name) if table else spec
@@ -51,6 +42,11 @@ def load_task(
         raise InputError(f"{name}: no such file. Check the path.")
     known = {*BENCHMARKS, *(path.stem for path in Path("tasks").glob("[!_]*.*"))}
     raise InputError(f"{unknown('task', name, known)} Or give the path of a table, a .yaml or a .py file.")
+
+
+def with_asking(options: TableOptions, asking: Sequence[object]) -> TableOptions:
+    """`asking` are a command's prompts and systems, whose templates may use a table's columns."""
+    return with_templates(options, (text for each in asking for text in _templates(each)))
 
 
 def _templates(given: object) -> list[str]:

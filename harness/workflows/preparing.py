@@ -13,11 +13,12 @@ from harness.models.replay import ReplayModel
 from harness.records import Item
 from harness.store.runs import Run
 from harness.store.tables import TableOptions
-from harness.tasks.examples import Examples
-from harness.tasks.loading import load_task
+from harness.store.tables.items import choice_index_of
+from harness.tasks.examples import Examples, needed_rows
+from harness.tasks.items import Items, ItemTable
 from harness.tasks.shuffling import shuffled_items
 from harness.tasks.systems import ReadySystem
-from harness.tasks.task import JudgeSpec, Task
+from harness.tasks.task import JudgeSpec, Task, item_type
 from harness.workflows.job import Job
 
 
@@ -34,9 +35,13 @@ def examples_for(
         return None
     if not str(table).lower().endswith((".xlsx", ".xlsm")):
         options = replace(options, sheet=None)
-    read = load_task(task, options, table)
-    rows = read.items if seed is None else shuffled_items(read.items, seed, read.place, quietly=True)
-    return Examples(table, rows, read.place, shots)
+    if task.items[0].choices and (own := getattr(task.items, "table", None)):
+        options = replace(options, usual_index=choice_index_of(own.path, own.options))
+    source = ItemTable(table, options)
+    rows: Sequence[Item[Any]] = Items(needed_rows(source, shots), item_type(type(task)), source.place)
+    if seed is not None:
+        rows = shuffled_items(rows, seed, source.place, quietly=True)
+    return Examples(table, rows, source.place, shots)
 
 
 def items_for(

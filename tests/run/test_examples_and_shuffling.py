@@ -74,6 +74,43 @@ def test_what_cannot_be_shown_is_refused(flags, word):
     assert word in refusal("run", sums(2), "-m", "mock", *flags)
 
 
+def test_an_assertion_is_refused_as_an_example():
+    examples = table("dev.csv", [{"question": "Norway?", "__expected": "contains-any:Oslo,Bergen"}])
+    assert "dev.csv, row 2" in refusal("run", sums(2), "-m", "mock", "--examples", examples)
+
+
+def test_rows_beyond_the_shots_are_not_checked():
+    rows = [("What is 0 + 0?", "0"), ("open", ""), ("spare", "s"), ("", "empty")]
+    examples = table("dev.csv", ({"input": input, "target": target} for input, target in rows))
+    [prompt] = first_prompts(sums(2), "-m", "mock", "--examples", examples, "--shots", 1)
+    assert [text for _, text in prompt] == ["spare", "s", "What is 0 + 0?"]
+
+
+@pytest.mark.parametrize("cells", [{}, {"answer": "2"}])
+def test_an_example_shows_its_worked_solution(cells):
+    solution = r"Halve 4 to get $\boxed{2}$."
+    examples = table("dev.jsonl", [{"problem": "Half of 4?", "solution": solution} | cells])
+    assert first_prompts(sums(2), "-m", "mock", "--examples", examples)[0][1] == ("assistant", solution)
+
+
+@pytest.mark.parametrize(("own", "given", "letter"), [(0, 1, "B"), (4, 1, "A"), (0, 4, "D")])
+def test_examples_count_positions_as_the_items_do_if_that_fits(own, given, letter):
+    examples = table("dev.jsonl", [{"input": "Which?", "choices": PLANETS, "target": given}])
+    [prompt] = first_prompts(table("t.jsonl", quiz(2, own)), "-m", "mock", "--examples", examples)
+    assert prompt[1] == ("assistant", letter)
+
+
+def test_examples_keep_the_columns_that_the_commands_prompt_uses():
+    path = table("t.csv", ({"input": q, "option1": "x", "option2": "y", "target": "x"} for q in "pq"))
+    [prompt] = first_prompts(path, "-m", "mock", "--prompt", "{{ input }} {{ option2 }}", "--examples", path)
+    assert [text for _, text in prompt] == ["q y", "x", "p y"]
+
+
+def test_options_that_keep_their_own_letters_are_not_shuffled():
+    options = ["(A) x", "(B) y", "(C) z"]
+    assert all(item.choices == options for item in moved(options))
+
+
 def quiz(size=80, target="A"):
     return [{"input": f"Red planet {n}?", "choices": PLANETS, "target": target} for n in range(size)]
 
