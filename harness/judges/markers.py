@@ -24,7 +24,7 @@ _DECOR = r"[\s*_`\"'“”$✅❌✓✗]{0,12}"
 # The words before a label that leave it the judge's conclusion.
 _OWN = "final|overall|total|the|our|new|revised|updated|corrected|adjusted|amended|reconsidered|second|last"
 # What joins a label to its value, as in "Verdict: A", "<verdict>A" and "[RESULT] A".
-_IS = rf"(?:[>\]]:?|{_DECOR}(?:[:：=]|[-–—](?=\s)|\n|\bis\b{_DECOR}:?)){_DECOR}"
+_IS = rf"(?:[>\]]:?|{_DECOR}(?:[:：=]|[-–—](?=\s)|\n|\bis\b{_DECOR}:?)){_DECOR}(?:\\boxed\{{)?"
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -89,7 +89,7 @@ class Grammar:
         self._marker = _pattern(
             rf"{self._double.pattern}|{label}{_IS}(?:{_OPEN}(?P<single>{_BODY}){_CLOSE}(?!\()"
             rf"|\(?(?P<bare>{bare})(?!, (?:{bare})(?:,| or))"
-            rf"(?=[ \t*_`\"'”]{{0,6}}(?:[\r\n}}()✅❌✓✗]|</|[.,;!](?!\d)|[-–—] \D|because |is better\.|\Z)))"
+            rf"(?=[ \t*_`\"'”]{{0,6}}(?:[\r\n}}()✅❌✓✗]|</|[.,;!](?!\d)|[-–—] \D|because |out of |is better\.|\Z)))"
         )
         self._live_label = _pattern(rf"{label}(?={_IS}(?:{_OPEN}|\(?(?:{bare})(?![^\W_])|\Z))")
         self._label_before = _pattern(rf"{label}{_IS}\Z")

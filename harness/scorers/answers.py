@@ -36,8 +36,8 @@ _LABEL = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _NEW_QUESTION = re.compile(
-    rf"(?P<plainly>\n\n[ #]*+(?:{_QUESTION})(?: ?\d{{1,3}})? ?[:：]|<\|(?:im_start|im_end|endoftext|eot_id)\|>)"
-    rf"|(?:\n|\. )(?:{_QUESTION}) ?[:：]|\n[^\n?？]{{4,300}}+[?？]",
+    rf"(?P<plainly>\n[ #]*+(?:{_QUESTION})(?: ?\d{{1,3}})? ?[:：]|<\|(?:im_start|im_end|endoftext|eot_id)\|>)"
+    rf"|\. (?:{_QUESTION}) ?[:：]|\n[^\n?？]{{4,300}}+[?？]",
     re.IGNORECASE,
 )
 _NOT_OWN = re.compile(
@@ -64,9 +64,10 @@ _REPLACEMENT = re.compile(
 )
 # Each branch starts with a literal and looks behind afterwards, which lets `re` skip over plain prose.
 _EMPHASIS = re.compile(
-    r"\*\*(?:(?<![a-z\d)]\*\*)|(?![a-z\d(]))\**+|</?(?:b|strong)>|__++|`|_(?<![\w}]_)|_\b(?![{\\])"
+    r"\*\*(?:(?<![a-z\d)]\*\*)|(?![a-z\d(]))\**+|</?(?:b|strong)>|\x1b\[[\d;]*+m|__++|`|_(?<![\w}]_)|_\b(?![{\\])"
     r"|\*(?<![\w)}*]\*)(?=\S)|\*(?<=[^\s*^]\*)(?![\w(*\\])"
 )
+_BOLD = re.compile(r"\*\*([^*\n]{1,200}+)\*\*")
 _FONT = re.compile(
     r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|mbox|boldsymbol) ?\{([^{}]{0,300}+)\}"
     r"|\\(?:left|right|displaystyle)\b|\\[()\[\]!]"
@@ -83,6 +84,8 @@ class Passage(NamedTuple):
     text: str
     form: Literal["boxed", "labelled", "said", "whole"]
     """"labelled" follows "Answer:", and "said" follows "the answer is", which may lead to no answer at all."""
+    stressed: str = ""
+    """The reply's words in bold, if it has only one such place."""
 
     @property
     def is_firm(self) -> bool:
@@ -98,10 +101,14 @@ Reader = Callable[[Passage], Grade | None]
 
 
 def grade_answer(reply: str, reader: Reader) -> Grade:
-    text = unmarked(without_thinking(reply))
-    text = _ANSWER_TAG.sub(
-        lambda tag: "</answer>" if tag.lastindex and tag[tag.lastindex] else "<answer>", text
-    )
+    text = without_thinking(reply)
+    bold = {words for words in _BOLD.findall(text) if not words.endswith(":")}
+    stressed = bold.pop() if len(bold) == 1 else ""
+    text = _ANSWER_TAG.sub(lambda tag: "</answer>" if tag[1] or tag[2] else "<answer>", unmarked(text))
+    return _own_answer(text, lambda passage: reader(passage._replace(stressed=stressed)))
+
+
+def _own_answer(text: str, reader: Reader) -> Grade:
     whole = _settled(text, reader)
     for cut in islice(_NEW_QUESTION.finditer(text), 5):
         own = text[: cut.start()]
@@ -203,7 +210,7 @@ def _contents(text: str, box: re.Match[str]) -> str:
 
 
 def unmarked(text: str) -> str:
-    """A text without Markdown emphasis or runs of spaces."""
+    """A text without emphasis, a terminal's colours or runs of spaces."""
     return _SPACE.sub(" ", _EMPHASIS.sub("", text)).replace("’", "'")
 
 

@@ -49,7 +49,7 @@ _DENIAL = re.compile(
 _PREDICATES = re.compile(r"(?:\b(?:is|be|are)|'s):? ⟦")
 _CONCLUDES = re.compile(
     r"(?i)^(?:so|therefore|thus|hence)\b|⟧ (?:is|are|seems) (?:the )?(?:correct|right|best|answer)"
-    r"|(?:matches|corresponds to) ⟦"
+    r"|(?:matches|corresponds to|, so) ⟦"
 )
 
 
@@ -120,6 +120,9 @@ class _Reader:
         conclusions = list(filter(_CONCLUDES.search, asserted))
         concluded = " ".join(conclusions if self.selects else conclusions[-1:])
         ending = self._graded(_asserted(concluded), concluded) if concluded else None
+        alone = _named(" ".join(filter(_ONLY.fullmatch, text.splitlines())))
+        if self.selects and len(headings) <= len(alone) and 0 < len(alone) < len(self.letters):
+            return weigh(self._graded(alone), ending, _UNSTATED)
         if len(headings) == (len(lines) if self.selects else 1) and lines:
             headed = self._graded(_named(" ".join(headings)), headings[0])
             # After an option on a line of its own, "so it is unlike Venus" takes nothing back.

@@ -26,6 +26,8 @@ _PROSE = re.compile(
     r"\\text\w{0,4}\{[^{}]*+\}|\\(?:begin|end)\{\w+\}|\\[A-Za-z]++|sqrt|sin|cos|tan|log|exp|([A-Za-z]{3})"
 )
 _SPAN = re.compile(r"\$\$?([^$]{1,1000}+)\$|\\\((.{1,1000}?)\\\)|\\\[(.{1,1000}?)\\\]", re.DOTALL)
+GLOSS = re.compile(r"(?<=[\d$)}]),? (?:since|because|where|\(?(?:or )?about) ")
+"""What starts a remark after a result."""
 _BASE = re.compile(r"\d_\{?(\d+)")
 _IN_LATEX = str.maketrans(
     {"π": r"\pi ", "−": "-", "×": r"\times ", "·": r"\cdot ", "²": "^2", "³": "^3", "∞": r"\infty "}
@@ -54,7 +56,9 @@ def mathematics_reader(targets: list[str]) -> Reader:
         whole = passage.form == "whole"
         if not (parts := sentences(re.sub(r"\s*\n?(\\[\[\]]|\$\$)\s*", r" \1 ", passage.text[-WINDOW:]))):
             return None
-        sentence = parts[-whole].replace("infinity", "∞")
+        sentence = GLOSS.split(parts[-whole])[0].replace("infinity", "∞")
+        # "$x = 1$ and $x = 2$" is one list.
+        sentence = re.sub(r"(?:\$|\\\)),? (?:and|or) (?:\$|\\\()(?=\w ?=)", ", ", sentence)
         spans = ["".join(span) for span in _SPAN.findall(sentence)]
         # Without delimiters, the formula is a run of the sentence that has no word in it.
         marked = " ".join(

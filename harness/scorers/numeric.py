@@ -20,7 +20,7 @@ from harness.scorers.answers import (
     weigh,
 )
 from harness.scorers.base import Grade, scorer
-from harness.scorers.mathematics import compare_mathematics, has_words
+from harness.scorers.mathematics import GLOSS, compare_mathematics, has_words
 from harness.scorers.numbers import Number, numbers, standard
 from harness.scorers.text import excerpt
 from harness.scorers.units import counted
@@ -36,6 +36,7 @@ _INCIDENTAL = re.compile(
     rf"\b(?:{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? {_MONTH}),? (?=\d{{4}}\b)|(?<=\n)\d\d?[.)] (?=\w)"
     r"|(?<=[\d.\]]) ?\[\d\d?\]"
 )
+_COMPOUND = re.compile(r"\d ?[a-z]+ (?:and )?$")
 _CONCLUSION = re.compile(r"\W*+(?:so|therefore|thus|hence|in total|finally|altogether)\b", re.I)
 _ASIDE = re.compile(r"(?<=[\w%$]) \((?!or\b|maybe)[^()]{0,200}+\)|<<[^<>]{0,200}+>>")
 _REASON = re.compile(r"\b(?:because|since|which|as|given|where|if|when|after)\b|;|, (?=[a-z])(?!or\b)", re.I)
@@ -99,9 +100,22 @@ class NumberReader:
             return grade if grade.value else replace(grade, extracted=None)
         parts = sentences(_INCIDENTAL.sub("", text)) or [""]
         if passage.form == "whole":
-            return self._unstated(text, parts)
-        stated = self._stated(parts[0], is_labelled=passage.form != "said")
-        return stated and self._beside(stated, _result(first_sentence(text)))
+            guess = self._unstated(text, parts)
+        else:
+            stated, text = self._stated(parts[0], is_labelled=passage.form != "said"), first_sentence(text)
+            guess = stated and self._beside(stated, _result(text))
+        # Among several numbers, the one in bold is meant.
+        bold = passage.stressed and target_number(passage.stressed)
+        if (
+            guess
+            and guess.extracted
+            and bold
+            and (places := [n for n in numbers(text) if n.text == bold.text])
+        ):
+            meant = self._graded(places[-1:])
+            is_plain = guess.explanation == _SEVERAL and not any(_DENIED.search(n.before) for n in places)
+            return meant if is_plain else weigh(guess, meant, _SEVERAL)
+        return guess
 
     def _unstated(self, text: str, parts: list[str]) -> Grade | None:
         """The closing number. But a chat model often answers first, and then adds a remark or a check."""
@@ -124,7 +138,7 @@ class NumberReader:
 
     def _closing(self, parts: list[str]) -> Grade | None:
         for sentence in reversed([part for part in parts if not _CHECK.match(part)] or parts):
-            if found := _result(sentence):
+            if found := _result(GLOSS.split(sentence)[0]) or _result(sentence):
                 return None if re.match(r"or\b", sentence, re.IGNORECASE) else self._among(found)
         # "One" is also a pronoun, so a number in words counts only as the last sentence's only number.
         spelled = [n for n in numbers(parts[-1]) if n.spelled and (n.text != "one" or parts[-1] == "one")]
@@ -174,6 +188,8 @@ class NumberReader:
             return doubt(guess, "The number is a bound, or a part of an expression.")
         if any(all(_differs(n, target) for target in self.targets) for n in found[: 1 if grade.value else 2]):
             return doubt(replace(grade, value=0.0), "The answer is in another unit.")
+        if len(found) > 1 and answer.unit()[0] and found[1].unit()[0] and _COMPOUND.search(found[1].before):
+            return doubt(replace(grade, value=0.0), "The answer is in two units.")
         # As in 1.250 for 1,250, and in 1.5M.
         swapped = re.fullmatch(r"-?\d{1,3}[.,]\d{3}", answer.text.translate(str.maketrans(".,", ",.")))
         fits = any(map(self._is_right, numbers(swapped[0] if swapped else "")))

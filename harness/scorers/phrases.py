@@ -20,6 +20,10 @@ _TURN = re.compile(r"\A(?:so|therefore|thus|hence|but|however|actually|instead)\
 _ABBREVIATED = re.compile(r"(?:(?<=\b[A-Z])|(?<=\b(?:Dr|Mr|Ms|Mt|St))|(?<=\bMrs))\. ?(?=[A-Z])")
 _GREETING = re.compile(r"\A(?:sure|of course|certainly|(?:great|good) question)! ", re.IGNORECASE)
 _NAMED = r"\b[A-Z]\w{2,}(?=[,;]| \(| who | is the )"
+# The words that make another place of a name, or another degree of a label.
+_MODIFIER = (
+    "(?:(?:north|south|east|west)(?:ern)?|new|central|equatorial|very|extremely|somewhat|barely|mostly|half)"
+)
 _BESIDE = "The reply holds the target, but may not give it as its answer."
 _OPENERS = {"yes", "sure", "well", "therefore", "thus", "however", "actually", "historically"}
 
@@ -46,25 +50,21 @@ class PhraseReader:
             return Grade(1.0, excerpt(text)) if text in targets else None
         opening = re.split(r"[,;:] | - | ?[–—]", parts[0])[0].strip("\"'")
         is_first = parts[0] in targets and "\n" in cased and not any(map(_TURN.match, parts[1:]))
-        if text in targets or is_first or (not whole and any(_opens(text, target) for target in targets)):
-            return Grade(1.0, excerpt(text if text in targets else parts[0]))
+        if _listed(text) in map(_listed, targets):
+            return Grade(1.0, excerpt(text))
+        if is_first or (not whole and any(_opens(text, target) for target in targets)):
+            return Grade(1.0, excerpt(parts[0]))
         if opening in _POLAR and targets[0] in _POLAR and not re.match(r"\w+,? or ", text):
             return Grade(float(_POLAR[opening] in map(_POLAR.get, targets)), opening)
         # A stated answer ends with its sentence, unless the target has a full stop of its own, as "St. Louis" has.
         answer = text if whole or any(". " in target for target in targets) else parts[0]
         # A target without letters or digits, such as a run of brackets, has no edges to be found by.
         held = [target for target in targets if re.search(r"\w", target) and find(answer, target) >= 0]
-        # "very positive" may be another class than "positive", and "not spam" surely is.
-        if not self.trusts and (found := re.fullmatch(r"(\w+)[ -](.+)", answer)) and found[2] in held:
-            if found[1] in ("not", "non"):
-                return Grade(0.0, excerpt(answer))
-            if found[1] not in ("a", "an", "the", "in", "it's"):
-                return doubt(Grade(float(cased.istitle()), excerpt(answer)), _BESIDE)
+        if len(held) == 1 and not self.trusts and (other := self._modified(held[0], answer, cased)):
+            return other
         if held:
-            grades = [
-                self._held(target, parts if whole and find(" ".join(parts), target) >= 0 else [answer], cased)
-                for target in held
-            ]
+            passage, joined = passage._replace(text=cased), " ".join(parts) * whole
+            grades = [self._held(t, parts if find(joined, t) >= 0 else [answer], passage) for t in held]
             return max(grades, key=lambda grade: (grade.value, not grade.doubtful))
         if passage.form == "said" and len(answer.split()) > 5 and not self._is_like(answer, targets):
             return None
@@ -75,7 +75,18 @@ class PhraseReader:
             return doubt(grade, "The reply holds a part of the target, or another form of it.")
         return grade
 
-    def _held(self, target: str, parts: list[str], cased: str) -> Grade:
+    def _modified(self, target: str, answer: str, cased: str) -> Grade | None:
+        """West Virginia is not Virginia, "false positive" may not be "positive", and "not spam" is not "spam"."""
+        word = found[1] if (found := re.fullmatch(r"(\w+)[ -](.+)", answer)) and found[2] == target else "the"
+        if word in ("not", "non"):
+            return Grade(0.0, excerpt(answer))
+        longer = re.search(rf"\b{_MODIFIER}[ -]{re.escape(target)}|{re.escape(target)}-\w+", answer)
+        if longer and answer.count(target) == 1 and longer[0] not in _simple(self.question[-WINDOW:]):
+            return doubt(Grade(0.0, excerpt(longer[0])), _BESIDE)
+        is_name = word in ("a", "an", "the", "in") or cased.istitle()
+        return None if is_name else doubt(Grade(0.0, excerpt(answer)), _BESIDE)
+
+    def _held(self, target: str, parts: list[str], passage: Passage) -> Grade:
         """Sure only where the first sentence or a closing "So ..." gives the target, and nothing beside it."""
         right = Grade(1.0, excerpt(target))
         if self.trusts:
@@ -91,13 +102,13 @@ class PhraseReader:
         repeated = {*_QUALIFIES.findall(question)} - {"or", "?"}
         is_qualified = {*_QUALIFIES.findall(f"{_TURN.sub('', before)} {after}")} - repeated
         # In "It is Bergen, west of Oslo", a clause before the target's has named something else.
-        names = {name.casefold() for name in re.findall(_NAMED, cased[:WINDOW])} - _OPENERS
+        names = {name.casefold() for name in re.findall(_NAMED, passage.text[:WINDOW])} - _OPENERS
         is_second = any(find(before, name) >= 0 and name not in question for name in names)
         # Every word of a sorted list, and each option of an either-or question, is in the question already.
-        is_said = re.search(r"(?: is|:|, so) \"?$", before) and not after.strip('"} ')
-        is_echo = (
-            target in _POLAR or all(find(question, word) >= 0 for word in target.split())
-        ) and not is_said
+        is_said = re.search(r"(?: is| as|:|, so) \"?$", before) and re.match(r'"[,}]|"?$', after)
+        is_echo = (target in _POLAR or all(find(question, word) >= 0 for word in target.split())) and not (
+            is_said or _simple(passage.stressed) == target
+        )
         is_placed = concludes or (place == parts[0] and not any(map(_TURN.match, parts[1:])))
         if is_qualified or is_second or is_echo or _LISTS.match(after) or not is_placed:
             return doubt(right, _BESIDE)
@@ -134,6 +145,11 @@ def _simple(text: str) -> str:
             "NFC", re.sub("(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text))
         )
     )
+
+
+def _listed(text: str) -> str:
+    """Words without the commas, underscores or list's numbers between them."""
+    return re.sub(r"(?<=[a-z])(?:, |_| \d\d?\. )(?=[a-z])|^1\. (?=.* 2\. )", " ", text).strip()
 
 
 def _stems(text: str) -> set[str]:

@@ -441,11 +441,11 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (2, "b04170540132")),
+        (base.VERSION, ["scorers/**/*.py"], (2, "ca2e2541fc4f")),
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "a250a9956b44"),
+            (1, "6318d3e9ab4a"),
         ),
     ],
     ids=["scorers", "judges"],
