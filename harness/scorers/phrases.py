@@ -8,7 +8,8 @@ from harness.scorers.answers import WINDOW, Passage, doubt, plain, sentences, un
 from harness.scorers.base import Grade
 from harness.scorers.text import bare, excerpt, find, words_of
 
-_POLAR = {"yes": True, "true": True, "no": False, "false": False}
+_POLAR = dict.fromkeys(("yes", "true", "yep", "yeah", "absolutely"), True)
+_POLAR |= dict.fromkeys(("no", "false", "nope"), False)
 _DENIES = re.compile(
     r"(?:\b(?:not|no|nothing|never|neither|nor|than|unlike|instead of)|n't)(?: \w+)? \W?$|\bnon-$"
 )
@@ -69,7 +70,13 @@ class PhraseReader:
         if passage.form == "said" and len(answer.split()) > 5 and not self._is_like(answer, targets):
             return None
         grade = Grade(0.0, excerpt(answer if len(parts) == 1 or not whole else parts[-1]))
-        if not self.trusts and whole and targets[0] in _POLAR:
+        # "91 is not a prime" answers a question of yes or no in that question's words.
+        if (
+            not self.trusts
+            and whole
+            and targets[0] in _POLAR
+            and _stems(text) & _stems(self.question[-WINDOW:])
+        ):
             return doubt(grade, "The reply does not open with yes or no.")
         if not self.trusts and self._resembles(answer, targets):
             return doubt(grade, "The reply holds a part of the target, or another form of it.")

@@ -441,7 +441,7 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (2, "ca2e2541fc4f")),
+        (base.VERSION, ["scorers/**/*.py"], (2, "60341b0b0a3c")),
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],

@@ -129,9 +129,9 @@ CASES = {
     "St. Louis": {"right": ["The answer is St. Louis. It is big."], "doubtful": ["Saint Louis"]},
     "The Beatles": {"right": ["Beatles"]},
     "no": {
-        "right": ["No, it is not.", "**No** — it is not."],
-        "wrong": ["Yes, there is no problem."],
-        "doubtful": ["I have no idea.", "Nope."],
+        "right": ["No, it is not.", "**No** — it is not.", "Nope."],
+        "wrong": ["Yes, there is no problem.", "Perhaps."],
+        "doubtful": ["I have no idea.", "It is beyond question."],
     },
 }
 
