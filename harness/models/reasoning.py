@@ -12,11 +12,9 @@ MARKS = re.compile(
 )
 """What models' own chat templates put around their thinking."""
 _FRAME = re.compile(r"<\|(?:return|end|(?:begin|end)_of_solution|(?:start|end)_response)\|>", re.IGNORECASE)
+_TAG = "(?:reasoning|analysis|thoughts?|scratchpad|reflection)"
 _ASKED_FOR = re.compile(
-    r"<(?:reasoning|analysis|thoughts?|scratchpad|reflection)>"
-    r"|(?P<close></(?:reasoning|analysis|thoughts?|scratchpad|reflection)>"
-    r"|\.\.\.done thinking\.|here is my response:)",
-    re.IGNORECASE,
+    rf"<{_TAG}>|(?P<close></{_TAG}>|\.\.\.done thinking\.|here is my response:)", re.IGNORECASE
 )
 
 

@@ -14,6 +14,7 @@ from harness.models.reasoning import without_thinking
 from harness.scorers.base import Grade
 
 WINDOW = 1000
+NO_ANSWER = Grade(0.0, explanation="The reply gives no answer.")
 # No honest reply restates its answer more often than this; one stuck in a loop may.
 _MOST = 50
 
@@ -129,10 +130,9 @@ def doubt(guess: Grade, reason: str) -> Grade:
 
 def _settled(text: str, reader: Reader) -> Grade:
     """The last answer that can be read, since a correction replaces what came before."""
-    nothing = Grade(0.0, explanation="The reply gives no answer.")
     passages = _passages(text)
     for start, passage in passages:
-        if not (grade := _read(passage, reader) or (nothing if passage.is_firm else None)):
+        if not (grade := _read(passage, reader) or (NO_ANSWER if passage.is_firm else None)):
             continue
         # "The answer is ..." after an answer may be a remark, unless it is called final or follows second thoughts.
         earlier, rival = next(passages, (start, passage))
@@ -151,7 +151,7 @@ def _settled(text: str, reader: Reader) -> Grade:
             if replacement := reader(Passage(words, "said")):
                 return weigh(replacement, grade, reason)
         return weigh(grade, reader(Passage(rest, "whole")), reason)
-    return nothing
+    return NO_ANSWER
 
 
 def _read(passage: Passage, reader: Reader) -> Grade | None:

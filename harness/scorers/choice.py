@@ -98,7 +98,7 @@ class _Reader:
     def __call__(self, passage: Passage) -> Grade | None:
         text = unicodedata.normalize("NFKC", plain(passage.text[-5 * WINDOW :])).strip()
         is_whole = passage.form == "whole"
-        if picked := self._alone(text) or self._alone(text.rpartition("\n")[2] * is_whole):
+        if picked := self._alone(text) or self._alone(text.rpartition("\n")[2] if is_whole else ""):
             return self._graded(picked)
         marked = self._marked(text)
         if is_whole:

@@ -9,6 +9,7 @@ from pydantic import Field
 from harness.errors import InputError
 from harness.records import Item
 from harness.scorers.answers import (
+    NO_ANSWER,
     Passage,
     doubt,
     first_sentence,
@@ -104,18 +105,16 @@ class NumberReader:
         else:
             stated, text = self._stated(parts[0], is_labelled=passage.form != "said"), first_sentence(text)
             guess = stated and self._beside(stated, _result(text))
-        # Among several numbers, the one in bold is meant.
-        bold = passage.stressed and target_number(passage.stressed)
-        if (
-            guess
-            and guess.extracted
-            and bold
-            and (places := [n for n in numbers(text) if n.text == bold.text])
-        ):
-            meant = self._graded(places[-1:])
-            is_plain = guess.explanation == _SEVERAL and not any(_DENIED.search(n.before) for n in places)
-            return meant if is_plain else weigh(guess, meant, _SEVERAL)
-        return guess
+        return guess and self._stressed(guess, text, passage.stressed)
+
+    def _stressed(self, guess: Grade, text: str, stressed: str) -> Grade:
+        """Among several numbers, the one in bold is meant."""
+        bold = target_number(stressed) if stressed and guess.extracted else None
+        if not (bold and (places := [n for n in numbers(text) if n.text == bold.text])):
+            return guess
+        meant = self._graded(places[-1:])
+        is_plain = guess.explanation == _SEVERAL and not any(_DENIED.search(n.before) for n in places)
+        return meant if is_plain else weigh(guess, meant, _SEVERAL)
 
     def _unstated(self, text: str, parts: list[str]) -> Grade | None:
         """The closing number. But a chat model often answers first, and then adds a remark or a check."""
@@ -126,7 +125,7 @@ class NumberReader:
         if concludes:
             return closing
         opening = list(numbers(_EQUALS.split(first_sentence(text))[-1]))
-        return self._beside(closing or Grade(0.0, explanation="The reply gives no answer."), opening)
+        return self._beside(closing or NO_ANSWER, opening)
 
     def _beside(self, guess: Grade, others: list[Number]) -> Grade:
         """A miss is not sure if one of the others is right."""

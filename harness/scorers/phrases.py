@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 
 from harness.scorers.answers import WINDOW, Passage, doubt, plain, sentences, unmarked
 from harness.scorers.base import Grade
@@ -36,13 +37,15 @@ class PhraseReader:
     trusts: bool = False
     """The user has said that an answer is right if it holds a target."""
 
+    @cached_property
+    def _forms(self) -> list[str]:
+        """The targets as a reply is compared with them, also without a leading "the"."""
+        simple = (_simple(_ABBREVIATED.sub(" ", unmarked(target))) for target in self.targets)
+        forms = list(filter(None, simple))
+        return forms + [form[4:] for form in forms if form.startswith("the ") and len(form) > 8]
+
     def __call__(self, passage: Passage) -> Grade | None:
-        targets = [
-            target
-            for target in (_simple(_ABBREVIATED.sub(" ", unmarked(each))) for each in self.targets)
-            if target
-        ]
-        targets += [target[4:] for target in targets if target.startswith("the ") and len(target) > 8]
+        targets = self._forms
         cased = _ABBREVIATED.sub(" ", passage.text[: 20 * WINDOW])
         cased = _GREETING.sub("", cased) or cased
         text, whole = _simple(cased), passage.form == "whole"
@@ -64,7 +67,7 @@ class PhraseReader:
         if len(held) == 1 and not self.trusts and (other := self._modified(held[0], answer, cased)):
             return other
         if held:
-            passage, joined = passage._replace(text=cased), " ".join(parts) * whole
+            passage, joined = passage._replace(text=cased), " ".join(parts) if whole else ""
             grades = [self._held(t, parts if find(joined, t) >= 0 else [answer], passage) for t in held]
             return max(grades, key=lambda grade: (grade.value, not grade.doubtful))
         if passage.form == "said" and len(answer.split()) > 5 and not self._is_like(answer, targets):

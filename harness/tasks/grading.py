@@ -57,7 +57,6 @@ class Grading:
         if judges:
             self._open = load_judge(judges[0], "pairwise" if systems > 1 else "rubric").kind
         self._judge_all = bool(judges) and not scorer and not any(map(is_open, items))
-        self._has_targets = any(item.targets for item in items)
         kinds: set[Kind] = set()
         for index, item in enumerate(items):
             try:
@@ -142,7 +141,7 @@ class Grading:
             return self._open
         if name := default_scorer(item):
             return self._load(name)
-        if self._has_targets:
+        if any(other.targets for other in self._items):
             raise InputError(
                 'there is no "target" to grade against, though other items have one. Give a --judge for open '
                 "questions. Or, in a table, give such rows a target with --value '=unanswerable', or leave them "

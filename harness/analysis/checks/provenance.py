@@ -1,6 +1,6 @@
 """Where did the figures come from? These are caveats, which never decide."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from harness.analysis.checks.base import CheckResult, Evidence
@@ -22,6 +22,12 @@ def check(evidence: Evidence) -> CheckResult | None:
     if Metric.parse(evidence.rule.metric).reads_replies:
         found = [reason for reason in found if reason.code not in ("graders", "scales")]
     return CheckResult(code="provenance", caveats=[*found, *evidence.setting.caveats])
+
+
+def is_simulated(runs: Iterable[Run], graders: Iterable[Source]) -> bool:
+    """Whether a mock wrote or rechecked a run's replies, or is one of the graders."""
+    own = (source for run in runs for source in (run.header.system, run.header.recheck) if source)
+    return any(source.simulated for source in (*own, *graders))
 
 
 def judges_of(runs: RunPair, pairs: Sequence[Pair]) -> list[Source]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from harness.analysis.audit.citations import citations
 from harness.analysis.checks.base import Setting
-from harness.analysis.checks.provenance import judges_of
+from harness.analysis.checks.provenance import is_simulated, judges_of
 from harness.analysis.checks.selection import picked
 from harness.analysis.compare.attempts import Attempts
 from harness.analysis.compare.findings import find
@@ -86,10 +86,7 @@ def compare(
         judging=judging.id if judging else None,
         judge_spending=spending(judging.tally, judging.header.judge, prices) if judging else None,
         first_error=judging.first_error() if judging and attempts else None,
-        simulated=any(
-            s and s.simulated
-            for s in (*judges, *others, *(s for r in runs.both for s in (r.header.system, r.header.recheck)))
-        ),
+        simulated=is_simulated(runs.both, [*judges, *others]),
         gate=gate(whole, rule, gate_on) if gate_on else None,
         attempt=attempts.attempt(whole.p_value) if attempts else None,
         registration=attempts.adherence if attempts else None,

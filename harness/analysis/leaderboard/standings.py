@@ -8,7 +8,7 @@ from itertools import combinations
 from harness.analysis.audit.citations import citations
 from harness.analysis.checks.base import Setting
 from harness.analysis.checks.labels import OPINION
-from harness.analysis.checks.provenance import judges_of
+from harness.analysis.checks.provenance import is_simulated, judges_of
 from harness.analysis.compare.findings import find
 from harness.analysis.compare.result import Activity, Finding, Rule, Side, WinRate
 from harness.analysis.corpus.choosing import metric_for
@@ -85,9 +85,6 @@ def rank_runs(
     )
     judges = [judge for name in names for judge in judges_of(pairings[name].runs, pairs[name])]
     every = [finding for whole, kinds in found.values() for finding in (whole, *kinds.values())]
-    sources = [
-        s for match in matches for run in match.both for s in (run.header.system, run.header.recheck) if s
-    ]
     measures = [pairings[names[0]].measure, *matches[0].baseline.measures]
     others = ", ".join(name for name in measures if name != measures[0])
     one_measure = (
@@ -114,7 +111,7 @@ def rank_runs(
             *known,
         ],
         judges=list(dict.fromkeys(judge.name for judge in judges)),
-        simulated=any(source.simulated for source in (*sources, *judges)),
+        simulated=is_simulated((run for match in matches for run in match.both), judges),
         activity=activity,
     )
 
