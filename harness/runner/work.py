@@ -161,11 +161,9 @@ class Work:
     async def _score(
         self, pending: PendingRun, name: str, scorer: Scorer, item: Item[Any], sample: Sample
     ) -> None:
-        run, reads_text = pending.run, scorer.source.definition.get("builtin") == "short_answer"
+        run = pending.run
         for score in await self._scoring.scores(name, scorer, item, sample):
-            self._write(
-                run, pending.grading.without_doubt(score, item) if reads_text else score, scorer.reads
-            )
+            self._write(run, pending.grading.without_doubt(score, item), scorer.reads)
         if name == run.header.primary and status(run.items[item.id], sample.sample) == "missing":
             error = f'scorer "{scorer.source.name}" gave no "{run.primary}". Return the same keys for every reply.'
             self._write(

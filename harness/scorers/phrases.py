@@ -27,6 +27,9 @@ _MODIFIER = (
     "(?:(?:north|south|east|west)(?:ern)?|new|central|equatorial|very|extremely|somewhat|barely|mostly|half)"
 )
 _BESIDE = "The reply holds the target, but may not give it as its answer."
+_PART = "The reply holds a part of the target, or another form of it."
+LIKENESS = (_BESIDE, _PART)
+"""The reasons for doubt that say only that an answer is like the target."""
 _OPENERS = {"yes", "sure", "well", "therefore", "thus", "however", "actually", "historically"}
 
 
@@ -82,7 +85,7 @@ class PhraseReader:
         ):
             return doubt(grade, "The reply does not open with yes or no.")
         if not self.trusts and self._resembles(answer, targets):
-            return doubt(grade, "The reply holds a part of the target, or another form of it.")
+            return doubt(grade, _PART)
         return grade
 
     def _modified(self, target: str, answer: str, cased: str) -> Grade | None:

@@ -10,6 +10,7 @@ from harness.judges import Judge, load_judge
 from harness.judges.base import JudgeKind
 from harness.records import PRIMARY, Item, Kind, Measure, Score
 from harness.scorers import Scorer, default_scorer, load_scorer
+from harness.scorers.phrases import LIKENESS
 from harness.scorers.text import bare
 from harness.store.tables.columns import as_flags
 from harness.store.tables.hints import likely
@@ -107,7 +108,8 @@ class Grading:
 
     def without_doubt(self, score: Score, item: Item[Any]) -> Score:
         """An answer that is exactly another class is surely wrong, however like its own: "very positive"."""
-        if not score.doubtful or not (said := score.extracted) or said in map(bare, item.targets):
+        said = score.extracted or ""
+        if not score.doubtful or score.explanation not in LIKENESS or said in map(bare, item.targets):
             return score
         sure = {"value": 0.0, "doubtful": None, "explanation": "The answer is another class."}
         return score.model_copy(update=sure) if said in self._classes else score

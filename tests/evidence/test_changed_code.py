@@ -441,7 +441,7 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (2, "cdad9701ae52")),
+        (base.VERSION, ["scorers/**/*.py"], (2, "5a956910bb5a")),
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],

@@ -38,6 +38,11 @@ def test_an_answer_that_is_another_class_is_surely_wrong():
     assert (run.metrics["mean"].value, run.doubtful) == (0, 0)
 
 
+def test_a_class_in_a_reply_that_runs_on_stays_doubtful():
+    task = api.Task(items=[api.Item(input=str(n), target=["yes", "no"][n % 2]) for n in range(20)])
+    assert api.run(task, lambda _: "No.\n\nQ: And the other?\nA: Yes").runs[0].doubtful == 20
+
+
 def test_an_answer_that_only_another_question_has_for_its_target_stays_doubtful():
     task = api.Task(items=[api.Item(input=name, target=name) for name in ("Curie", "Marie Curie")])
     assert api.run(task, lambda _: "Marie Curie").runs[0].doubtful == 1
