@@ -160,6 +160,10 @@ class Item(Record, Generic[Metadata]):
     """Overrides the task's scorer. "pairwise" and "rubric" send the item to a judge."""
     test: str | None = None
     entry_point: str | None = None
+    turns: list[str] | None = Field(default=None, exclude_if=_is_none)
+    """The user's later turns. Each is sent after the reply to the one before, and the last reply is graded."""
+    tools: list[dict[str, Json]] | None = Field(default=None, exclude_if=_is_none)
+    """The tools on offer, as OpenAI's chat API declares them."""
     metadata: Metadata = Field(default_factory=dict, validate_default=True)
 
     def __new__(cls, **fields: Any) -> Self:
@@ -187,6 +191,14 @@ class Usage(Record):
 
     input: int
     output: int
+
+
+class Charge(Stored):
+    """One of the several calls behind a reply."""
+
+    model: str
+    """Its name, as `--price` takes it."""
+    usage: Usage | None = None
 
 
 class Source(Stored):
@@ -319,6 +331,10 @@ class Sample(Call):
     tool_calls: list[ToolCall] | None = None
     created: str | None = None
     """When a reused reply was first made, if that is known."""
+    charges: list[Charge] | None = Field(default=None, exclude_if=_is_none)
+    """Set if it took other calls than one to the system's own model. `usage` is then their sum."""
+    cost: float | None = Field(default=None, exclude_if=_is_none)
+    """What it cost when it was first made, if that was known."""
 
     @property
     def reply_hash(self) -> int | None:
@@ -382,6 +398,8 @@ class Judgment(Call):
     """A rubric grade from 0 to 1, or the chance that the candidate wins if the judge gives one."""
     members: dict[str, MemberJudgment] | None = Field(default=None, exclude_if=_is_none)
     """A jury's, by name."""
+    criteria: dict[str, float] | None = Field(default=None, exclude_if=_is_none)
+    """A rubric's grade from 0 to 1 on each of its criteria. `value` is their weighted mean."""
     probe: Probe | Alteration | Literal["recheck"] | None = None
     """Set for a test of the judge. In a pair, an altered copy is the candidate, but "plain" copies keep their sides.
 

@@ -7,26 +7,14 @@ from harness.analysis.corpus.base import interval_of
 from harness.analysis.corpus.choosing import corpus_of, metric_for
 from harness.analysis.doubts import notes_on_doubt
 from harness.analysis.metrics import Bounds, Metric, average, cell, clusters_of, extremes
-from harness.analysis.result import Frozen, Result
+from harness.analysis.result import Result
 from harness.analysis.sequential import DispatchOrder, dispatched
+from harness.analysis.spending import Spending, spending
 from harness.analysis.units import Units, count
 from harness.errors import InputError
-from harness.models.prices import Price, find_price
-from harness.records import Source, Usage
+from harness.models.prices import Price
 from harness.stats import Estimate
-from harness.store.log import Tally
 from harness.store.runs import MeasureKey, Run, status
-
-
-class Spending(Frozen):
-    """Replies and their tokens, whether made now or taken from the cache. None is unknown, not zero."""
-
-    calls: int
-    cached: int
-    input_tokens: int | None
-    output_tokens: int | None
-    mean_seconds: float | None
-    cost: float | None
 
 
 class RunSummary(Result):
@@ -219,19 +207,3 @@ def estimate(
         return order.mean(values, run.bounds(measure), level)
     clusters = clusters_of(list(values), [run.items[id].cluster for id in values])
     return average(list(values.values()), run.bounds(measure), clusters, level)
-
-
-def spending(tally: Tally, source: Source, prices: Mapping[str, Price] | None = None) -> Spending:
-    known = tally.calls > 0 and not tally.without_usage
-    # Tokens are not kept apart by model, so a jury has a cost only if its members' prices are equal.
-    rates = {find_price(prices or {}, source.model_copy(update={"models": [m]})) for m in source.models}
-    price = rates.pop() if len(rates) == 1 else None
-    usage = Usage(input=tally.input_tokens, output=tally.output_tokens)
-    return Spending(
-        calls=tally.calls,
-        cached=tally.cached,
-        input_tokens=usage.input if known else None,
-        output_tokens=usage.output if known else None,
-        mean_seconds=tally.seconds / tally.timed if tally.timed else None,
-        cost=price.cost(usage) if price and known else None,
-    )

@@ -21,7 +21,8 @@ from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options, with_defaults
 from harness.workflows.dry_run import dry_run_of
 from harness.workflows.inspect_run import run_inspect
-from harness.workflows.job import Job, check_size, finished
+from harness.workflows.job import Job
+from harness.workflows.outcome import check_size, finished
 from harness.workflows.preparing import check_metrics, examples_for, items_for, scorer_for
 from harness.workflows.results import Runs
 

@@ -39,6 +39,8 @@ class Opinion:
     text: str = ""
     members: "Mapping[str, Opinion] | None" = None
     """The opinions that a jury's is made of, by name."""
+    criteria: Mapping[str, float] | None = None
+    """A rubric's grade on each criterion. Each becomes a measure of its own."""
 
 
 class Calls(Protocol):

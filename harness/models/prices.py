@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from harness.errors import InputError
-from harness.records import Source, Usage
+from harness.records import Charge, Sample, Source, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,3 +48,12 @@ def find_price(prices: Mapping[str, Price], source: Source) -> Price | None:
             if price := prices.get("/".join(parts[start:])):
                 return price
     return prices.get(source.name)
+
+
+def cost_of(sample: Sample, system: Source, prices: Mapping[str, Price]) -> float | None:
+    """At the prices given, or else what it cost when it was made. None is unknown."""
+    charges = sample.charges or [Charge(model="", usage=sample.usage)]
+    sources = [Source(name=each.model, models=[each.model]) if each.model else system for each in charges]
+    rates = [find_price(prices, source) for source in sources]
+    costs = [rate.cost(each.usage) for rate, each in zip(rates, charges, strict=True) if rate and each.usage]
+    return sum(costs) if len(costs) == len(charges) else sample.cost

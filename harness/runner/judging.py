@@ -101,7 +101,7 @@ def _interpret(opinion: Opinion, order: Order | None) -> dict[str, Any]:
         remedy = f" {explain_unread(opinion.text, paired=order is not None)}" if opinion.text else ""
         return {"status": "unreadable", "error": f"The judge gave no verdict that could be read.{remedy}"}
     if order is None:
-        return {"value": opinion.value}
+        return {"value": opinion.value, "criteria": dict(opinion.criteria or {}) or None}
     if isinstance(opinion.value, str):
         return {"winner": _SLOTS[order][opinion.value]}
     chance = opinion.value if order == "candidate_first" else 1 - opinion.value

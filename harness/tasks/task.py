@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, cast
 
 from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
     InstanceOf,
+    PositiveFloat,
     PositiveInt,
     ValidationInfo,
     field_validator,
@@ -25,6 +26,7 @@ from harness.judges import Judge
 from harness.records import Item, Treatments
 from harness.store.tables import TableOptions
 from harness.store.tables.columns import ChoiceIndex, Header, TypedChoiceIndex, canonical
+from harness.tasks.conditions import Floors, GivenFloors, GivenGuards, Guards
 from harness.tasks.items import Items, ItemTable, PackedItems
 from harness.templates import Settings
 
@@ -101,6 +103,14 @@ class Task(_Asking, Generic[Metadata]):
     """A judge for the scores that a rule is not sure of."""
     measures: dict[str, JudgeSpec] = {}
     """Further scorers and judges, by name. Without a `scorer` or `judge`, the first is the primary."""
+    guards: Guards = {}
+    """The measures that must not get worse, each with the loss that is allowed, if any: {cost: 20%}."""
+    at_least: Floors = {}
+    """For each of these measures, the value that its whole interval must lie above."""
+    gate: Literal["better", "not-worse"] | None = None
+    """What the primary measure must show, if there are two systems."""
+    margin: PositiveFloat | None = None
+    """A difference on the primary measure that is too small to matter."""
     samples: PositiveInt | None = None
     """Samples for each item."""
     metric: str | None = None
@@ -133,6 +143,10 @@ class Task(_Asking, Generic[Metadata]):
             judge: JudgeSpec | Sequence[JudgeSpec] | None = None,
             recheck: JudgeSpec | None = None,
             measures: Mapping[str, JudgeSpec] = ...,
+            guards: GivenGuards = ...,
+            at_least: GivenFloors = ...,
+            gate: Literal["better", "not-worse"] | None = None,
+            margin: float | None = None,
             systems: Sequence[System | Spec] | Mapping[str, System | Spec] = (),
             samples: int | None = None,
             metric: str | None = None,

@@ -4,9 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.analysis.checks.provenance import reuse
-from harness.analysis.compare.result import Activity, Comparison
-from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.metrics import Metric
 from harness.analysis.pairs import RunPair
 from harness.analysis.sequential import shuffled
@@ -14,7 +11,6 @@ from harness.errors import InputError, unknown
 from harness.records import Item, Prompt, RunHeader, Source
 from harness.runner.work import PendingRun
 from harness.store.earlier import EarlierRuns
-from harness.store.runs import Run
 from harness.tasks.grading import Grading
 from harness.tasks.items import plain
 from harness.tasks.systems import ReadySystem, refuse_twins
@@ -23,12 +19,11 @@ from harness.tasks.unshown import notice_unshown
 from harness.workflows.context import Context
 from harness.workflows.execute import check_judges, check_models, execute, permit_code
 from harness.workflows.judging import start_judging
-from harness.workflows.leaderboard import check_options, rank
 from harness.workflows.opening import content_hash, open_run
+from harness.workflows.outcome import check_size, finished
 from harness.workflows.rejudging import rejudge
-from harness.workflows.results import Runs, summaries
+from harness.workflows.results import Runs
 from harness.workflows.stopping import check_can_stop, execute_until_settled
-from harness.workflows.verdicts import conclude
 
 
 @dataclass(frozen=True)
@@ -121,37 +116,3 @@ class Job:
                 kind=self.grading.kind(item),
                 messages=system.messages(item) if system else None,
             )
-
-
-def check_size(context: Context, systems: int) -> None:
-    if context.gate and systems != 2:
-        raise InputError(f"A gate decides between two systems, and there are {systems}. Give two.")
-    if systems > 2:
-        check_options(context)
-
-
-def finished(
-    context: Context,
-    runs: Sequence[Run],
-    activity: Activity,
-    matches: Sequence[RunPair],
-    second: Sequence[RunPair] = (),
-) -> Runs:
-    """The runs' summaries, and what their matches come to. `second` holds a judge's second opinion."""
-
-    def outcome(matches: Sequence[RunPair]) -> Comparison | Leaderboard | None:
-        if not matches or activity.stopped == "budget":
-            return None
-        caveats = reuse(activity)
-        return (
-            conclude(context, matches[0], None, caveats)
-            if len(matches) == 1
-            else rank(context, matches, None, caveats)
-        )
-
-    return Runs(
-        runs=summaries(context, runs),
-        comparison=outcome(matches),
-        judged_comparison=outcome(second),
-        activity=activity,
-    ).kept_in(context.logs.root)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from harness import stats
-from harness.analysis.summary import Spending
+from harness.analysis.spending import Spending
 from harness.records import Probe
 from harness.stats import Estimate
 

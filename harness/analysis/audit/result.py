@@ -4,7 +4,7 @@ from typing import Literal
 
 from harness.analysis.compare.result import Activity
 from harness.analysis.result import Frozen, Reason, Result
-from harness.analysis.summary import Spending
+from harness.analysis.spending import Spending
 from harness.records import Probe
 from harness.stats import Calibration, Estimate, Roc, Threshold
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, computed_field
 
 from harness.analysis.result import Frozen, Reason, Remedy, Result
-from harness.analysis.summary import Spending
+from harness.analysis.spending import Spending
 from harness.records import Kind, Treatments
 from harness.stats import Estimate, McNemar, Method
 

@@ -21,7 +21,7 @@ from harness.analysis.compare.result import (
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.pairs import Pairing, RunPair, distinct_names, items_hash
 from harness.analysis.result import Reason, caveats
-from harness.analysis.summary import spending
+from harness.analysis.spending import spending
 from harness.analysis.verdict import Test, decide_together, gate
 from harness.models.prices import Price
 from harness.store.ledger import Ledger

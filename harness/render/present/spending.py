@@ -1,7 +1,7 @@
 """Calls, tokens and cost, in words."""
 
 from harness.analysis.compare.result import Activity
-from harness.analysis.summary import Spending
+from harness.analysis.spending import Spending
 from harness.analysis.units import count
 from harness.render.blocks import Block, Paragraph
 

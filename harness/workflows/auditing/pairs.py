@@ -8,7 +8,7 @@ from typing import Any, get_args
 from harness.analysis.audit.cases import Case, Opinions
 from harness.analysis.audit.reading import pair_cases, pair_judged_cases, pair_probe
 from harness.analysis.pairs import RunPair
-from harness.analysis.summary import spending
+from harness.analysis.spending import spending
 from harness.errors import InputError
 from harness.judges.parsing import explain_unread
 from harness.records import Item, Probe, Sample

@@ -9,7 +9,7 @@ from harness.analysis.audit.cases import JudgedCase, Opinions
 from harness.analysis.audit.reading import sample_cases, sample_judged_cases, sample_probe
 from harness.analysis.metrics import declared_bounds
 from harness.analysis.pairs import RunPair, distinct_names
-from harness.analysis.summary import spending
+from harness.analysis.spending import spending
 from harness.errors import InputError
 from harness.judges import Judge
 from harness.judges.parsing import explain_unread
