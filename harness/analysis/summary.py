@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from harness.analysis.corpus.base import interval_of
 from harness.analysis.corpus.choosing import corpus_of, metric_for
@@ -13,6 +14,7 @@ from harness.analysis.spending import Spending, spending
 from harness.analysis.units import Units, count
 from harness.errors import InputError
 from harness.models.prices import Price
+from harness.records import digest
 from harness.stats import Estimate
 from harness.store.runs import MeasureKey, Run, status
 
@@ -56,6 +58,12 @@ class RunSummary(Result):
     """For each metric that is no plain mean: its groups, its classes, or sacrebleu's signature."""
     shots: int = 0
     """The examples that were shown before each question."""
+    commit: str | None = None
+    """Of the project when the run was begun. It ends in "-dirty" if there were uncommitted changes."""
+    model: str | None = None
+    settings: dict[str, Any] = {}
+    prompt: str | None = None
+    """A short hash of the prompt and the system prompt, if there is either."""
 
     def bounds_of(self, metric: str) -> Bounds | None:
         return Metric.parse(metric).bounds(self.bounds)
@@ -117,6 +125,8 @@ def summarise(
     judged = ["pairwise"] * any(item.kind == "pairwise" for item in run.items.values())
     doubted = [id for id, item in run.items.items() for sample in item.samples if sample and sample.doubtful]
     measures, judge = run.measures, header.judge or header.recheck
+    system = header.system.definition
+    prompts = [system.get("prompt"), system.get("system_prompt")]
     return RunSummary(
         id=run.id,
         name=run.name,
@@ -162,7 +172,11 @@ def summarise(
         doubtful=len(doubted),
         metric=main.name,
         signatures=wholes.signatures,
-        shots=header.system.definition.get("shots", 0),
+        shots=system.get("shots", 0),
+        commit=header.commit,
+        model=", ".join(header.system.models) or None,
+        settings=system.get("settings") or {},
+        prompt=digest(prompts, 6) if any(prompts) else None,
     ).kept_in(run.path.parent.parent)
 
 

@@ -8,6 +8,7 @@ from harness.render.present import (  # noqa: F401
     diagnosis,
     leaderboard,
     ledger,
+    listing,
     plan,
     registration,
     runs,

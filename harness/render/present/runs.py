@@ -9,7 +9,7 @@ from harness.records import PRIMARY
 from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Quote, Table, next_step
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks, spent
-from harness.workflows.results import DryRun, RunList, Runs, Written
+from harness.workflows.results import DryRun, Runs, Written
 
 _STOPS = {"length": "cut off by the token limit", "refusal": "refused", "empty": "empty"}
 
@@ -55,6 +55,10 @@ def details(run: RunSummary) -> Iterator[tuple[str, str]]:
         run.id
         + (f": {spent(run.spending)}" if run.spending.input_tokens or run.spending.mean_seconds else ""),
     )
+    if run.settings:
+        yield "settings", ", ".join(f"{name}={value}" for name, value in run.settings.items())
+    if run.commit:
+        yield "commit", run.commit[:10] + " with uncommitted changes" * run.commit.endswith("-dirty")
     if run.shots:
         yield "examples", f"{run.shots:,} before each question"
     if run.judge_spending and run.judge_spending.input_tokens:
@@ -120,26 +124,6 @@ def _dry_run(plan: DryRun) -> list[Block]:
 def _under_name(run: RunSummary) -> list[tuple[str, str]]:
     (_, identity), *rest = details(run)
     return [(run.name, f"run {identity}"), *(("", f"{name}: {text}") for name, text in rest)]
-
-
-@present.register
-def _(result: RunList) -> list[Block]:
-    if not result.runs:
-        return [
-            Paragraph("No runs yet. --logs DIR reads another folder. To see some:", command="harness demo")
-        ]
-    rows = [
-        [
-            run.id,
-            when(run.created),
-            run.task,
-            run.name + " (simulation)" * run.simulated + " (stopped early)" * bool(run.skipped),
-            run.headline,
-            f"{run.scored:,}/{run.total:,}",
-        ]
-        for run in result.runs
-    ]
-    return [Table(["run", "started (UTC)", "task", "system", "mean", "scored"], rows, numeric=[4, 5])]
 
 
 @present.register
