@@ -10,12 +10,16 @@ wherever those appear, and nowhere else.
 
 import hashlib
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, cast
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, Self, TypeAlias, cast
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 from typing_extensions import TypeVar
+
+from harness.shapes import call_fields, target_text, tool_declarations
 
 FORMAT = 2
 
@@ -46,6 +50,24 @@ else:
     Json = JsonValue
 
 Metadata = TypeVar("Metadata", default=dict[str, Any])
+
+Tools = Annotated[list[dict[str, Json]], BeforeValidator(tool_declarations)]
+"""As OpenAI's chat API declares them."""
+
+Target = Annotated[
+    str | list[str] | None,
+    BeforeValidator(
+        target_text, json_schema_input_type=str | list[str] | dict[str, Any] | list[dict[str, Any]] | None
+    ),
+]
+
+
+def _listed(images: object) -> object:
+    given = images if isinstance(images, list | tuple) else [images]
+    return [str(image) if isinstance(image, PurePath) else image for image in given]
+
+
+Images = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 
 
 def digest(value: object, length: int = 12) -> str:
@@ -102,7 +124,18 @@ class ToolCall(Record):
 
     name: str
     arguments: Json = {}
+    """An object. What a model wrote that is none is kept as its text."""
     id: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_shape(cls, given: object) -> object:
+        return call_fields(given)
+
+    def to_chat(self) -> dict[str, Any]:
+        """As OpenAI's chat API takes it."""
+        arguments = self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments)
+        return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": arguments}}
 
 
 class Message(Record):
@@ -114,6 +147,12 @@ class Message(Record):
     tool_call_id: str | None = Field(default=None, exclude_if=_is_none)
     """In a tool's turn, the call that it answers."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_only_calls(cls, given: Any) -> Any:
+        is_call = isinstance(given, dict) and given.get("tool_calls") and given.get("content") is None
+        return given | {"content": ""} if is_call else given
+
     @property
     def text(self) -> str:
         """All of it as one text."""
@@ -124,6 +163,13 @@ class Message(Record):
         return "\n".join(filter(None, parts + calls))
 
     @property
+    def words(self) -> str:
+        """Its text alone, with nothing for its images and tool calls."""
+        if isinstance(self.content, str):
+            return self.content
+        return "\n".join(part.text for part in self.content if isinstance(part, TextPart))
+
+    @property
     def images(self) -> list[ImagePart]:
         return [] if isinstance(self.content, str) else [p for p in self.content if isinstance(p, ImagePart)]
 
@@ -131,28 +177,25 @@ class Message(Record):
         """As OpenAI's chat API takes it."""
         if isinstance(self.content, str) and not (self.tool_calls or self.tool_call_id):
             return {"role": self.role, "content": self.content}
-        calls = [
-            {
-                "id": c.id,
-                "type": "function",
-                "function": {"name": c.name, "arguments": json.dumps(c.arguments)},
-            }
-            for c in self.tool_calls or ()
-        ]
+        calls = [call.to_chat() for call in self.tool_calls or ()]
         return self.model_dump(exclude={"tool_calls"}) | ({"tool_calls": calls} if calls else {})
+
+
+def _input_or_turns(schema: dict[str, Any]) -> None:
+    schema["anyOf"] = [{"required": schema.pop("required")}, {"required": ["turns"]}]
 
 
 class Item(Record, Generic[Metadata]):
     """One question. `Item[MyModel]` validates its metadata with your own pydantic model."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, json_schema_extra=_input_or_turns)
 
     id: str = ""
     """Left empty, it is derived from the question, so it survives reordering."""
     input: str | list[Message]
     """The question, or a chat history."""
-    target: str | list[str] | None = None
-    """The right answer, or several that are each right. A judge sees it as the reference."""
+    target: Target = None
+    """The right answer, or several that are each right. An object or a list of tool calls is held as its JSON."""
     choices: list[str] | None = None
     cluster: str | None = None
     """Items that share a cluster (one passage, one customer) are not treated as independent."""
@@ -161,10 +204,42 @@ class Item(Record, Generic[Metadata]):
     test: str | None = None
     entry_point: str | None = None
     turns: list[str] | None = Field(default=None, exclude_if=_is_none)
-    """The user's later turns. Each is sent after the reply to the one before, and the last reply is graded."""
-    tools: list[dict[str, Json]] | None = Field(default=None, exclude_if=_is_none)
-    """The tools on offer, as OpenAI's chat API declares them."""
+    """The user's turns after the input, each sent after the reply to the one before. Given alone, the first is the input."""
+    tools: Tools | None = Field(default=None, exclude_if=_is_none)
+    """The tools on offer, in place of the task's."""
+    image: Images | None = Field(default=None, exclude_if=_is_none)
+    """Paths, data: URLs or web addresses. A task moves them into the input, where `images` finds them."""
     metadata: Metadata = Field(default_factory=dict, validate_default=True)
+
+    if TYPE_CHECKING:
+        # The fields' types are what an item holds. These are what it accepts.
+        def __init__(
+            self,
+            *,
+            id: str = "",
+            input: str | Sequence[Message] = ...,
+            target: str | Sequence[Any] | Mapping[str, Any] | BaseModel | None = None,
+            choices: list[str] | None = None,
+            cluster: str | None = None,
+            scorer: str | None = None,
+            test: str | None = None,
+            entry_point: str | None = None,
+            turns: Sequence[str] | None = None,
+            tools: Sequence[Mapping[str, Any]] | None = None,
+            image: str | PurePath | Sequence[str | PurePath] | None = None,
+            metadata: Metadata = ...,
+        ) -> None: ...
+
+    @model_validator(mode="before")
+    @classmethod
+    def _open_with_first_turn(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and isinstance(turns := given.get("turns"), list | tuple)):
+            return given
+        if not all(turn is not None and str(turn).strip() for turn in turns):
+            raise ValueError("one of the turns is empty. Fill it in, or remove it")
+        if turns and not given.get("input"):
+            return given | {"input": turns[0], "turns": turns[1:] or None}
+        return given | {"turns": turns or None}
 
     def __new__(cls, **fields: Any) -> Self:
         # A type checker reads Item(metadata=MyModel()) as an Item[MyModel], so it must be one.
@@ -175,10 +250,21 @@ class Item(Record, Generic[Metadata]):
 
     @property
     def question(self) -> str:
-        """The input as one text."""
-        if isinstance(self.input, str):
+        """The input as one text, with any later turns."""
+        if isinstance(self.input, str) and not self.turns:
             return self.input
-        return "\n\n".join(f"{message.role}: {message.text}" for message in self.input)
+        turns = [*self.chat, *(Message(role="user", content=turn) for turn in self.turns or ())]
+        return "\n\n".join(f"{message.role}: {message.text}" for message in turns)
+
+    @property
+    def chat(self) -> list[Message]:
+        """The input as messages."""
+        return [Message(role="user", content=self.input)] if isinstance(self.input, str) else self.input
+
+    @property
+    def images(self) -> list[str]:
+        """Those in the input, each as a data: URL or a web address."""
+        return [image.image_url.url for message in self.chat for image in message.images]
 
     @property
     def targets(self) -> list[str]:
@@ -197,8 +283,10 @@ class Charge(Stored):
     """One of the several calls behind a reply."""
 
     model: str
-    """Its name, as `--price` takes it."""
+    """Its name, as `--price` takes it. Empty for the system's own."""
     usage: Usage | None = None
+    cost: float | None = Field(default=None, exclude_if=_is_none)
+    """What it cost when it was made, if that was known."""
 
 
 class Source(Stored):
@@ -314,6 +402,10 @@ class Call(Stored):
     usage: Usage | None = None
     seconds: float | None = None
     cached: bool = False
+    charges: list[Charge] | None = Field(default=None, exclude_if=_is_none)
+    """Set if it took other calls than one to the only model behind it. `usage` is then their sum."""
+    cost: float | None = Field(default=None, exclude_if=_is_none)
+    """What it cost when it was first made, if that was known."""
 
 
 class Sample(Call):
@@ -323,18 +415,15 @@ class Sample(Call):
     output: str | None = None
     stop: Stop = "end"
     trace: list[Message] | None = None
-    """An agent's turns and tool calls."""
+    """A conversation's turns, the last reply among them, or an agent's turns and tool calls."""
     data: Json = None
     """Whatever else the system returned."""
     context: list[Json] | None = None
     """The passages that it retrieved."""
     tool_calls: list[ToolCall] | None = None
+    """In a conversation, those of every turn."""
     created: str | None = None
     """When a reused reply was first made, if that is known."""
-    charges: list[Charge] | None = Field(default=None, exclude_if=_is_none)
-    """Set if it took other calls than one to the system's own model. `usage` is then their sum."""
-    cost: float | None = Field(default=None, exclude_if=_is_none)
-    """What it cost when it was first made, if that was known."""
 
     @property
     def reply_hash(self) -> int | None:
@@ -365,6 +454,9 @@ class Score(Stored):
     status: Status = "ok"
     error: str | None = None
     value: float | None = None
+    """None with the status "ok" means that the scorer does not apply to the item."""
+    parts: dict[str, float] | None = Field(default=None, exclude_if=_is_none)
+    """A measure for each, beside `value`. One that is absent does not apply to the item."""
     extracted: str | None = None
     explanation: str | None = None
     doubtful: bool | None = None
@@ -383,6 +475,7 @@ class MemberJudgment(Stored):
     status: Status = "ok"
     winner: Winner | None = None
     value: float | None = None
+    criteria: dict[str, float] | None = Field(default=None, exclude_if=_is_none)
 
 
 class Judgment(Call):
@@ -400,6 +493,8 @@ class Judgment(Call):
     """A jury's, by name."""
     criteria: dict[str, float] | None = Field(default=None, exclude_if=_is_none)
     """A rubric's grade from 0 to 1 on each of its criteria. `value` is their weighted mean."""
+    keyed: bool | None = Field(default=None, exclude_if=_is_none)
+    """The judge returned a mapping, so `value` is only the first of `criteria`, and no measure of its own."""
     probe: Probe | Alteration | Literal["recheck"] | None = None
     """Set for a test of the judge. In a pair, an altered copy is the candidate, but "plain" copies keep their sides.
 

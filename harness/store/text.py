@@ -3,6 +3,7 @@
 import functools
 import gzip
 import logging
+import re
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,11 +12,14 @@ from typing import Any
 import yaml
 
 from harness.errors import InputError
+from harness.shapes import decoded
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_DEPTH = 100
 MAX_YAML_CHARACTERS = 2 * 2**20
 MAX_YAML_EXPANDED = 64 * 2**20
+_JSON_KEYS = re.compile(r"(items\.(target|tools)|(systems\.([^.]+\.)*?)?(?<!settings\.)tools)\.")
+"""Where a task holds JSON, in which a bare 3 or true is no text: within a target's object, and within tools."""
 
 
 def check_size(path: str | Path, size: int) -> None:
@@ -126,7 +130,7 @@ class _Builder:
     def refuse(self, node: yaml.Node, problem: str) -> InputError:
         return InputError(f"{self.path}, line {node.start_mark.line + 1}: {problem}")
 
-    def build(self, node: yaml.Node, depth: int = 0) -> Any:
+    def build(self, node: yaml.Node, depth: int = 0, keys: tuple[str, ...] = ()) -> Any:
         self.size += 256 + len(node.value)
         if self.size > MAX_YAML_EXPANDED:
             raise self.refuse(
@@ -139,12 +143,16 @@ class _Builder:
                 node, f'the tag "{node.tag}" is not supported. Quote text that starts with "!".'
             )
         if isinstance(node, yaml.MappingNode):
-            return self.mapping(node, depth + 1)
+            return self.mapping(node, depth + 1, keys)
         if isinstance(node, yaml.SequenceNode):
-            return [self.build(child, depth + 1) for child in node.value]
+            return [self.build(child, depth + 1, keys) for child in node.value]
+        if isinstance(node, yaml.ScalarNode) and not node.style and _JSON_KEYS.match(".".join(keys)):
+            value = decoded(node.value.lower())
+            if isinstance(value, int | float):
+                return value
         return None if node.tag.endswith(":null") else node.value
 
-    def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+    def mapping(self, node: yaml.MappingNode, depth: int, keys: tuple[str, ...]) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, child in node.value:
@@ -152,7 +160,7 @@ class _Builder:
                 raise self.refuse(key, 'a key must be plain text. Quote a value that starts with "{{".')
             if key.value in own:
                 raise self.refuse(key, f'the key "{key.value}" appears twice. Keep one.')
-            value = self.build(child, depth)
+            value = self.build(child, depth, (*keys, key.value))
             if not key.tag.endswith(":merge"):
                 own[key.value] = value
                 continue

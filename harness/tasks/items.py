@@ -14,6 +14,8 @@ from pydantic_core import to_jsonable_python
 from harness.errors import InputError, unknown
 from harness.plugins import explain
 from harness.records import Item, digest
+from harness.shapes import are_calls, decoded
+from harness.store.images import with_images
 from harness.store.tables import TableOptions, read_items
 
 Place = Callable[[int], str]
@@ -40,9 +42,22 @@ class Items(list[Item[Any]]):
 
     table: ItemTable | None = None
 
-    def __init__(self, given: Iterable[object], shape: type[Item[Any]] | None, place: Place) -> None:
+    def __init__(
+        self,
+        given: Iterable[object],
+        shape: type[Item[Any]] | None,
+        place: Place,
+        expects_calls: bool = False,
+    ) -> None:
+        """Where tool calls are expected, a target that is an empty list means none."""
         super().__init__(_validate(item, shape, place, index) for index, item in enumerate(given))
         self.place = place
+        empty = [index for index, item in enumerate(self) if item.target == []]
+        for index in empty if empty and (expects_calls or any(map(_has_calls, self))) else ():
+            self[index] = self[index].model_copy(update={"target": "[]"})
+        for index, item in enumerate(self):
+            if item.image:
+                self[index] = _with_its_images(item, place(index))
         for index, id in enumerate(distinct_ids(self, place)):
             if not self[index].id:
                 self[index] = self[index].model_copy(update={"id": id})
@@ -79,6 +94,17 @@ class PackedItems(Sequence[Item[Any]]):
         if isinstance(index, slice):
             return PackedItems(self._packed[index], self.place)
         return _unpack(self._packed[index])
+
+
+def _has_calls(item: Item[Any]) -> bool:
+    return bool(item.tools) or item.scorer == "tool_calls" or any(map(are_calls, map(decoded, item.targets)))
+
+
+def _with_its_images(item: Item[Any], place: str) -> Item[Any]:
+    try:
+        return item.model_copy(update={"input": with_images(item.input, item.image or ()), "image": None})
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def _pack(item: Item[Any]) -> bytes:

@@ -23,9 +23,11 @@ from typing_extensions import TypeVar
 
 from harness.errors import InputError, unknown
 from harness.judges import Judge
-from harness.records import Item, Treatments
+from harness.records import Item, Tools, Treatments
+from harness.store.images import is_address
 from harness.store.tables import TableOptions
 from harness.store.tables.columns import ChoiceIndex, Header, TypedChoiceIndex, canonical
+from harness.store.tools import read_tools
 from harness.tasks.conditions import Floors, GivenFloors, GivenGuards, Guards
 from harness.tasks.items import Items, ItemTable, PackedItems
 from harness.templates import Settings
@@ -49,15 +51,8 @@ class UnknownKey(InputError):
         self.keys = [key]
 
 
-class _Asking(BaseModel):
+class _Keys(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
-
-    prompt: str | None = None
-    """A Jinja2 template over an item's fields, such as "Answer briefly: {{ input }}"."""
-    system_prompt: str | None = None
-    """A template for the system message."""
-    settings: Settings = Field(default_factory=dict)
-    """Sent to the model, such as temperature or max_tokens. Nothing else is."""
 
     @model_validator(mode="before")
     @classmethod
@@ -66,6 +61,37 @@ class _Asking(BaseModel):
             if key not in cls.model_fields:
                 raise UnknownKey(str(key), cls.model_fields)
         return given
+
+
+class User(_Keys):
+    """A simulated user. It takes over after an item's own turns, until it has what it wants.
+
+    >>> User(model="mock", goal="Get a refund for order {{ order }}.", max_turns=4).max_turns
+    4
+    """
+
+    model: Spec
+    goal: str
+    """A template over an item's fields."""
+    max_turns: PositiveInt = 5
+    """The most user turns in a conversation, the item's own among them."""
+    settings: Settings = Field(default_factory=dict)
+
+
+class _Asking(_Keys):
+    prompt: str | None = None
+    """A Jinja2 template over an item's fields, such as "Answer briefly: {{ input }}"."""
+    system_prompt: str | None = None
+    """A template for the system message."""
+    settings: Settings = Field(default_factory=dict)
+    """Sent to the model, such as temperature or max_tokens. Nothing else is."""
+    tools: Tools | None = None
+    """The tools on offer, or the path of a JSON file of them. They are declared, and never run."""
+
+    @field_validator("tools", mode="before", json_schema_input_type=str | list[dict[str, Any]] | None)
+    @classmethod
+    def _read_tools(cls, given: object) -> object:
+        return read_tools(given) if isinstance(given, str | Path) else given
 
 
 class System(_Asking):
@@ -97,6 +123,8 @@ class Task(_Asking, Generic[Metadata]):
     """Whole-number targets are positions among the choices, counted from 0 or from 1, or else their text."""
     items: list[Item[Metadata]]
     """The items themselves, or the path of a table of them."""
+    user: User | None = None
+    """A model that plays the user, and carries each conversation on."""
     judge: JudgeSpec | list[JudgeSpec] | None = None
     """A judge, or a pairwise and a rubric one."""
     recheck: JudgeSpec | None = None
@@ -139,6 +167,8 @@ class Task(_Asking, Generic[Metadata]):
             prompt: str | None = None,
             system_prompt: str | None = None,
             settings: Mapping[str, Any] = ...,
+            tools: str | Path | Sequence[Mapping[str, Any]] | None = None,
+            user: User | Mapping[str, Any] | None = None,
             scorer: Spec | None = None,
             judge: JudgeSpec | Sequence[JudgeSpec] | None = None,
             recheck: JudgeSpec | None = None,
@@ -171,7 +201,8 @@ class Task(_Asking, Generic[Metadata]):
             items.table = table
         elif isinstance(given, Iterable) and not isinstance(given, Mapping):
             name = info.data.get("name", "task")
-            items = Items(given, shape, lambda index: f"{name}, item {index + 1}")
+            expects_calls = table_options(info.data, TableOptions()).expects_calls
+            items = Items(given, shape, lambda index: f"{name}, item {index + 1}", expects_calls)
         else:
             raise InputError("give a list of items, or the path of a table.")
         if not items:
@@ -205,6 +236,8 @@ def item_type(task: type[Task[Any]]) -> type[Item[Any]] | None:
 def table_options(fields: Mapping[str, Any], flags: TableOptions) -> TableOptions:
     """How a task's tables are read: as its fields say, unless the command's flags say otherwise."""
     asking = [fields, *map(dict, fields.get("systems", ()))]
+    if any(each.get("tools") for each in asking):
+        flags = replace(flags, expects_calls=True)
     return replace(
         with_templates(
             with_scorer(flags, fields.get("scorer")),
@@ -218,8 +251,32 @@ def table_options(fields: Mapping[str, Any], flags: TableOptions) -> TableOption
 
 def with_scorer(options: TableOptions, scorer: Spec | None) -> TableOptions:
     """A scorer that does not read letters needs the targets and columns as the file has them."""
-    reads_letters = str(scorer).partition(":")[0] in ("choice", "short_answer", "pairwise", "rubric")
-    return replace(options, as_written=True) if scorer and not reads_letters else options
+    name = str(scorer).partition(":")[0]
+    if not scorer or name in ("choice", "short_answer", "pairwise", "rubric"):
+        return options
+    return replace(options, as_written=True, expects_calls=options.expects_calls or name == "tool_calls")
+
+
+def with_paths_from(folder: Path, fields: Any) -> Any:
+    """A task file's fields, with the paths of its tools and images made to start from its folder."""
+    if isinstance(fields, list):
+        return [with_paths_from(folder, each) for each in fields]
+    if not isinstance(fields, dict):
+        return fields
+    found = dict(fields)
+    if isinstance(tools := fields.get("tools"), str):
+        found["tools"] = str(folder / tools)
+    if images := fields.get("image"):
+        found["image"] = [
+            folder / image if isinstance(image, str) and not is_address(image) else image
+            for image in (images if isinstance(images, list) else [images])
+        ]
+    for key in fields.keys() & {"items", "systems"}:
+        if isinstance(fields[key], dict):
+            found[key] = {name: with_paths_from(folder, each) for name, each in fields[key].items()}
+        else:
+            found[key] = with_paths_from(folder, fields[key])
+    return found
 
 
 def with_templates(options: TableOptions, templates: Iterable[str]) -> TableOptions:

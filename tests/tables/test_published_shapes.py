@@ -364,7 +364,7 @@ def test_a_closing_turn_that_is_not_the_target_is_sent_with_a_notice(caplog):
 @pytest.mark.parametrize(
     ("command", "row"),
     [
-        (["run", "-m", "mock"], {"turns": ["Write a poem.", "Again."], "answer": "x"}),
+        (["run", "-m", "mock"], {"texts": ["Write a poem.", "Again."], "query": "Why not?", "answer": "x"}),
         (["run", "-m", "mock"], {"data": {"Frage": "Wie geht es?"}, "answer": "x"}),
         (["import"], {"uid": "a", "result": {"is_correct": True}}),
         (["audit", "--judge", "mock"], {"prompt": "q", "output_a": "x", "rejected": "y"}),

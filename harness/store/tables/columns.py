@@ -61,6 +61,8 @@ class TableOptions:
     """What another table's whole-number targets were found to be. This one's are too, if that fits every row."""
     as_written: bool = False
     """No position is taken for a letter unasked, and a column found under a published name stays metadata too."""
+    expects_calls: bool = False
+    """Tool calls are graded, so a target that is an empty list means that none is expected."""
 
     def value_for(self, text: str) -> str | None:
         if not self.values:

@@ -1,5 +1,6 @@
 """Tables of items."""
 
+import json
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
@@ -9,9 +10,11 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.records import Item, Message
+from harness.shapes import are_calls
 from harness.store.tables import assertions
+from harness.store.tables.asking import ASKING, read_asked, read_row_tools
 from harness.store.tables.cells import Formatted, as_shown, plain, quote
-from harness.store.tables.chats import as_question, read_input, split_reply
+from harness.store.tables.chats import as_question, split_reply
 from harness.store.tables.choices import WHOLE, Choices, infer_index, letter_of, parse_choices
 from harness.store.tables.columns import DEFAULTS, ChoiceIndex, TableOptions, as_flags, canonical
 from harness.store.tables.hints import flags_into, likely
@@ -21,7 +24,7 @@ from harness.store.tables.sources import is_grid
 from harness.store.tables.targets import THOUSANDS, boxes, decimal_comma, list_mark, read_target, with_point
 from harness.store.text import notice
 
-OPTIONAL = ("id", "target", "choices", "cluster", "scorer", "test", "entry_point", "metadata")
+OPTIONAL = ("id", "target", "choices", "cluster", "scorer", "test", "entry_point", "metadata", *ASKING)
 
 Target = str | list[str] | None
 
@@ -56,6 +59,8 @@ class _Reader:
         is_promptfoo = assertions.COLUMN.fullmatch(self.target_column)
         self.expected = list(filter(assertions.COLUMN.fullmatch, table.names)) if is_promptfoo else []
         self.used = {*self.choice_columns, *self.expected, *table.parts("input"), *table.parts("target")}
+        self.used |= {*table.parts("turns"), *table.parts("tools")}
+        self.folder = Path(path).parent
         found = [
             name for name in ("target", "choices", "test") if options.as_written and table.was_found(name)
         ]
@@ -74,7 +79,16 @@ class _Reader:
         return self.options.value_for(target) if isinstance(target, str) else None
 
     def _target(self, row: Row) -> Target:
+        if row.value("target") == [] and self._expects_calls:
+            return "[]"
         return read_target(row) if (given := self.respelt(row)) is None else given or None
+
+    @cached_property
+    def _expects_calls(self) -> bool:
+        """In any other table, an empty list of answers is a question that has none."""
+        if self.options.expects_calls or "tools" in self.table.columns:
+            return True
+        return any(are_calls(row.value("target")) for row in self._open())
 
     def _answers(self) -> Iterator[tuple[Row, str, Choices]]:
         """Each target that has choices, from a further pass over the table."""
@@ -99,11 +113,15 @@ class _Reader:
         else:
             target = self._target(row)
             if isinstance(target, str) and not (scorer or test):
-                self._notice_odd(target)
-        asked, target = self._without_gold_reply(read_input(row), target)
+                self._notice_odd(target, row)
+        asked, turns = read_asked(row, self.folder)
+        if not turns:
+            asked, target = self._without_gold_reply(asked, target)
+        if (image := row.optional("image")) and "data:" not in image:
+            metadata.setdefault(row.columns["image"], plain(row.value("image")))
         if choices := self._choices(row):
             choices, target = self._among(choices, target, row, as_question(asked))
-        elif isinstance(target, str) and not (scorer or test):
+        elif isinstance(target, str) and not (scorer or test or _is_json(target, row)):
             target = self._final_answer(target, row, metadata)
         if not (target or test or self._first_targets):
             self._suggest_target(metadata)
@@ -116,6 +134,8 @@ class _Reader:
             "scorer": scorer,
             "test": test,
             "entry_point": row.optional("entry_point"),
+            "turns": turns,
+            "tools": read_row_tools(row, self.folder),
             "metadata": metadata,
         }
         return Item.model_validate({name: value for name, value in fields.items() if value})
@@ -126,6 +146,10 @@ class _Reader:
         before, reply = split_reply(asked)
         if reply is None:
             return asked, target
+        if not isinstance(asked, str) and (calls := asked[-1].tool_calls):
+            notice(self.path, "a chat's closing tool calls are not sent. Without a target, they are it.")
+            expected = [call.model_dump(exclude={"id"}) for call in calls]
+            return before, target or json.dumps(expected, ensure_ascii=False)
         if not target:
             notice(self.path, "a chat's closing assistant turn is its target, and is not sent.")
             return before, reply.strip() or None
@@ -267,8 +291,13 @@ class _Reader:
         """Those that are filled in among the first rows, as text."""
         return [text for row in self.table.head if (text := row.optional("target"))]
 
-    def _notice_odd(self, target: str) -> None:
-        """Of a target that is taken literally, and may stand for none or for several."""
+    def _notice_odd(self, target: str, row: Row) -> None:
+        """Of a target that is taken literally, and may stand for none, for several or for a part of it."""
+        if _is_json(target, row):
+            if not (self.options.as_written or are_calls(value := row.value("target")) or value == []):
+                flags = flags_into("target", self.target_column, value)
+                notice(self.path, f"a target that is an object is expected whole.{flags}", topic="object")
+            return
         if target == "-1" and self._are_classes and self.options.value_for("-1") is None:
             message = "the target -1 counts as a class. If it marks a row that has no label, leave those out:"
             notice(self.path, f"{message} --value=-1=")
@@ -296,6 +325,11 @@ class _Reader:
             flag = as_flags({"target": column})
             notice(self.path, f"has no target. If {quote(column)} holds the right answers, add {flag}")
         self._has_said_no_target = True
+
+
+def _is_json(target: str, row: Row) -> bool:
+    """Whether the target was made of an object, or of a list of them."""
+    return isinstance(row.value("target"), list | dict) and target.startswith(("{", "["))
 
 
 def _is_label(target: str, choices: Choices) -> bool:

@@ -42,8 +42,14 @@ _TARGETS = ("answerkey", "answer_key", "answers.text", "__expected", "__expected
 _CLOSED_INPUTS = ("ctx", "goal", "sentence", "query", "text")
 _CLOSED_TARGETS = ("label", "gold", "answer_index", "answer_idx", "correct", "correct_option", "cop")
 """These two are too loose to be trusted, except beside choices or tests."""
+_ASKING = {
+    "turns": ("turns", "user_turns"),
+    "tools": ("tools", "body.tools", "functions"),
+    "image": ("image", "images", "image_url", "image_path"),
+}
 _PREFERRED = {"output_a": "chosen", "output_b": "rejected", "human": "chosen"}
 _NUMBERED = re.compile(r"(choice|option|ending|sol|op|answer(?=_?[a-e]$))_?([a-j]|[0-9]{1,2})")
+_IMAGE = re.compile(r"data:|https?://|\.[a-z]{3,4}['}\s]*$", re.IGNORECASE)
 _WRONG = re.compile(r"(incorrect_answer|wrong_answer|distractor)_?[0-9]")
 
 
@@ -71,7 +77,7 @@ def lay_out(
         options = replace(options, columns=columns)
     search = _Search(source.names, head, options, wanted)
     search.run(required)
-    options = replace(options, columns={**options.columns, **search.found})
+    options = replace(options, columns={**options.columns, **search.asking, **search.found})
     parts = {
         normalise(theirs): paths
         for ours, theirs in options.columns.items()
@@ -82,6 +88,21 @@ def lay_out(
         records = ((place, _with_paths(record, parts)) for place, record in source.records)
         source = replace(source, names=[*source.names, *parts], records=records)
     return Layout(source, options, head, parts, search.found)
+
+
+def _is_asking(ours: str, cell: Any) -> bool:
+    """A number of turns, the names of tools and a container's image are only metadata."""
+    entries = cell if isinstance(cell, list) else [cell]
+    if ours == "turns":
+        said = (
+            isinstance(e, str) or (isinstance(e, dict) and e.get("role", "user") == "user" and "content" in e)
+            for e in entries
+        )
+        return (bool(cell) and all(said)) if isinstance(cell, list) else str(cell).startswith('["')
+    if ours == "tools":
+        declared = (isinstance(e, dict) and not e.keys().isdisjoint({"name", "function"}) for e in entries)
+        return any(declared) or (isinstance(cell, str) and (cell.startswith("[{") or cell.endswith(".json")))
+    return any(_IMAGE.search(str(entry)[:2000]) for entry in entries if entry)
 
 
 def _peek(source: Source) -> tuple[list[Record], Source]:
@@ -154,6 +175,8 @@ class _Search:
         self.mapped = {canonical(ours): theirs for ours, theirs in options.columns.items()}
         self.taken = {canonical(self.mapped[ours]) for ours in wanted if ours in self.mapped}
         self.found: dict[str, str] = {}
+        self.asking: dict[str, str] = {}
+        """The columns of turns, tools and images. "" leaves a column of that name as metadata."""
 
     def column(self, theirs: str) -> str | None:
         return next((name for name in self.names if canonical(name) == canonical(theirs)), None)
@@ -198,8 +221,13 @@ class _Search:
         # In Alpaca's shape, the input only adds to the instruction, and is often empty.
         if "input" in self.names and any(record.get("input") == "" for record in self.head):
             self.take("input", ["instruction,input"] if "input" in required else (), instead=True)
+        self._take_asking()
         for ours in required:
             self.take(ours, _NEEDED.get(ours, ()))
+        if self.paths(turns := self.asking.get("turns") or self.mapped.get("turns", "")) and not self.has(
+            "input"
+        ):
+            self.asking["input"] = next(filter(self.paths, (f"{turns}.0", turns))).partition(",")[0]
         if "output_a" in required and self.paths("chosen,rejected") and not any(map(self.has, _PREFERRED)):
             for ours, theirs in _PREFERRED.items():
                 self.take(ours, [theirs])
@@ -210,7 +238,7 @@ class _Search:
         if self.has("choices") and "choices" in self.wanted:
             self.take("target", _CLOSED_TARGETS, instead=self.value("target") is None)
         # Only such a table takes further names, so that a column which was metadata in any other stays so.
-        is_foreign = any(ours in self.found or self._is_path(ours) for ours in required)
+        is_foreign = any(ours in self.found | self.asking or self._is_path(ours) for ours in required)
         if is_foreign:
             self.take("target", ["solution"] if "\\boxed" in str(self.first("solution")) else ())
             self.take("human", ["label", _ONE_HOT] if "output_a" in required else ())
@@ -221,6 +249,20 @@ class _Search:
             self.take("id", [name for name in _IDS if is_foreign and self._is_distinct(name)])
         elif "input" in self.wanted and ("id" in required or is_foreign or not self.has("input")):
             self.take("id", _IDS)
+
+    def _take_asking(self) -> None:
+        """Not a column that a template or another mapping uses, nor one that holds something else."""
+        used = self.options.variables | {canonical(steps_of(theirs)[0]) for theirs in self.taken}
+        for ours, spellings in _ASKING.items():
+            if ours in self.wanted and ours not in self.mapped:
+                columns = (self.column(name) or name for name in spellings if name not in used)
+                self.asking[ours] = next((each for each in columns if self._holds(ours, each)), "")
+
+    def _holds(self, ours: str, column: str) -> bool:
+        if self.first(column) is None:
+            return False
+        cells = (structured(_value(record, [column])) for record in self.head)
+        return any(_is_asking(ours, cell) for cell in cells)
 
     def _is_path(self, ours: str) -> bool:
         return ours in self.mapped and not self.column(self.mapped[ours]) and self.has(ours)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from harness.errors import InputError
-from harness.store.tables.cells import NUMBER, as_shown, quote
+from harness.shapes import are_calls, target_text
+from harness.store.tables.cells import NUMBER, as_shown, plain, quote
 from harness.store.tables.hints import flags_into
 from harness.store.tables.paths import Several, follow, structured
 from harness.store.tables.rows import Row
@@ -24,14 +25,18 @@ def read_target(row: Row) -> str | list[str] | None:
     value = row.value("target")
     if isinstance(value, Several):
         value = [cell for cell in value if (as_shown(cell) or "").strip()]
-    if isinstance(value, list | dict) and (inner := _spans(value)) is not None:
+    if isinstance(value, str) and value.startswith("[{'") and are_calls(calls := structured(value)):
+        value = calls
+    if isinstance(value, list | dict) and not are_calls(value) and (inner := _spans(value)) is not None:
         value = inner
+    if isinstance(value, list | dict):
+        value = target_text(plain(value))
     if isinstance(value, list) and not any(isinstance(entry, list | dict) for entry in value):
         return _texts(value, row.place) or None
-    if isinstance(value, list | dict):
+    if isinstance(value, list):
         raise InputError(
-            f"{row.place}: the target is {'an object' if isinstance(value, dict) else 'a nested list'}. "
-            f"Give it as text, or as a list of texts.{flags_into('target', row.columns['target'], value)}"
+            f"{row.place}: the target is a nested list. Give it as text, an object, or a list of either."
+            f"{flags_into('target', row.columns['target'], value)}"
         )
     text = as_shown(value) or ""
     # Several lines may be code, whose indentation matters.

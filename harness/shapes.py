@@ -1,0 +1,96 @@
+"""The shapes in which people and services write tools, tool calls and targets, each turned into ours."""
+
+import json
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import is_dataclass
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+_DEEPEST = 100
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+def _is_shallow(value: Any, room: int = _DEEPEST) -> bool:
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return room > 0 and all(_is_shallow(child, room - 1) for child in children)
+
+
+def decoded(text: str) -> Any:
+    """What a text of JSON holds. None if it is not JSON, or more than a log could hold."""
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text, parse_float=_finite, parse_constant=_finite)
+        return value if _is_shallow(value) else None
+    return None
+
+
+def call_fields(given: Any) -> Any:
+    """A tool call, in OpenAI's shape or ours. Arguments that are no object of JSON stay as they came."""
+    if not isinstance(given, Mapping):
+        return given
+    if isinstance(function := given.get("function"), Mapping):
+        arguments = function.get("arguments")
+        given = {"name": function.get("name"), "id": given.get("id")}
+        given |= {} if arguments is None else {"arguments": arguments}
+    if isinstance(text := given.get("arguments"), str):
+        value = decoded(text) if text.strip() else {}
+        return {**given, "arguments": value if isinstance(value, dict) else text}
+    return given
+
+
+def are_calls(value: Any) -> bool:
+    """Whether it is a list of one or more tool calls. A list of people with names is not."""
+    if not (isinstance(value, list) and value):
+        return False
+    return all(
+        isinstance(call, Mapping)
+        and isinstance(call.get("name"), str)
+        and ("arguments" in call or len(call) == 1)
+        for call in map(call_fields, value)
+    )
+
+
+def tool_declarations(given: Any) -> Any:
+    """As OpenAI's chat API declares them. Each may also be bare: {name, description, parameters}."""
+    if isinstance(given, Mapping):
+        given = given.get("tools", [given])
+    if not isinstance(given, list | tuple):
+        return given
+    tools = [_declaration(tool, number) for number, tool in enumerate(given, 1)]
+    names = [tool["function"]["name"] for tool in tools]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f'two tools are called "{twice[0]}". Give each its own name')
+    return tools
+
+
+def _declaration(tool: Any, number: int) -> dict[str, Any]:
+    inner = tool.get("function", tool) if isinstance(tool, Mapping) else None
+    if not (isinstance(inner, Mapping) and isinstance(inner.get("name"), str) and inner["name"].strip()):
+        raise ValueError(f'tool {number} has no name. Write each as {{"name", "description", "parameters"}}')
+    function = {
+        "parameters" if key in ("input_schema", "inputSchema") else key: value
+        for key, value in inner.items()
+        if key != "type" and value is not None
+    }
+    if not isinstance(function.get("parameters", {}), Mapping):
+        raise ValueError(f'the parameters of the tool "{inner["name"]}" must be a JSON Schema, as an object')
+    return {"type": "function", "function": function}
+
+
+def _is_object(value: Any) -> bool:
+    return isinstance(value, Mapping | BaseModel) or is_dataclass(value)
+
+
+def target_text(given: Any) -> Any:
+    """An object, or a list of objects such as tool calls, is one target: its JSON."""
+    if _is_object(given) or (isinstance(given, list | tuple) and given and all(map(_is_object, given))):
+        return json.dumps(to_jsonable_python(given, inf_nan_mode="null"), ensure_ascii=False)
+    return given
