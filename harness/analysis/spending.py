@@ -1,10 +1,11 @@
 """What replies took: money, time, tokens and characters, in all and for each sample."""
 
+import math
 from collections.abc import Mapping
 
 from harness.analysis.result import Frozen
-from harness.models.prices import Price, cost_of, find_price
-from harness.records import Sample, Source, Usage
+from harness.models.prices import Price, cost_of, cost_of_parts
+from harness.records import Sample, Source
 from harness.store.log import Tally
 from harness.store.runs import Run
 
@@ -22,18 +23,23 @@ class Spending(Frozen):
 
 def spending(tally: Tally, source: Source, prices: Mapping[str, Price] | None = None) -> Spending:
     known = tally.calls > 0 and not tally.without_usage
-    # Tokens are not kept apart by model, so a jury has a cost only if its members' prices are equal.
-    rates = {find_price(prices or {}, source.model_copy(update={"models": [m]})) for m in source.models}
-    price = rates.pop() if len(rates) == 1 else None
-    usage = Usage(input=tally.input_tokens, output=tally.output_tokens)
     return Spending(
         calls=tally.calls,
         cached=tally.cached,
-        input_tokens=usage.input if known else None,
-        output_tokens=usage.output if known else None,
+        input_tokens=tally.input_tokens if known else None,
+        output_tokens=tally.output_tokens if known else None,
         mean_seconds=tally.seconds / tally.timed if tally.timed else None,
-        cost=price.cost(usage) if price and known else None,
+        cost=_total_cost(tally, source, prices or {}) if tally.calls else None,
     )
+
+
+def _total_cost(tally: Tally, source: Source, prices: Mapping[str, Price]) -> float | None:
+    costs = []
+    for parts, stored in tally.replies():
+        if (cost := cost_of_parts(parts, stored, source, prices)) is None:
+            return None
+        costs.append(cost)
+    return math.fsum(costs)
 
 
 def taken(run: Run, measure: str, prices: Mapping[str, Price] | None = None) -> dict[str, list[float | None]]:

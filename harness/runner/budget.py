@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from harness.errors import BudgetSpent, InputError
-from harness.models.prices import Price, find_price
+from harness.models.list_prices import ListPrice
+from harness.models.prices import Price, find_price, may_report_cost
 from harness.records import Source, Usage
 
 _MOST_CONCURRENCY = 10_000
@@ -46,7 +47,8 @@ def _refusal(name: str, value: object, wanted: str) -> InputError:
 class _Account:
     """One model's spending."""
 
-    price: Price
+    price: Price | ListPrice | None
+    """None for a function, which must then report what each reply cost."""
     cost: float = 0.0
     replies: int = 0
     in_flight: int = 0
@@ -63,7 +65,7 @@ class Budget:
     def __init__(self, limits: Limits) -> None:
         self.calls = 0
         self._limits = limits
-        self._accounts: dict[str, _Account] = {}
+        self._accounts: dict[tuple[str, Price | ListPrice | None], _Account] = {}
         self._spent: str | None = None
 
     def check(self, source: Source) -> None:
@@ -88,28 +90,39 @@ class Budget:
             raise BudgetSpent(self._spent)
         self.calls += 1
 
-    def finish(self, source: Source, usage: Usage | None, *, replied: bool) -> None:
-        """Settle an attempt that `start` allowed."""
+    def finish(
+        self, source: Source, usage: Usage | None, *, replied: bool, cost: float | None = None
+    ) -> None:
+        """Settle an attempt that `start` allowed. `cost` is what a function reported."""
         if self._limits.max_cost is None:
             return
         account = self._account(source)
         account.in_flight -= 1
-        if usage:
-            account.cost += account.price.cost(usage)
+        if usage and account.price:
+            cost = account.price.cost(usage)
+        if cost is not None:
+            account.cost += cost
             account.replies += 1
-        elif replied and (account.price.input or account.price.output):
+        elif replied and not account.price:
+            self._spent = _needs_price(source)
+        elif replied and account.price != Price(0, 0):
             self._spent = (
                 f"{source.name} reports no token counts, so --max-cost cannot be kept. "
                 "Use --max-calls instead."
             )
 
     def _account(self, source: Source) -> _Account:
-        if source.name not in self._accounts:
-            price = find_price(self._limits.prices, source)
-            if price is None:
-                name = source.models[0] if source.models else source.name
-                raise InputError(
-                    f"--max-cost needs a price for {name}. Add --price {name}=IN,OUT (for a million tokens)."
-                )
-            self._accounts[source.name] = _Account(price)
-        return self._accounts[source.name]
+        price = find_price(self._limits.prices, source)
+        if price is None and not may_report_cost(source):
+            raise InputError(_needs_price(source))
+        # One name can have another price on another endpoint.
+        return self._accounts.setdefault((source.name, price), _Account(price))
+
+
+def _needs_price(source: Source) -> str:
+    name = source.models[0] if source.models else source.name
+    reported = ", or return Reply(cost=...)" * may_report_cost(source)
+    return (
+        f"--max-cost needs a price for {name}, which has no list price. "
+        f"Add --price {name}=IN,OUT (for a million tokens){reported}."
+    )

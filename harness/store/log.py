@@ -2,9 +2,11 @@
 
 import hashlib
 import re
+from array import array
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from math import isnan, nan
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar
 
@@ -23,6 +25,7 @@ from harness.records import (
     Sample,
     Score,
     Stored,
+    Usage,
 )
 from harness.store import jsonl
 
@@ -60,9 +63,19 @@ _LINE: TypeAdapter[Stored] = TypeAdapter(
 )
 
 
+Part = tuple[str, Usage | None, float | None]
+"""One of the calls behind a reply: its model, tokens and first cost. The model "" is the system's or judge's own."""
+
+
+def parts_of(call: Call) -> list[Part]:
+    if call.charges is None:
+        return [("", call.usage, call.cost)]
+    return [(each.model, each.usage, each.cost) for each in call.charges]
+
+
 @dataclass(slots=True)
 class Tally:
-    """What the calls in a log took."""
+    """What the calls in a log took. A cached reply counts with the tokens, time and cost that it first had."""
 
     calls: int = 0
     cached: int = 0
@@ -71,6 +84,8 @@ class Tally:
     without_usage: int = 0
     timed: int = 0
     seconds: float = 0.0
+    _numbers: dict[tuple[str, ...], "array[float]"] = field(default_factory=dict)
+    """By the models called: for each reply its first cost, then each call's cost and tokens. NaN is unknown."""
 
     def add(self, call: Call) -> None:
         if call.status not in ("ok", "unreadable"):
@@ -82,9 +97,33 @@ class Tally:
             self.output_tokens += call.usage.output
         else:
             self.without_usage += 1
-        if call.seconds is not None and not call.cached:
+        if call.seconds is not None:
             self.timed += 1
             self.seconds += call.seconds
+        parts = parts_of(call)
+        numbers = self._numbers.setdefault(tuple([part[0] for part in parts]), array("d"))
+        numbers.append(nan if call.cost is None else call.cost)
+        for _, usage, cost in parts:
+            numbers.append(nan if cost is None else cost)
+            numbers.extend((usage.input, usage.output) if usage else (nan, nan))
+
+    def replies(self) -> Iterator[tuple[list[Part], float | None]]:
+        """Each reply's calls and its first cost, so that it can be priced without reading the log again."""
+        for models, numbers in self._numbers.items():
+            known = (None if isnan(number) else number for number in numbers)
+            for cost in known:
+                parts: list[Part] = []
+                for model, own, input, output in zip(models, known, known, known, strict=False):
+                    usage = None if input is None else Usage(input=int(input), output=int(output or 0))
+                    parts.append((model, usage, own))
+                yield parts, cost
+
+    def __add__(self, other: "Tally") -> "Tally":
+        counts = [name for name in self.__slots__ if name != "_numbers"]
+        total = Tally(**{name: getattr(self, name) + getattr(other, name) for name in counts})
+        for models, numbers in (*self._numbers.items(), *other._numbers.items()):
+            total._numbers.setdefault(models, array("d")).extend(numbers)
+        return total
 
 
 def read_header(path: Path) -> tuple[RunHeader | JudgingHeader, int]:

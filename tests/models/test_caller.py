@@ -132,7 +132,7 @@ def test_prices_are_read_and_found_with_or_without_the_provider():
     prices = parse_prices(["gpt-4o=2.5, 10"])
     price = find_price(prices, Source(name="terse", models=["openai/gpt-4o"]))
     assert price.cost(Usage(input=2_000_000, output=100_000)) == 6
-    assert find_price(prices, Source(name="terse", models=["openai/gpt-4o-mini"])) is None
+    assert find_price(prices, Source(name="terse", models=["openai/gpt-4o-mine"])) is None
 
 
 @pytest.mark.parametrize("text", ["small", "small=1", "=1,2", "small=1,2,3", "small=-1,2", "small=nan,2"])

@@ -139,7 +139,7 @@ async def _grade(context: Context, data: AuditData, run: Run, judge: Judge) -> R
 def _opinions(
     context: Context, source: Source, judged_cases: Sequence[JudgedCase], graded: Sequence[Run]
 ) -> Opinions:
-    tally = Tally(**{key: sum(getattr(run.judge_tally, key) for run in graded) for key in Tally.__slots__})
+    tally = sum((run.judge_tally for run in graded), Tally())
     spent = spending(tally, source, context.limits.prices) if source.models else None
     unread = _unread(graded) if source.models else ""
     return Opinions(
