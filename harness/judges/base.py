@@ -41,6 +41,8 @@ class Opinion:
     """The opinions that a jury's is made of, by name."""
     criteria: Mapping[str, float] | None = None
     """A rubric's grade on each criterion. Each becomes a measure of its own."""
+    keyed: bool = False
+    """The judge returned a mapping, so `value` is only the first of `criteria`, and no measure of its own."""
 
 
 class Calls(Protocol):
@@ -65,6 +67,17 @@ class Judge:
 
     calls: int = 0
     """Billed model calls for one case, for a dry run."""
+
+    criteria: Sequence[str] | None = None
+    """The measures that it gives beside its own. None if only its opinions can tell."""
+
+    def needs_context(self, item: Item[Any]) -> bool:
+        """Whether it can grade a reply to this item only with the passages that the system retrieved."""
+        return False
+
+    def criteria_in(self, text: str) -> dict[str, float] | None:
+        """The grade on each criterion, read again from the text of one of its opinions."""
+        return None
 
     def check(self, items: Sequence[Item[Any]]) -> None:
         """Refuse, before any call is made, what this judge could never grade."""

@@ -15,6 +15,7 @@ from harness.models.base import Model
 from harness.plugins import identify, keyword_parameters
 from harness.plugins.typed import ItemType, check_order, takes_sample
 from harness.records import Item, Message, Source
+from harness.store.measures import is_measure_name
 
 _SLOTS: dict[str, Slot] = {"a": "A", "b": "B", "tie": "tie"}
 
@@ -45,6 +46,7 @@ class FunctionJudge(Judge):
         if self._asks and not inspect.iscoroutinefunction(function):
             raise InputError(f"judge {name} takes `ask`, so it must be written with `async def`.")
         self.kind = "pairwise" if len(shown) == 3 else "rubric"
+        self.criteria = () if self.kind == "pairwise" else None
         self._function = partial(function, **options)
         self._typed = ItemType(function).convert
         model = options.get("model", getattr(keyword_parameters(function).get("model"), "default", None))
@@ -86,7 +88,24 @@ class FunctionJudge(Judge):
             if ask.fatal:
                 raise ask.fatal
         opinion = result if isinstance(result, Opinion) else Opinion(result)
-        return Opinion(self._checked(opinion.value), str(opinion.text) or "\n\n".join(ask.replies))
+        text = str(opinion.text) or "\n\n".join(ask.replies)
+        if self.kind == "pairwise":
+            return Opinion(self._checked(opinion.value), text)
+        given: object = opinion.value
+        if not isinstance(given, Mapping):
+            return Opinion(self._checked(given), text, criteria=self._grades(opinion.criteria or {}))
+        grades = self._grades(given)
+        return Opinion(grades.get(next(iter(given), "")), text, criteria=grades, keyed=True)
+
+    def _grades(self, given: Mapping[Any, object]) -> dict[str, float]:
+        """A key with no opinion is left out, which is a failure on that measure."""
+        if not all(map(is_measure_name, given)):
+            raise CallError(
+                f"judge {self.source.name} returned {given!r:.60}. "
+                'Give each measure a short name, as in {"polite": True}.'
+            )
+        checked = {name: self._checked(value) for name, value in given.items()}
+        return {name: grade for name, grade in checked.items() if isinstance(grade, float)}
 
     def _model(self, spec: str) -> Model:
         if spec not in self._models:

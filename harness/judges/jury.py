@@ -1,6 +1,7 @@
 """Several judges that answer as one."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -28,6 +29,9 @@ class Jury(Judge):
         names = [member.source.name for member in members]
         self._names = [f"{each} ({n})" if names.count(each) > 1 else each for n, each in enumerate(names, 1)]
         self.kind = members[0].kind
+        known = [member.criteria for member in members if member.criteria is not None]
+        if len(known) == len(members):
+            self.criteria = [each for each in known[0] if all(each in others for others in known)]
         self.calls = sum(member.calls for member in members)
         self.models = [model for member in members for model in member.models]
         self.reads = [reads for member in members for reads in member.reads]
@@ -45,6 +49,16 @@ class Jury(Judge):
         for member in self._members:
             member.check(items)
 
+    def needs_context(self, item: Item[Any]) -> bool:
+        return any(member.needs_context(item) for member in self._members)
+
+    def criteria_in(self, text: str) -> dict[str, float] | None:
+        names = "|".join(re.escape(member.source.name) for member in self._members)
+        texts = re.split(rf"(?m)^--- (?:{names}): \S+\n", text)[1:]
+        if len(texts) != len(self._members):
+            return None
+        return _shared([member.criteria_in(own) for member, own in zip(self._members, texts, strict=True)])
+
     async def consider(self, case: Case, calls: Calls) -> Opinion:
         opinions, texts = {}, []
         for name, member in zip(self._names, self._members, strict=True):
@@ -59,7 +73,19 @@ class Jury(Judge):
             answer = "unreadable" if opinion.value is None else opinion.value
             texts.append(f"--- {member.source.name}: {answer}\n{opinion.text}")
         read = [opinion.value for opinion in opinions.values() if opinion.value is not None]
-        return Opinion(_combined(read) if len(read) == len(opinions) else None, "\n\n".join(texts), opinions)
+        if len(read) < len(opinions):
+            return Opinion(None, "\n\n".join(texts), opinions)
+        criteria = _shared([opinion.criteria for opinion in opinions.values()])
+        if criteria and all(opinion.keyed for opinion in opinions.values()):
+            return Opinion(next(iter(criteria.values())), "\n\n".join(texts), opinions, criteria, keyed=True)
+        return Opinion(_combined(read), "\n\n".join(texts), opinions, criteria)
+
+
+def _shared(criteria: Sequence[Mapping[str, float] | None]) -> dict[str, float] | None:
+    """The mean grade on each criterion that every member has."""
+    given = [each or {} for each in criteria]
+    names = [name for name in given[0] if all(name in each for each in given)]
+    return {name: fmean(each[name] for each in given) for name in names} or None
 
 
 def _combined(values: Sequence[Slot | float]) -> Slot | float:

@@ -26,7 +26,7 @@ class _Biases:
 
 class MockJudge(Judge):
     def __init__(self, kind: JudgeKind, biases: _Biases) -> None:
-        self.kind = kind
+        self.kind, self.criteria = kind, ()
         self._biases = biases
         options = ",".join(f"{name}={value:.12g}" for name, value in asdict(biases).items() if value)
         self.source = Source(

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.judges import prompts
-from harness.judges.base import Calls, Case, Judge, JudgeKind, Opinion, Slot
+from harness.judges.base import Calls, Case, Judge, JudgeKind, Opinion
 from harness.judges.config import JudgeConfig
 from harness.judges.markers import BREAK
 from harness.judges.parsing import (
@@ -48,6 +48,7 @@ class PromptedJudge(Judge):
         asks_already = own and "[[" in own.text and not config.criteria and not config.logprobs
         self._request = "" if asks_already else prompts.reply_format(config)
         self._delimiters = _delimiters(self._template.text)
+        self.criteria = list(config.criteria)
         self._criteria = criterion_grammars(*config.criteria)
         self._settings = {**(_LOGPROB_SETTINGS if config.logprobs else {}), **config.settings}
         model = load_model(str(config.model))
@@ -81,7 +82,15 @@ class PromptedJudge(Judge):
         reply = await calls.generate(self.models[0], [message], self._settings)
         if self._config.logprobs:
             return _from_logprobs(reply)
-        return Opinion(self._read(reply.text, cut_off=reply.stop == "length"), reply.text)
+        return self._read(reply.text, cut_off=reply.stop == "length")
+
+    def criteria_in(self, text: str) -> dict[str, float] | None:
+        grades = {}
+        for name, grammar in zip(self._config.criteria, self._criteria, strict=True):
+            if (grade := parse_grade(text, self._config.scale, grammar=grammar)) is None:
+                return None
+            grades[name] = grade
+        return grades
 
     def _require_outputs(self, shown: frozenset[str]) -> None:
         for name in _OUTPUTS[self.kind]:
@@ -111,19 +120,18 @@ class PromptedJudge(Judge):
         grammars = [VERDICT] if self.kind == "pairwise" else [GRADE, PROMPTFOO, *self._criteria]
         return defuse(value, grammars, self._delimiters)
 
-    def _read(self, text: str, *, cut_off: bool) -> Slot | float | None:
-        scale, criteria = self._config.scale, self._config.criteria
+    def _read(self, text: str, *, cut_off: bool) -> Opinion:
         if self.kind == "pairwise":
-            return parse_verdict(text, cut_off=cut_off)
-        if not criteria:
-            return parse_grade(text, scale, cut_off=cut_off)
+            return Opinion(parse_verdict(text, cut_off=cut_off), text)
+        if not self._config.criteria:
+            return Opinion(parse_grade(text, self._config.scale, cut_off=cut_off), text)
+        if cut_off or not (grades := self.criteria_in(text)):
+            return Opinion(None, text)
         total = 0.0
-        for criterion, grammar in zip(criteria.values(), self._criteria, strict=True):
-            grade = parse_grade(text, scale, grammar=grammar)
-            if grade is None or cut_off:
-                return None
-            total += criterion.weight * grade
-        return total / sum(criterion.weight for criterion in criteria.values())
+        for name, criterion in self._config.criteria.items():
+            total += criterion.weight * grades[name]
+        weight = sum(criterion.weight for criterion in self._config.criteria.values())
+        return Opinion(total / weight, text, criteria=grades)
 
 
 def _own_kind(config: JudgeConfig, prompt: Template | None) -> JudgeKind | None:

@@ -16,6 +16,8 @@ from harness.scorers import Grade, Scorer
 from harness.scorers.base import INLINE, NeedsThread
 from harness.scorers.code import code
 
+_LEFT_OUT = "The scorer does not apply to this item."
+
 
 class Scoring:
     def __init__(self, caller: Caller) -> None:
@@ -25,7 +27,12 @@ class Scoring:
 
     async def scores(self, name: str, scorer: Scorer, item: Item[Any], sample: Sample) -> list[Score]:
         """One score, or one for each key if the scorer returns a mapping. `name` is the scorer's in the run."""
+        if not scorer.applies(item):
+            return [
+                Score(item=item.id, sample=sample.sample, measure=stored_name(name), explanation=_LEFT_OUT)
+            ]
         try:
+            _require_readable(scorer, item, sample)
             with watching(*scorer.reads) if scorer.reads else nullcontext():
                 result = await self._apply(scorer, scorer.typed(item), sample)
             if not isinstance(result, Mapping):
@@ -50,6 +57,17 @@ class Scoring:
             with suppress(NeedsThread):
                 return _inline(function, item, output)
         return await self._caller.run(function, item, output)
+
+
+def _require_readable(scorer: Scorer, item: Item[Any], sample: Sample) -> None:
+    """A scorer that cannot see what the reply consists of would call it wrong for every system alike."""
+    if sample.context is None and scorer.needs_context(item):
+        raise CallError("the reply came with no context. Return context=[] where nothing was found.")
+    if sample.tool_calls and not (scorer.takes_sample or (sample.output or "").strip()):
+        raise CallError(
+            f'the reply is only a call of the tool "{sample.tool_calls[0].name}", and scorer "{scorer.source.name}" '
+            "reads text. Use --scorer tool_calls, or count such replies as wrong with --missing zero."
+        )
 
 
 def _inline(function: Callable[..., object], item: Item[Any], output: str) -> object:

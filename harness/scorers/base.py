@@ -2,9 +2,8 @@
 
 import inspect
 import math
-import re
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,14 +16,14 @@ from harness.plugins.options import names_option, without
 from harness.plugins.reads import Reads
 from harness.plugins.typed import ItemType, check_order, takes_sample
 from harness.records import Item, Source
+from harness.store.measures import is_measure_name
 
 Function = TypeVar("Function", bound=Callable[..., object])
+T = TypeVar("T")
 Bounds = tuple[float, float] | None
 
 VERSION = 2
 """Of the built-in scorers. Raise it when any reply could get another score: stored replies are then regraded."""
-
-_MEASURE = re.compile(r"[^\s=]([^=\n]{0,98}[^\s=])?")
 
 INLINE = ContextVar("inline", default=False)
 """Whether a scorer is being run on the event loop, where it must not wait for anything."""
@@ -48,6 +47,8 @@ class Grade:
     explanation: str | None = None
     doubtful: bool = False
     """The rule could not be sure, and `value` is its best guess."""
+    parts: Mapping[str, float] | None = None
+    """Further measures, beside `value`. One that is left out does not apply to the item, whatever the reply."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ class _Plugin:
     check: Callable[..., object] | None = None
     inline: bool = False
     runs_code: bool = False
+    keys: tuple[str, ...] = ()
+    parts: Callable[..., Iterable[str]] | None = None
+    applies: Callable[..., bool] | None = None
 
 
 SCORERS: Registry[_Plugin] = Registry("scorers")
@@ -74,6 +78,9 @@ def scorer(
     check: Callable[..., object] | None = None,
     inline: bool = False,
     runs_code: bool = False,
+    keys: Sequence[str] = (),
+    parts: Callable[..., Iterable[str]] | None = None,
+    applies: Callable[..., bool] | None = None,
 ) -> Callable[[Function], Function]: ...
 def scorer(
     function: Function | None = None,
@@ -85,6 +92,9 @@ def scorer(
     check: Callable[..., object] | None = None,
     inline: bool = False,
     runs_code: bool = False,
+    keys: Sequence[str] = (),
+    parts: Callable[..., Iterable[str]] | None = None,
+    applies: Callable[..., bool] | None = None,
 ) -> Function | Callable[[Function], Function]:
     """Register `function(item, output, *, option=default)`, which returns a bool, a number or a `Grade`.
 
@@ -95,10 +105,15 @@ def scorer(
     ... def cited(item, output, sample):
     ...     return {"cites": item.metadata["source"] in sample.data["sources"], "brief": len(output) < 200}
 
-    `bounds` is the range of its scores, or None. `needs` names the item fields that it cannot do without.
+    `bounds` is the range of its scores, or None. `needs` names the item fields that it cannot do without,
+    and "context" if it needs the system's passages.
     `check(item)` sees each item before any model is called, and raises ValueError to refuse it; it is also
     given any options that it names. An `inline` scorer is quick and never blocks, so it runs without a thread
     or a time limit. One that `runs_code` needs `--allow-code`.
+
+    `keys` are those of its mapping, and `parts(item)` names its `Grade.parts`, so that a guard can be checked
+    before any call. As a further measure, it leaves out the items for which `applies(item)` is false. As the
+    primary it refuses them, with that function's docstring as the remedy.
     """
     if function is not None and not callable(function):
         raise InputError(f'@scorer takes its name by keyword: @scorer(name="{function}")')
@@ -106,11 +121,11 @@ def scorer(
         raise InputError(f"a scorer's bounds cannot be {bounds}. Give a finite (low, high), or None.")
     fields = (needs,) if isinstance(needs, str) else tuple(needs)
     for field in fields:
-        if field not in Item.model_fields:
+        if field not in (*Item.model_fields, "context"):
             raise InputError(f"needs: {unknown('item field', field, Item.model_fields)}")
 
     def register(function: Function) -> Function:
-        plugin = _Plugin(function, bounds, fields, check, inline, runs_code)
+        plugin = _Plugin(function, bounds, fields, check, inline, runs_code, tuple(keys), parts, applies)
         SCORERS.add(name or _name(function), function, plugin)
         return function
 
@@ -127,7 +142,15 @@ class Scorer:
         self.takes_sample = takes_sample(plugin.function) and "sample" not in options
         self.typed = ItemType(plugin.function).convert
         self.bounds = plugin.bounds
-        self.needs = plugin.needs
+        self.needs = tuple(field for field in plugin.needs if field != "context")
+        self._needs_context = "context" in plugin.needs
+        self._parts = plugin.parts and _bind(plugin.parts, plugin.function, options)
+        self._applies = plugin.applies and _bind(plugin.applies, plugin.function, options)
+        self.wants = (plugin.applies and inspect.getdoc(plugin.applies)) or ""
+        """What an item must have for it to apply."""
+        self.keys = plugin.keys
+        self.declares_names = bool(plugin.keys or plugin.parts)
+        """Whether its `keys` and `parts` are all the measures that it can give."""
         self.inline = plugin.inline
         self.runs_code = plugin.runs_code
         self.reads: list[Reads] = []
@@ -135,6 +158,7 @@ class Scorer:
         if getattr(plugin.function, "__module__", "").startswith("harness.scorers."):
             definition = {"options": options, "builtin": _name(plugin.function)}
             self.source = Source(name=name, definition=definition, version=VERSION)
+            self.declares_names = True
         else:
             fingerprint, reads = identify(plugin.function)
             self.reads.append(reads)
@@ -143,6 +167,15 @@ class Scorer:
     def __reduce__(self) -> tuple[object, ...]:
         # A project's file is no importable module, so another process looks it up again.
         return load_scorer, (self._spec,)
+
+    def applies(self, item: Item[Any]) -> bool:
+        return self._applies is None or bool(self._applies(self.typed(item)))
+
+    def needs_context(self, item: Item[Any]) -> bool:
+        return self._needs_context and self.applies(item)
+
+    def parts(self, item: Item[Any]) -> Iterable[str]:
+        return self._parts(self.typed(item)) if self._parts and self.applies(item) else ()
 
     def check(self, item: Item[Any]) -> None:
         """Refuse an item that could not be graded, whatever the reply."""
@@ -162,7 +195,7 @@ class Scorer:
 
     def read_all(self, result: Mapping[Any, object]) -> dict[str, Grade | CallError]:
         """The grade under each key of a mapping that the function returned, or why there is none."""
-        if not result or not all(isinstance(key, str) and is_measure_name(key) for key in result):
+        if not result or not all(map(is_measure_name, result)):
             raise CallError(
                 f'scorer "{self.source.name}" returned {reprlib.repr(result)}. '
                 'Give each measure a short name, as in {"cited": True}.'
@@ -187,10 +220,19 @@ class Scorer:
         elif not low <= float(value) <= high:
             problem = f"Keep scores from {low:g} to {high:g}, or declare other bounds in @scorer."
         elif grade:
-            return Grade(float(value), _text(grade.extracted), _text(grade.explanation), bool(grade.doubtful))
+            texts = _text(grade.extracted), _text(grade.explanation)
+            return Grade(float(value), *texts, bool(grade.doubtful), self._read_parts(grade.parts))
         else:
             return Grade(float(value))
         raise CallError(f'scorer "{self.source.name}" returned {reprlib.repr(value)}. {problem}')
+
+    def _read_parts(self, parts: Mapping[str, float] | None) -> dict[str, float] | None:
+        values = {}
+        for name, grade in self.read_all(parts).items() if parts else ():
+            if isinstance(grade, CallError):
+                raise grade
+            values[name] = grade.value
+        return values or None
 
 
 def load_scorer(spec: str | Callable[..., object]) -> Scorer:
@@ -220,13 +262,9 @@ def load_scorer(spec: str | Callable[..., object]) -> Scorer:
     return Scorer(spec, plugin, options)
 
 
-def is_measure_name(text: str) -> bool:
-    return _MEASURE.fullmatch(text) is not None
-
-
 def _bind(
-    check: Callable[..., object], function: Callable[..., object], options: dict[str, Any]
-) -> Callable[[Item[Any]], object]:
+    check: Callable[..., T], function: Callable[..., object], options: dict[str, Any]
+) -> Callable[[Item[Any]], T]:
     given = {name: parameter.default for name, parameter in keyword_parameters(function).items()} | options
     return partial(check, **{name: given[name] for name in keyword_parameters(check) if name in given})
 

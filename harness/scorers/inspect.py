@@ -42,6 +42,7 @@ def load_scorer(spec: str | Callable[..., object]) -> base.Scorer:
         return base.load_scorer("choice")
     scorer = base.load_scorer(adapter.grade)
     scorer.needs = ("target",) if name.startswith("inspect_ai/") else ()
+    scorer.declares_names = True
     scorer.source = Source(
         name=without_credentials(spec) if isinstance(spec, str) else f"inspect:{name.rpartition('/')[2]}",
         definition={"fingerprint": fingerprint_all(adapter.scorer), "inspect": version("inspect-ai")},

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -23,13 +24,18 @@ from harness.records import (
 from harness.store import format_1
 from harness.store.formatting import markdown_marks
 from harness.store.log import Line, Log, Tally, read_header
+from harness.store.measures import MeasureKey, name_measures
 
-
-class MeasureKey(NamedTuple):
-    """Where a measure comes from: a grader, and the key in its mapping if it returns one."""
-
-    grader: str
-    key: str | None = None
+__all__ = [
+    "ItemSummary",
+    "MeasureKey",
+    "ProbeKey",
+    "Run",
+    "SampleSummary",
+    "hex_of",
+    "status",
+    "summarise_item",
+]
 
 
 class Style(NamedTuple):
@@ -85,6 +91,17 @@ class SampleSummary(GradeSummary):
         """Its grade on a measure. None is the primary."""
         return self if measure is None else (self.others or {}).get(measure) or GradeSummary()
 
+    def place(
+        self, measure: MeasureKey | None, offset: int, status: Status, score: float | None
+    ) -> GradeSummary:
+        """Set its grade on a measure."""
+        grade: GradeSummary = self
+        if measure:
+            self.others = self.others or {}
+            grade = self.others.setdefault(measure, GradeSummary())
+        grade.grade_offset, grade.grade_status, grade.score = offset, status, score
+        return grade
+
 
 @dataclass(slots=True)
 class ItemSummary:
@@ -131,13 +148,17 @@ class Run(Log):
         self.judge_tally = Tally()
         self.oldest: str | None = None
         """When its oldest reply was made; empty if that is unknown."""
-        self.primary_key: str | None = None
-        """If the primary grader returns a mapping, the first key that it gave."""
+        self.has_context = False
+        """Whether any reply came with passages, or with an empty list of them."""
         self.probes: dict[ProbeKey, float | None] = {}
-        """None is a judgment that failed."""
+        """None is a judgment that failed. Read a measure's with `probed`."""
         self.recheck_error: str | None = None
         """Why the judge of doubtful scores last failed."""
+        self._first_key: str | None = None
         self._others: dict[MeasureKey, None] = {}
+        self._parts: dict[MeasureKey, Kind] = {}
+        """The measures that lie inside their grader's one record: a judge's criteria, and a score's parts."""
+        self._probed_criteria: dict[ProbeKey, dict[str, float]] = {}
 
     @classmethod
     def open(cls, path: Path, end: int | None = None) -> Self:
@@ -156,33 +177,44 @@ class Run(Log):
 
     @property
     def primary(self) -> str:
-        return self.primary_key or self.header.primary
+        return MeasureKey(self.header.primary, self._first_key).name
+
+    @property
+    def primary_key(self) -> str | None:
+        """If the primary grader returns a mapping, the name of the first key that it gave."""
+        return self.primary if self._first_key else None
 
     @property
     def measures(self) -> dict[str, MeasureKey | None]:
-        """By name, the primary first. A key that would be ambiguous is named GRADER.KEY."""
+        """By name, the primary first."""
         keys = [
             key
             for grader in (self.header.primary, *self.header.measures)
             for key in self._keys_of(grader) or [MeasureKey(grader)] * (grader != self.header.primary)
         ]
-        uses = Counter([self.primary, *(key or grader for grader, key in keys)])
-        return {self.primary: None} | {
-            f"{grader}.{key}" if key and uses[key] > 1 else key or grader: MeasureKey(grader, key)
-            for grader, key in keys
-        }
+        return name_measures(MeasureKey(self.header.primary, self._first_key), keys)
 
     def bounds(self, measure: MeasureKey | None = None) -> tuple[float, float] | None:
         declared = self.header.measures.get(measure.grader) if measure else None
         return (declared or self.header).bounds
 
     def kind(self, id: str, measure: MeasureKey | None = None) -> Kind | None:
-        """How an item is graded on a measure; None if the measure does not apply to it."""
-        kind = self.items[id].kind
-        if measure and (declared := self.header.measures.get(measure.grader)):
-            return declared.kind
-        # Only a scorer returns a mapping.
-        return kind if measure is None or kind == "rule" else None
+        """How an item is graded on a measure; None if the measure does not apply to it.
+
+        Only a grade can show that it does not, so an item that has none yet may still lose its kind.
+        """
+        item = self.items[id]
+        if measure is None:
+            return item.kind
+        declared = self.header.measures.get(measure.grader)
+        kind = declared.kind if declared else self._parts.get(measure, "rule")
+        if not declared and kind != item.kind:
+            return None
+        own = self._own(measure.grader)
+        graded = [each for each in item.samples if each and each.on(own).grade_status == "ok"]
+        telling = measure if measure in self._parts else own
+        is_left_out = kind == "rule" and graded and all(each.on(telling).score is None for each in graded)
+        return None if is_left_out else kind
 
     def add(self, record: Line, offset: int = 0) -> None:
         if isinstance(record, Prompt):
@@ -197,6 +229,7 @@ class Run(Log):
                 offset, record.status, record.stop, length, record.reply_hash, style=style
             )
             self.tally.add(record)
+            self.has_context |= record.context is not None
             if record.status == "ok":
                 made = self.made(record) or ""
                 self.oldest = made if self.oldest is None else min(made, self.oldest)
@@ -206,19 +239,59 @@ class Run(Log):
         elif isinstance(record, Judgment) and record.probe:
             key = ProbeKey(record.item, record.sample, record.measure, record.probe, record.repeats)
             self.probes[key] = record.value if record.status == "ok" else None
+            if record.criteria:
+                self._probed_criteria[key] = record.criteria
             if (record.measure or PRIMARY) == self.header.primary:
                 self.judge_tally.add(record)
         elif sample := summary.sample(record.sample):
             record = format_1.as_format_2(record) if self.header.format == 1 else record
-            grade = self._place_for(record, sample)
-            grade.grade_offset, grade.grade_status = offset, record.status
-            grade.score = record.value if record.status == "ok" else None
             if isinstance(record, Score):
-                grade.doubtful, grade.rechecked = bool(record.doubtful), bool(record.rechecked)
-                return
-            grade.members = {n: m.value for n, m in record.members.items()} if record.members else None
-            if grade is sample:
-                self.judge_tally.add(record)
+                self._add_score(record, sample, offset)
+            else:
+                self._add_judgment(record, sample, offset)
+
+    def _add_score(self, score: Score, sample: SampleSummary, offset: int) -> None:
+        name, is_read = score.measure or PRIMARY, score.status == "ok"
+        if score.grader == self.header.primary:
+            self._first_key = self._first_key or name
+        key = self._key(score.grader, name) if score.grader else self._own(name)
+        # A grader that fails outright has not shown whether it gives one number or a mapping.
+        if key and (score.grader or (is_read and score.value is not None)):
+            self._others[key] = None
+        grade = sample.place(key, offset, score.status, score.value if is_read else None)
+        grade.doubtful, grade.rechecked = bool(score.doubtful), bool(score.rechecked)
+        for part, value in (score.parts or {}).items():
+            key = MeasureKey(name, part)
+            self._others[key], self._parts[key] = None, "rule"
+            # A recheck grades the whole, and leaves the parts as they were guessed.
+            sample.place(key, offset, "ok", value).doubtful = grade.doubtful or grade.rechecked
+
+    def _add_judgment(self, judgment: Judgment, sample: SampleSummary, offset: int) -> None:
+        name, is_read = judgment.measure or PRIMARY, judgment.status == "ok"
+        own, members = self._own(name), (judgment.members or {}).items()
+        criteria = (is_read and judgment.criteria) or {}
+        # One that was read is written again only to add its criteria, which is no new call.
+        if own is None and sample.grade_status != "ok":
+            self.judge_tally.add(judgment)
+        grade = sample.place(own, offset, judgment.status, judgment.value if is_read else None)
+        grade.members = {member: each.value for member, each in members} or None
+        if criteria and judgment.keyed:
+            if own is None:
+                self._first_key = self._first_key or (name if name in criteria else next(iter(criteria)))
+                sample.place(None, offset, "unreadable", None)
+        elif own and is_read:
+            self._others[own] = None
+        for criterion, value in criteria.items():
+            if key := self._key(name, criterion):
+                self._others[key], self._parts[key] = None, "rubric"
+            sample.place(key, offset, "ok", value).members = {
+                member: (each.criteria or {}).get(criterion) for member, each in members
+            } or None
+
+    def probed(self, probe: ProbeKey, measure: MeasureKey | None = None) -> float | None:
+        """The grade of an altered copy on a measure. None if it has none."""
+        key, criteria = measure.key if measure else self._first_key, self._probed_criteria.get(probe, {})
+        return criteria.get(key) if key and (measure or criteria) else self.probes.get(probe)
 
     def styles(self, id: str) -> dict[int, Style]:
         """Of an item's replies, by sample. Most runs graded by rule never need them, so theirs are read late."""
@@ -237,19 +310,12 @@ class Run(Log):
         """When a reply was made. One that was asked for this log counts as being as old as the log."""
         return sample.created or (None if sample.cached else self.header.created)
 
-    def _place_for(self, record: Score | Judgment, sample: SampleSummary) -> GradeSummary:
-        name = record.measure or PRIMARY
-        grader = record.grader if isinstance(record, Score) else None
-        if grader == self.header.primary:
-            self.primary_key = self.primary_key or name
-        if (grader or name) == self.header.primary and (grader is None or name == self.primary_key):
-            return sample
-        key = MeasureKey(grader, name) if grader else MeasureKey(name)
-        # A grader that fails outright has not shown whether it gives one number or a mapping.
-        if grader or record.status == "ok":
-            self._others[key] = None
-        sample.others = sample.others or {}
-        return sample.others.setdefault(key, GradeSummary())
+    def _own(self, grader: str) -> MeasureKey | None:
+        """Where a grader's own record is held. None is the primary."""
+        return None if grader == self.header.primary else MeasureKey(grader)
+
+    def _key(self, grader: str, key: str) -> MeasureKey | None:
+        return None if (grader, key) == (self.header.primary, self._first_key) else MeasureKey(grader, key)
 
     def _keys_of(self, grader: str) -> list[MeasureKey]:
         return [key for key in self._others if key.grader == grader]
@@ -259,16 +325,21 @@ class Run(Log):
         item, primary = self.items[id], self.header.primary
         sample, found = item.sample(index), []
         for grader in (*[primary] * (item.kind != "pairwise"), *self.header.measures):
-            keys: list[MeasureKey | None] = [key for key in self._keys_of(grader) if self.kind(id, key)]
-            keys += [None] * (grader == primary)
-            if not (sample and keys and all(sample.on(key).grade_status == "ok" for key in keys)):
+            keys: list[MeasureKey | None] = [
+                key for key in self._keys_of(grader) if key not in self._parts and self.kind(id, key)
+            ]
+            keys += [self._own(grader)] * (grader == primary or not keys)
+            if not (sample and all(sample.on(key).grade_status == "ok" for key in keys)):
                 found.append(grader)
         return found
 
     def doubted(self, id: str, index: int) -> list[MeasureKey | None]:
         """The measures on which a sample's score is doubtful. None is the primary."""
         sample = self.items[id].sample(index)
-        return [key for key in (None, *(sample.others or ())) if sample.on(key).doubtful] if sample else []
+        if sample is None:
+            return []
+        keys = (None, *(sample.others or ()))
+        return [key for key in keys if sample.on(key).doubtful and key not in self._parts]
 
     def expected(self, item: ItemSummary) -> int:
         """How many samples an item should have."""
@@ -290,17 +361,45 @@ class Run(Log):
         return sample.output if sample and sample.status == "ok" else None
 
     def grade(self, item: str, index: int, measure: MeasureKey | None = None) -> Score | Judgment | None:
-        """The record of a grade, or of the failure that left a sample without one."""
+        """The record of a grade, or of the failure that left a sample without one.
+
+        For a criterion or a part it is a copy with that value, to be shown. Only `stored_grades` can go in a log.
+        """
         if (sample := self.items[item].sample(index)) is None:
             return None
-        offset = sample.on(measure).grade_offset
-        if offset is None and measure:
-            offset = sample.on(MeasureKey(measure.grader)).grade_offset
-        if offset is None:
+        if measure and measure not in self._parts:
+            known = measure if sample.on(measure).grade_status else MeasureKey(measure.grader)
+            return self._read_grade(item, measure.grader, sample.on(known))
+        if not self.kind(item, measure):
             return None
-        return (
-            self.read(Judgment, offset) if self.kind(item, measure) == "rubric" else self.read(Score, offset)
-        )
+        record = self.stored_grade(item, index, measure.grader if measure else self.header.primary)
+        if record is None or record.status != "ok":
+            return record
+        if (value := sample.on(measure).score) is None:
+            error = f'The grader gave no "{measure.key if measure else self.primary}".'
+            return record.model_copy(update={"status": "unreadable", "value": None, "error": error})
+        return record.model_copy(update={"value": value}) if measure else record
+
+    def stored_grade(self, item: str, index: int, grader: str) -> Score | Judgment | None:
+        """A grader's own record, with its criteria or parts."""
+        sample = self.items[item].sample(index)
+        return self._read_grade(item, grader, sample.on(self._own(grader))) if sample else None
+
+    def stored_grades(self, item: str, index: int, graders: Collection[str]) -> list[Score | Judgment]:
+        """Each record in force of these graders, the primary's first: what a copy of the run needs."""
+        if (sample := self.items[item].sample(index)) is None:
+            return []
+        grades = {MeasureKey(self.header.primary): sample, **(sample.others or {})}
+        wanted = [(key.grader, grade) for key, grade in grades.items() if key not in self._parts]
+        found = (self._read_grade(item, *each) for each in wanted if each[0] in graders)
+        return list(filter(None, found))
+
+    def _read_grade(self, item: str, grader: str, grade: GradeSummary) -> Score | Judgment | None:
+        if grade.grade_offset is None:
+            return None
+        if (self.header.measures.get(grader) or self.items[item]).kind == "rubric":
+            return self.read(Judgment, grade.grade_offset)
+        return self.read(Score, grade.grade_offset)
 
 
 def status(item: ItemSummary, index: int) -> str:
@@ -322,6 +421,8 @@ def summarise_item(prompt: Prompt, offset: int = 0) -> ItemSummary:
     # Spacing can be the point of a question, as in code.
     rest = item.target, item.test, item.metadata, item.question if item.question != words else None
     with_answers = short_hash(repr([with_choices, *rest])) if any(rest) else with_choices
+    if item.tools:
+        with_answers = short_hash(repr([with_answers, item.tools]))
     cluster = sys.intern(item.cluster) if item.cluster else None
     return ItemSummary(
         offset, prompt.kind, cluster, question, [], with_choices, with_answers, bool(item.target)

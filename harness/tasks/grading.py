@@ -8,14 +8,18 @@ from typing import Any, cast
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.judges.base import JudgeKind
-from harness.records import PRIMARY, Item, Kind, Measure, Score
+from harness.models import Model
+from harness.models.function import FunctionModel
+from harness.records import PRIMARY, Item, Kind, Measure, Sample, Score
 from harness.scorers import Scorer, default_scorer, load_scorer
 from harness.scorers.phrases import LIKENESS
 from harness.scorers.text import bare
+from harness.store.measures import MeasureKey, name_measures
+from harness.store.runs import Run
 from harness.store.tables.columns import as_flags
 from harness.store.tables.hints import likely
 from harness.tasks.items import Place, plain
-from harness.tasks.measures import check_measure, load_measure
+from harness.tasks.measures import check_measure, load_measure, not_applicable
 from harness.tasks.task import JudgeSpec, Spec
 
 _JUDGED: dict[str, JudgeKind] = {"pairwise": "pairwise", "rubric": "rubric"}
@@ -64,6 +68,8 @@ class Grading:
                 kinds.add(self.kind(item))
                 if isinstance(own := self.grader(item), Scorer):
                     own.check(item)
+                    if not own.applies(item):
+                        raise InputError(not_applicable(own, "this item, and so cannot be the primary"))
             except InputError as error:
                 raise InputError(f"{place(index)}: {error}") from None
         if self.recheck:
@@ -99,6 +105,45 @@ class Grading:
             else Measure(grader=each.source, kind="rubric")
             for name, each in self.measures.items()
         }
+
+    @property
+    def measure_names(self) -> tuple[list[str], bool]:
+        """The measures that are known before any call, the primary first, as the run will name them.
+
+        With them, whether some grader may give further ones that only its first reply will show.
+        """
+        rubric = [self.judges["rubric"]] if "rubric" in self.judges else []
+        primaries: list[Scorer | Judge] = [*self.scorers, *rubric]
+        graders = [(self.primary, each) for each in primaries] + list(self.measures.items())
+        first, keys, gives_more = None, list[MeasureKey](), False
+        for name, grader in graders:
+            if isinstance(grader, Judge):
+                given = [None, *(grader.criteria or ())]
+                gives_more |= grader.criteria is None
+            else:
+                items = [item for item in self._items if name != self.primary or self.grader(item) is grader]
+                given = [*grader.keys] or [None]
+                given.sort(key=lambda key: key != name)
+                given += dict.fromkeys(part for item in items for part in grader.parts(item))
+                gives_more |= not grader.declares_names
+            first = first or (given[0] if name == self.primary else None)
+            keys += [MeasureKey(name, key) for key in given]
+        primary = MeasureKey(self.primary, first)
+        others = [key for key in dict.fromkeys(keys) if key not in (primary, MeasureKey(self.primary))]
+        return list(name_measures(primary, others)), gives_more
+
+    def check_systems(self, models: Sequence[Model]) -> None:
+        """Refuse a grader that needs context, if a system is a bare model, which never returns any."""
+        bare_models = [model for model in models if not _may_return_context(model)]
+        for item in self._items if bare_models else ():
+            for grader in self.graders(item).values():
+                if grader.needs_context(item):
+                    raise _no_context(grader, f"{bare_models[0].source.name} is a model, which returns none")
+
+    def check_context(self, name: str, run: Run, item: Item[Any], sample: Sample) -> None:
+        """Stop at a reply without the context that a grader needs, unless the system has shown that it gives some."""
+        if not run.has_context and (grader := self.graders(item).get(name)) and grader.needs_context(item):
+            raise _no_context(grader, f'{run.name} returned none for item "{sample.item}"')
 
     @cached_property
     def _classes(self) -> set[str]:
@@ -161,6 +206,17 @@ class Grading:
         if spec not in self._scorers:
             self._scorers[spec] = load_scorer(spec)
         return self._scorers[spec]
+
+
+def _may_return_context(model: Model) -> bool:
+    return isinstance(model, FunctionModel) or "replay" in model.source.definition
+
+
+def _no_context(grader: Scorer | Judge, problem: str) -> InputError:
+    return InputError(
+        f"{grader.source.name} needs the passages that were retrieved, and {problem}. Give a function that returns "
+        "harness.Reply(text=..., context=passages), with context=[] where it found nothing."
+    )
 
 
 def load_recheck(spec: JudgeSpec) -> Judge:

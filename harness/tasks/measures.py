@@ -13,7 +13,8 @@ from harness.judges.registry import JUDGES
 from harness.models import is_model
 from harness.records import Item
 from harness.scorers import Scorer, load_scorer
-from harness.scorers.base import SCORERS, is_measure_name
+from harness.scorers.base import SCORERS
+from harness.store.measures import BUILT_IN, is_measure_name
 from harness.tasks.items import Place
 from harness.tasks.task import JudgeSpec, Spec
 
@@ -23,6 +24,10 @@ def load_measure(name: str, spec: JudgeSpec) -> Scorer | Judge:
     if not is_measure_name(name):
         raise InputError(
             f'"{name:.100}" cannot name a measure. Write --measure NAME=GRADER, with a short name.'
+        )
+    if name in BUILT_IN:
+        raise InputError(
+            f'"{name}" is a built-in measure, which needs no grader. Give this one another name, or use --guard {name}.'
         )
     try:
         if isinstance(spec, Judge) or _is_judge(spec):
@@ -67,3 +72,9 @@ def check_measure(
             grader.check(item)
         except InputError as error:
             raise InputError(f"{place(index)}: measure {name}: {error}") from None
+    if items and not any(map(grader.applies, items)):
+        raise InputError(f"measure {name}: {not_applicable(grader, 'any item')}")
+
+
+def not_applicable(scorer: Scorer, to: str) -> str:
+    return f'scorer "{scorer.source.name}" does not apply to {to}. {scorer.wants}'.strip()

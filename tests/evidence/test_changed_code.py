@@ -441,11 +441,11 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (2, "5a956910bb5a")),
+        (base.VERSION, ["scorers/**/*.py"], (2, "a61d9f848899")),
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "6318d3e9ab4a"),
+            (1, "994393e23562"),
         ),
     ],
     ids=["scorers", "judges"],
