@@ -205,7 +205,7 @@ class Pairing:
             # Items that it lacks are failures, and come first, or the bets could settle before meeting them.
             order, known = self.sequential[0].items, set(ids)
             ids = [*(id for id in ids if id not in order), *(id for id in order if id in known)]
-        self.ids = [id for id in ids if self._kinds(id)] if any(self.keys) else ids
+        self.ids = [id for id in ids if None not in self._kinds(id)] if any(self.keys) else ids
 
     def reached(self, first: int | None = None) -> list[str]:
         """The items, of the `first` so many, that count. Those never dispatched are not failures."""
@@ -215,7 +215,7 @@ class Pairing:
         return self.order().whole(list(takewhile(lambda id: id not in unasked, self.ids[:first])))
 
     def order(self, kind: Kind | None = None) -> DispatchOrder:
-        return DispatchOrder({id: self._cluster(id) for id in self.ids if kind in (None, self._kind(id))})
+        return DispatchOrder({id: self.cluster(id) for id in self.ids if kind in (None, self._kind(id))})
 
     def pairs(self, first: int | None = None) -> list[Pair]:
         return [self.pair(id) for id in self.reached(first)]
@@ -232,7 +232,12 @@ class Pairing:
         else:
             assert self.judging
             first, second = _judged_cells(*self._runs, self.judging, id, self._fill)
-        return Pair(id, self._kind(id), self._cluster(id), first, second)
+        return Pair(id, self._kind(id), self.cluster(id), first, second)
+
+    @property
+    def grader(self) -> str:
+        """The name under which the measure's grader was given."""
+        return self.keys[0].grader if self.keys[0] else self.runs.baseline.header.primary
 
     def judges(self, kind: Kind) -> list[Source | None]:
         """The judges of one kind of item. None is one that the logs do not name."""
@@ -258,11 +263,10 @@ class Pairing:
             return "rule"
         return "pairwise" if id in self.judged else "rubric" if "rubric" in self._kinds(id) else "rule"
 
-    def _kinds(self, id: str) -> list[Kind]:
-        kinds = (run.kind(id, key) for run, key in zip(self._runs, self.keys, strict=True) if id in run.items)
-        return list(filter(None, kinds))
+    def _kinds(self, id: str) -> list[Kind | None]:
+        return [run.kind(id, key) for run, key in zip(self._runs, self.keys, strict=True) if id in run.items]
 
-    def _cluster(self, id: str) -> str | None:
+    def cluster(self, id: str) -> str | None:
         given = [run.items[id].cluster for run in self._runs if id in run.items]
         return given[0] or given[-1]
 

@@ -84,8 +84,14 @@ def departures(plan: Registration, baseline: Run, candidate: Run, rule: Rule, at
         for each in (rule, plan.rule)
     ]
     for name in Rule.model_fields:
-        if (used := getattr(rules[0], name)) != (planned := getattr(rules[1], name)):
-            found[name] = f"--{name} is {used or 'not given'}, and the plan has {planned or 'none'}."
+        if (used := getattr(rules[0], name)) == (planned := getattr(rules[1], name)):
+            continue
+        found[name] = f"--{name} is {used or 'not given'}, and the plan has {planned or 'none'}."
+        if name in ("guards", "at_least"):
+            used, planned = (" ".join(each.flags(name)) or "none" for each in rules)
+            found[name] = (
+                f"The {'guards' if name == 'guards' else 'floors'} are {used}, and the plan has {planned}."
+            )
     if attempt > plan.attempts:
         found["attempts"] = f"This makes {attempt:,} attempts, and the plan allows {plan.attempts:,}."
     return [Reason(code=code, message=message) for code, message in found.items()]

@@ -1,5 +1,6 @@
 """Numbers as people read them: rates as percentages, their differences as points."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -45,7 +46,20 @@ class Units:
         return f"{self.number(abs(value))}{' points' * self.percent}"
 
 
+class Amount(Units):
+    """Money, time or a count, which may be of any size."""
+
+    def number(self, value: float, sign: str = "") -> str:
+        decimals = max(0, 2 - math.floor(math.log10(abs(value)))) if abs(value) > 1e-12 else 0
+        return f"{round(value, decimals) + 0:{sign},.{decimals}f}"
+
+    def change(self, difference: Estimate | None, relative: Estimate | None) -> str:
+        """As in +7.0% [+5.0, +9.1], where there is a baseline to be a share of."""
+        return RATE.difference(relative).replace(" points", "%") if relative else self.difference(difference)
+
+
 RATE = Units()
+AMOUNT = Amount(percent=False)
 PLAIN = Units(percent=False)
 
 

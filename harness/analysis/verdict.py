@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harness import stats
-from harness.analysis.compare.result import Check, Claim, Comparison, Finding, Gate, GateKind, Rule, Verdict
+from harness.analysis.compare.result import Check, Claim, Comparison, Finding, MeasureVerdict, Rule, Verdict
+from harness.analysis.gate.result import Floor, Gate, GateKind, Guard
 from harness.analysis.pooling import tested
 from harness.analysis.result import side
 from harness.stats import Estimate
@@ -29,6 +30,7 @@ class Test:
     difference: Estimate | None
     p_value: float | None
     checks: Sequence[Check] = ()
+    margin: float | None = None
 
 
 def decide(difference: Estimate | None, checks: Sequence[Check], margin: float | None = None) -> Decision:
@@ -55,7 +57,7 @@ def decide(difference: Estimate | None, checks: Sequence[Check], margin: float |
 
 def decide_together(tests: Sequence[Test], level: float) -> list[tuple[Decision, float | None]]:
     """Each decision allowing for all the others, with its p-value by Holm's method."""
-    alone = [decide(test.difference, test.checks) for test in tests]
+    alone = [decide(test.difference, test.checks, test.margin) for test in tests]
     raw = [1.0 if test.p_value is None else test.p_value for test in tests]
     weakest = [_weakest(test) for test in tests]
     # A biased judge makes every raw p-value tiny. The checks then do the testing, so they need correcting too.
@@ -102,9 +104,22 @@ def _loss_ruled_out(finding: Finding, rule: Rule) -> bool:
 
 
 def is_final(comparison: Comparison) -> bool:
-    """Whether a run may stop on it."""
+    """Whether a run may stop on it: a condition of its gate is broken, or all of them are settled."""
+    conditions = [(each, found) for each in comparison.measures.values() for found in each.conditions]
+    settled = [found for each, found in conditions if _is_settled(each, found)]
+    if comparison.gate and any(found.outcome == "broken" for found in settled):
+        return True
+    if len(settled) < len(comparison.rule.guards) + len(comparison.rule.at_least):
+        return False
     checks = (check for finding in (comparison, *comparison.kinds.values()) for check in finding.checks)
     return comparison.verdict in CLAIMS and not any(check.provisional for check in checks)
+
+
+def _is_settled(measure: MeasureVerdict, condition: Guard | Floor) -> bool:
+    if condition.outcome == "undecided" or any(check.provisional for check in measure.checks):
+        return False
+    # Without a margin a guard holds until a loss is shown, and the items still to come could show one.
+    return not (isinstance(condition, Guard) and condition.margin is None) or measure.verdict in CLAIMS
 
 
 def _binding(checks: Sequence[Check], claim: Claim | None) -> Iterator[tuple[Check, Estimate]]:

@@ -26,7 +26,8 @@ CALLING = (
     *("concurrency", "rpm", "retries", "timeout", "max_calls", "max_cost", "prices"),
     *("fresh", "cluster", "scheduler"),
 )
-DECIDING = ("metric", "level", "margin", "method", "missing", "length", "formatting", "gate", "note")
+RULING = ("metric", "level", "margin", "method", "missing", "length", "formatting", "guards", "at_least")
+DECIDING = (*RULING, "gate", "note")
 
 
 def uses(*used: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
@@ -40,6 +41,7 @@ def uses(*used: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
                     and option not in ("logs", *used)
                     and value is not None
                     and value is not False
+                    and value != ()
                 ):
                     message = f"harness.{function.__name__}() ignores {option}. Leave it out."
                     warnings.warn(message, stacklevel=3)

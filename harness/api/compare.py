@@ -1,6 +1,6 @@
 """`harness compare`: a verdict or a leaderboard, from finished runs or from tables of scores, pairs or votes."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, overload
@@ -18,20 +18,25 @@ from harness.records import Prompt
 from harness.store.runs import Run
 from harness.store.tables import column_names, is_table
 from harness.tasks.grading import load_recheck
+from harness.tasks.measures import load_measure
 from harness.tasks.task import JudgeSpec
 from harness.workflows.blocking import blocking
+from harness.workflows.conditions import check_before_grading
 from harness.workflows.context import Context, Options
 from harness.workflows.execute import execute, total_activity
 from harness.workflows.given_labels import human_labels, keep_labels, parse_labels
 from harness.workflows.importing import import_pairs, is_log, resolve_run
 from harness.workflows.judging import pending_judging, recall
 from harness.workflows.leaderboard import check_field, check_options, rank, rate
+from harness.workflows.logged import without_own_targets
+from harness.workflows.outcome import check_size
 from harness.workflows.preparing import check_before_judging
-from harness.workflows.regrading import recheck_run, regrade
+from harness.workflows.regrading import NewMeasures, is_ungraded, recheck_run, regrade
 from harness.workflows.rejudging import rejudge
 from harness.workflows.verdicts import conclude
 
 Name = str | Path
+Measures = Mapping[str, JudgeSpec]
 
 
 @overload
@@ -42,12 +47,18 @@ def compare(
     *,
     judge: JudgeSpec | None = None,
     recheck: JudgeSpec | None = None,
+    measures: Measures | None = None,
     labels: Name | None = None,
     **options: Unpack[Options],
 ) -> Comparison: ...
 @overload
 def compare(  # type: ignore[overload-overlap, unused-ignore]
-    *, pairs: Name, judge: JudgeSpec | None = None, labels: Name | None = None, **options: Unpack[Options]
+    *,
+    pairs: Name,
+    judge: JudgeSpec | None = None,
+    measures: Measures | None = None,
+    labels: Name | None = None,
+    **options: Unpack[Options],
 ) -> Comparison: ...
 @overload
 def compare(
@@ -58,6 +69,7 @@ def compare(
     *more: Named,
     judge: JudgeSpec | None = None,
     recheck: JudgeSpec | None = None,
+    measures: Measures | None = None,
     **options: Unpack[Options],
 ) -> Leaderboard: ...
 @overload
@@ -69,23 +81,26 @@ def compare(
     votes: Name | None = None,
     judge: JudgeSpec | None = None,
     recheck: JudgeSpec | None = None,
+    measures: Measures | None = None,
     labels: Name | None = None,
     **options: Unpack[Options],
 ) -> Comparison | Leaderboard: ...
-@uses(*DECIDING, *CALLING, *READING)
+@uses(*DECIDING, *CALLING, *READING, "allow_code")
 def compare(
     *runs: Named,
     pairs: Name | Sequence[Name] = (),
     votes: Name | None = None,
     judge: JudgeSpec | None = None,
     recheck: JudgeSpec | None = None,
+    measures: Measures | None = None,
     labels: Name | None = None,
     **options: Unpack[Options],
 ) -> Comparison | Leaderboard:
     """Compare a baseline with a candidate, or rank more systems, and record the result in the ledger.
 
     Each run is a result, an id, a log, or a table of scores. `pairs` is a table that holds both systems' answers, or
-    several with one baseline. `votes` is a table of battles between any systems.
+    several with one baseline. `votes` is a table of battles between any systems. `measures` are
+    added to the runs' own, without generating again.
 
     >>> import harness
     >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
@@ -94,7 +109,7 @@ def compare(
     'worse'
     """
     with Context(options) as context:
-        return _compare(context, run_names(*runs), pairs, votes, judge, recheck, labels)
+        return _compare(context, run_names(*runs), pairs, votes, judge, recheck, measures or {}, labels)
 
 
 def _compare(
@@ -104,6 +119,7 @@ def _compare(
     votes: Name | None,
     judge: JudgeSpec | None,
     recheck: JudgeSpec | None,
+    measures: Measures,
     labels: Name | None,
 ) -> Comparison | Leaderboard:
     tables = [pairs] if isinstance(pairs, str | Path) else pairs
@@ -118,23 +134,67 @@ def _compare(
     if recheck and (votes or tables or judge):
         raise InputError("--recheck is for runs graded by rule. Give no --judge, --pairs or --votes with it.")
     if votes:
-        if runs or tables or judge:
-            raise InputError("Votes are ranked as they are. Give no runs, --pairs or --judge with them.")
+        if runs or tables or judge or measures:
+            raise InputError(
+                "Votes are ranked as they are. Give no runs, --pairs, --judge or --measure with them."
+            )
+        check_size(context, 3)
         return rate(context, votes)
     matches = _matches(context, runs, tables)
-    activity = None
-    if recheck:
-        rechecker = load_recheck(recheck)
+    check_size(context, len(matches) + 1)
+    matches = [without_own_targets(context, match) for match in matches] if judge or measures else matches
+    rechecker, spent = load_recheck(recheck) if recheck else None, []
+    if measures:
+        matches, activity = _with_measures(context, matches, measures, judge)
+        spent.append(activity)
+    elif not judge or load_judge(judge).kind == "pairwise":
+        check_before_grading(context, matches[0].both, [])
+    if rechecker:
         matches, activity = blocking(_each_run)(matches, lambda run: recheck_run(context, run, rechecker))
+        spent.append(activity)
+    activity = total_activity([each for each in spent if each])
     if len(matches) > 1:
         return _rank(context, matches, judge, activity)
-    return _decide(context, matches[0], judge, labels, activity)
+    graders = (load_measure(name, spec) for name, spec in measures.items())
+    return _decide(context, matches[0], judge, labels, activity, [g for g in graders if isinstance(g, Judge)])
+
+
+@blocking
+async def _with_measures(
+    context: Context, matches: Sequence[RunPair], measures: Measures, judge: JudgeSpec | None
+) -> tuple[list[RunPair], Activity | None]:
+    """Replies that nothing else grades take the first measure as their primary."""
+    runs = {run.id: run for match in matches for run in match.both}
+    is_judged = bool(judge) or any(match.judging or _was_judged(context, match) for match in matches)
+    lead = not is_judged and any(map(is_ungraded, runs.values()))
+    added = {id: NewMeasures(context, run, measures, lead=lead) for id, run in runs.items()}
+    if not judge or load_judge(judge).kind == "pairwise":
+        check_before_grading(context, list(runs.values()), [each.grading for each in added.values()])
+    graded, activity = await _each_run(matches, lambda run: added[run.id].add_to(context, run))
+    judgings = [
+        old.judging and context.logs.judging(old.judging.path, new.both)
+        for old, new in zip(matches, graded, strict=True)
+    ]
+    return [replace(match, judging=each) for match, each in zip(graded, judgings, strict=True)], activity
+
+
+def _was_judged(context: Context, match: RunPair) -> bool:
+    try:
+        return recall(context, match).judging is not None
+    except InputError:
+        return False
 
 
 @blocking
 async def _decide(
-    context: Context, match: RunPair, judge: JudgeSpec | None, labels: Name | None, spent: Activity | None
+    context: Context,
+    match: RunPair,
+    judge: JudgeSpec | None,
+    labels: Name | None,
+    spent: Activity | None,
+    others: Sequence[Judge],
 ) -> Comparison:
+    """`others` are the judges of the measures that this command added."""
     loaded = load_judge(judge) if judge else None
     if labels:
         Metric.parse(context.rule.metric).require_mean("A correction by labels")
@@ -145,13 +205,14 @@ async def _decide(
         grader = loaded.source if loaded.kind == "rubric" else None
         parse_labels(context, labels, match.baseline, match.candidate, unbounded=True, grader=grader)
     imported = match
-    match, activity = await _judged(context, match, loaded) if loaded else (recall(context, match), spent)
+    match, activity = await _judged(context, match, loaded) if loaded else (recall(context, match), None)
+    activity = total_activity([each for each in (spent, activity) if each])
     match = _with_human_labels(context, imported, match)
     if labels:
         given = parse_labels(context, labels, match.baseline, match.candidate, unbounded=True)
         match = replace(match, given_labels=[*match.given_labels, keep_labels(context, given)])
-    if loaded and activity:
-        activity = await rejudge(context, [[match]], [loaded], activity)
+    if activity:
+        activity = await rejudge(context, [[match]], [*filter(None, [loaded]), *others], activity)
     return conclude(context, match, activity)
 
 

@@ -55,6 +55,12 @@ def demo(**options: Unpack[Options]) -> Demo:
             _sums(400),
             ("accuracy=0.72,seed=1", "accuracy=0.85,seed=2"),
         ),
+        scene(
+            "A gain that a guard refuses",
+            "the second system is right more often, and costs seven times as much",
+            _sums(300).model_copy(update={"gate": "better", "guards": {"cost": "20%", "seconds": "25%"}}),
+            ("accuracy=0.7,cost=0.002,seconds=1.5,seed=3", "accuracy=0.86,cost=0.014,seconds=1.5,seed=4"),
+        ),
     ]
     return Demo(scenes=scenes, logs=str(Logs(options.get("logs")).root))
 

@@ -38,12 +38,14 @@ def plan(
     sd: float | None = None,
     cluster_size: float | None = None,
     icc: float | None = None,
+    measure: str | None = None,
     **options: Unpack[Options],
 ) -> Plan:
     """The items that detect a `gap` or reach a standard error `se`, or the gap that `items` can detect.
 
     How much items vary comes from a pilot (a run, two runs, or a verdict's id in the ledger), or else from
-    `rate`, `disagreement` or `sd`, with `cluster_size` and `icc`.
+    `rate`, `disagreement` or `sd`, with `cluster_size` and `icc`. `measure` plans for another of the
+    pilot's measures than the primary.
 
     >>> import harness
     >>> harness.plan(gap=0.05, rate=0.8).for_gap.items > 500
@@ -57,6 +59,10 @@ def plan(
     for name in ("gate", "margin", "method", *(() if pilot else ("metric", "missing"))):
         if options.get(name) is not None:
             raise InputError(f"--{name} does not apply to this plan. Leave it out.")
+    if context.rule.conditioned or (measure and not pilot):
+        raise InputError(
+            "To plan for a guard, give a pilot, --measure NAME, and the guard's margin as --gap."
+        )
     if not pilot:
         return record(
             context, "plan", "from assumptions", plan_from_assumptions(question, assumed, context.rule)
@@ -65,13 +71,13 @@ def plan(
         raise InputError(
             f"A pilot shows how items vary, so {_flag(name)} does not apply. Give one or the other."
         )
-    data, rule, evidence = _open(context, entries_or_runs(*pilot), options)
-    summary = f"from {' and '.join(run.name for run in data.runs)}"
+    data, rule, evidence = _open(context, entries_or_runs(*pilot), measure, options)
+    summary = f"from {' and '.join(run.name for run in data.runs)}" + f", for {measure}" * bool(measure)
     return record(context, "plan", summary, plan_from_pilot(question, data, rule), evidence)
 
 
 def _open(
-    context: Context, names: Sequence[str | Path], options: Options
+    context: Context, names: Sequence[str | Path], measure: str | None, options: Options
 ) -> tuple[Pilot, Rule, Sequence[Log | LabelFile]]:
     rule = context.rule
     if len(names) > 2:
@@ -85,10 +91,13 @@ def _open(
         rule = inherited_rule(entry, context, options)
     else:
         run = resolve_run(context, names[0])
-        return Pilot.of_run(run, rule), rule, [run]
+        return Pilot.of_run(run, rule, measure), rule, [run]
     match = match.with_labels(context.logs)
-    comparison, evidence = compare(match, rule), match.evidence
-    return Pilot.of_match(match.baseline, match.candidate, match.judging, comparison), rule, evidence
+    comparison, evidence = (
+        compare(match, rule.model_copy(update={"guards": {}, "at_least": {}})),
+        match.evidence,
+    )
+    return Pilot.of_match(match, comparison, measure), rule, evidence
 
 
 def _checked(model: type[M], **given: float | None) -> M:

@@ -4,20 +4,20 @@ from pathlib import Path
 from typing import Unpack
 
 from harness.analysis.registration import ItemSet, Registration
-from harness.api.arguments import READING, uses
+from harness.api.arguments import READING, RULING, uses
 from harness.errors import InputError
 from harness.records import Prompt, now
 from harness.store.runs import summarise_item
 from harness.tasks.items import plain
 from harness.tasks.loading import load_task
 from harness.tasks.task import Task
-from harness.workflows.context import Context, Options, with_defaults
+from harness.workflows.context import Context, Options, with_conditions, with_defaults
 from harness.workflows.entries import record
 
 _MOST_ATTEMPTS = 10_000
 
 
-@uses("metric", "level", "margin", "method", "missing", "length", "formatting", "note", *READING)
+@uses(*RULING, "note", *READING)
 def register(
     task: str | Path | Task,
     *,
@@ -43,7 +43,7 @@ def register(
     if not falsified_if.strip():
         raise InputError("--falsified-if is empty. Say what result would show the claim to be wrong.")
     loaded = load_task(task, Context(options).table, data)
-    context = Context(with_defaults(options, loaded))
+    context = Context(with_conditions(with_defaults(options, loaded), loaded, 2))
     items = {item.id: summarise_item(Prompt(item=plain(item))) for item in loaded.items[:limit]}
     plan = Registration(
         task=loaded.name,

@@ -9,7 +9,7 @@ from typing import Unpack, cast
 from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.result import Remedy
 from harness.analysis.units import count
-from harness.api.arguments import DECIDING, READING, Named, entries_or_runs, uses
+from harness.api.arguments import DECIDING, READING, RULING, Named, entries_or_runs, uses
 from harness.api.compare import compare
 from harness.errors import HarnessError, InputError
 from harness.render import account, html, latex, markdown, svg
@@ -25,7 +25,7 @@ from harness.workflows.results import Written
 
 _FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex"}
 _MAKE_ONE = "Make one by giving `harness compare` three or more systems."
-_RULE_OPTIONS = ("metric", "level", "margin", "method", "missing", "gate")
+_RULE_OPTIONS = (*RULING, "gate")
 
 
 @uses(*DECIDING, *READING, "prices")
@@ -99,7 +99,7 @@ def _recorded(context: Context, whole_ledger: bool) -> Iterator[Part]:
         raise InputError(
             f"{context.logs.root} has no verdict yet. Name a run, or make a verdict with `harness compare`."
         )
-    latest = ([entry for entry in entries if entry.kind == "verdict"] or entries)[-1:]
+    latest = ([entry for entry in entries if entry.kind in ("verdict", "gate", "suite")] or entries)[-1:]
     return (_chapter(context, entry) for entry in (entries if whole_ledger else latest))
 
 
@@ -118,7 +118,7 @@ def _named(context: Context, names: Sequence[str | Path], options: Options) -> I
 
 
 def _is_ruled(options: Options) -> bool:
-    return any(options.get(name) is not None for name in _RULE_OPTIONS)
+    return any(options.get(name) not in (None, ()) for name in _RULE_OPTIONS)
 
 
 def _compared(context: Context, runs: Sequence[str | Path], options: Options) -> Entry:

@@ -1,5 +1,6 @@
 """`harness score`: grade a run's replies again, into a new run."""
 
+from collections.abc import Mapping
 from typing import Unpack
 
 from harness.api.arguments import CALLING, READING, Named, run_name, uses
@@ -7,15 +8,17 @@ from harness.errors import InputError
 from harness.tasks.grading import load_recheck
 from harness.tasks.task import JudgeSpec, Spec
 from harness.workflows.blocking import blocking
+from harness.workflows.conditions import check_before_grading
 from harness.workflows.context import Context, Options
 from harness.workflows.execute import total_activity
 from harness.workflows.importing import resolve_run
+from harness.workflows.outcome import gate_one
 from harness.workflows.preparing import check_before_judging
-from harness.workflows.regrading import recheck_run, regrade
+from harness.workflows.regrading import NewMeasures, is_ungraded, recheck_run, regrade
 from harness.workflows.results import Runs, summaries
 
 
-@uses("metric", "level", "allow_code", *CALLING, *READING)
+@uses("metric", "level", "allow_code", "at_least", "missing", "note", *CALLING, *READING)
 @blocking
 async def score(
     run: Named,
@@ -23,11 +26,12 @@ async def score(
     scorer: Spec | None = None,
     judge: JudgeSpec | None = None,
     recheck: JudgeSpec | None = None,
+    measures: Mapping[str, JudgeSpec] | None = None,
     **options: Unpack[Options],
 ) -> Runs:
     """Regrade a run by a scorer or a rubric judge, without generating again. The original is kept.
 
-    `recheck` is a judge for the doubtful scores alone.
+    `recheck` is a judge for the doubtful scores alone. `measures` are added to the run's own.
 
     >>> import harness
     >>> first = harness.run(harness.Task(items=[{"input": "Peru?", "target": "Lima"}]), lambda _: "It is Lima")
@@ -35,14 +39,27 @@ async def score(
     1.0
     """
     with Context(options) as context:
-        if bool(scorer or recheck) == bool(judge):
-            raise InputError("Give either --judge, or else --scorer, --recheck or both.")
+        if (judge and (scorer or recheck)) or not (
+            scorer or judge or recheck or measures or context.rule.at_least
+        ):
+            raise InputError(
+                "Give either --judge, or else --scorer, --recheck or both. --measure adds to any of them."
+            )
         rechecker = load_recheck(recheck) if recheck else None
-        source = resolve_run(context, run_name(run))
+        graded = resolve_run(context, run_name(run))
+        lead = is_ungraded(graded) and not (scorer or judge)
+        added = NewMeasures(context, graded, measures, lead=lead) if measures else None
+        if not (scorer or judge):
+            check_before_grading(context, [graded], [added.grading] if added else [])
         if judge:
-            check_before_judging(context.rule.metric, [source], is_pairwise=False)
-        steps = [await regrade(context, source, scorer, judge)] if scorer or judge else []
+            check_before_judging(context.rule.metric, [graded], is_pairwise=False)
+        steps = [await regrade(context, graded, scorer, judge)] if scorer or judge else []
+        if added:
+            steps.append(await added.add_to(context, steps[-1][0] if steps else graded))
         if rechecker:
-            steps.append(await recheck_run(context, steps[0][0] if steps else source, rechecker))
-    activity = total_activity([each for _, each in steps])
-    return Runs(runs=summaries(context, [steps[-1][0]]), activity=activity).kept_in(context.logs.root)
+            steps.append(await recheck_run(context, steps[-1][0] if steps else graded, rechecker))
+        graded, activity = steps[-1][0] if steps else graded, total_activity([each for _, each in steps])
+        floors = gate_one(context, graded, activity)
+    return Runs(runs=summaries(context, [graded]), activity=activity, floors=floors).kept_in(
+        context.logs.root
+    )

@@ -17,7 +17,9 @@ from harness.cli.program import finish, working
 @click.option("--votes", metavar="FILE", help="A table of battles between systems, to rate them.")
 @click.option("--judge", metavar="JUDGE", help="Grades by opinion: a judge's name, or any MODEL.")
 @click.option("--labels", metavar="FILE", help="People's labels for randomly chosen items.")
+@options.measure
 @options.recheck
+@options.allow_code
 @options.deciding
 @options.calling
 @options.reading

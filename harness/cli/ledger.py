@@ -31,6 +31,8 @@ def command(ctx: click.Context, logs: str | None, as_json: bool) -> None:
 @options.level
 @options.margin
 @options.features
+@options.guard
+@options.at_least
 @click.option("--limit", type=int, help="Use only the first N items.")
 @click.option("--data", metavar="FILE", help="A table that replaces the task's items.")
 @options.note

@@ -23,7 +23,7 @@ def assignments(ctx: click.Context, param: click.Parameter, texts: tuple[str, ..
     return {key.strip(): value for key, _, value in (text.partition("=") for text in texts)}
 
 
-def measures(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+def _measures(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
     if len(found := assignments(ctx, param, texts)) < len(texts):
         raise click.BadParameter("two measures have one name. Give each its own.")
     return found
@@ -70,6 +70,27 @@ features = _group(
         for name in ("length", "formatting")
     )
 )
+measure = click.option(
+    "--measure",
+    "measures",
+    multiple=True,
+    metavar="NAME=GRADER",
+    callback=_measures,
+    help="A further scorer or judge. The first is the primary, if nothing else grades.",
+)
+guard = click.option(
+    "--guard",
+    "guards",
+    multiple=True,
+    metavar="NAME[=MARGIN]",
+    help="A measure that must not get worse, such as faithful=0.02 or cost=20%.",
+)
+at_least = click.option(
+    "--at-least",
+    multiple=True,
+    metavar="NAME=X",
+    help="A measure whose whole interval must lie above X. It makes a gate, for one system too.",
+)
 allow_code = click.option("--allow-code", is_flag=True, help="Permit running programs that a model wrote.")
 prices = click.option(
     "--price",
@@ -77,7 +98,7 @@ prices = click.option(
     multiple=True,
     metavar="MODEL=IN,OUT",
     callback=_prices,
-    help="Price of a million tokens.",
+    help="Price of a million tokens.  [default: the list price]",
 )
 
 reading = _group(
@@ -115,7 +136,7 @@ calling = _group(
     click.option("--retries", type=int, help="Further attempts at a failed call.  [default: 4]"),
     click.option("--timeout", type=float, help="Seconds for one attempt.  [default: 300]"),
     click.option("--max-calls", type=int, help="Stop, resumably, after this many calls."),
-    click.option("--max-cost", type=float, help="Stop, resumably, at this cost. Needs --price."),
+    click.option("--max-cost", type=float, help="Stop, resumably, at this cost."),
     prices,
     click.option("--fresh", is_flag=True, help="Ask again, instead of reusing logs and the cache."),
     click.option(
@@ -136,10 +157,12 @@ deciding = _group(
     ),
     missing,
     features,
+    guard,
+    at_least,
     click.option(
         "--gate",
         type=click.Choice(["better", "not-worse"]),
-        help="Exit 1 if the candidate is not so, and 4 if that cannot be decided.",
+        help="Exit 1 if the candidate is not so or breaks a guard or a floor, and 4 if that cannot be decided.",
     ),
     note,
 )

@@ -17,6 +17,7 @@ from harness.cli.program import finish, working
 @click.option("--sd", type=float, help="Assume: the standard deviation of an item's score or difference.")
 @click.option("--cluster-size", type=float, help="Assume: the items in a cluster.")
 @click.option("--icc", type=float, help="Assume: the correlation of items within a cluster.")
+@click.option("--measure", metavar="NAME", help="The pilot's measure to plan for.  [default: the primary]")
 @options.metric
 @options.level
 @options.note

@@ -146,7 +146,7 @@ def output(result: "Result", as_json: bool) -> None:
 def finish(result: "Result", as_json: bool) -> None:
     """Print a new result, and exit as its gate or its failed calls demand."""
     output(result, as_json)
-    gate = getattr(getattr(result, "comparison", None) or result, "gate", None)
+    gate = getattr(result, "gate", None)
     activity = getattr(result, "activity", None)
     if gate:
         sys.exit(GATE_STATUS[gate.outcome])

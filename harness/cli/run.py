@@ -7,7 +7,7 @@ from harness.cli.program import finish, working
 
 
 @click.command("run")
-@click.argument("task")
+@click.argument("task", nargs=-1, required=True)
 @click.option(
     "-m", "--model", "models", multiple=True, metavar="MODEL", help="A system. The first is the baseline."
 )
@@ -37,14 +37,7 @@ from harness.cli.program import finish, working
 @click.option(
     "--judge", multiple=True, metavar="JUDGE", help="Grades by opinion: a judge's name, or any MODEL."
 )
-@click.option(
-    "--measure",
-    "measures",
-    multiple=True,
-    metavar="NAME=GRADER",
-    callback=options.measures,
-    help="A further scorer or judge. The first is the primary, if nothing else grades.",
-)
+@options.measure
 @click.option("--samples", type=int, help="Samples for each item.  [default: 1]")
 @click.option("--limit", type=int, help="Use only the first N items.")
 @click.option("--data", metavar="FILE", help="A table that replaces the task's items.")
@@ -65,7 +58,7 @@ def command(as_json: bool, **arguments: Any) -> None:
     """Run systems on a task, and compare them.
 
     TASK is a table of items, a .yaml or .py file, a name in tasks/, a built-in (gsm8k, humaneval), or an
-    Inspect task.
+    Inspect task. Several make a suite, with one gate.
 
     \b
     MODEL is one of:

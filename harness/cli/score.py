@@ -10,10 +10,13 @@ from harness.cli.program import finish, working
 @click.argument("run")
 @click.option("--scorer", metavar="SCORER", help="Grades by rule.")
 @click.option("--judge", metavar="JUDGE", help="A rubric judge, or any MODEL.")
+@options.measure
 @options.recheck
 @options.allow_code
 @options.metric
 @options.level
+@options.at_least
+@options.note
 @options.calling
 @options.reading
 @options.common

@@ -85,7 +85,7 @@ def reproduction(entry: Entry, result: Result, runs: Sequence[Run]) -> list[Bloc
         blocks.append(Quote("It was recorded from Python. From the same logs", _again(result), code=True))
     rows = [("entry", entry.hash), ("recorded", entry.created)]
     if isinstance(rule := getattr(result, "rule", None), Rule):
-        rows.append(("rule", ", ".join(f"{name} {value}" for name, value in rule if value is not None)))
+        rows.append(("rule", ", ".join(f"{name} {value}" for name, value in rule if value not in (None, {}))))
     blocks.append(Facts([*rows, *provenance(runs)]))
     if entry.evidence:
         files = [[each.path, f"{each.bytes:,}", each.sha256] for each in entry.evidence]
@@ -94,8 +94,10 @@ def reproduction(entry: Entry, result: Result, runs: Sequence[Run]) -> list[Bloc
 
 
 def _again(result: Comparison) -> str:
-    changed = result.rule.model_dump(exclude_defaults=True)
-    flags = [part for name, value in changed.items() for part in (f"--{name}", str(value))]
+    flags = [
+        *result.rule.flags(),
+        *(["--gate", result.gate.kind] if result.gate and result.gate.kind else []),
+    ]
     return shlex.join(["harness", "compare", result.baseline.run, result.candidate.run, *flags])
 
 

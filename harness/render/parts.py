@@ -20,7 +20,6 @@ from harness.render.blocks import (
     Part,
     Tiles,
     figures_in,
-    next_step,
 )
 from harness.render.present import comparison, present
 from harness.render.present.runs import details, scores, when
@@ -35,6 +34,7 @@ def illustrated(result: Result) -> list[Block]:
     blocks = present(result)
     answer = next((n + 1 for n, block in enumerate(blocks) if isinstance(block, Headline)), 0)
     if isinstance(result, Comparison):
+        answer = blocks.index(comparison.headline(result)) + 1
         return [*blocks[:answer], *figures.difference(result, result.rule.margin), *blocks[answer:]]
     if isinstance(result, Audit):
         first, last = audit_figures.accuracies(result), audit_figures.by_judge(result)
@@ -62,10 +62,9 @@ def about(entry: Entry) -> list[str]:
 
 
 def _verdict(result: Comparison, items: PairListing | str | None, with_next_step: bool) -> Iterator[Block]:
-    yield comparison.headline(result)
-    yield from comparison.measures(result)
+    yield from comparison.opening(result, with_next_step=with_next_step)
     yield from comparison.closing(result)
-    yield from next_step(result.step if with_next_step else None)
+    yield from comparison.last_step(result) if with_next_step else ()
     if attempt := comparison.attempts(result):
         yield Paragraph(f"This is {attempt}.", quiet=True)
     if isinstance(items, str):

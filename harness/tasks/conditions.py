@@ -7,9 +7,7 @@ from typing import Annotated, TypeAlias
 from pydantic import BeforeValidator
 
 from harness.errors import InputError
-
-BUILT_IN = ("cost", "seconds", "tokens", "characters")
-"""The measures that need no grader. Each is better when lower."""
+from harness.store.measures import BUILT_IN
 
 GivenGuards: TypeAlias = (
     str | Mapping[str, float | str | None] | Sequence[str | Mapping[str, float | str | None]]

@@ -1,6 +1,7 @@
 """The options that commands share, checked once."""
 
-from collections.abc import Callable, Mapping
+import logging
+from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -9,8 +10,10 @@ from typing import Any, Self
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from harness.analysis.compare.result import GateKind, Missing, Rule
+from harness.analysis.compare.result import Missing, Rule
+from harness.analysis.gate.result import GateKind
 from harness.analysis.metrics import Metric
+from harness.analysis.units import count
 from harness.errors import InputError, unknown
 from harness.models.keys import hide_keys
 from harness.models.prices import Price
@@ -20,6 +23,7 @@ from harness.stats import Method
 from harness.store.folder import Logs
 from harness.store.tables import ScoreRow, TableOptions
 from harness.store.tables.columns import Header, TypedChoiceIndex
+from harness.tasks.conditions import GivenFloors, GivenGuards, read_floors, read_guards
 from harness.tasks.task import Task
 
 
@@ -55,6 +59,8 @@ class Options(TypedDict, total=False):
     missing: Missing | None
     length: Treatments | None
     formatting: Treatments | None
+    guards: GivenGuards | None
+    at_least: GivenFloors | None
     gate: GateKind | None
 
 
@@ -83,6 +89,22 @@ def with_defaults(options: Options, task: Task) -> Options:
         "metric": options.get("metric") or task.metric,
         "length": options.get("length") or task.length,
         "formatting": options.get("formatting") or task.formatting,
+        "margin": task.margin if options.get("margin") is None else options["margin"],
+    }
+
+
+def with_conditions(options: Options, task: Task, systems: int) -> Options:
+    """A task's gate, guards and floors join the command's, as far as they apply to this many systems."""
+    usable = {"gate": systems == 2, "guards": systems == 2, "at_least": systems <= 2}
+    if unused := [key for key, applies in usable.items() if getattr(task, key) and not applies]:
+        logging.getLogger("harness").warning(
+            "%s: %s cannot apply to %s.", task.name, " and ".join(unused), count(systems, "system")
+        )
+    return options | {
+        "gate": options.get("gate") or (task.gate if usable["gate"] else None),
+        "guards": (task.guards if usable["guards"] else {}) | read_guards(options.get("guards") or ()),
+        "at_least": (task.at_least if usable["at_least"] else {})
+        | read_floors(options.get("at_least") or ()),
     }
 
 
@@ -94,6 +116,8 @@ class Context:
             given: dict[str, Any] = {
                 k: v for k, v in _OPTIONS.validate_python(options).items() if v is not None
             }
+            given["guards"] = read_guards(options.get("guards") or ())
+            given["at_least"] = read_floors(options.get("at_least") or ())
             given["metric"] = Metric.parse(given.get("metric")).name
             self.rule = Rule(**{key: given[key] for key in Rule.model_fields if key in given})
         except ValidationError as error:
@@ -111,6 +135,8 @@ class Context:
             raise InputError("cluster is another name for scheduler, and the two differ. Give one of them.")
         self.allow_code: bool = given.get("allow_code", False)
         self.gate: GateKind | None = given.get("gate")
+        self.optional: set[str] = set()
+        """In a suite, the measures with a guard or a floor that another task has, and this one may lack."""
         self.invocation = INVOCATION.get()
         self.ran_out = False
         """Whether the budget stopped any of the work."""
@@ -125,6 +151,13 @@ class Context:
         """A command that reaches its end has finished its logs, so the next --fresh begins others."""
         for id in () if error or self.ran_out else self._opened:
             self.logs.unfinished_mark(id).unlink(missing_ok=True)
+
+    def drop_conditions(self, measures: Collection[str]) -> None:
+        kept = {
+            field: {name: value for name, value in getattr(self.rule, field).items() if name not in measures}
+            for field in ("guards", "at_least")
+        }
+        self.rule = self.rule.model_copy(update=kept)
 
     def may_go_on(self, id: str) -> bool:
         """Whether this command may continue a log. --fresh goes on only from a --fresh that was cut short."""

@@ -9,6 +9,8 @@ from harness.analysis.audit.result import Audit
 from harness.analysis.compare.format_1 import with_checks
 from harness.analysis.compare.result import Comparison
 from harness.analysis.diagnose.result import Diagnosis
+from harness.analysis.gate.floors import Floors
+from harness.analysis.gate.suite import Suite
 from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.plan.result import Plan
 from harness.analysis.registration import Registration
@@ -26,6 +28,8 @@ R = TypeVar("R", bound=Result)
 RESULTS: dict[str, type[Result]] = {
     "verdict": Comparison,
     "leaderboard": Leaderboard,
+    "gate": Floors,
+    "suite": Suite,
     "audit": Audit,
     "agreement": Agreement,
     "plan": Plan,

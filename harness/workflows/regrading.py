@@ -1,12 +1,12 @@
 """Grading a run's replies again, into a new run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from harness.analysis.compare.result import Activity
 from harness.errors import InputError
 from harness.judges import Judge
-from harness.records import PRIMARY, Item, Kind, Prompt, Record, Source
+from harness.records import PRIMARY, Item, Kind, Measure, Prompt, Record, RunHeader, Source
 from harness.runner.schedule import together
 from harness.runner.work import PendingRun, Work
 from harness.store.earlier import REGRADED_FROM, EarlierRuns
@@ -49,11 +49,59 @@ async def regrade(
             "isolation": permit_code(context, grading) or (None if whole else old.isolation),
         }
     )
-    records = _copy(source, {item.id: grading.kind(item) for item in items})
-    run = open_run(context, header, records, lambda path: _replies(Run.open(path)) == _replies(source))
+    run = _derive(context, source, header, {item.id: grading.kind(item) for item in items})
     return run, await execute(
         context, items, len(items), [PendingRun(run, grading, None, EarlierRuns(context.logs, run.header))]
     )
+
+
+class NewMeasures:
+    """Graders for a finished run's replies, checked before any is called. Each replaces a measure of its name.
+
+    With `lead`, the first becomes the primary.
+    """
+
+    def __init__(self, context: Context, source: Run, specs: Mapping[str, JudgeSpec], *, lead: bool) -> None:
+        require_outputs(source)
+        own = source.header.primary
+        self._leads = lead or own in specs
+        specs = {own: specs[own], **specs} if own in specs and not lead else specs
+        self._items = items = [p.item.model_copy(update={"scorer": None}) for p in source.records(Prompt)]
+        self.grading = Grading(items, lambda i: f'{source.name}, item "{items[i].id}"', None, [], 1, specs)
+        check_judges(context, self.grading.all_judges, [source.header.system], items)
+        self._isolation = permit_code(context, self.grading)
+
+    async def add_to(self, context: Context, source: Run) -> tuple[Run, Activity]:
+        grading, old, items = self.grading, source.header, self._items
+        rubric = grading.judges.get("rubric")
+        kept = {name: each for name, each in old.measures.items() if name != grading.primary}
+        changes: dict[str, Any] = {
+            "id": "",
+            "task": _derived_task(source),
+            "isolation": self._isolation or old.isolation,
+        }
+        if self._leads:
+            changes |= {
+                "primary": grading.primary,
+                "scorers": [scorer.source for scorer in grading.scorers],
+                "judge": rubric and rubric.source,
+                "bounds": grading.bounds,
+                "recheck": None,
+            }
+        elif rubric:
+            kept[grading.primary] = Measure(grader=rubric.source, kind="rubric")
+        else:
+            kept[grading.primary] = Measure(grader=grading.scorers[0].source, bounds=grading.bounds)
+        header = old.model_copy(update=changes | {"measures": kept | grading.declared})
+        kinds = {item.id: grading.kind(item) for item in items if self._leads}
+        run = _derive(context, source, header, kinds, {grading.primary, *grading.measures})
+        pending = PendingRun(run, grading, None, EarlierRuns(context.logs, run.header))
+        return run, await execute(context, items, len(items), [pending])
+
+
+def is_ungraded(run: Run) -> bool:
+    """Whether its replies have no grade of their own, like those of production traces."""
+    return all(item.kind == "pairwise" for item in run.items.values())
 
 
 async def recheck_run(context: Context, source: Run, judge: Judge) -> tuple[Run, Activity]:
@@ -72,14 +120,23 @@ async def recheck_run(context: Context, source: Run, judge: Judge) -> tuple[Run,
         header = source.header.model_copy(
             update={"id": "", "task": _derived_task(source), "recheck": judge.source}
         )
-        run = open_run(
-            context, header, _copy(source, {}), lambda path: _replies(Run.open(path)) == _replies(source)
-        )
+        run = _derive(context, source, header, {})
 
     async def step(work: Work, item: Item[Any]) -> None:
         await together([work.recheck(run, judge, item, n) for n in range(len(run.items[item.id].samples))])
 
     return run, await execute(context, items, len(items), step=step, writes_to=[run] if items else [])
+
+
+def _derive(
+    context: Context,
+    source: Run,
+    header: RunHeader,
+    kinds: Mapping[str, Kind],
+    replaced: Collection[str] = (),
+) -> Run:
+    records = _copy(source, kinds, replaced)
+    return open_run(context, header, records, lambda path: _replies(Run.open(path)) == _replies(source))
 
 
 def _derived_task(source: Run) -> Source:
@@ -103,16 +160,15 @@ def _replies(run: Run) -> dict[str, list[int | None]]:
     }
 
 
-def _copy(source: Run, regraded: Mapping[str, Kind]) -> Iterator[Record]:
-    """All but the primary grader's records on the items that are regraded."""
-    keys = list(source.measures.values())
-    others = [key for key in keys if key and key.grader != source.header.primary]
+def _copy(source: Run, regraded: Mapping[str, Kind], replaced: Collection[str]) -> Iterator[Record]:
+    """All but the primary grader's records on the items that are regraded, and those of the `replaced` graders."""
+    others = [name for name in source.header.measures if name not in replaced]
     for prompt in source.records(Prompt):
         id = prompt.item.id
         yield prompt.model_copy(update={"kind": regraded.get(id, prompt.kind)})
         for index in range(len(source.items[id].samples)):
             yield from filter(None, [source.sample(id, index)])
-            for grade in filter(
-                None, (source.grade(id, index, key) for key in (others if id in regraded else keys))
+            for grade in source.stored_grades(
+                id, index, [*others, *[source.header.primary] * (id not in regraded)]
             ):
                 yield as_format_2(grade) if source.header.format == 1 else grade

@@ -6,12 +6,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from pydantic import computed_field
 
 from harness.analysis.compare.result import Activity, Comparison
+from harness.analysis.gate.floors import Floors
+from harness.analysis.gate.result import Gate
+from harness.analysis.gate.suite import Suite
 from harness.analysis.leaderboard.result import Leaderboard, Standing
+from harness.analysis.measures.built_in import Amounts
 from harness.analysis.metrics import Metric
+from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.result import Frozen, Remedy, Result
 from harness.analysis.summary import RunSummary, summarise
 from harness.records import Message
 from harness.store.evidence import Evidence
+from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
 from harness.workflows.context import Context
 
@@ -48,6 +54,20 @@ class Runs(Result):
     dry_run: DryRun | None = None
     graders: dict[str, int] = {}
     """How many items go to each scorer, and to each kind of judge."""
+    task: str | None = None
+    floors: Floors | None = None
+    """The gate of one system."""
+    suite: Suite | None = None
+    """For several tasks: a row for each, and their macro average. `runs` then holds those of all."""
+    tasks: list["Runs"] = []
+    """For several tasks: the result of each."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def gate(self) -> Gate | None:
+        """The one decision, however many systems and tasks there were."""
+        found: Gate | None = getattr(self.suite or self.floors or self.comparison, "gate", None)
+        return found
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -61,9 +81,29 @@ class Runs(Result):
 def summaries(context: Context, runs: Sequence[Run]) -> list[RunSummary]:
     asked = Metric.parse(context.rule.metric)
     return [
-        summarise(run, [*_usual_metrics(run), asked], context.rule.level, context.limits.prices)
+        _with_built_in(
+            context,
+            run,
+            summarise(run, [*_usual_metrics(run), asked], context.rule.level, context.limits.prices),
+        )
         for run in runs
     ]
+
+
+def _with_built_in(context: Context, run: Run, summary: RunSummary) -> RunSummary:
+    """Those that a guard or a floor names."""
+    rule = context.rule
+    names = [name for name in BUILT_IN if name in rule.conditioned and name not in summary.measures]
+    found = {
+        name: Amounts(Pairing(RunPair(run, run), rule), name, rule.level, context.limits.prices).score(0)
+        for name in names
+    }
+    return summary.model_copy(
+        update={
+            "measures": summary.measures | found,
+            "measure_bounds": summary.measure_bounds | dict.fromkeys(names),
+        }
+    )
 
 
 def _usual_metrics(run: Run) -> list[Metric]:

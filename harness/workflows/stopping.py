@@ -1,6 +1,8 @@
 """`--stop-early`: asking for items only until the verdict is certain."""
 
+import logging
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from harness import stats
@@ -52,6 +54,11 @@ class EarlyStop:
 
     def __init__(self, context: Context, matches: Sequence[RunPair]) -> None:
         self._context = context
+        if unlimited := [name for name, margin in context.rule.guards.items() if margin is None]:
+            logging.getLogger("harness").warning(
+                "The guard on %s has no margin, so only a clear gain or loss there can end the run early.",
+                ", ".join(unlimited),
+            )
         self._rules = [(match, Attempts(context.logs.ledger, match, context.rule).rule) for match in matches]
         match, rule = self._rules[0]
         self._pairing = Pairing(match, rule)
@@ -79,7 +86,8 @@ class EarlyStop:
             self._bets.add(observation)
         self._cluster.clear()
         self._units += 1
-        possible = self._bets.settled or self._context.rule.margin is not None
+        rule = self._context.rule
+        possible = self._bets.settled or rule.margin is not None or bool(rule.conditioned)
         due = self._units >= self._next_check or self._units in self._looks
         if not (possible and due and self._items > self.resumed):
             return False
@@ -88,11 +96,11 @@ class EarlyStop:
 
     def is_settled(self, items: int) -> bool:
         """Whether every verdict on the first `items` is final."""
-        logs = self._context.logs
-        return all(
-            is_final(compare(match.with_labels(logs), rule, first=items, ledger=logs.ledger))
-            for match, rule in self._rules
+        context, logs = self._context, self._context.logs
+        decide = partial(
+            compare, first=items, prices=context.limits.prices, gate_on=context.gate, ledger=logs.ledger
         )
+        return all(is_final(decide(match.with_labels(logs), rule)) for match, rule in self._rules)
 
 
 def _calls_left(

@@ -41,7 +41,7 @@ def compared_runs(
 
 def inherited_rule(entry: Entry, context: Context, options: Options) -> Rule:
     """A verdict's own rule, but for the flags that are given now."""
-    chosen = {key: value for key, value in context.rule if options.get(key) is not None}
+    chosen = {key: value for key, value in context.rule if options.get(key) not in (None, ())}
     return recorded_comparison(entry).rule.model_copy(update=chosen)
 
 

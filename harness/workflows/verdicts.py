@@ -16,6 +16,7 @@ from harness.store.ledger import Entry
 from harness.store.log import read_header
 from harness.store.rejudging import Rejudging
 from harness.store.runs import Run
+from harness.workflows.conditions import require_measured
 from harness.workflows.context import Context
 from harness.workflows.entries import record, recorded_comparison
 
@@ -66,6 +67,7 @@ def verdict(
     wanted: list[Rejudging] | None = None,
 ) -> Comparison:
     """As the ledger stands, but not yet recorded. `runs` have their labels."""
+    require_measured(context, runs.both)
     attempts = Attempts(context.logs.ledger, runs, context.rule)
     return compare(
         runs,

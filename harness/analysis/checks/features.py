@@ -41,7 +41,7 @@ def _check(feature: Feature, evidence: Evidence) -> CheckResult | None:
         found := _over_all_kinds(feature, evidence) if evidence.parts else measure(feature, evidence, raw)
     ) is None:
         return None
-    if not evidence.rule.controls(name, evidence.setting.pairing.measure):
+    if not evidence.rule.controls(name, evidence.setting.pairing.measure, evidence.setting.pairing.grader):
         return _result(feature, evidence, found, f" (--{name} report: it withholds nothing)")
     if figures.rests_on_labels and not evidence.parts:
         return _result(feature, evidence, found)

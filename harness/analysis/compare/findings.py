@@ -10,7 +10,7 @@ from harness.analysis.compare import wording
 from harness.analysis.compare.labels import hold_against_labels
 from harness.analysis.compare.result import Figures, Finding, Rule, Side, WinRate
 from harness.analysis.corpus.base import interval_of
-from harness.analysis.metrics import Bounds, Metric, average
+from harness.analysis.metrics import Bounds, Case, Metric, average
 from harness.analysis.pairs import Pair, clusters
 from harness.analysis.pooling import critical
 from harness.analysis.result import Reason, rescale
@@ -35,23 +35,23 @@ def find(pairs: Sequence[Pair], setting: Setting) -> tuple[Finding, dict[Kind, F
         require_sequence((0, 1) if by_kind.keys() == {"pairwise"} else pairing.declared_bounds, rule)
 
     if len(by_kind) == 1:
-        return _conclude(_sampled(pairs, setting, pairs[0].kind), {}, is_whole=True), {}
+        return _conclude(sampled_as(pairs, setting, pairs[0].kind), {}, is_whole=True), {}
     parts = {
-        kind: _conclude(_sampled(own, setting, kind), {}, is_whole=False) for kind, own in by_kind.items()
+        kind: _conclude(sampled_as(own, setting, kind), {}, is_whole=False) for kind, own in by_kind.items()
     }
-    return _conclude(_sampled(pairs, setting, None), parts, is_whole=True), parts
+    return _conclude(sampled_as(pairs, setting, None), parts, is_whole=True), parts
 
 
 def labels_settle(pairs: Sequence[Pair], setting: Setting) -> bool:
     """Whether the labels name a winner on each kind of item among these. No check is made, so it is quick."""
     kinds = {pair.kind for pair in pairs}
     found = (
-        _figures(_sampled([p for p in pairs if p.kind == kind], setting, kind), {}).labels for kind in kinds
+        _figures(sampled_as([p for p in pairs if p.kind == kind], setting, kind), {}).labels for kind in kinds
     )
     return all(labels and labels.settled for labels in found)
 
 
-def _sampled(pairs: Sequence[Pair], setting: Setting, kind: Kind | None) -> Sampled:
+def sampled_as(pairs: Sequence[Pair], setting: Setting, kind: Kind | None) -> Sampled:
     pairing = setting.pairing
     bounds = (0.0, 1.0) if kind == "pairwise" else pairing.declared_bounds
     return Sampled(pairs, setting, kind, bounds, pairing.order(kind) if pairing.sequential else None)
@@ -88,7 +88,7 @@ def _conclude(sampled: Sampled, parts: Mapping[Kind, Finding], *, is_whole: bool
     ]
     needed = None
     if decision.verdict == "inconclusive" and (unsettled := decision.interval or figures.difference):
-        needed = _items_needed(unsettled, None if decision.interval else margin)
+        needed = items_needed(unsettled, None if decision.interval else margin)
     measured = {name: value for check in checks for name, value in check.figures.items()}
     return Finding(
         **dict(figures) | measured,
@@ -155,28 +155,32 @@ def _figures(sampled: Sampled, parts: Mapping[Kind, Finding]) -> Figures:
     )
 
 
+def score_of(index: int, sampled: Sampled, case: Case = "found") -> Estimate | None:
+    """One system's own score. In the cases "low" and "high", its failed items count too."""
+    setting, level = sampled.setting, sampled.rule.level
+    cells = {pair.id: (pair.baseline, pair.candidate)[index] for pair in sampled.pairs}
+    cells = {id: cell for id, cell in cells.items() if cell.value is not None or case in ("low", "high")}
+    groups = clusters([pair for pair in sampled.pairs if pair.id in cells])
+    values = {id: cell.under(case) for id, cell in cells.items()}
+    if (corpus := setting.pairing.corpus) and cells:
+        return interval_of(corpus.figure(index, cells, case), sampled.bounds, groups, level)
+    if sampled.order:
+        return sampled.order.mean(values, sampled.bounds, level)
+    return average(list(values.values()), sampled.bounds, groups, level)
+
+
 def _side(index: int, sampled: Sampled) -> Side:
-    pairs, setting, level = sampled.pairs, sampled.setting, sampled.rule.level
-    cells = [(pair.baseline, pair.candidate)[index] for pair in pairs]
-    scored = [pair for pair, cell in zip(pairs, cells, strict=True) if cell.value is not None]
-    values = {pair.id: cell.value for pair, cell in zip(pairs, cells, strict=True) if cell.value is not None}
-    if (corpus := setting.pairing.corpus) and scored:
-        figure = corpus.figure(index, {pair.id: (pair.baseline, pair.candidate)[index] for pair in scored})
-        score = interval_of(figure, sampled.bounds, clusters(scored), level)
-    elif sampled.order:
-        score = sampled.order.mean(values, sampled.bounds, level)
-    else:
-        score = average(list(values.values()), sampled.bounds, clusters(scored), level)
+    setting, cells = sampled.setting, [(pair.baseline, pair.candidate)[index] for pair in sampled.pairs]
     return Side(
         name=setting.names[index],
         run=setting.pairing.runs.both[index].id,
-        score=score,
+        score=score_of(index, sampled),
         scored=sum(cell.scored for cell in cells),
         total=sum(cell.total for cell in cells),
     )
 
 
-def _items_needed(estimate: Estimate, margin: float | None) -> int:
+def items_needed(estimate: Estimate, margin: float | None) -> int:
     """To show the gap seen, or that it is within the margin if that is sooner; else half the gap still open."""
     reach = (estimate.high - estimate.low) / 2
     seen = abs(round(estimate.value, 9))

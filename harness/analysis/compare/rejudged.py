@@ -168,7 +168,7 @@ def _grades(pairing: Pairing, id: str, alteration: Alteration) -> Iterator[Part]
             wanted = Rejudging(
                 judge, run, (run,), alteration, id, index, None if name == PRIMARY else name, repeats
             )
-            grade = run.probes.get(wanted.key)
+            grade = run.probed(wanted.key, key)
             amount = None if grade is None else (2 * number - 1) * (grade - (grades[number] or 0))
             yield wanted, wanted.key in run.probes, amount
         return

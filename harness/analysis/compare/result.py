@@ -1,9 +1,11 @@
 """The result of comparing two systems. Every difference is the candidate's value minus the baseline's."""
 
+import shlex
 from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
+from harness.analysis.gate.result import Floor, Gate, Guard
 from harness.analysis.result import Frozen, Reason, Remedy, Result
 from harness.analysis.spending import Spending
 from harness.records import Kind, Treatments
@@ -11,7 +13,6 @@ from harness.stats import Estimate, McNemar, Method
 
 Verdict = Literal["better", "worse", "equivalent", "inconclusive", "withheld"]
 Missing = Literal["worst", "drop", "zero"]
-GateKind = Literal["better", "not-worse"]
 
 Claim = Literal["lead", "equivalence", "no_loss"]
 """What a verdict or a gate can assert: a winner, a gap within the margin, or no loss beyond it."""
@@ -38,10 +39,30 @@ class Rule(Frozen):
     missing: Missing = "worst"
     length: Treatments = "control"
     formatting: Treatments = "control"
+    guards: dict[str, float | str | None] = {}
+    """Each guarded measure's margin: a number, a share such as "20%", or None."""
+    at_least: dict[str, float] = {}
 
-    def controls(self, feature: FeatureName, measure: str) -> bool:
+    @property
+    def conditioned(self) -> list[str]:
+        """The measures that have a guard or a floor."""
+        return list(self.guards | self.at_least)
+
+    def flags(self, *names: str) -> list[str]:
+        """As a command takes these of its fields, or else all that are not at their defaults."""
+        words = []
+        for name in names or self.model_dump(exclude_defaults=True):
+            flag, value = f"--{name.replace('guards', 'guard').replace('_', '-')}", getattr(self, name)
+            if isinstance(value, dict):
+                words += [w for key, x in value.items() for w in (flag, key if x is None else f"{key}={x}")]
+            elif value is not None:
+                words += [flag, str(value)]
+        return words
+
+    def controls(self, feature: FeatureName, measure: str, grader: str = "") -> bool:
+        """What is said of a rubric holds for each of its criteria, unless that is named too."""
         given = self.length if feature == "length" else self.formatting
-        return (given.get(measure) if isinstance(given, dict) else given) != "report"
+        return (given.get(measure, given.get(grader)) if isinstance(given, dict) else given) != "report"
 
 
 class Side(Frozen):
@@ -248,13 +269,19 @@ class MeasureVerdict(Frozen):
     p_value: float | None
     bounds: tuple[float, float] | None
     primary: bool = False
-    guard: None = None
+    guard: Guard | None = None
+    floor: Floor | None = None
     signature: str | None = None
+    message: str = ""
+    """The verdict as a sentence."""
+    checks: list[Check] = []
+    lower_is_better: bool = False
+    relative: Estimate | None = None
+    """For a built-in measure: the difference as a share of the baseline's value."""
 
-
-class Gate(Frozen):
-    kind: GateKind
-    outcome: Literal["passed", "refused", "undecided"]
+    @property
+    def conditions(self) -> list[Guard | Floor]:
+        return [each for each in (self.guard, self.floor) if each]
 
 
 class Attempt(Frozen):
@@ -358,6 +385,11 @@ class Comparison(Finding, Result):
     @property
     def step(self) -> Remedy | None:
         """The remedy, with a command that names this entry."""
+        if self.remedy and self.remedy.action == "read":
+            guards = (each.guard for each in self.measures.values() if each.guard)
+            item = next(guard.worst_item for guard in guards if guard.remedy == self.remedy) or ""
+            words = ["harness", "show", self.entry or "latest", *["--"] * item.startswith("-"), item]
+            return self.remedy.model_copy(update={"command": shlex.join(words)})
         if (
             self.remedy
             and self.remedy.action == "label"

@@ -12,17 +12,19 @@ from harness.analysis.compare.next_step import next_step
 from harness.analysis.compare.result import (
     Activity,
     Comparison,
-    Finding,
-    GateKind,
-    MeasureVerdict,
     Rule,
     Stopping,
 )
 from harness.analysis.corpus.choosing import metric_for
+from harness.analysis.gate.decision import gate_of_two, remedy_for
+from harness.analysis.gate.floors import caveats_on_floors
+from harness.analysis.gate.result import GateKind
+from harness.analysis.measures.every import caveats_on, every_measure
+from harness.analysis.measures.graded import measured
 from harness.analysis.pairs import Pairing, RunPair, distinct_names, items_hash
 from harness.analysis.result import Reason, caveats
 from harness.analysis.spending import spending
-from harness.analysis.verdict import Test, decide_together, gate
+from harness.analysis.verdict import gate
 from harness.models.prices import Price
 from harness.store.ledger import Ledger
 from harness.store.rejudging import Rejudging
@@ -41,7 +43,7 @@ def compare(
     ledger: Ledger | None = None,
     wanted: list[Rejudging] | None = None,
 ) -> Comparison:
-    """`first` keeps to that many items in dispatch order, and to the primary measure, while a run is under way.
+    """`first` keeps to that many items in dispatch order, while a run is under way.
 
     `known` are caveats that only the command knows. The checks add the judgments that they lack to `wanted`.
     """
@@ -60,13 +62,22 @@ def compare(
     )
     pairs = pairing.pairs(first)
     whole, kinds = find(pairs, setting)
-    measures = _measures(whole, setting) if first is None else {}
-    worse = [name for name, each in measures.items() if each.verdict == "worse" and not each.primary]
-    fell = caveats(
-        measure=worse
-        and f"{names[1]} is worse on {', '.join(worse)}, which the verdict and the gate leave out."
-    )
+    measures = {}
+    if first is None or rule.conditioned:
+        measures = every_measure(measured(whole, pairs, is_primary=True), setting, prices, first)
+    decided = gate_of_two(whole, measures, rule, gate_on)
+    fell = [
+        *caveats_on(measures, runs, names[1]),
+        *caveats_on_floors(runs.candidate, rule),
+        *caveats(no_gate=bool(rule.guards) and not decided and "The guards stop nothing without --gate."),
+    ]
     stopping = Stopping(items=len(pairs), planned=len(pairing.ids)) if pairing.sequential else None
+    has_passed = gate_on and gate(whole, rule, gate_on).outcome == "passed"
+    own_step = (
+        None
+        if rule.conditioned and (has_passed or (decided and not gate_on))
+        else next_step(whole, kinds, rule, stopping)
+    )
     judges = judges_of(runs, pairs)
     others = [each.grader for run in runs.both for each in run.header.measures.values()]
     audits = citations(ledger, [*judges, *others]) if ledger and first is None else []
@@ -80,47 +91,15 @@ def compare(
         rule=rule,
         kinds=kinds,
         measures=measures,
-        remedy=next_step(whole, kinds, rule, stopping),
+        remedy=remedy_for([found for each in measures.values() for found in each.conditions], own_step),
         stopping=stopping,
         judges=[judge.name for judge in judges],
         judging=judging.id if judging else None,
         judge_spending=spending(judging.tally, judging.header.judge, prices) if judging else None,
         first_error=judging.first_error() if judging and attempts else None,
         simulated=is_simulated(runs.both, [*judges, *others]),
-        gate=gate(whole, rule, gate_on) if gate_on else None,
+        gate=decided,
         attempt=attempts.attempt(whole.p_value) if attempts else None,
         registration=attempts.adherence if attempts else None,
         activity=activity,
     )
-
-
-def _measures(primary: Finding, setting: Setting) -> dict[str, MeasureVerdict]:
-    """The metric, the margin and the labels all speak of the primary, so the other measures go without them."""
-    runs, rule = setting.pairing.runs, setting.rule.model_copy(update={"metric": "mean", "margin": None})
-    findings, among = {setting.pairing.measure: primary}, len(runs.baseline.measures)
-    for name in runs.baseline.measures:
-        if name in findings or name not in runs.candidate.measures:
-            continue
-        metric = metric_for("mean", runs.both, [run.measures[name] for run in runs.both])
-        own = rule.model_copy(update={"metric": metric.name})
-        if pairs := (pairing := Pairing(RunPair(*runs.both), own, name)).pairs():
-            findings[name] = find(
-                pairs, Setting(pairing, setting.names, own, among=among, wanted=setting.wanted)
-            )[0]
-    decided = decide_together(
-        [Test(f.difference, f.p_value, f.checks) for f in findings.values()], rule.level
-    )
-    return {
-        name: MeasureVerdict(
-            verdict=primary.verdict if finding is primary else decision.verdict,
-            reason=primary.reasons[0].code if finding is primary else decision.code,
-            baseline=finding.baseline.score,
-            candidate=finding.candidate.score,
-            difference=finding.difference,
-            p_value=finding.p_value,
-            bounds=finding.bounds,
-            primary=finding is primary,
-            signature=finding.signature,
-        )
-        for (name, finding), (decision, _) in zip(findings.items(), decided, strict=True)
-    }

@@ -9,18 +9,19 @@ from typing import Self
 import numpy as np
 
 from harness import stats
+from harness.analysis.compare.findings import find
 from harness.analysis.compare.result import Comparison, Rule
 from harness.analysis.corpus.choosing import metric_for
+from harness.analysis.measures.graded import setting_for
 from harness.analysis.metrics import Bounds, Metric, cell, clusters_of, extremes
-from harness.analysis.pairs import Pair, RunPair, clusters, differences, outcome, pair_up
+from harness.analysis.pairs import Pair, Pairing, RunPair, clusters, differences, outcome
 from harness.analysis.plan.sizing import Variation
 from harness.analysis.sequential import dispatched
 from harness.analysis.units import count
-from harness.errors import InputError
+from harness.errors import InputError, unknown
 from harness.stats import Estimate
 from harness.stats.sampling import critical
-from harness.store.judgings import Judging
-from harness.store.runs import Run
+from harness.store.runs import MeasureKey, Run
 
 _FEW_CHANGES, _FEW_CLUSTERS = 30, 20
 
@@ -39,11 +40,12 @@ class Pilot:
     comparison: Comparison | None = None
 
     @classmethod
-    def of_run(cls, run: Run, rule: Rule) -> Self:
-        metric, bounds = metric_for(rule.metric, [run]), extremes([run])
+    def of_run(cls, run: Run, rule: Rule, measure: str | None = None) -> Self:
+        key = _key(run, measure)
+        metric, bounds = metric_for("mean" if key else rule.metric, [run], [key]), extremes([run], [key])
         _require_mean(metric)
-        graded = (id for id in dispatched(run) if run.items[id].kind != "pairwise")
-        cells = {id: cell(run, id, metric, bounds, rule.missing == "zero") for id in graded}
+        graded = [id for id in dispatched(run) if run.kind(id, key) in ("rule", "rubric")]
+        cells = {id: cell(run, id, metric, bounds, rule.missing == "zero", key) for id in graded}
         if not cells:
             raise InputError(f"{run.name} has no scores of its own. Give both runs, or their verdict's id.")
         values = {id: c.value for id, c in cells.items() if c.value is not None}
@@ -51,23 +53,29 @@ class Pilot:
             [run],
             list(values.values()),
             clusters_of(list(values), [run.items[id].cluster for id in values]),
-            run.header.bounds,
-            _noise(_scores(run, id) for id in values) if metric.name == "mean" else None,
-            any(item.kind == "rubric" for item in run.items.values()),
+            run.bounds(key),
+            _noise(_scores(run, id, key) for id in values) if metric.name == "mean" else None,
+            any(run.kind(id, key) == "rubric" for id in graded),
         )
 
     @classmethod
-    def of_match(cls, baseline: Run, candidate: Run, judging: Judging | None, comparison: Comparison) -> Self:
-        rule = comparison.rule
+    def of_match(cls, runs: RunPair, comparison: Comparison, measure: str | None = None) -> Self:
+        rule, keys = comparison.rule, [_key(run, measure) for run in runs.both]
+        pairing = Pairing(RunPair(*runs.both, runs.judging), rule)
+        if measure and any(keys):
+            setting = setting_for(runs, rule, measure, (runs.baseline.name, runs.candidate.name))
+            pairing, rule = setting.pairing, setting.rule
+            comparison = comparison.model_copy(
+                update=dict(find(pairing.pairs(), setting)[0]) | {"judging": None}
+            )
         _require_mean(Metric.parse(rule.metric))
-        pairs = pair_up(RunPair(baseline, candidate, judging), rule)
-        scored = [pair for pair in pairs if pair.difference is not None]
+        scored = [pair for pair in pairing.pairs() if pair.difference is not None]
         return cls(
-            [baseline, candidate],
+            runs.both,
             differences(scored),
             clusters(scored),
             comparison.bounds,
-            _paired_noise(scored, (baseline, candidate), judging) if rule.metric == "mean" else None,
+            _paired_noise(scored, pairing) if rule.metric == "mean" else None,
             any(pair.kind != "rule" for pair in scored),
             comparison,
         )
@@ -165,9 +173,15 @@ def variance_of(estimate: Estimate) -> float:
     return ((estimate.high - estimate.low) / (2 * critical(estimate.level))) ** 2
 
 
-def _scores(run: Run, id: str) -> list[float]:
+def _key(run: Run, measure: str | None) -> MeasureKey | None:
+    if measure and measure not in run.measures:
+        raise InputError(f"{run.name}: {unknown('measure', measure, run.measures)}")
+    return run.measures[measure] if measure else None
+
+
+def _scores(run: Run, id: str, key: MeasureKey | None) -> list[float]:
     samples = run.items[id].samples if id in run.items else []
-    return [sample.score for sample in samples if sample and sample.score is not None]
+    return [score for sample in samples if sample and (score := sample.on(key).score) is not None]
 
 
 def _require_mean(metric: Metric) -> None:
@@ -185,14 +199,16 @@ def _noise(items: Iterable[Sequence[float]]) -> float | None:
     return fmean(repeated) * fmean(1 / len(scores) for scores in samples) if repeated else None
 
 
-def _paired_noise(pairs: Sequence[Pair], runs: Sequence[Run], judging: Judging | None) -> float | None:
+def _paired_noise(pairs: Sequence[Pair], pairing: Pairing) -> float | None:
+    judging, runs = pairing.judging, zip(pairing.runs.both, pairing.keys, strict=True)
+
     def picks(pair: Pair) -> list[float]:
         assert judging
         shares = (outcome(judging.pairs.get((pair.id, index), {})) for index in range(pair.candidate.total))
         return [2 * share - 1 for share in shares if share is not None]
 
     judged = [picks(pair) for pair in pairs if pair.kind == "pairwise"]
-    graded = [[_scores(run, pair.id) for pair in pairs if pair.kind != "pairwise"] for run in runs]
+    graded = [[_scores(run, pair.id, key) for pair in pairs if pair.kind != "pairwise"] for run, key in runs]
     parts = [(_noise(part), len(part)) for part in (judged, *graded) if part]
     if not parts or any(noise is None for noise, _ in parts):
         return None

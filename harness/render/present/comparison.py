@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from harness.analysis.compare.result import Comparison, Finding, Side
 from harness.analysis.units import RATE, Units, count, p_text
-from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Table, Tone, next_step
+from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Tone, next_step
 from harness.render.present.base import present
+from harness.render.present.gate import gate_headline, measures, recorded
 from harness.render.present.spending import activity_blocks, spent
 
 TONES: dict[str, Tone] = {
@@ -22,8 +23,7 @@ Fact = tuple[str, str]
 @present.register
 def _(result: Comparison) -> list[Block]:
     blocks: list[Block] = [
-        headline(result),
-        *measures(result),
+        *opening(result),
         Facts([*figures(result), *checks(result), *circumstances(result)]),
     ]
     for kind, finding in result.kinds.items():
@@ -34,10 +34,27 @@ def _(result: Comparison) -> list[Block]:
     return [
         *blocks,
         *closing(result),
-        *next_step(result.step),
-        *_recorded(result),
+        *last_step(result),
+        *recorded(result.entry, f" ({text})" if (text := attempts(result)) else ""),
         *activity_blocks(result.activity),
     ]
+
+
+def opening(result: Comparison, *, with_next_step: bool = True) -> list[Block]:
+    """The decision. Where a gate rests on more than the verdict, the gate is the decision."""
+    if not (result.gate and _gate_leads(result)):
+        return [headline(result), *measures(result)]
+    step = next_step(result.step if with_next_step else None)
+    return [gate_headline(result.gate), *measures(result), *step, headline(result)]
+
+
+def _gate_leads(result: Comparison) -> bool:
+    return bool(result.gate and result.rule.conditioned)
+
+
+def last_step(result: Comparison) -> list[Paragraph]:
+    """The next step, unless it followed the gate."""
+    return [] if _gate_leads(result) else next_step(result.step)
 
 
 def headline(finding: Finding) -> Headline:
@@ -69,21 +86,6 @@ def _side(side: Side, units: Units, pairwise: bool) -> str:
 
 def checks(finding: Finding) -> list[Fact]:
     return [fact for check in finding.checks for fact in check.facts]
-
-
-def measures(result: Comparison) -> list[Block]:
-    if len(result.measures) < 2:
-        return []
-    rows = []
-    for name, each in result.measures.items():
-        units = Units.of(each.bounds)
-        verdict = f"withheld ({each.reason})" if each.verdict == "withheld" else each.verdict
-        scores = [units.value(side.value) if side else "no score" for side in (each.baseline, each.candidate)]
-        rows.append(
-            [name, *scores, units.difference(each.difference), verdict, "primary" if each.primary else ""]
-        )
-    columns = ["measure", result.baseline.name, result.candidate.name, "difference", "", ""]
-    return [Table(columns, rows, numeric=[1, 2, 3])]
 
 
 def circumstances(result: Comparison) -> Iterator[Fact]:
@@ -122,19 +124,9 @@ def _plan(result: Comparison) -> Iterator[Fact]:
 
 
 def closing(result: Comparison) -> list[Block]:
-    """The caveats and the gate."""
+    """The caveats, and the gate unless it came first."""
     blocks: list[Block] = [Paragraph(reason.message) for reason in result.reasons[1:]]
-    if gate := result.gate:
-        tones: dict[str, Tone] = {"passed": "good", "refused": "bad", "undecided": "caution"}
-        blocks.append(Headline(f"gate {gate.outcome}", f"It asked for: {gate.kind}.", tones[gate.outcome]))
-    return blocks
-
-
-def _recorded(result: Comparison) -> list[Block]:
-    attempt = f" ({text})" if (text := attempts(result)) else ""
-    return (
-        [Paragraph(f"Recorded in the ledger as {result.entry}{attempt}.", quiet=True)] if result.entry else []
-    )
+    return [*blocks, gate_headline(result.gate)] if result.gate and not _gate_leads(result) else blocks
 
 
 def attempts(result: Comparison) -> str | None:

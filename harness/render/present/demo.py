@@ -5,6 +5,7 @@ import shlex
 from harness.render.blocks import Block, Heading, Paragraph, next_step
 from harness.render.present.base import present
 from harness.render.present.comparison import headline
+from harness.render.present.gate import gate_headline, measures
 from harness.workflows.results import Demo
 
 
@@ -16,7 +17,8 @@ def _(result: Demo) -> list[Block]:
     ]
     for number, scene in enumerate(result.scenes, 1):
         blocks += [Heading(f"{number}. {scene.title}"), Paragraph(f"The truth: {scene.truth}.", quiet=True)]
-        blocks.append(headline(scene.comparison))
+        gate = scene.comparison.gate
+        blocks += [gate_headline(gate), *measures(scene.comparison)] if gate else [headline(scene.comparison)]
         step = scene.comparison.step
         blocks += next_step(
             step.model_copy(update={"command": step.command + logs}) if step and step.command else step

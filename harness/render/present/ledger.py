@@ -58,7 +58,10 @@ def _remark(remark: Remark) -> str:
 def _outcome(entry: Recorded) -> str:
     plan = entry.result.get("registration") if entry.kind == "verdict" else None
     mark = "" if plan is None else " (to plan)" if plan["kept"] else " (off plan)"
-    return (entry.verdict or entry.kind) + mark
+    said = entry.verdict or entry.kind
+    if gate := entry.result.get("gate"):
+        said = f"gate {gate['outcome']}" if entry.kind == "gate" else f"{said}, gate {gate['outcome']}"
+    return said + mark
 
 
 def _difference(entry: Recorded) -> str:

@@ -1,5 +1,7 @@
 """A registered plan."""
 
+import shlex
+
 from harness.analysis.registration import Registration
 from harness.analysis.sequential import shared_level
 from harness.analysis.units import count
@@ -19,7 +21,8 @@ def _(plan: Registration) -> list[Block]:
         ("level", f"{100 * rule.level:g}%"),
         ("attempts", f"{plan.attempts:,}" + f", so each must hold at {level:g}%" * (plan.attempts > 1)),
     ]
-    flags = " ".join(f"--{name} {value}" for name, value in rule.model_dump(exclude_defaults=True).items())
+    facts += [("gate", " ".join(rule.flags("guards", "at_least")))] * bool(rule.conditioned)
+    flags = shlex.join(rule.flags())
     return [
         Headline("registered", plan.claim),
         Facts(facts),

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from harness.analysis.compare.result import Comparison
 from harness.analysis.metrics import Metric
 from harness.analysis.summary import RunSummary
-from harness.analysis.units import Units, count
+from harness.analysis.units import AMOUNT, Units, count
 from harness.records import PRIMARY
 from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Quote, Table, next_step
+from harness.render.present import suite  # noqa: F401
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks, spent
+from harness.store.measures import BUILT_IN
 from harness.workflows.results import DryRun, Runs, Written
 
 _STOPS = {"length": "cut off by the token limit", "refusal": "refused", "empty": "empty"}
@@ -17,6 +20,10 @@ _STOPS = {"length": "cut off by the token limit", "refusal": "refused", "empty":
 @present.register
 def _(run: RunSummary) -> list[Block]:
     return [Heading(f"{run.name} on {run.task}"), Facts([*scores(run), *details(run), ("log", run.log)])]
+
+
+def _is_ungraded(run: RunSummary) -> bool:
+    return run.graded_by == ["pairwise"] and not any(run.measures.values())
 
 
 def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
@@ -34,12 +41,16 @@ def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
         is_unnamed = (
             name == PRIMARY and Metric.parse(run.metric).reads_replies and mean == run.metrics.get(run.metric)
         )
-        yield run.metric if is_unnamed else name, Units.of(run.measure_bounds[name]).score(mean)
+        yield (
+            run.metric if is_unnamed else name,
+            (AMOUNT if name in BUILT_IN else Units.of(run.measure_bounds[name])).score(mean),
+        )
     yield from (("signature", f"{name}: {text}") for name, text in run.signatures.items())
-    yield (
-        "scored",
-        f"{run.scored:,}/{run.total:,}" + (f" by {', '.join(run.graded_by)}" if run.graded_by else ""),
-    )
+    done = f"{run.scored:,}/{run.total:,}"
+    if _is_ungraded(run):
+        yield "replies", f"{done}, with no grade of their own"
+    else:
+        yield "scored", done + (f" by {', '.join(run.graded_by)}" if run.graded_by else "")
     if run.skipped is not None:
         yield (
             "early stop",
@@ -84,23 +95,49 @@ def details(run: RunSummary) -> Iterator[tuple[str, str]]:
 
 @present.register
 def _(result: Runs) -> list[Block]:
+    if result.suite:
+        return [*present(result.suite), *_notes(result), *activity_blocks(result.activity)]
+    if result.tasks:
+        return [block for each in result.tasks for block in (Heading(each.task or ""), *present(each))]
     shares = ", ".join(f"{count(size, 'item')} by {name}" for name, size in result.graders.items())
     graders = [Paragraph(f"Grading: {shares}.")] * bool(shares)
     if result.dry_run:
         headline, *rest = _dry_run(result.dry_run)
         return [headline, *graders, *rest]
-    blocks: list[Block] = []
+    blocks: list[Block] = present(result.floors) if result.floors else []
     if result.comparison:
         blocks += present(result.comparison)
         if result.judged_comparison:
             blocks += [Heading("By the judge"), *present(result.judged_comparison)]
-        blocks.append(Facts([row for run in result.runs for row in _under_name(run)]))
+        same = ["commit"] * (len({run.commit for run in result.runs}) == 1)
+        blocks.append(Facts([row for run in result.runs for row in _under_name(run, same)]))
     else:
         blocks += [block for run in result.runs for block in present(run)]
+        if len(result.runs) == 1 and _is_ungraded(result.runs[0]):
+            graders = [
+                Paragraph("Next: grade them:", command=f"harness score {result.runs[0].id} --judge MODEL")
+            ]
     blocks += graders
     if result.activity and result.activity.saved:
         blocks.append(Paragraph(f"Stopping early saved {count(result.activity.saved, 'call')}."))
     return blocks + activity_blocks(result.activity)
+
+
+def _notes(result: Runs) -> Iterator[Block]:
+    """What a suite's table leaves out of each task's result."""
+    rows = []
+    for each in result.tasks:
+        outcome = each.comparison or each.floors
+        is_withheld = getattr(outcome, "verdict", None) == "withheld"
+        reasons = outcome.reasons[isinstance(outcome, Comparison) and not is_withheld :] if outcome else []
+        rows += [(each.task or "", reason.message) for reason in reasons if reason.code != "reused"]
+        rows += [
+            (each.task or "", f"{run.name}: {text}")
+            for run in each.runs
+            for k, text in details(run)
+            if k == "failures"
+        ]
+    yield Facts(rows)
 
 
 def _dry_run(plan: DryRun) -> list[Block]:
@@ -121,9 +158,12 @@ def _dry_run(plan: DryRun) -> list[Block]:
     ]
 
 
-def _under_name(run: RunSummary) -> list[tuple[str, str]]:
+def _under_name(run: RunSummary, left_out: list[str]) -> list[tuple[str, str]]:
     (_, identity), *rest = details(run)
-    return [(run.name, f"run {identity}"), *(("", f"{name}: {text}") for name, text in rest)]
+    return [
+        (run.name, f"run {identity}"),
+        *(("", f"{name}: {text}") for name, text in rest if name not in left_out),
+    ]
 
 
 @present.register

@@ -1,0 +1,1 @@
+"""One decision from several conditions: the primary measure, guards, floors, and the tasks of a suite."""

@@ -1,0 +1,148 @@
+"""Does one system's whole interval lie above a given value?"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from pydantic import computed_field
+
+from harness.analysis.checks.base import Setting
+from harness.analysis.checks.failures import RETRY
+from harness.analysis.compare.findings import items_needed, sampled_as, score_of
+from harness.analysis.compare.result import Rule
+from harness.analysis.corpus.choosing import metric_for
+from harness.analysis.doubts import remedy_for_doubt
+from harness.analysis.gate.result import Floor, Gate
+from harness.analysis.measures.built_in import Amounts
+from harness.analysis.measures.graded import setting_for
+from harness.analysis.metrics import Bounds, Case
+from harness.analysis.pairs import Pair, Pairing, RunPair
+from harness.analysis.result import Reason, Remedy, Result, caveats, rescale
+from harness.analysis.units import Units, count
+from harness.errors import InputError
+from harness.models.prices import Price
+from harness.records import Source
+from harness.stats import Estimate
+from harness.store.measures import BUILT_IN
+from harness.store.runs import Run
+
+
+class Floors(Result):
+    """The gate of one system."""
+
+    name: str
+    run: str
+    task: str
+    rule: Rule
+    floors: dict[str, Floor]
+    gate: Gate
+    reasons: list[Reason] = []
+    """Caveats."""
+    remedy: Remedy | None = None
+    simulated: bool = False
+    entry: str | None = None
+    """Its id in the ledger."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def next(self) -> str | None:
+        return str(self.remedy) if self.remedy else None
+
+
+def require_reachable(name: str, least: float, bounds: Bounds | None) -> None:
+    if bounds and not bounds[0] <= least < bounds[1]:
+        example = f" Write {name}={least / 100:g} for {least:g}%." * (bounds == (0, 1) and 1 < least < 100)
+        raise InputError(
+            f"--at-least {name}={least:g} could never {'be met' if least >= bounds[1] else 'fail'}, as an interval "
+            f"for {name} lies between {bounds[0]:g} and {bounds[1]:g}.{example or ' Give a value between them.'}"
+        )
+
+
+def floors_of(
+    runs: RunPair, rule: Rule, system: str, prices: Mapping[str, Price] | None, first: int | None = None
+) -> dict[str, Floor]:
+    """Of the candidate, which is called `system`. The baseline matters only to a share of wins."""
+    run, names, found = runs.candidate, (system, system), {}
+    alone = RunPair(run, run)
+    for name, least in rule.at_least.items():
+        if name not in (*run.measures, *BUILT_IN):
+            continue  # Under way, and its grader has yet to give a grade.
+        if name not in run.measures:
+            amounts = Amounts(Pairing(alone, rule), name, rule.level, prices, first)
+            found[name] = _floor(name, least, partial(amounts.score, 1), amounts.pairs, None, run, rule)
+            continue
+        if run.measures[name]:
+            setting = setting_for(alone, rule, name, names)
+        else:
+            own = rule.model_copy(update={"metric": metric_for(rule.metric, [run]).name})
+            setting = Setting(Pairing(runs if runs.judging else alone, own), names, own)
+        pairs = setting.pairing.pairs(first)
+        kinds = {pair.kind for pair in pairs}
+        sampled = sampled_as(pairs, setting, kinds.pop() if len(kinds) == 1 else None)
+        found[name] = _floor(name, least, partial(score_of, 1, sampled), pairs, sampled.bounds, run, rule)
+    return found
+
+
+def judge_of(run: Run, name: str) -> Source | None:
+    """If a judge gave any of a measure's grades."""
+    key = run.measures[name]
+    return run.judge(key) if any(run.kind(id, key) == "rubric" for id in run.items) else None
+
+
+def caveats_on_floors(run: Run, rule: Rule) -> list[Reason]:
+    judged = [name for name in rule.at_least if name in run.measures and judge_of(run, name)]
+    return caveats(
+        floor=judged
+        and f"The floor on {', '.join(judged)} rests on a judge's grades, and a lenient judge would pass a poor "
+        "system. `harness audit` measures a judge against people's labels."
+    )
+
+
+def _floor(
+    name: str,
+    least: float,
+    score: Callable[[Case], Estimate | None],
+    pairs: Sequence[Pair],
+    bounds: Bounds | None,
+    run: Run,
+    rule: Rule,
+) -> Floor:
+    """It must hold with every failure at its worst, and with every doubtful score wrong."""
+    require_reachable(name, least, bounds)
+    found, units = score("found"), Units.of(bounds)
+
+    def floor(outcome: str, message: str, remedy: Remedy | None = None) -> Floor:
+        fields = {"at_least": least, "score": found, "bounds": bounds}
+        return Floor.model_validate({"outcome": outcome, "message": message, "remedy": remedy, **fields})
+
+    failed = sum(pair.candidate.scored < pair.candidate.total for pair in pairs)
+    retry = Remedy(action="retry", message=RETRY)
+    if found is None:
+        remedy = retry if failed else Remedy(action="add_items", message="Add items.")
+        return floor("undecided", f"too few items have a value of {name}", remedy)
+    doubts: list[tuple[Estimate | None, Estimate | None, str, Remedy]] = []
+    if failed and rule.missing == "worst":
+        doubts.append((score("low"), score("high"), count(failed, "failed item"), retry))
+    if doubtful := sum(pair.candidate.doubtful for pair in pairs):
+        doubts.append(
+            (score("wrong"), score("right"), count(doubtful, "doubtful score"), remedy_for_doubt([run]))
+        )
+    stands, limit = f"{name} is {units.score(found)}", units.value(least)
+    if found.low <= least <= found.high:
+        needed = items_needed(rescale(found, 1, -least), None)
+        message = (
+            f"About {needed:,} items would settle the floor on {name} (80% power); there are {found.n:,}."
+        )
+        return floor(
+            "undecided",
+            f"{stands}, which could be below {limit}",
+            Remedy(action="add_items", message=message),
+        )
+    is_above = found.low > least
+    for low, high, cause, remedy in doubts:
+        if not (low and low.low > least if is_above else high and high.high < least):
+            return floor("undecided", f"{stands}, but {cause} could take it across {limit}", remedy)
+    return (
+        floor("holds", f"{stands}, above {limit}")
+        if is_above
+        else floor("broken", f"{stands}, below {limit}")
+    )

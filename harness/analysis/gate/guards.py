@@ -1,0 +1,115 @@
+"""Does a guarded measure hold?"""
+
+from harness.analysis.compare.findings import items_needed
+from harness.analysis.compare.result import Check, MeasureVerdict, Rule
+from harness.analysis.gate.result import Guard
+from harness.analysis.measures.base import Measured
+from harness.analysis.metrics import Bounds
+from harness.analysis.result import Remedy, rescale
+from harness.analysis.units import AMOUNT, Units, count
+from harness.analysis.verdict import Test
+from harness.errors import InputError
+from harness.stats import Estimate
+from harness.store.measures import BUILT_IN
+
+
+def margin_of(name: str, rule: Rule, bounds: Bounds | None) -> tuple[float | None, bool]:
+    """A guard's margin, and whether it is a share of the baseline's value. On a rate, 2% is two points."""
+    if (given := rule.guards.get(name)) is None:
+        return None, False
+    margin = float(given.removesuffix("%")) / 100 if isinstance(given, str) else given
+    if isinstance(given, str) and name in BUILT_IN:
+        return margin, True
+    if isinstance(given, str) and bounds != (0, 1):
+        raise InputError(f"--guard {name}={given}: {name} is no rate. Give the margin in its own units.")
+    if bounds and margin >= bounds[1] - bounds[0]:
+        example = f" Write {name}={margin / 100:g} for {margin:g} points." * (
+            bounds == (0, 1) and margin < 100
+        )
+        raise InputError(
+            f"--guard {name}={margin:g} could never be broken, as {name} runs from {bounds[0]:g} to "
+            f"{bounds[1]:g}.{example or ' Give a smaller margin.'}"
+        )
+    return margin, False
+
+
+def margin_text(figures: MeasureVerdict, margin: float, relative: bool) -> str:
+    if relative:
+        return f"{100 * margin:g}%"
+    return f"{100 * margin:g} point{'s' * (margin != 0.01)}" if figures.bounds == (0, 1) else f"{margin:g}"
+
+
+def guard_of(
+    name: str, measure: Measured, margin: float | None, relative: bool, *, stands_out: bool
+) -> Guard:
+    """`stands_out` is whether the raw difference is more than chance, allowing for the number of measures."""
+    figures = measure.figures
+    test = measure.relative_gain if relative and measure.relative_gain else measure.gain
+    losses = {
+        pair.id: loss
+        for pair in measure.pairs
+        if (loss := (pair.difference or 0.0) * (1 if figures.lower_is_better else -1)) > 0
+    }
+    change = (
+        AMOUNT.change(figures.difference, figures.relative if relative or margin is None else None)
+        if figures.lower_is_better
+        else Units.of(figures.bounds).difference(figures.difference)
+    )
+
+    def guard(outcome: str, message: str, remedy: Remedy | None = None) -> Guard:
+        worst = max(losses, key=losses.__getitem__, default=None)
+        fields = {"margin": margin, "relative": relative, "lost": len(losses), "worst_item": worst}
+        return Guard.model_validate({"outcome": outcome, "message": message, "remedy": remedy, **fields})
+
+    read = Remedy(
+        action="read", message=f"Read the {count(len(losses), 'item')} that did worse on {name}, such as"
+    )
+    gain, objecting = test.difference, next((check for check in test.checks if check.objection), None)
+    if gain is None and relative and figures.verdict == "worse":
+        return guard("broken", f"{name} is worse, by {change} from nothing", read)
+    if gain is None:
+        remedy = objecting.remedy if objecting else Remedy(action="add_items", message="Add items.")
+        return guard("undecided", f"too few items have a value of {name} for both systems", remedy)
+    blocking = next((check for check in test.checks if check.code == figures.reason), None)
+    is_withheld = figures.verdict == "withheld"
+    if margin is None:
+        if figures.verdict == "worse":
+            return guard("broken", f"{name} is worse, by {change}", read if losses else None)
+        if is_withheld and stands_out and gain.value < 0:
+            message = f"{name} looks worse, by {change}, but that is withheld ({figures.reason})"
+            return guard("undecided", message, _remedy(name, figures, blocking))
+        return guard("holds", f"{name} is not shown to be worse")
+    beyond = f"a loss beyond {margin_text(figures, margin, relative)}"
+    short = [
+        (check, e) for check, e in _intervals(test, blocking if is_withheld else None) if e.low < -margin
+    ]
+    if not (short or objecting):
+        return guard("holds", f"on {name}, {beyond} is ruled out")
+    if figures.verdict == "worse" and gain.value < -margin:
+        message = f"{name} is worse, by {change}, where {margin_text(figures, margin, relative)} is allowed"
+        return guard("broken", message, read if losses else None)
+    cause = objecting or (blocking if is_withheld and gain.value < -margin else short[0][0])
+    if cause and not cause.needs_items:
+        message = f"on {name}, {beyond} is not ruled out by the {cause.code} check"
+        return guard("undecided", message, _remedy(name, figures, cause))
+    needed = items_needed(rescale(short[0][1], 1, margin), None)
+    remedy = Remedy(
+        action="add_items",
+        message=f"About {needed:,} items would settle the guard on {name} (80% power); there are {gain.n:,}.",
+    )
+    return guard("undecided", f"on {name}, {change} does not rule out {beyond}", remedy)
+
+
+def _intervals(test: Test, withholding: Check | None) -> list[tuple[Check | None, Estimate]]:
+    """All that must rule the loss out. A lead that a check withheld counts only as far as that check allows."""
+    assert test.difference
+    checks = [check for check in test.checks if "no_loss" in check.claims or check is withholding]
+    return [(None, test.difference), *((check, e) for check in checks for e in check.intervals)]
+
+
+def _remedy(name: str, figures: MeasureVerdict, check: Check | None) -> Remedy | None:
+    """Labels speak of the primary measure alone."""
+    if not (check and check.remedy and check.remedy.action == "label") or figures.primary:
+        return check.remedy if check else None
+    other = f"{check.remedy.message}, or make" if check.remedy.message else "Make"
+    return Remedy(action="regrade", message=f"{other} {name} the primary measure, and label its items.")

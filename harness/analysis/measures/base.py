@@ -1,0 +1,19 @@
+"""What every measure gives to its verdict and its guard, wherever its numbers came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.analysis.compare.result import MeasureVerdict
+from harness.analysis.pairs import Pair
+from harness.analysis.verdict import Test
+
+
+@dataclass(frozen=True)
+class Measured:
+    figures: MeasureVerdict
+    """With the verdict that it would have if it were the only measure."""
+    pairs: Sequence[Pair]
+    gain: Test
+    """The difference, with its sign turned if lower is better."""
+    relative_gain: Test | None = None
+    """The same as a share of the baseline's value."""

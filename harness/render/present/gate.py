@@ -1,0 +1,75 @@
+"""A gate: the decision, the table of measures behind it, and the floors of one system."""
+
+from collections.abc import Iterator
+
+from harness.analysis.compare.result import Comparison, MeasureVerdict
+from harness.analysis.gate.floors import Floors
+from harness.analysis.gate.guards import margin_text
+from harness.analysis.gate.result import Floor, Gate
+from harness.analysis.units import AMOUNT, Units
+from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone, next_step
+from harness.render.present.base import present
+
+_TONES: dict[str, Tone] = {"passed": "good", "refused": "bad", "undecided": "caution"}
+
+
+def gate_headline(gate: Gate) -> Headline:
+    return Headline(
+        f"gate {gate.outcome}", gate.message or f"It asked for: {gate.kind}.", _TONES[gate.outcome]
+    )
+
+
+def measures(result: Comparison) -> list[Block]:
+    """One row for each, and then what a reader must know of those that are withheld or incomplete."""
+    if len(result.measures) < 2 and not result.rule.conditioned:
+        return []
+    rows, facts = [], []
+    for name, each in result.measures.items():
+        units = AMOUNT if each.lower_is_better else Units.of(each.bounds)
+        verdict = f"withheld ({each.reason})" if each.verdict == "withheld" else each.verdict
+        scores = [units.value(side.value) if side else "no score" for side in (each.baseline, each.candidate)]
+        rows.append([name, *scores, _difference(each), verdict, "; ".join(_roles(each))])
+        if not each.primary:
+            facts += [(name, each.message)] * (each.verdict == "withheld" and bool(each.message))
+            facts += [
+                (name, f"{k}: {text}") for c in each.checks for k, text in c.facts if c.code == "failures"
+            ]
+    columns = ["measure", result.baseline.name, result.candidate.name, "difference", "", ""]
+    return [Table(columns, rows, numeric=[1, 2, 3]), *[Facts(facts)] * bool(facts)]
+
+
+def _difference(measure: MeasureVerdict) -> str:
+    if not measure.lower_is_better:
+        return Units.of(measure.bounds).difference(measure.difference)
+    is_absolute = measure.guard and measure.guard.margin is not None and not measure.guard.relative
+    return AMOUNT.change(measure.difference, None if is_absolute else measure.relative)
+
+
+def _roles(measure: MeasureVerdict) -> Iterator[str]:
+    if measure.primary:
+        yield "primary"
+    if guard := measure.guard:
+        margin = "" if guard.margin is None else f", {margin_text(measure, guard.margin, guard.relative)}"
+        yield f"guard{margin}: {guard.outcome}"
+    if measure.floor:
+        yield _standing(measure.floor)
+
+
+def _standing(floor: Floor) -> str:
+    return f"at least {Units.of(floor.bounds).value(floor.at_least)}: {floor.outcome}"
+
+
+@present.register
+def _(result: Floors) -> list[Block]:
+    rows = [[name, Units.of(f.bounds).score(f.score), _standing(f)] for name, f in result.floors.items()]
+    return [
+        gate_headline(result.gate),
+        Table(["measure", result.name, ""], rows, numeric=[1]),
+        *(Paragraph(reason.message) for reason in result.reasons),
+        *next_step(result.remedy),
+        *recorded(result.entry),
+    ]
+
+
+def recorded(entry: str | None, remark: str = "") -> list[Block]:
+    return [Paragraph(f"Recorded in the ledger as {entry}{remark}.", quiet=True)] if entry else []

@@ -1,0 +1,50 @@
+"""A suite: its gate, a row for each task, and the macro average."""
+
+from harness.analysis.gate.suite import Suite, TaskRow
+from harness.analysis.units import Units
+from harness.render.blocks import Block, Paragraph, Table
+from harness.render.present.base import present
+from harness.render.present.gate import gate_headline, recorded
+
+
+@present.register
+def _(suite: Suite) -> list[Block]:
+    columns = ["task", *suite.systems, "difference", "verdict", "gate", "entry"]
+    rows = [_cells(row, len(suite.systems)) for row in (*suite.tasks, *filter(None, [suite.macro]))]
+    shown = [number for number in range(len(columns)) if any(row[number] for row in rows)]
+    last_figure = len(suite.systems) + any(row.difference for row in suite.tasks)
+    blocks: list[Block] = [gate_headline(suite.gate)] if suite.gate else []
+    blocks.append(
+        Table(
+            [columns[n] for n in shown], [[row[n] for n in shown] for row in rows], range(1, last_figure + 1)
+        )
+    )
+    blocks += [Paragraph(reason.message) for reason in suite.reasons]
+    if suite.simulated:
+        blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
+    blocking = (
+        row
+        for row in suite.tasks
+        if row.gate and suite.gate and row.gate.outcome == suite.gate.outcome != "passed"
+    )
+    if first := next(blocking, None):
+        blocks.append(
+            Paragraph(f"Next: read the result on {first.task}:", command=f"harness show {first.entry}")
+        )
+    return [*blocks, *recorded(suite.entry)]
+
+
+def _cells(row: TaskRow, systems: int) -> list[str]:
+    units = Units.of(row.bounds)
+    scores = [
+        units.value(each.value) if each and row.difference else units.score(each) for each in row.scores
+    ]
+    return [
+        row.task,
+        *scores,
+        *[""] * (systems - len(scores)),
+        units.difference(row.difference) if row.difference else "",
+        row.verdict or "",
+        row.gate.outcome if row.gate else "",
+        row.entry or "",
+    ]
