@@ -2,7 +2,6 @@
 
 import logging
 import shlex
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Unpack
 
@@ -10,9 +9,10 @@ from harness.analysis.result import Remedy
 from harness.analysis.summary import summarise
 from harness.api.arguments import READING, Named, run_name, uses
 from harness.api.report import report
-from harness.bridges.reading import read_peer, split_choice
+from harness.bridges.reading import read_peer, read_traces, split_choice
+from harness.bridges.table_export import full_table, short_table
 from harness.errors import InputError
-from harness.store.runs import Run, status
+from harness.store.runs import Run
 from harness.store.tables import TableOptions, column_names, is_table, write_table
 from harness.store.tables.columns import NAMES
 from harness.workflows.context import Context, Options
@@ -24,10 +24,11 @@ _INSPECT_LOGS = (".eval", ".json")
 _QUICK_EVAL = 3000
 
 
-@uses("level", *READING)
-def export(run: Named, out: str | Path, **options: Unpack[Options]) -> Written:
+@uses("level", "prices", *READING)
+def export(run: Named, out: str | Path, *, full: bool = False, **options: Unpack[Options]) -> Written:
     """Write a run as a table with one row for each sample, or as an Inspect log (.eval or .json).
 
+    `full` adds to a table each item's input, target and metadata, every measure, and what each reply took.
     A leaderboard, or its entry in the ledger, is written as a LaTeX table (.tex).
 
     >>> import harness
@@ -55,10 +56,7 @@ def export(run: Named, out: str | Path, **options: Unpack[Options]) -> Written:
     found = resolve_run(context, run)
     if path.suffix.lower() in _INSPECT_LOGS:
         return _export_log(context, found, path)
-    clustered = any(item.cluster for item in found.items.values())
-    write_table(
-        out, ["id", "sample", "status", "output", "score"] + ["cluster"] * clustered, _rows(found, clustered)
-    )
+    write_table(out, *(full_table(found, context.limits.prices) if full else short_table(found)))
     return Written(files=[str(out)])
 
 
@@ -73,7 +71,7 @@ def _is_evidence(context: Context, out: Path, source: Path) -> bool:
             target == source.resolve()
             or target.suffix == ".eval"
             or is_log(target)
-            or bool(read_peer(target))
+            or bool(read_peer(target) or read_traces(target, TableOptions()))
         )
     except InputError:  # Another tool's file, though not one that can be imported.
         return True
@@ -98,15 +96,3 @@ def _export_log(context: Context, run: Run, path: Path) -> Written:
         files=[str(path)],
         remedy=Remedy(action="view", command=f"inspect view --log-dir {shlex.quote(str(path.parent))}"),
     )
-
-
-def _rows(run: Run, clustered: bool) -> Iterator[dict[str, object]]:
-    for id, item in run.items.items():
-        for index in range(run.expected(item)):
-            sample = item.sample(index)
-            row = {"id": id, "sample": index, "status": status(item, index), "output": run.output(id, index)}
-            yield (
-                row
-                | {"score": sample.score if sample else None}
-                | ({"cluster": item.cluster} if clustered else {})
-            )

@@ -11,7 +11,7 @@ from harness.workflows.verdicts import conclude
 
 
 def import_runs(source: str | Path, **options: Unpack[Options]) -> Runs:
-    """Store a table of scores, or another tool's results, as runs. Judged pairs also get their verdict."""
+    """Store scores, production traces or another tool's results as runs. Judged pairs also get their verdict."""
     context = Context(options)
     found = resolve_all(context, source)
     if isinstance(found, RunPair):

@@ -1,7 +1,7 @@
 """A run as an Inspect log. Importing this module imports Inspect."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,12 @@ from inspect_ai.scorer import Score as InspectScore
 from harness.analysis.summary import RunSummary
 from harness.bridges.inspect_samples import OURS
 from harness.models.provider import inspect_message
-from harness.records import Judgment, Message, Prompt, Sample, Score
+from harness.records import Item, Message, Prompt, Sample, Score, Source
+from harness.stats import Estimate
 from harness.store import jsonl
-from harness.store.runs import Run
+from harness.store.runs import MeasureKey, Run
+
+_BEYOND_INSPECT = {"data", "context", "tool_calls", "charges", "cost"}
 
 
 def write_log(run: Run, summary: RunSummary, path: Path) -> None:
@@ -35,9 +38,12 @@ def write_log(run: Run, summary: RunSummary, path: Path) -> None:
 
 
 def _log(run: Run, summary: RunSummary) -> logs.EvalLog:
-    header, scorer = run.header, "+".join(summary.graded_by) or "score"
+    header, measures = run.header, run.measures
+    scorer = run.primary if len(measures) > 1 else "+".join(summary.graded_by) or "score"
+    scorers = {name if key else scorer: key for name, key in measures.items()}
+    means = [summary.metrics.get("mean"), *list(summary.measures.values())[1:]]
     samples = [
-        _sample(run, prompt, index, scorer)
+        _sample(run, prompt, index, scorers)
         for prompt in map(run.prompt, run.items)
         for index in range(run.expected(run.items[prompt.item.id]))
     ]
@@ -48,6 +54,7 @@ def _log(run: Run, summary: RunSummary) -> logs.EvalLog:
         "system": header.system.model_dump(),
         "sampling": header.model_dump(include={"samples", "sequential"}),
         "grading": header.model_dump(include={"scorers", "judge", "bounds"}),
+        "measures": {name: _grading(run, name, key) for name, key in measures.items() if key},
     }
     spec = logs.EvalSpec(
         created=header.created,
@@ -64,42 +71,62 @@ def _log(run: Run, summary: RunSummary) -> logs.EvalLog:
     results = logs.EvalResults(
         total_samples=summary.total,
         completed_samples=sum(not sample.error for sample in samples),
-        scores=[_figures(summary, scorer)] if summary.metrics else [],
+        scores=[
+            _figures(name, mean, summary.items) for name, mean in zip(scorers, means, strict=True) if mean
+        ],
     )
     stats = logs.EvalStats(started_at=header.created, completed_at=header.created)
     return logs.EvalLog(status="success", eval=spec, results=results, stats=stats, samples=samples)
 
 
-def _figures(summary: RunSummary, scorer: str) -> logs.EvalScore:
-    mean = summary.metrics["mean"]
+def _grading(run: Run, name: str, measure: MeasureKey) -> dict[str, Any]:
+    """The header's fields for a run that had only this measure."""
+    declared = run.header.measures.get(measure.grader)
+    is_judged = any(run.kind(id, measure) == "rubric" for id in run.items)
+    judge = run.judge(measure) if is_judged else None
+    scorers = [] if judge else [declared.grader] if declared else run.header.scorers or [Source(name=name)]
+    return {
+        "scorers": [source.model_dump() for source in scorers],
+        "judge": judge and judge.model_dump(),
+        "bounds": run.bounds(measure),
+    }
+
+
+def _figures(scorer: str, mean: Estimate, items: int) -> logs.EvalScore:
     figures = {"mean": mean.value, "low": mean.low, "high": mean.high}
     return logs.EvalScore(
         name=scorer,
         scorer=scorer,
         scored_samples=mean.n,
-        unscored_samples=summary.items - mean.n,
+        unscored_samples=items - mean.n,
         metrics={name: logs.EvalMetric(name=name, value=value) for name, value in figures.items()},
         metadata={"level": mean.level, "method": mean.method},
     )
 
 
-def _sample(run: Run, prompt: Prompt, index: int, scorer: str) -> logs.EvalSample:
+def _sample(
+    run: Run, prompt: Prompt, index: int, scorers: Mapping[str, MeasureKey | None]
+) -> logs.EvalSample:
     item = prompt.item
-    sample, grade = run.sample(item.id, index), run.grade(item.id, index)
-    own = item.model_dump(include={"cluster", "scorer", "test", "entry_point"}, exclude_none=True)
-    question = [Message(role="user", content=item.input)] if isinstance(item.input, str) else item.input
-    asked = [inspect_message(m).model_copy(update={"source": "input"}) for m in prompt.messages or question]
+    sample = run.sample(item.id, index)
+    scores = {name: score for name, key in scorers.items() if (score := _score(run, item.id, index, key))}
+    own = item.model_dump(
+        include={"cluster", "scorer", "test", "entry_point", "turns", "tools"}, exclude_none=True
+    )
+    ours = {"kind": prompt.kind, "item": own, "missing": sample is None}
+    asked = [inspect_message(m).model_copy(update={"source": "input"}) for m in prompt.messages or item.chat]
     fields: dict[str, Any] = {"messages": asked, "error": _error("It was never asked.")}
     if sample:
-        fields = _outcome(run.name, sample, asked)
+        fields = _outcome(run.name, item, sample, asked)
+        ours["sample"] = sample.model_dump(include=_BEYOND_INSPECT, exclude_none=True)
     exported = logs.EvalSample(
         id=item.id,
         epoch=index + 1,
         input=item.input if isinstance(item.input, str) else list(map(inspect_message, item.input)),
         target=item.target or "",
         choices=item.choices,
-        scores={scorer: _score(grade)} if grade else None,
-        metadata=item.metadata | {OURS: {"kind": prompt.kind, "item": own, "missing": sample is None}},
+        scores=scores or None,
+        metadata=item.metadata | {OURS: ours},
         **fields,
     )
     exported.events = list(_events(exported, run.header.created))
@@ -125,7 +152,7 @@ def _events(sample: logs.EvalSample, created: str) -> Iterator[Event]:
         yield ScoreEvent(score=score, target=sample.target, **when)
 
 
-def _outcome(model: str, sample: Sample, asked: list[models.ChatMessage]) -> dict[str, Any]:
+def _outcome(model: str, item: Item, sample: Sample, asked: list[models.ChatMessage]) -> dict[str, Any]:
     output = models.ModelOutput(model=model)
     if sample.status == "filtered":
         output = models.ModelOutput.from_content(model, "", "content_filter", sample.error)
@@ -142,9 +169,10 @@ def _outcome(model: str, sample: Sample, asked: list[models.ChatMessage]) -> dic
         output.usage = models.ModelUsage(
             input_tokens=usage.input, output_tokens=usage.output, total_tokens=usage.input + usage.output
         )
-    turns = list(map(inspect_message, sample.trace or [])) or (
-        [] if sample.output is None else [output.message]
-    )
+    turns = list(map(inspect_message, _turns(item, sample)))
+    if output.choices and turns and isinstance(reply := turns[-1], models.ChatMessageAssistant):
+        output.message.tool_calls = reply.tool_calls
+        turns[-1] = output.message if reply.text == output.message.text else reply
     return {
         "messages": asked + turns,
         "output": output,
@@ -154,13 +182,36 @@ def _outcome(model: str, sample: Sample, asked: list[models.ChatMessage]) -> dic
     }
 
 
+def _turns(item: Item, sample: Sample) -> list[Message]:
+    """What followed the prompt, with the reply and every tool call. A conversation's trace repeats the prompt."""
+    turns = [turn for turn in sample.trace or () if turn.role != "system"]
+    opening = [turn for turn in item.chat if turn.role != "system"]
+    if turns[: len(opening)] == opening:
+        turns = turns[len(opening) :]
+    elif turns and turns[0].role == "user":
+        turns = turns[1:]
+    shown = [call for turn in turns for call in turn.tool_calls or ()]
+    calls = [] if shown else sample.tool_calls
+    last = next((turn for turn in reversed(turns) if turn.role == "assistant"), None)
+    if last and last is turns[-1] and last.words == sample.output and calls:
+        turns.pop()
+    elif sample.output is None or (last and last.words.strip() == sample.output.strip() and not calls):
+        return turns
+    return [*turns, Message(role="assistant", content=sample.output or "", tool_calls=calls or None)]
+
+
 def _error(message: str) -> logs.EvalError:
     return logs.EvalError(message=message, traceback=message, traceback_ansi=message)
 
 
-def _score(grade: Score | Judgment) -> InspectScore:
+def _score(run: Run, id: str, index: int, measure: MeasureKey | None) -> InspectScore | None:
+    if not ((sample := run.items[id].sample(index)) and (grade := run.grade(id, index, measure))):
+        return None
     answer, text = (grade.extracted, grade.explanation) if isinstance(grade, Score) else (None, grade.text)
-    if grade.status == "ok" and grade.value is not None:
-        return InspectScore(value=grade.value, answer=answer, explanation=text)
+    if (own := sample.on(measure)).score is not None:
+        metadata = {OURS: {"doubtful": True}} if own.doubtful else None
+        return InspectScore(value=own.score, answer=answer, explanation=text, metadata=metadata)
+    if grade.status == "ok":
+        return InspectScore.unscored(explanation="It does not apply.", metadata={OURS: {"applies": False}})
     reason = "grader_failed" if grade.status == "unreadable" else "scoring_failed"
     return InspectScore.unscored(reason=reason, explanation=text or grade.error)

@@ -1,4 +1,4 @@
-"""Inspect's logs as runs: one for each scorer. Inspect is slow to import, so that waits until a log is read."""
+"""Inspect's logs as runs, with a measure for each scorer. Inspect is slow to import, so that waits for a log."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from harness.bridges.inspect_samples import OURS, Grader, records_of
 from harness.bridges.peer import Imported, PeerRun, disagreement, importer
 from harness.errors import InputError
 from harness.models.keys import scrub
-from harness.records import Item, Prompt, Record, Sample, Source
+from harness.records import Item, Kind, Prompt, Record, Sample, Source
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalLog, EvalSample
@@ -64,7 +64,10 @@ def _graders(log: EvalLog, samples: list[EvalSample]) -> list[Grader]:
         for key in (score.value if isinstance(score.value, dict) else [None])
     )
     split = {grader.scorer for grader in found if grader.key}
-    return [g for g in found if g.key or g.scorer not in split] or [Grader(_exported(log).get("scorer", ""))]
+    primary = _exported(log).get("scorer", "")
+    order = [primary, *(scorer.name for scorer in log.eval.scorers or ()), *(g.scorer for g in found)]
+    graders = [g for g in found if g.key or g.scorer not in split] or [Grader(primary)]
+    return sorted(graders, key=lambda grader: order.index(grader.scorer))
 
 
 def _exported(log: EvalLog) -> dict[str, Any]:
@@ -78,10 +81,13 @@ def _run(log: EvalLog, samples: list[EvalSample], grader: Grader) -> PeerRun:
     as_exported = exported.get("scorer") == grader.scorer
     if exported:
         system = Source.model_validate(exported["system"])
-        header |= exported["sampling"] | (exported["grading"] if as_exported else {})
-    records = [*records_of(samples, model, grader, as_exported), *_unfinished(log, samples)]
+        grading = exported["grading"] if as_exported else exported.get("measures", {}).get(grader.scorer, {})
+        header |= exported["sampling"] | grading
+    kind: Kind | None = None if as_exported else "rubric" if header.get("judge") else "rule"
+    records = [*records_of(samples, model, grader, kind), *_unfinished(log, samples)]
     notes = [*exported.get("notes", []), *_notes(log, samples, grader), *_check_header(log, grader, records)]
-    return PeerRun(log.eval.task, system, records, notes, (grader.name, grader.scorer), header)
+    keys, measure = (grader.name, grader.scorer), (grader.key or grader.name, grader.name)
+    return PeerRun(log.eval.task, system, records, notes, keys, header, measure=measure, joins_unasked=True)
 
 
 def _unfinished(log: EvalLog, samples: list[EvalSample]) -> Iterator[Record]:

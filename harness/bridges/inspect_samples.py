@@ -6,18 +6,31 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import to_jsonable_python
-
-from harness.bridges.peer import as_text
+from harness.bridges.chat_messages import finite
 from harness.errors import CallError
 from harness.models.keys import scrub
 from harness.models.replies import read_usage
-from harness.records import Item, Judgment, Kind, Message, Prompt, Record, Sample, Score, Stop, Usage
+from harness.records import (
+    ImageAddress,
+    ImagePart,
+    Item,
+    Judgment,
+    Kind,
+    Message,
+    Prompt,
+    Record,
+    Sample,
+    Score,
+    Stop,
+    TextPart,
+    ToolCall,
+    Usage,
+)
 from harness.scorers.inspect import grader_failed, read_score
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalSample
-    from inspect_ai.model import ChatMessage
+    from inspect_ai.model import ChatMessage, Content
 
 OURS = "fair_harness"
 """The metadata key under which an exported log keeps what Inspect has no field for."""
@@ -36,12 +49,13 @@ class Grader:
 
 
 def records_of(
-    samples: Sequence[EvalSample], model: str, grader: Grader, as_exported: bool
+    samples: Sequence[EvalSample], model: str, grader: Grader, graded: Kind | None
 ) -> Iterator[Record]:
+    """`graded` is how every item was graded. With None, an exported log says that for each."""
     seen = set()
     for given in samples:
         ours = given.metadata.get(OURS, {})
-        kind: Kind = ours.get("kind", "rule") if as_exported else "rule"
+        kind: Kind = graded or ours.get("kind", "rule")
         if given.id not in seen:
             seen.add(given.id)
             yield _prompt(given, kind)
@@ -72,7 +86,7 @@ def read_item(id: object, input: str | Sequence[ChatMessage], target: Sequence[s
 
 
 def _prompt(given: EvalSample, kind: Kind) -> Prompt:
-    metadata = to_jsonable_python(given.metadata, inf_nan_mode="null", fallback=str)
+    metadata = finite(given.metadata)
     fields = metadata.pop(OURS, {}).get("item", {})
     item = read_item(given.id, given.input, given.target, choices=given.choices, metadata=metadata, **fields)
     return Prompt(item=item, kind=kind, messages=list(map(_message, _asked(given))) or None)
@@ -86,20 +100,23 @@ def _asked(given: EvalSample) -> list[ChatMessage]:
 
 def _sample(given: EvalSample, model: str) -> Sample:
     turns = given.messages[len(_asked(given)) :]
+    said = list(map(_message, turns or [choice.message for choice in given.output.choices[:1]]))
     fields: dict[str, Any] = {
         "item": str(given.id),
         "sample": given.epoch - 1,
-        "trace": list(map(_message, turns)) if len(turns) > 1 else None,
+        "trace": said if len(said) > 1 else None,
+        "tool_calls": [call for turn in said for call in turn.tool_calls or ()] or None,
         "usage": _usage(given, model),
         "seconds": given.total_time,
-    }
+        "cost": usage.total_cost if (usage := given.model_usage.get(model)) else None,
+    } | given.metadata.get(OURS, {}).get("sample", {})
     if failure := _failure(given):
         return Sample(**fields, status=failure.status, error=scrub(str(failure)))
     if not given.output.choices:
         return Sample(**fields, output=given.output.completion or None)
     choice = given.output.choices[0]
     parts = choice.message.content_list
-    stop: Stop = "end" if given.output.completion.strip() else "empty"
+    stop: Stop = "end" if given.output.completion.strip() or choice.message.tool_calls else "empty"
     if choice.stop_reason in ("max_tokens", "model_length"):
         stop = "length"
     elif any(part.type == "text" and part.refusal for part in parts):
@@ -134,7 +151,8 @@ def _grade(given: EvalSample, grader: Grader, kind: Kind) -> Score | Judgment:
     fields: dict[str, Any] = {"item": str(given.id), "sample": given.epoch - 1}
     if not (score := (given.scores or {}).get(grader.scorer)):
         fields |= {"status": "error", "error": "Inspect did not score it."}
-    else:
+    elif (ours := (score.metadata or {}).get(OURS, {})).get("applies", True):
+        fields |= {"doubtful": True} if ours.get("doubtful") and kind == "rule" else {}
         try:
             fields["value"] = read_score(score, grader.key)
         except CallError as error:
@@ -145,10 +163,22 @@ def _grade(given: EvalSample, grader: Grader, kind: Kind) -> Score | Judgment:
 
 
 def _message(message: ChatMessage) -> Message:
-    parts = (part for part in message.content_list if part.type != "reasoning")
-    lines = [part.text if part.type == "text" else f"[{part.type}]" for part in parts]
-    if message.role == "assistant":
-        lines += [f"{call.function}({as_text(call.arguments)})" for call in message.tool_calls or []]
-    elif message.role == "tool" and message.error:
-        lines.append(f"Error: {message.error.message}")
-    return Message(role=message.role, content="\n".join(filter(None, lines)))
+    parts = [_part(part) for part in message.content_list if part.type != "reasoning"]
+    if message.role == "tool" and message.error:
+        parts.append(TextPart(text=f"Error: {message.error.message}"))
+    has_image = any(isinstance(part, ImagePart) for part in parts)
+    calls = message.tool_calls if message.role == "assistant" else None
+    return Message(
+        role=message.role,
+        content=parts if has_image else "\n".join(filter(None, (part.text for part in parts))),
+        tool_calls=[ToolCall(name=c.function, arguments=finite(c.arguments), id=c.id) for c in calls or ()]
+        or None,
+        tool_call_id=message.tool_call_id if message.role == "tool" else None,
+    )
+
+
+def _part(part: Content) -> TextPart | ImagePart:
+    if part.type == "image" and part.image.startswith(("data:image/", "http://", "https://")):
+        detail: Any = part.detail if part.detail in ("low", "high") else None
+        return ImagePart(image_url=ImageAddress(url=part.image, detail=detail))
+    return TextPart(text=part.text if part.type == "text" else f"[{part.type}]")

@@ -25,6 +25,7 @@ from harness.models.inspect import InspectModel, fingerprint_all
 from harness.models.keys import hide_keys, scrub
 from harness.models.provider import inspect_config
 from harness.plugins import describe_error, load_file
+from harness.records import PRIMARY
 from harness.runner.budget import Limits
 
 Key = tuple[str, int]
@@ -49,6 +50,15 @@ def load_task(spec: object) -> Task:
 
 def scorer_names(task: Task) -> list[str]:
     return [registry_info(scorer).name.rpartition("/")[2] for scorer in task.scorer or []]
+
+
+def measure_names(task: Task) -> list[str] | None:
+    """None if only its first scores can tell, as a scorer that is not Inspect's own may give several values."""
+    names = scorer_names(task)
+    are_own = all(registry_info(scorer).name.startswith("inspect_ai/") for scorer in task.scorer or [])
+    if not are_own or len(set(names)) < len(names):
+        return None
+    return names if len(names) > 1 else [PRIMARY]
 
 
 def _named(spec: str | Path) -> object:

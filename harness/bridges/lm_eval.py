@@ -89,7 +89,10 @@ def read_samples(path: Path) -> list[PeerRun]:
                 found.append(f"A lower {metric} is better, so its scores are negated.")
             keys = (system.name, time, task, metric, name)
             scorers = [Source(name=f"{metric},{name}")]
-            runs.append(PeerRun(task, system, records, found + notes, keys, {"scorers": scorers}))
+            measure = metric, f"{metric}.{name}"
+            runs.append(
+                PeerRun(task, system, records, found + notes, keys, {"scorers": scorers}, measure=measure)
+            )
     if not runs:
         raise InputError(
             f"{path}: none of its metrics is a mean of one score for each item (BLEU, F1 and perplexity are not). "

@@ -4,13 +4,17 @@ import json
 import math
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from pydantic import ValidationError
+
 from harness.errors import InputError, unknown
+from harness.plugins import explain
 from harness.records import Judgment, Record, Score, Source
 from harness.store.tables import PairRow
 
@@ -29,6 +33,10 @@ class PeerRun:
     """Further fields of its `RunHeader`."""
     on_request: bool = False
     """It is read only when its last key is named."""
+    measure: tuple[str, ...] = ()
+    """The names that its scores may take beside others of the same replies, the shortest first."""
+    joins_unasked: bool = False
+    """Those others are its further measures even if no `#` names them."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,19 @@ IMPORTERS: dict[str, Importer] = {}
 def importer(tool: str) -> Callable[[Importer], Importer]:
     """Register the reader of one tool's results."""
     return lambda read: IMPORTERS.setdefault(tool, read)
+
+
+@contextmanager
+def reading(place: str, what: str) -> Iterator[None]:
+    """None of these formats has a fixed schema, so a surprise anywhere in one is reported alike."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
+        problem = explain(error) if isinstance(error, ValidationError) else str(error)
+        problem = f"{problem} is missing" if isinstance(error, KeyError) else problem
+        raise InputError(f"{place}: not {what} ({problem[:120]}). Give it as it was first saved.") from None
 
 
 def choose(path: str | Path, runs: Sequence[PeerRun], wanted: str) -> dict[str, PeerRun]:

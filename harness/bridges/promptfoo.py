@@ -44,7 +44,10 @@ def read(path: Path, document: Row) -> list[PeerRun]:
         for measure in dict.fromkeys(["success", "score", *named]):
             records = list(_records(tests, measure))
             header = {"scorers": [Source(name=f"promptfoo {measure}")]}
-            runs.append(PeerRun(task, system, records, notes, (*keys, measure), header, measure != "success"))
+            on_request = measure != "success"
+            runs.append(
+                PeerRun(task, system, records, notes, (*keys, measure), header, on_request, (measure,))
+            )
     return runs
 
 

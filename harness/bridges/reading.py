@@ -1,18 +1,17 @@
-"""Telling other tools' results from plain tables by their content, and reading them."""
+"""Telling other tools' results and production traces from plain tables by their content, and reading them."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from harness.bridges import alpaca_eval, inspect_log, judgebench, lm_eval, promptfoo  # noqa: F401 (each registers its importer)
-from harness.bridges.peer import IMPORTERS, Imported
+from harness.bridges import alpaca_eval, inspect_log, judgebench, lm_eval, openai_chats, otel, promptfoo  # noqa: F401 (each registers its importer)
+from harness.bridges.peer import IMPORTERS, Imported, reading
+from harness.bridges.traces import TRACE_IMPORTERS, Traces, documents
 from harness.errors import InputError
-from harness.plugins import explain
-from harness.store.text import read_bytes
+from harness.store.tables import TableOptions
+from harness.store.text import read_bytes, read_text
+
+_TRACE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".log", ".txt", ".out")
 
 
 def split_choice(name: str | Path) -> tuple[Path, str]:
@@ -27,7 +26,7 @@ def read_peer(path: Path) -> Imported | None:
     """What another tool wrote; None if this is no file or folder of theirs."""
     document = _peek(path)
     for tool, read in IMPORTERS.items():
-        with _reading(path, tool):
+        with reading(str(path), f"as {tool} writes it"):
             if (found := read(path, document)) is not None:
                 return found
     return None
@@ -35,7 +34,7 @@ def read_peer(path: Path) -> Imported | None:
 
 def _peek(path: Path) -> Any:
     """A JSON file's document or a JSONL file's first row. What is wrong with one is the table reader's to say."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = _suffix(path)
     if suffix not in (".json", ".jsonl") or not path.is_file():
         return None
     data = read_bytes(path)
@@ -45,16 +44,22 @@ def _peek(path: Path) -> Any:
         return None
 
 
-@contextmanager
-def _reading(path: Path, tool: str) -> Iterator[None]:
-    """None of these formats has a fixed schema, so a surprise anywhere in one is reported alike."""
+def read_traces(path: Path, options: TableOptions) -> Traces | None:
+    """Production traces; None if the file holds none, or if `--column` makes it a table of scores."""
+    if (
+        _suffix(path) not in _TRACE_SUFFIXES
+        or not path.is_file()
+        or options.columns.keys() & {"score", "judge"}
+    ):
+        return None
     try:
-        yield
-    except InputError:
-        raise
-    except (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
-        problem = explain(error) if isinstance(error, ValidationError) else str(error)
-        problem = f"{problem} is missing" if isinstance(error, KeyError) else problem
-        raise InputError(
-            f"{path}: not as {tool} writes it ({problem[:120]}). Give the file as that tool saved it."
-        ) from None
+        text = read_text(path, options.encoding)
+        _, head = next(documents(path, text), ("", None))
+    except InputError:  # What is wrong with it is the table reader's to say.
+        return None
+    found = (read(head, documents(path, text)) for read in TRACE_IMPORTERS.values() if isinstance(head, dict))
+    return next(filter(None, found), None)
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix

@@ -14,6 +14,12 @@ from harness.cli.program import output
     metavar="FILE",
     help="A table (.jsonl, .csv, .tsv) or an Inspect log (.eval, .json). For a leaderboard, .tex.",
 )
+@click.option(
+    "--full",
+    is_flag=True,
+    help="In a table, add input, target, metadata, every measure, tokens, seconds and cost.",
+)
+@options.prices
 @options.common
 def command(as_json: bool, **arguments: Any) -> None:
     """Write a run as a table of samples, or as an Inspect log.

@@ -9,18 +9,21 @@ from pydantic import ValidationError
 
 from harness.errors import InputError, unknown
 from harness.plugins import explain, load_file
+from harness.records import Item
 from harness.store.tables import TableOptions, is_table, table_name
 from harness.store.text import read_text, read_yaml, yaml_line
 from harness.tasks.builtin import BENCHMARKS
 from harness.tasks.items import ItemTable
-from harness.tasks.task import System, Task, with_templates
+from harness.tasks.task import System, Task, with_paths_from, with_templates
 
 _SUFFIXES = (".py", ".yaml", ".yml")
 
 
-def load_task(spec: str | Path | Task, options: TableOptions, data: str | Path | None = None) -> Task:
-    """A `Task`, a file, a name in tasks/, or a built-in. `data` is a table that replaces its items."""
-    table = ItemTable(data, options) if data else None
+def load_task(
+    spec: str | Path | Task, options: TableOptions, data: str | Path | list[Item] | None = None
+) -> Task:
+    """A `Task`, a file, a name in tasks/, or a built-in. `data` replaces its items: a table, or the items."""
+    table = (data if isinstance(data, list) else ItemTable(data, options)) if data else None
     if isinstance(spec, Task):
         return _validate(type(spec), dict(spec) | {"items": table}, spec.name) if table else spec
     name = str(spec)
@@ -57,6 +60,11 @@ def _templates(given: object) -> list[str]:
     return [read_text(given) if "{{" not in given and os.path.isfile(given) else given]  # noqa: PTH113
 
 
+def names_task(name: str) -> bool:
+    """Whether it is the name of a file, of a task in tasks/, or of a built-in."""
+    return name in BENCHMARKS or _locate(name) is not None
+
+
 def _locate(name: str) -> Path | None:
     if Path(name).is_file():
         return Path(name)
@@ -73,10 +81,11 @@ def _from_python(path: Path) -> Task:
     return task if "name" in task.model_fields_set else task.model_copy(update={"name": path.stem})
 
 
-def _from_yaml(path: Path, options: TableOptions, table: ItemTable | None) -> Task:
+def _from_yaml(path: Path, options: TableOptions, table: ItemTable | list[Item] | None) -> Task:
     fields = read_yaml(path, options.encoding)
     if not isinstance(fields, dict):
         raise InputError(f'{path} must be a mapping with at least the key "items".')
+    fields = with_paths_from(path.parent, fields)
     if table is None and isinstance(items := fields.get("items"), str):
         table = ItemTable(items if items.startswith("hf:") else path.parent / items, options)
     if isinstance(examples := fields.get("examples"), str) and not examples.startswith("hf:"):

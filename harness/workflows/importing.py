@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.analysis.pairs import RunPair
-from harness.bridges.peer import Annotations, PeerRun, choose, listing, only
-from harness.bridges.reading import read_peer, split_choice
+from harness.bridges.measures import choose_measures
+from harness.bridges.peer import Annotations, PeerRun, listing, only
+from harness.bridges.reading import read_peer, read_traces, split_choice
+from harness.bridges.traces import as_run
 from harness.errors import InputError, unknown
 from harness.records import (
     Item,
@@ -39,9 +41,9 @@ _SYSTEM_COLUMNS = ("system", "model", "model_id", "model_name")
 
 
 def resolve_run(context: Context, name: str | Path) -> Run:
-    """A run by its id or log, or else imported: a table of scores, or another tool's results, as `FILE#name`."""
+    """A run by its id or log, or else imported: scores, traces, or another tool's results, as `FILE#name`."""
     path, wanted = split_choice(name)
-    found = _read_peer(path, wanted)
+    found = _read_peer(context, path, wanted)
     if isinstance(found, Annotations):
         if wanted not in (found.baseline, found.candidate):
             raise InputError(
@@ -51,19 +53,19 @@ def resolve_run(context: Context, name: str | Path) -> Run:
         match = _import_annotations(context, found)
         return match.baseline if wanted == found.baseline else match.candidate
     if found:
-        return import_peer(context, only(path, choose(path, found, wanted)))
+        return import_peer(context, only(path, choose_measures(path, found, wanted)))
     return _own_runs(context, path if wanted else name, wanted, only_one=True)[0]
 
 
 def resolve_all(context: Context, name: str | Path) -> list[Run] | RunPair:
     """Every run that a source holds, or the match if it is a file of judged pairs."""
     path, wanted = split_choice(name)
-    found = _read_peer(path, wanted)
+    found = _read_peer(context, path, wanted)
     if isinstance(found, Annotations):
         return [resolve_run(context, name)] if wanted else _import_annotations(context, found)
     if not found:
         return _own_runs(context, path if wanted else name, wanted, only_one=False)
-    runs = choose(path, found, wanted)
+    runs = choose_measures(path, found, wanted)
     if len(runs) > 1:
         suffixes = listing(runs)
         logging.getLogger("harness").warning(
@@ -72,8 +74,11 @@ def resolve_all(context: Context, name: str | Path) -> list[Run] | RunPair:
     return [import_peer(context, run) for run in runs.values()]
 
 
-def _read_peer(path: Path, wanted: str) -> list[PeerRun] | Annotations | None:
-    found = None if is_log(path) or not path.name else read_peer(path)
+def _read_peer(context: Context, path: Path, wanted: str) -> list[PeerRun] | Annotations | None:
+    is_foreign = bool(path.name) and not is_log(path)
+    found = read_peer(path) if is_foreign else None
+    if is_foreign and not (found or wanted) and (traces := read_traces(path, context.table)):
+        return [as_run(path, traces)]
     if wanted and not found and (is_log(path) or not is_table(path)):
         raise InputError(f'{path} holds nothing to choose from. Leave out "#{wanted}".')
     return found
@@ -98,7 +103,7 @@ def _own_runs(context: Context, name: str | Path, wanted: str, *, only_one: bool
         raise InputError(f"{name} is a folder with no lm-evaluation-harness samples. Give a file in it.")
     if Path(name).is_file() and not is_log(Path(name)):
         raise InputError(
-            f"{name} is not a run's log, a table of scores, or the JSON results of Inspect, "
+            f"{name} is not a run's log, a table of scores, production traces, or the JSON results of Inspect, "
             "lm-evaluation-harness, promptfoo or AlpacaEval. Give one of those."
         )
     return [context.logs.find_run(name)]

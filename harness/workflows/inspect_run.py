@@ -11,10 +11,11 @@ from harness.analysis.compare.result import Activity
 from harness.analysis.metrics import Metric
 from harness.bridges import inspect_log
 from harness.bridges.inspect_names import is_inspect_task, split_task
-from harness.bridges.peer import choose
+from harness.bridges.measures import choose_measures
 from harness.errors import InputError, unknown
 from harness.records import Source, digest
 from harness.store.runs import Run
+from harness.workflows.conditions import require_measured, require_names
 from harness.workflows.context import Context
 from harness.workflows.importing import import_peer
 
@@ -35,7 +36,7 @@ async def run_inspect(
     _refuse_flags(context, others)
     if not models:
         raise InputError("Name a model: -m MODEL.")
-    from harness.bridges.inspect_tasks import Evaluation, load_task, scorer_names
+    from harness.bridges.inspect_tasks import Evaluation, load_task, measure_names, scorer_names
     from harness.models.inspect import InspectModel
 
     systems = [InspectModel(model) for model in models]
@@ -43,8 +44,13 @@ async def run_inspect(
         raise InputError("The same model is given twice. Name different ones.")
     loaded = load_task(task)
     wanted = split_task(task)[2] if isinstance(task, str | Path) else ""
-    if wanted and wanted.partition(".")[0] not in (names := scorer_names(loaded)):
-        raise InputError(f"{loaded.name}: {unknown('scorer', wanted, names)}")
+    names = scorer_names(loaded)
+    for name in (
+        name.strip() for name in wanted.split(",") if name.strip().partition(".")[0] not in ("", *names)
+    ):
+        raise InputError(f"{loaded.name}: {unknown('scorer', name, names)}")
+    if not (wanted or context.optional) and (measures := measure_names(loaded)):
+        require_names(context.rule, measures)
     job = Evaluation(loaded, samples or loaded.epochs or 1, limit, settings or {}, context.limits)
     Metric.parse(context.rule.metric).require(job.epochs, loaded.name)
     sandboxes = {sandbox.type for sandbox in (loaded.sandbox, *(s.sandbox for s in job.dataset)) if sandbox}
@@ -66,11 +72,12 @@ async def run_inspect(
         folder = _folder(context, definition, system.source)
         log, kept = await job.complete(system, folder, tick)
         resumed += kept
-        first = next(iter(choose(loaded.name, inspect_log.read(folder, log), wanted).values()))
-        runs.append(import_peer(context, replace(first, system=system.source)))
+        [run] = choose_measures(loaded.name, inspect_log.read(folder, log), wanted).values()
+        runs.append(import_peer(context, replace(run, system=system.source)))
         logging.getLogger("harness").warning(
             "Inspect's own logs of %s are in %s.", system.source.name, folder
         )
+        require_measured(context, runs[-1:])
     failed = sum(run.statuses().total() - run.statuses()["ok"] for run in runs)
     return runs, Activity(calls=sum(system.calls for system in systems), resumed=resumed, failed=failed)
 

@@ -16,6 +16,7 @@ from inspect_ai.log import (
 from inspect_ai.model import ModelOutput
 from inspect_ai.scorer import Score
 
+import harness as api
 from harness.store.runs import Run
 from tests.support.cli import essays, harness, harness_json, refusal, sums
 from tests.support.endpoint import FILTERED, OVERFLOW, Completion, Endpoint
@@ -63,10 +64,34 @@ def test_what_a_cancelled_log_never_reached_is_counted():
     assert (run["scored"], run["total"], run["metrics"]["mean"]["value"]) == (3, 6, 0.75)
 
 
-def test_each_scorer_and_each_of_its_values_can_be_chosen():
-    file = log([sample(1, 0, scores={"match": Score(value="C"), "style": Score(value={"a": 0.2, "b": 0.4})})])
-    assert "#match  #style.a  #style.b" in refusal("show", file)
-    assert harness_json("import", f"{file}#style.b")["runs"][0]["metrics"]["mean"]["value"] == 0.4
+def graded(id, match, a):
+    style = Score(value={"a": a, "b": 4, "why": "Plain.", "cost": 0.5})
+    return sample(id, 0, scores={"match": Score(value=match), "style": style})
+
+
+def means(run):
+    return {name: mean["value"] for name, mean in run["measures"].items()}
+
+
+def test_every_scorer_and_each_of_its_values_is_a_measure_of_one_run():
+    [run] = harness_json("import", log([graded(1, "C", 0.25), graded(2, "I", 0.5)]))["runs"]
+    assert list(means(run).items()) == [("match", 0.5), ("a", 0.375), ("b", 4), ("style.cost", 0.5)]
+    assert (run["bounds"], run["measure_bounds"]["b"]) == ([0, 1], None)
+
+
+def test_scorers_can_be_chosen_and_the_first_is_the_primary():
+    file = log([graded(1, "C", 0.25), graded(2, "I", 0.5)])
+    assert means(harness_json("import", f"{file}#style.b")["runs"][0]) == {"score": 4}
+    assert list(means(harness_json("import", f"{file}#style.a,match")["runs"][0])) == ["a", "match"]
+    assert "style.a" in refusal("import", f"{file}#match,style.z")
+
+
+def test_a_guard_holds_on_an_imported_measure():
+    Path(log([graded(n, "I", 1) for n in range(30)])).rename("old.json")
+    logs = "old.json", log([graded(n, "C", 0) for n in range(30)])
+    harness("compare", *logs, "--gate", "better")
+    result = harness_json("compare", *logs, "--gate", "better", "--guard", "a=0.1", status=1)
+    assert result["measures"]["a"]["verdict"] == "worse"
 
 
 def test_a_damaged_log_is_briefly_refused():
@@ -102,3 +127,43 @@ def test_a_judged_simulation_comes_back_as_one():
     [run] = harness_json("run", essays(3), "-m", "mock", "--judge", "mock")["runs"]
     before, after = round_trip(run, "run.json")
     assert run["simulated"] and after.grade("e0", 0).value == before.grade("e0", 0).value
+
+
+def test_measures_criteria_and_tool_calls_go_out_and_come_back():
+    call = {"name": "find", "arguments": {"n": 7}, "id": "c"}
+    steps = [
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "content": "14", "tool_call_id": "c"},
+    ]
+    with Endpoint(lambda request: "clear: [[PASS]]\nkind: [[FAIL]]") as judge:
+        Path("style.yaml").write_text(f"model: j@{judge.url}\ncriteria: {{clear: Clear., kind: Kind.}}\n")
+        result = api.run(
+            sums(8),
+            lambda prompt: api.Reply(text="14", tool_calls=[call], trace=steps, context=["7 + 7"]),
+            measures={
+                "right": "numeric",
+                "style": "style.yaml",
+                "size": lambda item, output: {"short": 0.25},
+            },
+        )
+    run = result.runs[0].model_dump(mode="json")
+    before, after = round_trip(run, "run.eval")
+    assert means(harness_json("import", "run.eval")["runs"][0]) == means(run)
+    assert after.sample("q7", 0).tool_calls == before.sample("q7", 0).tool_calls
+    assert after.sample("q7", 0).context == ["7 + 7"]
+    written = read_eval_log("run.eval")
+    assert [score.name for score in written.results.scores] == ["right", "style", "clear", "kind", "short"]
+    messages = written.samples[0].messages
+    assert [message.role for message in messages] == ["user", "assistant", "tool", "assistant"]
+    assert messages[1].tool_calls[0].arguments == {"n": 7}
+
+
+def test_a_conversation_is_exported_turn_by_turn():
+    task = api.Task(items=[{"turns": ["One?", "Two?"], "target": "3"}])
+    api.export(api.run(task, lambda messages: str(len(messages))), "run.json")
+    assert [message.text for message in read_eval_log("run.json").samples[0].messages] == [
+        "One?",
+        "1",
+        "Two?",
+        "3",
+    ]

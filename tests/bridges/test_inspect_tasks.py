@@ -67,8 +67,25 @@ def test_a_task_with_a_tool_yields_a_verdict_and_is_paid_for_once(task):
     assert (first["comparison"]["verdict"], first["comparison"]["difference"]["value"]) == ("better", 1)
     assert first["activity"]["calls"] == len(server.requests) == 8 + 16
     assert again["runs"] == first["runs"] and again["activity"]["resumed"] == 16
-    trace = Run.open(Path(first["runs"][1]["log"])).sample("3", 0).trace
-    assert [turn.content for turn in trace] == ['double({"x": 3})', "6", "6"]
+    sample = Run.open(Path(first["runs"][1]["log"])).sample("3", 0)
+    assert [turn.text for turn in sample.trace] == ['double({"x": 3})', "6", "6"]
+    assert [(call.name, call.arguments) for call in sample.tool_calls] == [("double", {"x": 3})]
+
+
+def test_each_scorer_of_a_task_is_a_measure_that_can_be_guarded(task):
+    source = TASK.replace("import match", "import exact, match").replace("range(1, 9)", "range(1, 31)")
+    Path(task).write_text(source.replace("match(numeric=True)", "[match(numeric=True), exact()]"))
+
+    def answer(request):
+        n = int(request.prompt.split()[-1])
+        return f"It is {2 * n}" if request.model == "wordy" else str(2 * n * (n % 2))
+
+    with Endpoint(answer) as server:
+        command = ["run", task, "-m", f"terse@{server.url}", "-m", f"wordy@{server.url}", "--gate", "better"]
+        assert '"exact"' in refusal(*command, "--guard", "exakt") and not server.requests
+        found = harness_json(*command, "--guard", "exact", status=1)["comparison"]
+    assert {name: each["verdict"] for name, each in found["measures"].items()}["exact"] == "worse"
+    assert found["verdict"] == "better"
 
 
 def test_only_failures_are_asked_again_and_an_edit_starts_afresh(task):

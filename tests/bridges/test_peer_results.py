@@ -54,6 +54,12 @@ def test_several_filters_must_be_chosen_between():
     assert 'Did you mean "loose"' in refusal("import", "a#lose")
 
 
+def test_metrics_that_are_named_together_are_the_measures_of_one_run():
+    file = lm_run("a", [lm_row(n, n < 1, f1=0.5, metrics=["em", "f1"]) for n in range(4)])
+    [run] = harness_json("import", f"{file}#f1,em")["runs"]
+    assert [(name, mean["value"]) for name, mean in run["measures"].items()] == [("f1", 0.5), ("em", 0.25)]
+
+
 def test_a_results_file_that_the_user_named_describes_its_samples():
     samples = lm_run("a", [lm_row(n, n < 1) for n in range(4)], higher_is_better={"sums": {"em": False}})
     named = Path(f"a/results_{TIME}.json").rename(f"a/run_{TIME}.json")

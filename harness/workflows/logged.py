@@ -1,0 +1,199 @@
+"""A run, or a file of production traces, as the items for a new system and as its baseline."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness.analysis.pairs import RunPair
+from harness.bridges.reading import read_traces
+from harness.bridges.traces import Traces, as_run
+from harness.errors import InputError
+from harness.judges import load_judge
+from harness.records import Item, Prompt, Record
+from harness.store.runs import Run
+from harness.store.tables import TableOptions, read_items, read_replies
+from harness.tasks.items import Items
+from harness.tasks.loading import load_task, names_task
+from harness.tasks.task import JudgeSpec, Spec, System, Task
+from harness.workflows.context import Context
+from harness.workflows.importing import import_peer, is_log
+from harness.workflows.opening import open_import
+
+_REPLAY = "replay:"
+
+
+def task_or_logged(
+    context: Context,
+    task: Any,
+    options: TableOptions,
+    data: str | Path | None,
+    models: Sequence[Spec | System],
+    *,
+    scorer: Spec | None = None,
+    judges: Sequence[JudgeSpec] = (),
+    measures: Mapping[str, JudgeSpec] | None = None,
+) -> tuple[Task, list[Spec | System]]:
+    """The task, whose items may be those of a run or of traces, and the models, which may replay either."""
+    source = data or task
+    is_replayed = any(_is_same_file(_replayed(model), source) for model in models)
+    wants_targets = bool(scorer or data or (measures and not judges))
+    run = _logged(context, source, options, is_replayed, wants_targets)
+    given = [_replaying(context, model, is_logged=run is not None) for model in models]
+    if run is None:
+        return load_task(task, options, data), given
+    items = _questions(run)
+    if data:
+        loaded = load_task(task, options, items)
+    else:
+        # With no grader and no target, the replies wait for `compare --judge`.
+        is_graded = scorer or judges or measures or all(item.targets or item.test for item in items)
+        loaded = Task(name=run.header.task.name, items=items, scorer=None if is_graded else "pairwise")
+    assert isinstance(loaded.items, Items)
+    loaded.items.are_logged = True
+    if len(given) == 1 and any(load_judge(judge, "rubric").kind == "pairwise" for judge in judges):
+        given.insert(0, f"{_REPLAY}{run.path}")
+    elif not is_replayed:
+        _tell(
+            f"The items are those of run {run.id}. With that run as the baseline: "
+            f"harness compare {run.id} NEW_RUN --judge MODEL"
+        )
+    return loaded, given
+
+
+def _logged(
+    context: Context, source: object, options: TableOptions, is_replayed: bool, wants_targets: bool
+) -> Run | None:
+    if not isinstance(source, str | Path):
+        return None
+    if run := _stored(context, str(source)):
+        return run
+    try:
+        traces = None if options.columns else read_traces(Path(source), options)
+    except InputError:
+        if _first_item(source, options):
+            return None
+        raise
+    if traces is None or (not is_replayed and _is_table(source, options, traces, wants_targets)):
+        return None
+    return import_peer(context, as_run(Path(source), traces))
+
+
+def _stored(context: Context, name: str) -> Run | None:
+    """A run by its log, or by the start of its id if no task has that name."""
+    is_id = not names_task(name) and any(
+        name and path.stem.startswith(name) for path in context.logs.run_paths()
+    )
+    return context.logs.find_run(name) if is_id or is_log(Path(name)) else None
+
+
+def _is_table(path: str | Path, options: TableOptions, found: Traces, wants_targets: bool) -> bool:
+    """A table of chats stays one: its closing turns are right answers. An agent's tool calls are only if asked."""
+    uses_tools = any(turn.tool_calls for trace in found.traces for turn in trace.turns)
+    has_failures = any(trace.error for trace in found.traces)
+    if not found.are_chats or has_failures or (uses_tools and not (wants_targets or found.end_with_user)):
+        return False
+    return _first_item(path, options) is not None
+
+
+def _first_item(path: str | Path, options: TableOptions) -> Item[Any] | None:
+    """None unless the whole file can be read as a table of items."""
+    with suppress(InputError):
+        return next(iter([item for _, item in read_items(path, options)]), None)
+    return None
+
+
+def _replayed(model: Spec | System) -> str:
+    spec = model.model if isinstance(model, System) else model
+    return spec.removeprefix(_REPLAY) if isinstance(spec, str) and spec.startswith(_REPLAY) else ""
+
+
+def _is_same_file(name: str, source: object) -> bool:
+    return bool(name) and isinstance(source, str | Path) and Path(name).resolve() == Path(source).resolve()
+
+
+def _replaying(context: Context, model: Spec | System, *, is_logged: bool) -> Spec | System:
+    """A replay of a run's id or of traces becomes that of its log. Any other model is left as it is."""
+    if not (name := _replayed(model)):
+        return model
+    path, run = Path(name).expanduser(), _stored(context, name)
+    if run is None and (is_logged or not _holds_replies(path, context.table)):
+        traces = read_traces(path, context.table) if "output" not in context.table.columns else None
+        run = import_peer(context, as_run(path, traces)) if traces else None
+    if run is None:
+        return model
+    spec = f"{_REPLAY}{run.path}"
+    return model.model_copy(update={"model": spec}) if isinstance(model, System) else spec
+
+
+def _holds_replies(path: Path, options: TableOptions) -> bool:
+    with suppress(InputError):
+        return bool(read_replies(path, options))
+    return False
+
+
+def _questions(run: Run) -> list[Item]:
+    """Its items as they stand. Nothing of a reply is in them."""
+    items = [prompt.item for prompt in map(run.prompt, run.items) if prompt.item.question.strip()]
+    if not items:
+        raise InputError(f'Run {run.id} holds no questions to ask. Import it with an "input" column.')
+    if lacking := len(run.items) - len(items):
+        _tell(f"Items of run {run.id} that are left out, as their question was not recorded: {lacking:,}.")
+    return items
+
+
+def _tell(message: str) -> None:
+    logging.getLogger("harness").warning(message)
+
+
+def without_own_targets(context: Context, match: RunPair) -> RunPair:
+    """Chats that were run as a table have the logged replies as targets. A judge would favour those replies."""
+    sides = [_untargeted(context, run, other) for run, other in (match.both, match.both[::-1])]
+    return replace(match, baseline=sides[0], candidate=sides[1])
+
+
+def _untargeted(context: Context, run: Run, logged: Run) -> Run:
+    """A copy of `run` on the logged run's items, with no grades. It is itself if its targets are its own."""
+    is_imported = logged.header.system.is_recorded and not any(i.has_target for i in logged.items.values())
+    if not is_imported or not any(item.has_target for item in run.items.values()):
+        return run
+    replies: dict[tuple[int | None, str], list[str]] = {}
+    for id, item in logged.items.items():
+        replies.setdefault((item.question, (logged.output(id, 0) or "").strip()), []).append(id)
+    ids = {}
+    for id, item in run.items.items():
+        if same := replies.get((item.question, "".join(run.prompt(id).item.targets))):
+            ids[id] = same.pop(same.index(id) if id in same else 0)
+    # A system that is often right gives the target too, but never every time and to the letter.
+    if (
+        len(ids) < sum(item.has_target for item in run.items.values())
+        or not logged.items.keys()
+        or any(item.kind != "pairwise" for item in logged.items.values())
+    ):
+        return run
+
+    def records() -> Iterator[Record]:
+        for id, item in run.items.items():
+            old, new = run.prompt(id), ids.get(id, id)
+            own = logged.prompt(new).item if id in ids else old.item
+            yield Prompt(item=own, kind="pairwise", messages=old.messages)
+            samples = (run.sample(id, index) for index in range(len(item.samples)))
+            yield from (sample.model_copy(update={"item": new}) for sample in samples if sample)
+
+    _tell(f"The targets of {run.name} are the logged replies, so the judge is not shown them.")
+    task = run.header.task
+    task = task.model_copy(
+        update={"definition": task.definition | {"untargeted": [run.id, run.size, logged.id]}}
+    )
+    ungraded: dict[str, Any] = {
+        "scorers": [],
+        "judge": None,
+        "recheck": None,
+        "measures": {},
+        "primary": "score",
+    }
+    return open_import(
+        context.logs, run.header.model_copy(update={"id": "", "task": task} | ungraded), records()
+    )
