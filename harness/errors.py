@@ -43,6 +43,13 @@ class CallError(Exception):
         self.wait = wait
 
 
+class NoContext(CallError):
+    """A grader needs a reply's passages, and the system gave them with other replies but not with this one."""
+
+    def __init__(self) -> None:
+        super().__init__("the reply came with no context. Return context=[] where nothing was found.")
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Word the refusal of a name, with the nearest valid one and the full list."""
     names = sorted(known)

@@ -26,6 +26,11 @@ class Case:
     samples: tuple[Sample, ...] = ()
     """All that the systems returned, in the order of `outputs`."""
 
+    @property
+    def replies(self) -> tuple[Sample, ...]:
+        """`samples`, or for a case of texts alone, a sample for each."""
+        return self.samples or tuple(Sample(item=self.item.id, output=output) for output in self.outputs)
+
 
 @dataclass(frozen=True, slots=True)
 class Opinion:

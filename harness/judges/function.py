@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from harness.errors import CallError, HarnessError, InputError
+from harness.errors import CallError, InputError
 from harness.judges.base import Calls, Case, Judge, Opinion, Slot
 from harness.models import load_model
+from harness.models.ask import Ask
 from harness.models.base import Model
 from harness.plugins import identify, keyword_parameters
 from harness.plugins.typed import ItemType, check_order, takes_sample
-from harness.records import Item, Message, Source
+from harness.records import Item, Source
 from harness.store.measures import is_measure_name
 
 _SLOTS: dict[str, Slot] = {"a": "A", "b": "B", "tie": "tie"}
@@ -77,7 +78,7 @@ class FunctionJudge(Judge):
                 raise InputError(f'judge {self.source.name}, item "{item.id}": {error}') from None
 
     async def consider(self, case: Case, calls: Calls) -> Opinion:
-        ask = _Ask(self._model, calls)
+        ask = Ask(self._model, calls.generate, whole=True)
         function = partial(self._function, ask=ask) if self._asks else self._function
         if self._takes_sample:
             function = partial(function, sample=case.samples if self.kind == "pairwise" else case.samples[0])
@@ -128,26 +129,3 @@ class FunctionJudge(Judge):
             return float(value)
         wanted = '"A", "B", "tie", a chance from 0 to 1' if pairwise else "a bool, a grade from 0 to 1"
         raise CallError(f"judge {self.source.name} returned {value!r:.60}. Return {wanted} or None.")
-
-
-class _Ask:
-    """`await ask(model, prompt, **settings)`, for one case."""
-
-    def __init__(self, find: Callable[[str], Model], calls: Calls) -> None:
-        self._find = find
-        self._calls = calls
-        self.replies: list[str] = []
-        self.fatal: HarnessError | None = None
-
-    async def __call__(self, model: str, prompt: str, **settings: Any) -> str:
-        try:
-            reply = await self._calls.generate(
-                self._find(model), [Message(role="user", content=prompt)], settings
-            )
-        except HarnessError as error:
-            self.fatal = error
-            raise
-        if reply.stop == "length" and "max_tokens" not in settings:
-            raise CallError("the judge's reply was cut off by the token limit. Pass max_tokens to ask().")
-        self.replies.append(reply.text)
-        return reply.text

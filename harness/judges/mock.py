@@ -1,8 +1,10 @@
 """A simulated judge with planted biases."""
 
+import json
 import math
+import re
 from dataclasses import asdict, dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, FiniteFloat
 
@@ -10,8 +12,10 @@ from harness.errors import CallError
 from harness.judges.base import Calls, Case, Judge, JudgeKind, Opinion, Slot
 from harness.judges.registry import judge
 from harness.models.mock import TYPICAL_LENGTH, Share, normal, planted_quality, uniform
-from harness.records import Source
+from harness.records import Item, Sample, Source
+from harness.shapes import are_calls, call_fields, decoded
 from harness.store.formatting import uses_markdown
+from harness.store.turns import Opening, calls_made, earlier_words
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,33 @@ class _Biases:
     seed: int
 
 
+def _planted(item: Item[Any], sample: Sample) -> float:
+    """Where the target is tool calls, the quality is whether exactly those were made."""
+    if sample.tool_calls is not None or sample.trace:
+        made = [(call.name, call.arguments) for call in calls_made(sample, Opening.of(item.chat))]
+        if lists := [each for each in map(decoded, item.targets) if each == [] or are_calls(each)]:
+            wanted = [
+                [(call["name"], call.get("arguments", {})) for call in map(call_fields, each)]
+                for each in lists
+            ]
+            return float(made in wanted)
+    return planted_quality(item, sample.output or "")
+
+
+def share_supported(item: Item[Any], sample: Sample) -> float:
+    """Stands in for faithfulness: the share of the answer's words that are in the passages."""
+    passages = " ".join(
+        p if isinstance(p, str) else json.dumps(p, ensure_ascii=False) for p in sample.context or ()
+    )
+    known, said = (re.findall(r"\w+", text.casefold()) for text in (passages, sample.output or ""))
+    return sum(map(set(known).__contains__, said)) / len(said) if said else 1.0
+
+
 class MockJudge(Judge):
     def __init__(self, kind: JudgeKind, biases: _Biases) -> None:
         self.kind, self.criteria = kind, ()
         self._biases = biases
+        self.quality = _planted
         options = ",".join(f"{name}={value:.12g}" for name, value in asdict(biases).items() if value)
         self.source = Source(
             name=f"mock:{options}" if options else "mock",
@@ -41,7 +68,7 @@ class MockJudge(Judge):
         if biases.failures and uniform("judge failure", *key) < biases.failures:
             raise CallError("simulated failure")
         noise = biases.noise * normal("judge noise", *key) if biases.noise else 0.0
-        appeal = [self._appeal(case, output) for output in case.outputs]
+        appeal = [self._appeal(case.item, sample) for sample in case.replies]
         if self.kind == "rubric":
             grade = min(1.0, max(0.0, appeal[0] + noise))
             return Opinion(grade, f"Simulated judgment. Grade: [[{grade:.4f}]]")
@@ -50,10 +77,12 @@ class MockJudge(Judge):
         slot: Slot = "A" if margin > 0 else "B" if margin < 0 else "tie"
         return Opinion(slot, f"Simulated judgment, with a margin of {margin:+.4f}. [[{slot.upper()}]]")
 
-    def _appeal(self, case: Case, output: str) -> float:
+    def _appeal(self, item: Item[Any], sample: Sample) -> float:
+        earlier = earlier_words(sample, Opening.of(item.chat)) if sample.trace else []
+        output = "\n".join([*earlier, sample.output or ""])
         length = self._biases.length * math.log(max(1, len(output)) / TYPICAL_LENGTH)
         style = self._biases.style if self._biases.style and uses_markdown(output) else 0.0
-        return planted_quality(case.item, output) + length + style
+        return self.quality(item, sample) + length + style
 
 
 @judge

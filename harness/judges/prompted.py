@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from harness.errors import InputError
+from harness.errors import InputError, NoContext
 from harness.judges import prompts
 from harness.judges.base import Calls, Case, Judge, JudgeKind, Opinion
 from harness.judges.config import JudgeConfig
@@ -20,6 +21,7 @@ from harness.judges.parsing import (
     parse_verdict,
 )
 from harness.judges.registry import judge
+from harness.judges.shown import FIELDS, TAGS, Anything, is_plain, sample_fields
 from harness.models import load_model
 from harness.models.base import Reply
 from harness.records import Item, Message, Source, TextPart
@@ -48,6 +50,10 @@ class PromptedJudge(Judge):
         asks_already = own and "[[" in own.text and not config.criteria and not config.logprobs
         self._request = "" if asks_already else prompts.reply_format(config)
         self._delimiters = _delimiters(self._template.text)
+        self._sides = [name.removeprefix("output") for name in _OUTPUTS[self.kind]]
+        text = _with_unshown(own, self._sides) if own else prompts.with_samples(self._template.text)
+        self._for_samples = Template(text, place)
+        self._sample_delimiters = _delimiters(f"{text}\n{TAGS}")
         self.criteria = list(config.criteria)
         self._criteria = criterion_grammars(*config.criteria)
         self._settings = {**(_LOGPROB_SETTINGS if config.logprobs else {}), **config.settings}
@@ -72,11 +78,29 @@ class PromptedJudge(Judge):
     def check(self, items: Sequence[Item[Any]]) -> None:
         stand_ins = {name: f"\0{index}\0" for index, name in enumerate(_OUTPUTS[self.kind])}
         for item in items if self._config.prompt else ():
-            prompt = self._prompt(item, list(stand_ins.values()))
+            prompt = self._tried(item, stand_ins)
             self._require_outputs(frozenset(name for name, text in stand_ins.items() if text in prompt))
 
+    def needs_context(self, item: Item[Any]) -> bool:
+        """A prompt that shows `context` with no `if` around it does, unless the item has a field of that name."""
+        names = self._template.fields & {f"context{side}" for side in self._sides}
+        if not names - dict(item.metadata).keys():
+            return False
+        try:
+            self._tried(item, dict.fromkeys(_OUTPUTS[self.kind], "") | dict.fromkeys(names))
+        except InputError:
+            return True
+        return False
+
+    def _tried(self, item: Item[Any], given: Mapping[str, str | None]) -> str:
+        """The prompt before there are any replies."""
+        stand_ins = {name + side: Anything() for name in (*FIELDS, "_sample") for side in self._sides}
+        return self._template.render({**stand_ins, **self._item_fields(item), **given})
+
     async def consider(self, case: Case, calls: Calls) -> Opinion:
-        text, asked = self._prompt(case.item, case.outputs), case.item.input
+        if any(sample.context is None for sample in case.replies) and self.needs_context(case.item):
+            raise NoContext
+        text, asked = self._prompt(case), case.item.input
         images = [] if isinstance(asked, str) else [image for turn in asked for image in turn.images]
         message = Message(role="user", content=[TextPart(text=text), *images] if images else text)
         reply = await calls.generate(self.models[0], [message], self._settings)
@@ -100,25 +124,35 @@ class PromptedJudge(Judge):
                     f"it grades. Add {{{{ {name} }}}} to it."
                 )
 
-    def _prompt(self, item: Item[Any], outputs: Sequence[str]) -> str:
-        fields = item_fields(item) | dict(zip(_OUTPUTS[self.kind], outputs, strict=True))
-        if not self._config.reference:
-            fields["target"] = None
-        fields |= {name: self._defused(fields[name]) for name in self._template.fields & fields.keys()}
-        if self._config.prompt is None:
-            fields["instructions"] = self._config.instructions
-        shown = self._template.render(fields).rstrip()
+    def _item_fields(self, item: Item[Any]) -> dict[str, Any]:
+        fields = item_fields(item) | ({} if self._config.reference else {"target": None})
+        return fields | ({"instructions": self._config.instructions} if self._config.prompt is None else {})
+
+    def _prompt(self, case: Case) -> str:
+        is_rich = not all(is_plain(case.item, sample) for sample in case.replies)
+        template = self._for_samples if is_rich else self._template
+        defused = partial(self._defused, delimiters=self._sample_delimiters if is_rich else self._delimiters)
+        fields = self._item_fields(case.item) | dict(zip(_OUTPUTS[self.kind], case.outputs, strict=True))
+        # The built-in prompt's instructions are the user's own words.
+        own = {"instructions"} if self._config.prompt is None else set()
+        fields |= {name: defused(fields[name]) for name in (template.fields & fields.keys()) - own}
+        for side, sample in zip(self._sides, case.replies, strict=True):
+            returned = sample_fields(case.item, sample, defused)
+            # An item's own field keeps its name. Our own prompts read the system's under a private one.
+            fields = {name + side: returned[name] for name in FIELDS} | fields
+            fields[f"_sample{side}"] = returned
+        shown = template.render(fields).rstrip()
         return "\n\n".join(filter(None, [shown, prompts.BREAKS if BREAK in shown else "", self._request]))
 
-    def _defused(self, value: Any) -> Any:
+    def _defused(self, value: Any, delimiters: Sequence[str]) -> Any:
         if isinstance(value, list):
-            return [self._defused(inner) for inner in value]
+            return [self._defused(inner, delimiters) for inner in value]
         if isinstance(value, dict):
-            return {key: self._defused(inner) for key, inner in value.items()}
+            return {key: self._defused(inner, delimiters) for key, inner in value.items()}
         if not isinstance(value, str):
             return value
         grammars = [VERDICT] if self.kind == "pairwise" else [GRADE, PROMPTFOO, *self._criteria]
-        return defuse(value, grammars, self._delimiters)
+        return defuse(value, grammars, delimiters)
 
     def _read(self, text: str, *, cut_off: bool) -> Opinion:
         if self.kind == "pairwise":
@@ -132,6 +166,15 @@ class PromptedJudge(Judge):
             total += criterion.weight * grades[name]
         weight = sum(criterion.weight for criterion in self._config.criteria.values())
         return Opinion(total / weight, text, criteria=grades)
+
+
+def _with_unshown(prompt: Template, sides: Sequence[str]) -> str:
+    """A prompt that was written for one text gets the turns and calls after it, or it would grade only a part."""
+    shown = {name for name in FIELDS for side in sides if name + side in prompt.fields}
+    if f"_sample{sides[0]}" in prompt.fields or shown >= {"conversation", "tool_calls"}:
+        return prompt.text
+    added = "".join(prompts.beside(side, without={"context", *shown}) for side in sides)
+    return f"{prompt.text}\n\n{added}"
 
 
 def _own_kind(config: JudgeConfig, prompt: Template | None) -> JudgeKind | None:

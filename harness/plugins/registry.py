@@ -13,6 +13,9 @@ from harness.plugins.modules import load_file, loading, syntax
 
 T = TypeVar("T")
 
+_LATER_BUILT_INS = {"tool_calls", "json_fields", "retrieval", "faithfulness", "correctness", "relevance"}
+"""These names were free in the first release, so any plugin of a project or a package that has one keeps it."""
+
 
 class Registry(Generic[T]):
     """Plugins of one kind, by name.
@@ -41,7 +44,7 @@ class Registry(Generic[T]):
         path = Path(name) if name.endswith(".py") else Path(self.folder, f"{name}.py")
         if re.fullmatch(r"[\w-]+", path.stem) and path.is_file():
             return self._choose(path.stem, str(path), partial(load_file, path))
-        if name in self._plugins:
+        if name in self._plugins and name not in _LATER_BUILT_INS:
             return self._plugins[name]
         if len(homes := [path for defined, path in self._in_project() if defined == name]) > 1:
             raise InputError(f'{homes[0]} and {homes[1]} both define the {self._kind} "{name}". Rename one.')
@@ -49,7 +52,7 @@ class Registry(Generic[T]):
             return self._choose(name, str(homes[0]), partial(load_file, homes[0]))
         for entry in entry_points(group=f"harness.{self.folder}", name=name):
             return self._choose(name, entry.value, partial(loading, entry.value, entry.load))
-        return None
+        return self._plugins.get(name)
 
     def names(self) -> list[str]:
         files = {path.stem for path in Path(self.folder).glob("[!_]*") if path.suffix in (".yaml", ".yml")}

@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
-from harness.errors import CallError
+from harness.errors import CallError, NoContext
 from harness.models.keys import scrub
 from harness.plugins import describe_error
 from harness.plugins.reads import watching
@@ -62,8 +62,8 @@ class Scoring:
 def _require_readable(scorer: Scorer, item: Item[Any], sample: Sample) -> None:
     """A scorer that cannot see what the reply consists of would call it wrong for every system alike."""
     if sample.context is None and scorer.needs_context(item):
-        raise CallError("the reply came with no context. Return context=[] where nothing was found.")
-    if sample.tool_calls and not (scorer.takes_sample or (sample.output or "").strip()):
+        raise NoContext
+    if sample.tool_calls and scorer.reads_only_text and not (sample.output or "").strip():
         raise CallError(
             f'the reply is only a call of the tool "{sample.tool_calls[0].name}", and scorer "{scorer.source.name}" '
             "reads text. Use --scorer tool_calls, or count such replies as wrong with --missing zero."

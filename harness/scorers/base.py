@@ -140,6 +140,7 @@ class Scorer:
         self._check = plugin.check and _bind(plugin.check, plugin.function, options)
         self.function: Callable[..., Any] = partial(plugin.function, **options)
         self.takes_sample = takes_sample(plugin.function) and "sample" not in options
+        self.reads_only_text = not self.takes_sample
         self.typed = ItemType(plugin.function).convert
         self.bounds = plugin.bounds
         self.needs = tuple(field for field in plugin.needs if field != "context")

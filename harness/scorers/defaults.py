@@ -13,6 +13,7 @@ from harness.scorers.numeric import NumberReader, target_number
 from harness.scorers.objects import compare_json, is_json
 from harness.scorers.phrases import PhraseReader
 from harness.scorers.text import exact, excerpt
+from harness.scorers.tool_calls import expects_calls
 
 # 007 and +4412345 are identifiers, 3e4 may be one, and 2.50 is as good a number as 2.5.
 _PLAIN = re.compile(
@@ -26,6 +27,8 @@ def default_scorer(item: Item[Any]) -> str | None:
     """The name of the built-in that suits an item, or None for an open question."""
     if item.test:
         return "code"
+    if expects_calls(item):
+        return "tool_calls"
     targets = [target.strip() for target in item.targets if target.strip()]
     if item.choices:
         return "choice"
@@ -48,7 +51,7 @@ def short_answer(item: Item, output: str, *, match: Literal["exact", "contains"]
 
     `match` replaces doubt about text by a rule: the reply is a target, or its answer contains one.
     """
-    if match == "exact" and default_scorer(item) == "short_answer":
+    if match == "exact" and default_scorer(item) in ("short_answer", "tool_calls"):
         return exact(item, output)
     if item.choices or is_lettered(item):
         return choice(item, output)

@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 from harness.errors import CallError, HarnessError, InputError, unknown
 from harness.models.keys import scrub, without_credentials
 from harness.plugins import describe_error, load_file, load_module, parse_options
-from harness.records import Item, Message, Source
+from harness.records import Item, Message, Sample, Source
 from harness.scorers import base
 from harness.scorers.choice import LETTERS
+from harness.store.turns import Opening, last_calls, steps
 
 if TYPE_CHECKING:
     from inspect_ai.scorer import Score
@@ -43,6 +44,7 @@ def load_scorer(spec: str | Callable[..., object]) -> base.Scorer:
     scorer = base.load_scorer(adapter.grade)
     scorer.needs = ("target",) if name.startswith("inspect_ai/") else ()
     scorer.declares_names = True
+    scorer.reads_only_text = name.startswith("inspect_ai/")
     scorer.source = Source(
         name=without_credentials(spec) if isinstance(spec, str) else f"inspect:{name.rpartition('/')[2]}",
         definition={"fingerprint": fingerprint_all(adapter.scorer), "inspect": version("inspect-ai")},
@@ -90,21 +92,26 @@ class _Adapter:
         assert match
         return _build(match[1] or "", match[2] or "")
 
-    async def grade(self, item: Item[Any], output: str) -> base.Grade:
-        from inspect_ai.model import ModelName, ModelOutput
+    async def grade(self, item: Item[Any], output: str, sample: Sample | None = None) -> base.Grade:
+        from inspect_ai.model import ChatCompletionChoice, ChatMessageAssistant, ModelName, ModelOutput
         from inspect_ai.scorer import Target
         from inspect_ai.solver import TaskState
 
         from harness.models.provider import inspect_message
 
-        turns = [Message(role="user", content=item.input)] if isinstance(item.input, str) else item.input
-        asked, reply = list(map(inspect_message, turns)), ModelOutput.from_content("system", output)
+        opening, sample = Opening.of(item.chat), sample or Sample(item=item.id, output=output)
+        last = inspect_message(
+            Message(role="assistant", content=output, tool_calls=last_calls(sample, opening))
+        )
+        assert isinstance(last, ChatMessageAssistant)
+        ending = ChatCompletionChoice(message=last, stop_reason="tool_calls" if last.tool_calls else "stop")
+        asked, reply = list(map(inspect_message, item.chat)), ModelOutput(model="system", choices=[ending])
         state = TaskState(
             model=ModelName("harness/system"),
             sample_id=item.id,
             epoch=1,
             input=item.input if isinstance(item.input, str) else asked,
-            messages=[*asked, reply.message],
+            messages=[*asked, *map(inspect_message, steps(sample, opening)), last],
             target=Target(item.targets),
             choices=item.choices,
             output=reply,

@@ -28,20 +28,30 @@ def find_json(output: str) -> list[Found]:
     return []
 
 
+def find_values(output: str) -> list[Found]:
+    """The reply's JSON, or else what it writes as Python would."""
+    return (
+        find_json(output)
+        or [each for text in _bracketed(without_thinking(output)) for each in _literal(text)][::-1]
+    )
+
+
+def whole_value(text: str) -> object:
+    """What a whole text holds, as JSON or as Python would write it. None if it is neither."""
+    return next((value for _, value in _parsed(text) or _literal(text.strip())), None)
+
+
 def is_json(target: str) -> bool:
     return target.lstrip().startswith(("{", "[")) and bool(_parsed(target))
 
 
 def compare_json(targets: list[str], output: str) -> Grade | None:
     """Keys may come in any order, and 2 is 2.0. Python's way of writing the same value counts too."""
-    wanted = [_comparable(json.loads(target)) for target in targets]
-    found = (
-        find_json(output)
-        or [each for text in _bracketed(without_thinking(output)) for each in _literal(text)][::-1]
-    )
+    wanted = [comparable(json.loads(target)) for target in targets]
+    found = find_values(output)
     try:
         grades = [
-            Grade(float(_comparable(value) in wanted), excerpt(text))
+            Grade(float(comparable(value) in wanted), excerpt(text))
             for text, value in found
             if isinstance(value, dict | list)
         ]
@@ -51,12 +61,12 @@ def compare_json(targets: list[str], output: str) -> Grade | None:
     return weigh(grades[0], rival, "The reply holds several JSON values.") if grades else None
 
 
-def _comparable(value: object) -> object:
+def comparable(value: object) -> object:
     """In Python true equals 1, and in JSON it does not."""
     if isinstance(value, dict):
-        return {key: _comparable(member) for key, member in value.items()}
+        return {key: comparable(member) for key, member in value.items()}
     if isinstance(value, list):
-        return list(map(_comparable, value))
+        return list(map(comparable, value))
     return ("bool", value) if isinstance(value, bool) else value
 
 

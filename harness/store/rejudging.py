@@ -7,6 +7,7 @@ from harness.records import Alteration, Sample, Source
 from harness.store.formatting import plain_text
 from harness.store.judgings import Judging
 from harness.store.runs import ProbeKey, Run
+from harness.store.turns import earlier_words, reworded
 
 _AGAIN = "\n\nTo say the same once more:\n\n"
 
@@ -34,12 +35,13 @@ class Rejudging:
     def shown(self) -> tuple[Sample, ...]:
         """What the judge is to see. A lengthened pair is the shorter reply, and then its padded copy."""
         samples = list(filter(None, (run.sample(self.item, self.sample) for run in self.runs)))
+        opening = self.runs[0].items[self.item].opening
         if self.alteration == "plain":
-            return tuple(
-                each.model_copy(update={"output": plain_text(each.output or "")}) for each in samples
-            )
-        short = min(samples, key=lambda each: len(each.output or ""))
-        copy = short.model_copy(update={"output": padded(short.output or "", self.repeats or 1)})
+            return tuple(reworded(each, opening, plain_text) for each in samples)
+        short = min(
+            samples, key=lambda each: len("".join([*earlier_words(each, opening), each.output or ""]))
+        )
+        copy = reworded(short, opening, lambda text: padded(text, self.repeats or 1))
         return (short, copy) if len(samples) == 2 else (copy,)
 
 

@@ -25,6 +25,7 @@ from harness.store import format_1
 from harness.store.formatting import markdown_marks
 from harness.store.log import Line, Log, Tally, read_header
 from harness.store.measures import MeasureKey, name_measures
+from harness.store.turns import Opening, earlier_words
 
 __all__ = [
     "ItemSummary",
@@ -47,7 +48,12 @@ class Style(NamedTuple):
     """A hash that ignores case and spacing."""
 
     @classmethod
-    def of(cls, text: str) -> Self:
+    def of(cls, sample: Sample, opening: Opening | None) -> Self:
+        text = (
+            "\n\n".join([*earlier_words(sample, opening), sample.output or ""])
+            if sample.trace
+            else sample.output or ""
+        )
         return cls(markdown_marks(text), short_hash("".join(text.casefold().split())))
 
 
@@ -86,6 +92,13 @@ class SampleSummary(GradeSummary):
     others: dict[MeasureKey, GradeSummary] | None = None
     style: Style | None = None
     """Read it with `Run.styles`."""
+    earlier: int = 0
+    """Characters in the system's turns before the output."""
+
+    @property
+    def judged_length(self) -> int | None:
+        """Characters in all that the system said, since a judge sees the whole conversation."""
+        return None if self.length is None else self.length + self.earlier
 
     def on(self, measure: MeasureKey | None) -> GradeSummary:
         """Its grade on a measure. None is the primary."""
@@ -117,6 +130,8 @@ class ItemSummary:
     with_answers: int = 0
     """A hash of those, the target and the metadata, which a judgment may rest on."""
     has_target: bool = False
+    opening: Opening | None = None
+    """Set if the question is a chat history."""
 
     def sample(self, index: int) -> SampleSummary | None:
         return self.samples[index] if index < len(self.samples) else None
@@ -224,9 +239,12 @@ class Run(Log):
         elif isinstance(record, Sample):
             length = None if record.output is None else len(record.output)
             summary.samples += [None] * (record.sample + 1 - len(summary.samples))
-            style = None if summary.kind == "rule" or record.output is None else Style.of(record.output)
+            style = (
+                None if summary.kind == "rule" or record.output is None else Style.of(record, summary.opening)
+            )
+            earlier = sum(map(len, earlier_words(record, summary.opening))) if record.trace else 0
             summary.samples[record.sample] = SampleSummary(
-                offset, record.status, record.stop, length, record.reply_hash, style=style
+                offset, record.status, record.stop, length, record.reply_hash, style=style, earlier=earlier
             )
             self.tally.add(record)
             self.has_context |= record.context is not None
@@ -298,7 +316,9 @@ class Run(Log):
         found = {}
         for index, sample in enumerate(self.items[id].samples if id in self.items else ()):
             if sample and sample.status == "ok" and sample.hash is not None:
-                found[index] = sample.style = sample.style or Style.of(self.output(id, index) or "")
+                found[index] = sample.style = sample.style or Style.of(
+                    self.read(Sample, sample.offset), self.items[id].opening
+                )
         return found
 
     def judge(self, measure: MeasureKey | None = None) -> Source | None:
@@ -424,6 +444,7 @@ def summarise_item(prompt: Prompt, offset: int = 0) -> ItemSummary:
     if item.tools:
         with_answers = short_hash(repr([with_answers, item.tools]))
     cluster = sys.intern(item.cluster) if item.cluster else None
+    opening = None if isinstance(item.input, str) else Opening.of(item.input)
     return ItemSummary(
-        offset, prompt.kind, cluster, question, [], with_choices, with_answers, bool(item.target)
+        offset, prompt.kind, cluster, question, [], with_choices, with_answers, bool(item.target), opening
     )

@@ -14,6 +14,7 @@ from harness.records import PRIMARY, Item, Kind, Measure, Sample, Score
 from harness.scorers import Scorer, default_scorer, load_scorer
 from harness.scorers.phrases import LIKENESS
 from harness.scorers.text import bare
+from harness.scorers.tool_calls import could_be_calls, expects_calls
 from harness.store.measures import MeasureKey, name_measures
 from harness.store.runs import Run
 from harness.store.tables.columns import as_flags
@@ -136,7 +137,8 @@ class Grading:
         """Refuse a grader that needs context, if a system is a bare model, which never returns any."""
         bare_models = [model for model in models if not _may_return_context(model)]
         for item in self._items if bare_models else ():
-            for grader in self.graders(item).values():
+            pairwise = self.judges.get("pairwise")
+            for grader in (*self.graders(item).values(), *filter(None, [pairwise])):
                 if grader.needs_context(item):
                     raise _no_context(grader, f"{bare_models[0].source.name} is a model, which returns none")
 
@@ -144,6 +146,11 @@ class Grading:
         """Stop at a reply without the context that a grader needs, unless the system has shown that it gives some."""
         if not run.has_context and (grader := self.graders(item).get(name)) and grader.needs_context(item):
             raise _no_context(grader, f'{run.name} returned none for item "{sample.item}"')
+
+    @cached_property
+    def _has_call_targets(self) -> bool:
+        """Beside such targets, an empty list means that no call is right."""
+        return any(map(expects_calls, self._items))
 
     @cached_property
     def _classes(self) -> set[str]:
@@ -186,6 +193,8 @@ class Grading:
             return self._default
         if self._open and (self._judge_all or is_open(item)):
             return self._open
+        if self._has_call_targets and could_be_calls(item):
+            return self._load("tool_calls")
         if name := default_scorer(item):
             return self._load(name)
         if any(other.targets for other in self._items):

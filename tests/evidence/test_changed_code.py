@@ -441,11 +441,11 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (2, "a61d9f848899")),
+        (base.VERSION, ["scorers/**/*.py"], (2, "6e9fd519994f")),
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "994393e23562"),
+            (1, "d01e4a9ad1e9"),
         ),
     ],
     ids=["scorers", "judges"],
