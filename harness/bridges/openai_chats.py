@@ -39,7 +39,7 @@ _MILLISECONDS = ("latency_ms", "latencyMs", "duration_ms", "durationMs", "respon
 _COSTS = ("cost", "response_cost", "cost_usd", "total_cost")
 _FAILED = ("error", "failed", "failure", "timeout", "cancelled")
 _READ = {*_CHATS, *_REQUESTS, *_RESPONSES, *_TARGETS, *_CONTEXTS, *_SECONDS, *_MILLISECONDS, *_COSTS}
-_READ |= {"id", "cluster", "error", "model", "input", "instructions", "system", "object"}
+_READ |= {"id", "cluster", "error", "model", "input", "instructions", "system", "object", "tools", "choices"}
 _GRADES = re.compile(r"score|judge(_.+|\d+)?")
 
 
@@ -67,7 +67,9 @@ def _import(head: Fields, documents: Iterator[Document]) -> Traces | None:
     note = (
         f"{sum(farewells):,} conversations end with the user. Each is read up to the assistant's last reply."
     )
-    return Traces(traces, [note] * end_with_user, are_chats, end_with_user)
+    return Traces(
+        traces, [note] * end_with_user, are_chats, end_with_user, bool(names & {"output", "completion"})
+    )
 
 
 def _joined(documents: Iterator[Document]) -> list[Document]:
@@ -157,7 +159,7 @@ def _trace(row: Fields, chat: list[Message], ends_with_user: bool) -> Trace:
     id, session = first(row, *(_IDS[1:] if "custom_id" in row else _IDS)), first(about, *_SESSIONS)
     is_completion = str(id).startswith("chatcmpl-")
     context, target = first(about, *_CONTEXTS), first(row, *_TARGETS)
-    plain = {k: v for each in (request, row) for k, v in each.items() if not isinstance(v, list | dict)}
+    plain = {k: v for each in (request, row) for k, v in each.items() if _is_plain(v)}
     return Trace(
         asked=chat,
         turns=turns,
@@ -177,6 +179,11 @@ def _trace(row: Fields, chat: list[Message], ends_with_user: bool) -> Trace:
         | {"response_id": body.get("id") or (id if is_completion else None)}
         | own,
     )
+
+
+def _is_plain(value: Any) -> bool:
+    """Objects are left out of the metadata, since a logger's may hold headers or the reply."""
+    return not any(isinstance(each, list | dict) for each in (value if isinstance(value, list) else [value]))
 
 
 def _mapping(value: Any) -> Fields:

@@ -63,6 +63,7 @@ class Traces:
     are_chats: bool = False
     """Each is one list of messages, as in a table of items: no reply was logged apart from its request."""
     end_with_user: bool = False
+    has_output_column: bool = False
 
 
 TraceImporter = Callable[[Fields, Iterator[Document]], Traces | None]
@@ -138,9 +139,10 @@ def as_run(path: Path, found: Traces) -> PeerRun:
     """Nothing is graded yet, so every item waits for a judge, as those of a table of pairs do."""
     traces = found.traces
     models = sorted({trace.model for trace in traces if trace.model})
+    has_tools = any(trace.tools or any(turn.tool_calls for turn in trace.turns) for trace in traces)
     records: list[Record] = []
     for trace, item in zip(traces, _items(traces), strict=True):
-        records += [Prompt(item=item, kind="pairwise"), _sample(trace, item.id, models)]
+        records += [Prompt(item=item, kind="pairwise"), _sample(trace, item.id, models, has_tools)]
     system = Source(name=models[0] if len(models) == 1 else table_name(path), models=models)
     notes = found.notes + [f"Several models replied: {', '.join(models)[:200]}."] * (len(models) > 1)
     return PeerRun(table_name(path), system, records, notes, ())
@@ -172,7 +174,8 @@ def _items(traces: Sequence[Trace]) -> Iterator[Item]:
         )
 
 
-def _sample(trace: Trace, id: str, models: Sequence[str]) -> Sample:
+def _sample(trace: Trace, id: str, models: Sequence[str], has_tools: bool) -> Sample:
+    """With tools in use, a reply without calls has an empty list of them: none was made, and none lost."""
     said = [turn for turn in trace.turns if turn.role == "assistant"]
     finish = (trace.finish or "").lower()
     if finish == "content_filter":
@@ -188,7 +191,7 @@ def _sample(trace: Trace, id: str, models: Sequence[str]) -> Sample:
         reasoning=trace.reasoning or thoughts or None,
         stop=_STOPS.get(finish, "end" if text.strip() or said[-1].tool_calls else "empty"),
         trace=trace.turns if len(trace.turns) > 1 else None,
-        tool_calls=[call for turn in said for call in turn.tool_calls or ()] or None,
+        tool_calls=[call for turn in said for call in turn.tool_calls or ()] if has_tools else None,
         context=finite(trace.context),
         usage=usage if usages and len(usages) == len(trace.charges) else None,
         charges=trace.charges if len(trace.charges) > 1 or (trace.charges and len(models) > 1) else None,

@@ -12,7 +12,7 @@ from harness.bridges.reading import read_traces
 from harness.bridges.traces import Traces, as_run
 from harness.errors import InputError
 from harness.judges import load_judge
-from harness.records import Item, Prompt, Record
+from harness.records import Item, Prompt, Record, Sample
 from harness.store.runs import Run
 from harness.store.tables import TableOptions, read_items, read_replies
 from harness.tasks.items import Items
@@ -60,6 +60,12 @@ def task_or_logged(
             f"The items are those of run {run.id}. With that run as the baseline: "
             f"harness compare {run.id} NEW_RUN --judge MODEL"
         )
+    looped = sum(any(turn.role == "tool" for turn in sample.trace or ()) for sample in run.records(Sample))
+    if looped:
+        _tell(
+            f"{looped:,} of the logged replies came after tools had run. No tool is run here, so a model that "
+            "calls one stops at the call. For a fair comparison, give a function that runs them."
+        )
     return loaded, given
 
 
@@ -73,10 +79,10 @@ def _logged(
     try:
         traces = None if options.columns else read_traces(Path(source), options)
     except InputError:
-        if _first_item(source, options):
+        if _as_table(source, options):
             return None
         raise
-    if traces is None or (not is_replayed and _is_table(source, options, traces, wants_targets)):
+    if traces is None or _is_table(source, options, traces, is_replayed, wants_targets):
         return None
     return import_peer(context, as_run(Path(source), traces))
 
@@ -89,20 +95,26 @@ def _stored(context: Context, name: str) -> Run | None:
     return context.logs.find_run(name) if is_id or is_log(Path(name)) else None
 
 
-def _is_table(path: str | Path, options: TableOptions, found: Traces, wants_targets: bool) -> bool:
-    """A table of chats stays one: its closing turns are right answers. An agent's tool calls are only if asked."""
+def _is_table(
+    path: str | Path, options: TableOptions, found: Traces, is_replayed: bool, wants_targets: bool
+) -> bool:
+    """Some files are both. Plain chats are a table, and so are rows with right answers or an output column."""
+    if not found.are_chats:
+        items = _as_table(path, options)
+        return any(found.has_output_column or item.target or item.test or item.choices for item in items)
+    # An agent's logged tool calls become targets only for a grader that was named to check them.
     uses_tools = any(turn.tool_calls for trace in found.traces for turn in trace.turns)
-    has_failures = any(trace.error for trace in found.traces)
-    if not found.are_chats or has_failures or (uses_tools and not (wants_targets or found.end_with_user)):
+    is_agents = uses_tools and not (wants_targets or found.end_with_user)
+    if is_replayed or is_agents or any(trace.error for trace in found.traces):
         return False
-    return _first_item(path, options) is not None
+    return bool(_as_table(path, options))
 
 
-def _first_item(path: str | Path, options: TableOptions) -> Item[Any] | None:
-    """None unless the whole file can be read as a table of items."""
+def _as_table(path: str | Path, options: TableOptions) -> list[Item[Any]]:
+    """Its items, if the whole file can be read as a table of them."""
     with suppress(InputError):
-        return next(iter([item for _, item in read_items(path, options)]), None)
-    return None
+        return [item for _, item in read_items(path, options)]
+    return []
 
 
 def _replayed(model: Spec | System) -> str:

@@ -196,6 +196,28 @@ def test_one_command_sets_a_new_system_against_the_log():
     assert (result["comparison"]["difference"]["n"], spent["mean_seconds"], spent["cost"]) == (8, 1.5, 4)
 
 
+def test_chats_with_right_answers_and_outputs_stay_a_table():
+    rows = [{"messages": [turn("user", f"Q{n}")], "answer": 1, "output": str(n % 2)} for n in range(4)]
+    file = table("graded.jsonl", rows)
+    assert harness_json("run", file, "-m", f"replay:{file}")["runs"][0]["metrics"]["mean"]["value"] == 0.5
+
+
+def test_an_agents_logged_turns_are_neither_sent_nor_a_target():
+    steps = [turn("assistant", None, tool_calls=[CALL]), turn("tool", "Logged", tool_call_id="c1")]
+    row = {"messages": [turn("user", "Q"), *steps, turn("assistant", "Logged")], "tools": TOOLS}
+    with Endpoint(lambda request: "New reply") as server:
+        [new] = harness_json("run", table("agent.jsonl", [row]), "-m", f"m@{server.url}")["runs"]
+    [request] = server.requests
+    assert (request.body["messages"], request.body["tools"]) == ([turn("user", "Q")], TOOLS)
+    assert "Logged" not in Path(new["log"]).read_text()
+
+
+def test_a_task_file_grades_the_traces_given_as_its_data():
+    Path("bot.yaml").write_text("items: [Hello]\njudge: mock\n")
+    file = table("log.jsonl", map(logged, range(3)))
+    assert harness_json("run", "bot.yaml", "--data", file, "-m", "mock")["runs"][0]["scored"] == 3
+
+
 def test_a_run_of_traces_can_be_graded():
     file = table("log.jsonl", [logged(n, target=f"reply {n // 2 * 2}") for n in range(4)])
     assert harness_json("score", file, "--scorer", "contains")["runs"][0]["metrics"]["mean"]["value"] == 0.5
