@@ -142,7 +142,9 @@ def cell(
 
 
 def typical_length(item: ItemSummary) -> float | None:
-    lengths = [s.length for s in item.samples if s and s.status == "ok" and s.length is not None]
+    lengths = [
+        s.judged_length for s in item.samples if s and s.status == "ok" and s.judged_length is not None
+    ]
     return sum(lengths) / len(lengths) if lengths else None
 
 

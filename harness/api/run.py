@@ -98,7 +98,7 @@ async def arun(
             )
             return finished(context, runs, activity, [RunPair(runs[0], candidate) for candidate in runs[1:]])
 
-        return ReadyTask(context, lambda: check_size(context, len(given)), finish)
+        return ReadyTask(context, lambda: check_size(context, len(given)), finish, task)
 
     def of_ours(task: "str | Path | Task") -> ReadyTask:
         asking = [*templates[0], *templates[1], *(each for each in given if isinstance(each, System))]
@@ -139,7 +139,7 @@ async def arun(
             )
             return result.model_copy(update={"graders": dict(Counter(names)), "task": loaded.name})
 
-        return ReadyTask(context, check, finish, *grading.measure_names)
+        return ReadyTask(context, check, finish, (loaded.name, len(items), items[0]), *grading.measure_names)
 
     asked = Context(options)
     tasks: list[Any] = listed(task)

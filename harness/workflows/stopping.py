@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
+from operator import mul
 from typing import Any
 
 from harness import stats
@@ -14,6 +15,7 @@ from harness.analysis.metrics import Bounds
 from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.verdict import is_final
 from harness.errors import InputError
+from harness.judges import Judge
 from harness.records import Item
 from harness.runner.judging import ORDERS
 from harness.runner.work import PendingJudging, PendingRun
@@ -108,6 +110,8 @@ def _calls_left(
 ) -> int:
     """One for each reply and each judgment that an item still lacks."""
     unasked = [0 if pending.run.items[item.id].samples else pending.samples(item) for pending in pending_runs]
-    graded = 2 if pending_runs[0].run.items[item.id].kind == "rubric" else 1
+    grading = pending_runs[0].grading
+    judges = sum(isinstance(grader, Judge) for grader in grading.graders(item).values())
+    each = [judges + (pending.system.calls(item) if pending.system else 0) for pending in pending_runs]
     judged = sum(item.id in judged.items for judged in judgings)
-    return graded * sum(unasked) + judged * len(ORDERS) * max(unasked)
+    return sum(map(mul, unasked, each)) + judged * len(ORDERS) * max(unasked)

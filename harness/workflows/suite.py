@@ -8,6 +8,7 @@ from harness.analysis.compare.result import Comparison
 from harness.analysis.gate.suite import Suite, TaskRow, suite_of
 from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.units import count
+from harness.errors import InputError
 from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
 from harness.workflows.conditions import require_names
@@ -24,6 +25,8 @@ class ReadyTask:
     context: Context
     check: Callable[[], None]
     run: Callable[[], Awaitable[Runs]]
+    identity: object
+    """Equal for the same task."""
     measures: Sequence[str] = ()
     may_have_more: bool = True
     """Whether a grader could give further measures, which only its first grade will show."""
@@ -31,6 +34,9 @@ class ReadyTask:
 
 async def run_suite(tasks: Sequence[ReadyTask], asked: Context) -> Runs:
     """`asked` holds the command's own options. Every task is checked before any is run."""
+    for number, task in enumerate(tasks, 1):
+        if task.identity in [each.identity for each in tasks[: number - 1]]:
+            raise InputError(f"Task {number} is given twice, and would weigh double. Give each task once.")
     _share_out_conditions(tasks, asked)
     for task in tasks:
         task.context.budget = asked.budget

@@ -179,7 +179,7 @@ def _altered(pairing: Pairing, id: str, index: int, alteration: Alteration) -> l
     runs = pairing.runs.both
     if alteration == "plain":
         return [(number, None) for number, run in enumerate(runs) if run.styles(id)[index].marks]
-    first, second = (sample.length or 0 for run in runs if (sample := run.items[id].sample(index)))
+    first, second = (sample.judged_length or 0 for run in runs if (sample := run.items[id].sample(index)))
     if LENGTH.is_alike(first, second):
         return []
     return [(int(second < first), repeats_to_reach(min(first, second), max(first, second)))]

@@ -71,5 +71,7 @@ def _blocking(conditions: Sequence[Condition]) -> list[Condition]:
 def _all_hold(conditions: Sequence[Condition]) -> str:
     guards = sum(isinstance(each, Guard) for each in conditions)
     sizes = {"guard": guards, "floor": len(conditions) - guards}
-    named = " and ".join(count(size, noun) for noun, size in sizes.items() if size)
+    named = " and ".join(
+        count(size, noun) if size > 1 else f"the {noun}" for noun, size in sizes.items() if size
+    )
     return f"{named} hold{'s' * (len(conditions) == 1)}"
