@@ -204,7 +204,7 @@ class Item(Record, Generic[Metadata]):
     test: str | None = None
     entry_point: str | None = None
     turns: list[str] | None = Field(default=None, exclude_if=_is_none)
-    """The user's turns after the input, each sent after the reply to the one before. Given alone, the first is the input."""
+    """The user's later turns, each sent after a reply. With no input, the first of them is the input."""
     tools: Tools | None = Field(default=None, exclude_if=_is_none)
     """The tools on offer, in place of the task's."""
     image: Images | None = Field(default=None, exclude_if=_is_none)

@@ -47,13 +47,11 @@ def trace(id: str, runs: Sequence[Run], judging: Judging | None = None) -> Trace
 
 def _traced(run: Run, id: str) -> TracedRun:
     prompt = run.prompt(id)
-    asked = prompt.item.input
     samples = (run.sample(id, index) for index in range(len(run.items[id].samples)))
     return TracedRun(
         id=run.id,
         name=run.name,
-        messages=prompt.messages
-        or ([Message(role="user", content=asked)] if isinstance(asked, str) else asked),
+        messages=prompt.messages or prompt.item.chat,
         samples=[
             TracedSample(
                 sample=sample,

@@ -1,11 +1,13 @@
 """The contract between the runner and anything that answers a prompt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from pydantic import Field
+
 from harness.plugins.reads import Reads
-from harness.records import Item, Message, Record, Source, Stop, ToolCall, Usage
+from harness.records import Charge, Item, Message, Record, Source, Stop, ToolCall, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +19,12 @@ class Request:
     """Only what the user set, under OpenAI's names: temperature, max_tokens, top_logprobs, and so on."""
     purpose: str = ""
     """Keeps equal requests apart in the cache, such as both orders of two identical answers."""
+    tools: Sequence[Mapping[str, Any]] = ()
+    """As OpenAI's chat API declares them."""
+    goal: str | None = None
+    """Set if the model plays a user."""
+    turn: int = 1
+    """Its place in a conversation."""
 
 
 class Reply(Record):
@@ -40,6 +48,12 @@ class Reply(Record):
     tool_calls: Sequence[ToolCall] | None = None
     trace: Sequence[Message] | None = None
     """The turns that led to the answer."""
+    cost: float | None = Field(default=None, ge=0)
+    """What it cost, besides what was asked through `ask`. Left out, `usage` is priced."""
+    seconds: float | None = Field(default=None, ge=0)
+    """How long it took. Left out, that is measured."""
+    charges: list[Charge] | None = None
+    """The calls behind it, which the runner fills in."""
 
     if TYPE_CHECKING:
         # Tool calls and turns may be given as dicts too.
@@ -49,13 +63,19 @@ class Reply(Record):
             text: str = "",
             reasoning: str | None = None,
             stop: Stop = "end",
-            usage: Usage | None = None,
+            usage: Usage | Mapping[str, int] | None = None,
             logprobs: dict[str, float] | None = None,
             data: Any = None,
             context: Sequence[Any] | None = None,
             tool_calls: Sequence[ToolCall | Mapping[str, Any]] | None = None,
             trace: Sequence[Message | Mapping[str, Any]] | None = None,
+            cost: float | None = None,
+            seconds: float | None = None,
         ) -> None: ...
+
+
+Generate = Callable[["Model", Sequence[Message], Mapping[str, Any]], Awaitable[Reply]]
+"""Asks a model, with these settings, within the run's cache, retries and budget."""
 
 
 class Model:
@@ -79,6 +99,18 @@ class Model:
     remote: bool = False
     """Set when its calls are made on other machines, so that `check` asks for no key on this one."""
 
+    asks: bool = False
+    """Whether it calls other models through the runner. Those calls are then counted, and its own is not."""
+
+    is_function: bool = False
+
+    recorded: bool = False
+    """Whether its replies were made elsewhere. It then answers a whole conversation at once, and is not timed."""
+
+    def takes(self, part: str) -> bool:
+        """Whether it is given a request's "messages", "tools" or "images"."""
+        return True
+
     def check(self, items: Sequence[Item[Any]]) -> None:
         """Refuse, before any call is made, what this model could never answer."""
 
@@ -88,6 +120,10 @@ class Model:
 
     async def generate(self, request: Request) -> Reply:
         """Raises `CallError` if this call failed, and `ServiceError` if every call would."""
+        raise NotImplementedError
+
+    async def generate_with(self, request: Request, generate: Generate) -> Reply:
+        """In place of `generate`, for a model that `asks`."""
         raise NotImplementedError
 
     async def aclose(self) -> None:

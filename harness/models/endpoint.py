@@ -15,7 +15,7 @@ from harness.models.base import Model, Reply, Request
 from harness.models.failures import classify, filtered, unreachable
 from harness.models.keys import hide_echo, key_variable, load_env, scrub, without_credentials
 from harness.models.replies import LARGEST_REPLY, build_reply, read_usage, too_large
-from harness.records import Item, Source, Stop
+from harness.records import Item, Source, Stop, ToolCall
 
 _CONNECT_SECONDS = 10
 _RESERVED = frozenset({"model", "messages", "stream"})
@@ -76,6 +76,8 @@ class EndpointModel(Model):
             raise ServiceError(f'"{min(reserved)}" cannot be a setting of {self._name}. Remove it.')
         messages = [message.to_chat() for message in request.messages]
         payload = {"model": self._name, "messages": messages, **request.settings}
+        if request.tools:
+            payload["tools"] = list(request.tools)
         if "top_logprobs" in payload:
             payload.setdefault("logprobs", True)
         if self._renames_max_tokens and "max_tokens" in payload:
@@ -157,6 +159,7 @@ def _read_completion(body: dict[str, Any]) -> Reply:
         content = "".join(part["text"] for part in content if part["type"] == "text")
     if not isinstance(content, str | None):
         raise TypeError
+    calls = message.get("tool_calls") or filter(None, [message.get("function_call")])
     refusal = message.get("refusal")
     stop: Stop = "refusal" if refusal else "length" if finish in ("length", "model_length") else "end"
     usage = body.get("usage") or {}
@@ -169,4 +172,5 @@ def _read_completion(body: dict[str, Any]) -> Reply:
         read_usage(usage.get("prompt_tokens"), usage.get("completion_tokens")),
         # JSON has no minus infinity, so an impossible token arrives as null.
         [(token["token"], token["logprob"]) for token in likeliest if token["logprob"] is not None],
+        [ToolCall.model_validate(call) for call in calls],
     )

@@ -2,7 +2,9 @@
 
 import inspect
 import json
+import logging
 from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,15 +13,18 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from harness.errors import CallError, InputError, ServiceError, unknown
-from harness.models.base import Model, Reply, Request
+from harness.models.ask import Ask, ReplyText
+from harness.models.base import Generate, Model, Reply, Request
 from harness.models.invoke import invoke
 from harness.models.keys import load_env, scrub
+from harness.models.loading import load_model
 from harness.models.replies import LARGEST_REPLY, build_reply, too_large
 from harness.plugins import identify, load_file, load_module
 from harness.records import Source
 
 _OFFERED = ("messages", "item", "sample")
-
+_ALSO_OFFERED = ("ask", "tools", "images", "goal")
+"""A function's only parameter gets the prompt, even under one of these names."""
 
 _VERSION = 2
 """Replies logged by version 1 have no record of the files behind them, so they are asked for again."""
@@ -44,12 +49,12 @@ def find_function(spec: str) -> tuple[Callable[..., object], ModuleType]:
 
 
 class FunctionModel(Model):
+    is_function = True
+
     def __init__(self, function: Callable[..., object], home: ModuleType | None = None) -> None:
         inner = getattr(function, "func", function)
         name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
         fingerprint, self.reads = identify(function, home)
-        definition = {"function": name, "source": fingerprint}
-        self.source = Source(name=name, definition=definition, models=[name], version=_VERSION)
         self._function = function
         try:
             parameters = list(inspect.signature(function).parameters.values())
@@ -57,19 +62,55 @@ class FunctionModel(Model):
             parameters = [inspect.Parameter("prompt", inspect.Parameter.POSITIONAL_ONLY)]
         if not parameters:
             raise InputError(f"the model function {name} takes no argument. Give it one, for the prompt.")
-        first = parameters[0]
-        self._takes_prompt = first.name not in _OFFERED and first.kind < first.KEYWORD_ONLY
+        first, offered = parameters[0], _OFFERED + _ALSO_OFFERED * (len(parameters) > 1)
+        self._takes_prompt = first.name not in offered and first.kind < first.KEYWORD_ONLY
         self._takes_any = parameters[-1].kind is first.VAR_KEYWORD
         rest = parameters[self._takes_prompt :]
         named = [p for p in rest if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
         self._named = {p.name for p in named}
         self._required = {p.name for p in named if p.default is p.empty}
         self.reads_item = "item" in self._named
+        self.asks = any(p.name == "ask" and (p.default is p.empty or p.default is None) for p in named)
+        self._asked: dict[str, Model] = {}
+        definition = {"function": name, "source": fingerprint, **({"asks": True} if self.asks else {})}
+        self.source = Source(name=name, definition=definition, models=[name], version=_VERSION)
+
+    def takes(self, part: str) -> bool:
+        """The messages and the item hold the images too."""
+        return not self._named.isdisjoint({part, "messages", "item"} if part == "images" else {part})
 
     async def generate(self, request: Request) -> Reply:
-        prompt = next((m.text for m in reversed(request.messages) if m.role == "user"), "")
+        return await self._call(request)
+
+    async def generate_with(self, request: Request, generate: Generate) -> Reply:
+        ask = Ask(self._model, generate)
+        try:
+            is_async = inspect.iscoroutinefunction(self._function)
+            return await self._call(request, ask=ask if is_async else ask.from_any_thread())
+        finally:
+            if ask.fatal:
+                raise ask.fatal
+
+    def _model(self, spec: str) -> Model:
+        if spec not in self._asked:
+            model = self._asked[spec] = load_model(spec)
+            model.remote = self.remote
+            if model.source.simulated:
+                logging.getLogger("harness").warning(
+                    "%s asks %s, a simulation: its figures say nothing about real models.",
+                    self.source.name,
+                    spec,
+                )
+        return self._asked[spec]
+
+    async def _call(self, request: Request, **extra: object) -> Reply:
+        prompt = next((m.words for m in reversed(request.messages) if m.role == "user"), "")
         arguments = [prompt] if self._takes_prompt else []
-        result = await invoke(self._function, *arguments, **self._keywords(request))
+        result = await invoke(self._function, *arguments, **self._keywords(request, prompt, extra))
+        if isinstance(result, ReplyText):
+            return Reply(text=str(result), stop=result.reply.stop, tool_calls=result.reply.tool_calls)
+        if result is None and request.goal is not None:
+            return build_reply("")
         if isinstance(result, str):
             return build_reply(result)
         if isinstance(result, Reply):
@@ -102,11 +143,20 @@ class FunctionModel(Model):
             reply["text"] = json.dumps(data, ensure_ascii=False)
         if reply["text"].strip() or tool_calls:
             reply["stop"] = given.stop
-        return Reply(**reply | {"data": data, "context": context, "tool_calls": tool_calls, "trace": trace})
+        reply |= {"data": data, "context": context, "tool_calls": tool_calls, "trace": trace}
+        return Reply.model_validate(reply | {"cost": given.cost, "seconds": given.seconds})
 
-    def _keywords(self, request: Request) -> dict[str, object]:
+    def _keywords(self, request: Request, prompt: str, extra: dict[str, object]) -> dict[str, object]:
         messages = [message.to_chat() for message in request.messages]
-        offered = {"messages": messages, "item": request.item, "sample": request.sample}
+        offered = {"messages": messages, "item": request.item, "sample": request.sample, **extra}
+        images = [image.image_url.url for message in request.messages for image in message.images]
+        optional = {"tools": deepcopy(list(request.tools)), "images": images, "goal": request.goal}
+        # Without a value, these leave a default or a setting of the same name alone.
+        unset = self._required - request.settings.keys()
+        offered |= {
+            key: value for key, value in optional.items() if value or (key in unset and value is not None)
+        }
+        offered |= {"prompt": prompt} if "prompt" in unset and not self._takes_prompt else {}
         keywords = {
             key: value for key, value in request.settings.items() if self._takes_any or key in self._named
         }

@@ -7,6 +7,7 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.models.base import Model
 from harness.models.keys import without_credentials
+from harness.store.jsonl import is_log
 from harness.store.tables import TableOptions
 
 _ENDPOINT = re.compile(r"(?!https?://)(.+?)@(https?://.*)", re.IGNORECASE)
@@ -26,9 +27,11 @@ def load_model(spec: str | Callable[..., object], options: TableOptions = TableO
 
         return FunctionModel(spec) if callable(spec) else FunctionModel(*find_function(spec))
     if spec.startswith("replay:"):
+        from harness.models.logged import LoggedModel
         from harness.models.replay import ReplayModel
 
-        return ReplayModel(Path(spec.removeprefix("replay:")).expanduser(), options)
+        path = Path(spec.removeprefix("replay:")).expanduser()
+        return LoggedModel(path) if is_log(path) else ReplayModel(path, options)
     if match := _ENDPOINT.fullmatch(spec):
         from harness.models.endpoint import EndpointModel
 

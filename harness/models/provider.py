@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
+import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -17,7 +18,7 @@ from harness.models.failures import classify, filtered, unreachable
 from harness.models.keys import hide_echo, load_env, scrub, without_credentials
 from harness.models.replies import build_reply, read_usage
 from harness.plugins import explain
-from harness.records import ImagePart, Item, Message, Source, Stop, digest
+from harness.records import ImagePart, Item, Message, Source, Stop, ToolCall, digest
 
 if TYPE_CHECKING:
     from inspect_ai import model as inspect
@@ -53,18 +54,22 @@ class ProviderModel(Model):
             self._load()
 
     async def generate(self, request: Request) -> Reply:
-        model = self._load()
-        config = inspect_config(self._spec, request.settings)
+        from harness.models.inspect_tools import inspect_choice, inspect_tools
+
+        model, settings, tools = self._load(), dict(request.settings), inspect_tools(request.tools)
+        choice = inspect_choice(settings.pop("tool_choice", None)) if tools else None
+        config = inspect_config(self._spec, settings)
         # The OpenAI and Anthropic SDKs retry beneath Inspect, and some providers replace their client.
         if hasattr(client := getattr(model.api, "client", None), "max_retries"):
             client.max_retries = 0  # type: ignore[union-attr]
         try:
-            call = model.generate([inspect_message(message) for message in request.messages], config=config)
+            messages = [inspect_message(message) for message in request.messages]
+            call = _with_calls(model.generate(messages, tools, choice, config))
             # Inspect keeps a transcript of every call in the context that it was made in.
-            output = await asyncio.create_task(call, context=contextvars.Context())
+            output, calls = await asyncio.create_task(call, context=contextvars.Context())
         except Exception as error:
             raise self.failure(model, error) from None
-        return _read_output(output, model.api.api_key)
+        return _read_output(output, calls, model.api.api_key)
 
     async def aclose(self) -> None:
         model, self._model = self._model, None
@@ -80,8 +85,10 @@ class ProviderModel(Model):
                 self._require_same_server()
             # The runner paces the calls, so Inspect's own limit is set out of reach.
             config = GenerateConfig(max_retries=0, max_connections=100_000)
+            # Strict schemas would refuse every tool that has an optional argument.
+            lenient: dict[str, Any] = {"strict_tools": False} if self._spec.startswith("openai-api/") else {}
             try:
-                self._model = get_model(self._spec, config=config, memoize=False)
+                self._model = get_model(self._spec, config=config, memoize=False, **lenient)
             except Exception as error:
                 raise InputError(self._explain_loading(error)) from None
         return self._model
@@ -193,7 +200,21 @@ def inspect_message(message: Message) -> inspect.ChatMessage:
             return model.ChatMessageUser(content=content)
 
 
-def _read_output(output: inspect.ModelOutput, key: str | None) -> Reply:
+async def _with_calls(call: Awaitable[inspect.ModelOutput]) -> tuple[inspect.ModelOutput, list[ToolCall]]:
+    from inspect_ai.log import transcript
+
+    from harness.models.inspect_tools import read_calls
+
+    output = await call
+    if not (output.choices and (calls := output.message.tool_calls)):
+        return output, []
+    responses = [
+        event.call.response for event in transcript().events if event.event == "model" and event.call
+    ]
+    return output, read_calls(calls, responses[-1:])
+
+
+def _read_output(output: inspect.ModelOutput, calls: Sequence[ToolCall], key: str | None) -> Reply:
     if not output.choices:
         raise CallError(scrub(output.error or "the response holds no reply"), retry=True)
     choice, usage = output.choices[0], output.usage
@@ -216,6 +237,10 @@ def _read_output(output: inspect.ModelOutput, key: str | None) -> Reply:
         stop,
         read_usage(_input_tokens(usage), usage.output_tokens) if usage else None,
         [(token.token, token.logprob) for token in tokens[0].top_logprobs or []] if tokens else [],
+        [
+            ToolCall.model_validate(json.loads(hide_echo(json.dumps(call.model_dump()), key)))
+            for call in calls
+        ],
     )
 
 

@@ -10,12 +10,13 @@ from typing import Any
 from harness.errors import CallError, InputError
 from harness.models.base import Model, Reply, Request
 from harness.models.replies import build_reply
-from harness.records import Item, Source
+from harness.records import Item, Message, Source, ToolCall
 from harness.store.tables import ReplyRow, TableOptions, read_replies, table_name
 
 
 class ReplayModel(Model):
     billed = False
+    recorded = True
 
     def __init__(self, path: Path, options: TableOptions) -> None:
         self._path = path
@@ -23,7 +24,8 @@ class ReplayModel(Model):
         self._by_question: dict[str, list[ReplyRow]] = {}
         content = hashlib.sha256()
         for row in read_replies(path, options):
-            content.update(json.dumps([row.id, row.input, row.output]).encode())
+            more = filter(None, [row.returned, row.turns[1:]])
+            content.update(json.dumps([row.id, row.input, row.output, *more]).encode())
             if row.id is not None:
                 self._by_id.setdefault(row.id, []).append(row)
             for question in filter(None, (row.input, row.asked)):
@@ -59,10 +61,24 @@ class ReplayModel(Model):
         row = rows[request.sample]
         if row.output is None:
             raise CallError(f"{row.place}: the reply is missing")
-        return build_reply(row.output)
+        item, text, returned = request.item, row.output, dict(row.returned)
+        if item.turns and row.turns:
+            if len(row.turns) != len(item.turns) + 1:
+                raise CallError(f"{row.place}: has {len(row.turns)} replies for {len(item.turns) + 1} turns")
+            text, returned["trace"] = row.turns[-1], _interleaved(item, row.turns)
+        reply = build_reply(text, tool_calls=[ToolCall(**call) for call in returned.pop("tool_calls", ())])
+        return Reply(**dict(reply) | returned) if returned else reply
 
     def _rows(self, item: Item[Any]) -> list[ReplyRow]:
         return self._by_id.get(item.id) or self._by_question.get(_plain(item.question), [])
+
+
+def _interleaved(item: Item[Any], replies: Sequence[str]) -> list[Message]:
+    trace = [message for message in item.chat if message.role != "system"]
+    for reply, turn in zip(replies, [*(item.turns or ()), None], strict=True):
+        trace.append(Message(role="assistant", content=build_reply(reply).text))
+        trace += [Message(role="user", content=turn)] if turn else []
+    return trace
 
 
 def _plain(text: str) -> str:
@@ -71,5 +87,5 @@ def _plain(text: str) -> str:
 
 def _same_question(recorded: str, item: Item[Any]) -> bool:
     """A recorded input may be the whole prompt, or only the last turn of a chat."""
-    asked = item.input if isinstance(item.input, str) else item.input[-1].text
+    asked = item.input if isinstance(item.input, str) else item.input[-1].words
     return _plain(asked) in _plain(recorded) or _plain(recorded) in _plain(item.question)

@@ -1,12 +1,12 @@
 """One way to build a reply, whichever kind of model gave the text."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from harness.errors import CallError
 from harness.models.base import Reply
 from harness.models.reasoning import split_reasoning
-from harness.records import Stop, Usage
+from harness.records import Stop, ToolCall, Usage
 
 LARGEST_REPLY = 16 * 2**20
 """In bytes of a response, or characters of a text. The longest real replies are about a megabyte."""
@@ -22,6 +22,7 @@ def build_reply(
     stop: Stop = "end",
     usage: Usage | None = None,
     logprobs: Iterable[tuple[str, float]] = (),
+    tool_calls: Sequence[ToolCall] = (),
 ) -> Reply:
     """Move any reasoning out of the text, and mark a reply that then has nothing to say."""
     if len(text) > LARGEST_REPLY:
@@ -32,9 +33,10 @@ def build_reply(
     return Reply(
         text=answer,
         reasoning="\n\n".join(filter(None, (reasoning, inline))) or None,
-        stop="empty" if stop == "end" and not answer.strip() else stop,
+        stop="empty" if stop == "end" and not (answer.strip() or tool_calls) else stop,
         usage=usage,
         logprobs=likeliest or None,
+        tool_calls=list(tool_calls) or None,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
 from harness.analysis.units import count
-from harness.records import Kind
+from harness.records import Kind, Message
 from harness.render.blocks import Block, Columns, Heading, Paragraph, Quote, Table, clip
 from harness.workflows.listing import ListedReply, Listing, Row
 
@@ -39,6 +39,13 @@ def stand_in(answer: ListedReply) -> str | None:
     return "Only a score was recorded." if sample.output is None else None
 
 
+def said(answer: ListedReply) -> str:
+    """A reply's text, or its tool calls if it has none."""
+    sample = answer.sample
+    calls = Message(role="assistant", content="", tool_calls=sample.tool_calls if sample else None)
+    return (sample.output if sample else None) or calls.text
+
+
 def examples(listing: Listing) -> Iterator[Block]:
     """The widest disagreements, each way in turn, so that the choice favours neither system."""
     groups = listing.groups
@@ -47,7 +54,7 @@ def examples(listing: Listing) -> Iterator[Block]:
         :_EXAMPLES
     ]
     rows = [listing.row(number) for number in numbers]
-    replied = any(answer.sample and answer.sample.output for row in rows for answer in row.answers)
+    replied = any(said(answer) for row in rows for answer in row.answers)
     if not replied and not (groups.get("won") or groups.get("lost")):
         return
     yield Heading("Items")
@@ -80,5 +87,5 @@ def _scores(listing: Listing, rows: Sequence[Row]) -> Table:
 
 
 def _reply(answer: ListedReply, kind: Kind) -> Block:
-    text = stand_in(answer) or (answer.sample and answer.sample.output) or ""
+    text = stand_in(answer) or said(answer)
     return Quote(f"{answer.name}: {grade(answer, kind)}".removesuffix(": "), clip(text, _EXAMPLE_CHARACTERS))

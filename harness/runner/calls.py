@@ -3,14 +3,16 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, nullcontext
+from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 from harness.errors import BudgetSpent, CallError, ServiceError
 from harness.models.base import Model, Reply, Request
 from harness.models.failures import Unreachable
-from harness.records import digest, now
+from harness.models.prices import cost_of_parts
+from harness.records import Charge, Source, Usage, digest, now
+from harness.runner.asking import ModelCalls, charges_of, totals
 from harness.runner.budget import Budget, Limits
 from harness.runner.executors import Executor, LocalExecutor
 from harness.runner.pacing import Lane, Pacer, backoff
@@ -29,6 +31,8 @@ class TimedReply:
     """Its place in the cache; None if it is not to be cached."""
     created: str | None
     """When it was made; None for a cached reply of unknown age."""
+    is_timed: bool = True
+    """False for a recorded reply that came without its time."""
 
 
 class Caller:
@@ -83,23 +87,35 @@ class Caller:
     def check(self, models: Iterable[Model]) -> None:
         """Refuse a cost limit that could not be kept, before any call is made."""
         for model in models:
-            if model.billed:
+            if model.billed and not model.asks:
                 self._budget.check(model.source)
 
-    def is_cached(self, model: Model, request: Request) -> bool:
-        return self._recall(self._key(model, request)) is not None
+    def cached(self, model: Model, request: Request) -> TimedReply | None:
+        return self._recall(self._key(model, request))
 
-    async def generate(self, model: Model, request: Request, *, fresh: bool = False) -> TimedReply:
-        """`fresh` ignores the cached reply, and replaces it.
+    async def generate(
+        self,
+        model: Model,
+        request: Request,
+        *,
+        fresh: bool = False,
+        since: str | None = None,
+        priced_as: Source | None = None,
+    ) -> TimedReply:
+        """`fresh` ignores the cached reply, and replaces it, unless that was made `since` then.
 
         Raises `CallError` once the retries are spent; `ServiceError` or `BudgetSpent` to stop the run.
         """
-        key = self._key(model, request)
-        if not fresh and (answer := self._recall(key)):
+        key, source = self._key(model, request), priced_as or model.source
+        answer = self._recall(key) if since or not fresh else None
+        if answer and (answer.created or "") >= (since or ""):
             self.reused += 1
-            return answer
+            return replace(answer, reply=self._priced(answer.reply, source))
         try:
-            reply, seconds = await self._persist(model, request)
+            if model.asks:
+                reply, seconds = await self._let_ask(model, request, source, fresh, since)
+            else:
+                reply, seconds = await self._persist(model, request)
         except (ServiceError, BudgetSpent) as error:
             if isinstance(error, ServiceError):
                 self._fatal = self._fatal or str(error)
@@ -107,7 +123,39 @@ class Caller:
             raise
         # The cache cannot tell whether a function's files have changed, so only the logs keep such a reply.
         has_read_files = bool(model.reads and model.reads.files)
-        return TimedReply(reply, seconds, False, None if has_read_files else key, now())
+        return TimedReply(
+            self._priced(reply, source),
+            seconds if reply.seconds is None else reply.seconds,
+            False,
+            None if has_read_files else key,
+            now(),
+            is_timed=reply.seconds is not None or not model.recorded,
+        )
+
+    def _priced(self, reply: Reply, source: Source) -> Reply:
+        """The cost is cached with the reply, which so keeps it when prices change."""
+        if reply.cost is not None or reply.usage is None:
+            return reply
+        parts = [(each.model, each.usage, each.cost) for each in charges_of(reply)]
+        cost = cost_of_parts(parts, None, source, self.limits.prices)
+        return reply if cost is None else reply.model_copy(update={"cost": cost})
+
+    async def _let_ask(
+        self, model: Model, request: Request, source: Source, fresh: bool, since: str | None
+    ) -> tuple[Reply, float]:
+        """Call a function that takes `ask`, once. It holds no place that the models it asks could need."""
+        is_nested = request.purpose.startswith("ask")
+        async with nullcontext() if is_nested else self._functions:
+            purpose = f"ask {request.purpose} {request.turn}"
+            calls = ModelCalls(self, request.item, request.sample, purpose, fresh, since, keeps=True)
+            reply = self._priced(
+                await calls.within_limit(model.generate_with(request, calls.generate)), source
+            )
+        if reply.usage or reply.cost is not None:
+            calls.charges.append(
+                Charge(model="", usage=reply.usage or Usage(input=0, output=0), cost=reply.cost)
+            )
+        return reply.model_copy(update=totals(calls.charges)), calls.seconds
 
     def keep(self, answer: TimedReply) -> None:
         """Cache an answer. This is a step of its own, since an unreadable judgment must be asked again."""
@@ -183,7 +231,8 @@ class Caller:
             raise self.timed_out() from None
         finally:
             if model.billed:
-                self._budget.finish(model.source, reply.usage if reply else None, replied=reply is not None)
+                usage, cost = (reply.usage, reply.cost) if reply else (None, None)
+                self._budget.finish(model.source, usage, replied=reply is not None, cost=cost)
 
     def timed_out(self) -> CallError:
         return CallError(f"timed out after {self.limits.timeout:g} s (--timeout)", retry=True)
@@ -211,7 +260,7 @@ class Caller:
             request.sample,
             request.purpose,
         ]
-        return digest(parts, 32)
+        return digest([*parts, list(request.tools)] if request.tools else parts, 32)
 
     def _recall(self, key: str | None) -> TimedReply | None:
         if not (self._cache and key) or (value := self._cache.get(key)) is None:

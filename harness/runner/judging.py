@@ -1,34 +1,16 @@
 """Asking a judge, and turning whatever happens into a judgment."""
 
-import asyncio
 import time
-from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from harness.errors import CallError
 from harness.judges.base import Case, Judge, Opinion
 from harness.judges.parsing import explain_unread
-from harness.models.base import Model, Reply, Request
-from harness.models.invoke import invoke
 from harness.plugins.reads import watching
-from harness.records import (
-    Alteration,
-    Item,
-    Judgment,
-    MemberJudgment,
-    Message,
-    Order,
-    Probe,
-    Sample,
-    Usage,
-    Winner,
-)
-from harness.runner.calls import Caller, TimedReply
-
-T = TypeVar("T")
+from harness.records import Alteration, Item, Judgment, MemberJudgment, Order, Probe, Sample, Winner
+from harness.runner.asking import ModelCalls, totals
+from harness.runner.calls import Caller
 
 ORDERS: tuple[Order, Order] = ("baseline_first", "candidate_first")
 
@@ -41,7 +23,7 @@ _SLOTS: dict[Order, dict[str, Winner]] = {
 async def grade(
     judge: Judge, caller: Caller, item: Item[Any], sample: Sample, *, fresh: bool = False
 ) -> Judgment:
-    return await _consult(judge, _CaseCalls(caller, _case(item, (sample,)), fresh), None, None)
+    return await _consult(judge, caller, _case(item, (sample,)), fresh, None, None)
 
 
 async def prefer(
@@ -57,7 +39,7 @@ async def prefer(
     """Show the baseline's and the candidate's reply in one order."""
     swapped = order == "candidate_first"
     case = _case(item, samples[::-1] if swapped else samples, swapped)
-    return await _consult(judge, _CaseCalls(caller, case, fresh), order, probe)
+    return await _consult(judge, caller, case, fresh, order, probe)
 
 
 def _case(item: Item[Any], samples: tuple[Sample, ...], swapped: bool = False) -> Case:
@@ -65,9 +47,14 @@ def _case(item: Item[Any], samples: tuple[Sample, ...], swapped: bool = False) -
 
 
 async def _consult(
-    judge: Judge, calls: "_CaseCalls", order: Order | None, probe: Probe | Alteration | None
+    judge: Judge,
+    caller: Caller,
+    case: Case,
+    fresh: bool,
+    order: Order | None,
+    probe: Probe | Alteration | None,
 ) -> Judgment:
-    caller, case = calls.caller, calls.case
+    calls = ModelCalls(caller, case.item, case.sample, f"judge {case.swapped:d}", fresh)
     started = time.perf_counter()
     outcome: dict[str, Any]
     try:
@@ -83,15 +70,18 @@ async def _consult(
     seconds = (
         sum(answer.seconds or 0 for answer in calls.answers) if replies else time.perf_counter() - started
     )
+    spent = totals(calls.charges) if replies else {}
+    if len(calls.charges) == len(judge.models) == 1:
+        del spent["charges"]
     return Judgment(
         item=case.item.id,
         sample=case.sample,
         order=order,
         probe=probe,
         reasoning="\n\n".join(filter(None, (reply.reasoning for reply in replies))) or None,
-        usage=_total([reply.usage for reply in replies]),
         seconds=round(seconds, 4),
         cached=bool(replies) and all(answer.cached for answer in calls.answers),
+        **spent,
         **outcome,
     )
 
@@ -101,7 +91,11 @@ def _interpret(opinion: Opinion, order: Order | None) -> dict[str, Any]:
         remedy = f" {explain_unread(opinion.text, paired=order is not None)}" if opinion.text else ""
         return {"status": "unreadable", "error": f"The judge gave no verdict that could be read.{remedy}"}
     if order is None:
-        return {"value": opinion.value, "criteria": dict(opinion.criteria or {}) or None}
+        return {
+            "value": opinion.value,
+            "criteria": dict(opinion.criteria or {}) or None,
+            "keyed": opinion.keyed or None,
+        }
     if isinstance(opinion.value, str):
         return {"winner": _SLOTS[order][opinion.value]}
     chance = opinion.value if order == "candidate_first" else 1 - opinion.value
@@ -115,60 +109,6 @@ def _members(opinion: Opinion, order: Order | None) -> dict[str, MemberJudgment]
     return {
         name: MemberJudgment(status="unreadable")
         if each.value is None
-        else MemberJudgment(**_interpret(each, order))
+        else MemberJudgment(**{k: v for k, v in _interpret(each, order).items() if k != "keyed"})
         for name, each in (opinion.members or {}).items()
     } or None
-
-
-def _total(usages: Sequence[Usage | None]) -> Usage | None:
-    known = [usage for usage in usages if usage]
-    if not known or len(known) < len(usages):
-        return None
-    return Usage(input=sum(usage.input for usage in known), output=sum(usage.output for usage in known))
-
-
-@dataclass
-class _CaseCalls:
-    caller: Caller
-    case: Case
-    fresh: bool
-    answers: list[TimedReply] = field(default_factory=list)
-    asked: Counter[object] = field(default_factory=Counter)
-    waiting: int = 0
-    clock: asyncio.Timeout | None = None
-
-    async def generate(self, model: Model, messages: Sequence[Message], settings: Mapping[str, Any]) -> Reply:
-        # A judge that votes by asking the same thing again must not be handed its first reply each time.
-        question = (model.source.name, *((message.role, message.text) for message in messages))
-        self.asked[question] += 1
-        purpose = f"judge {self.case.swapped:d} {self.asked[question]}"
-        self._wait(+1)
-        try:
-            answer = await self.caller.generate(
-                model,
-                Request(messages, self.case.item, self.case.sample, settings, purpose),
-                fresh=self.fresh,
-            )
-        finally:
-            self._wait(-1)
-        self.answers.append(answer)
-        return answer.reply
-
-    async def run(self, function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
-        if "ask" not in getattr(function, "keywords", ()):
-            return await self.caller.run(function, *arguments)
-        # What it asks must pass this process's cache and budget, so it is never sent to a worker.
-        try:
-            async with asyncio.timeout(self.caller.limits.timeout) as self.clock:
-                return await invoke(function, *arguments)
-        except TimeoutError:
-            raise self.caller.timed_out() from None
-        finally:
-            self.clock = None
-
-    def _wait(self, change: int) -> None:
-        """A function's time limit rests while it waits for a model, whose attempts have their own."""
-        self.waiting += change
-        if self.clock and not self.clock.expired():
-            deadline = asyncio.get_running_loop().time() + self.caller.limits.timeout
-            self.clock.reschedule(None if self.waiting else deadline)

@@ -10,8 +10,9 @@ from harness.errors import CallError
 from harness.judges.base import Judge
 from harness.plugins.reads import Reads, watching
 from harness.records import Alteration, Files, Item, Judgment, Order, Probe, Prompt, Sample, Score
-from harness.runner import judging
+from harness.runner import judging, replying
 from harness.runner.calls import Caller
+from harness.runner.criteria import with_criteria
 from harness.runner.schedule import together
 from harness.runner.scoring import Scoring, stored_name
 from harness.scorers import Scorer
@@ -58,7 +59,9 @@ def earlier_reply(
     if not (system.model.billed and earlier.has_replies):
         return None
     return earlier.reply(
-        Prompt(item=plain(item), messages=system.messages(item)), index, system.model.reads_item
+        Prompt(item=plain(item), messages=system.messages(item)),
+        index,
+        system.model.reads_item or bool(system.user),
     )
 
 
@@ -98,10 +101,13 @@ class Work:
         for name in run.ungraded(item.id, index):
             sample, grader = sample or run.sample(item.id, index), pending.grading.graders(item).get(name)
             assert sample
+            pending.grading.check_context(name, run, item, sample)
             if isinstance(grader, Scorer):
                 await self._score(pending, name, grader, item, sample)
             elif grader:
                 await self._grade(pending, name, grader, item, sample)
+        for judgment in with_criteria(run, pending.grading, item, index):
+            self._write(run, judgment)
         if pending.grading.recheck:
             await self.recheck(run, pending.grading.recheck, item, index)
 
@@ -121,41 +127,25 @@ class Work:
     async def _reply(
         self, pending: PendingRun, system: ReadySystem, item: Item[Any], index: int
     ) -> Sample | None:
-        run, model, request = pending.run, system.model, system.request(item, index)
+        run = pending.run
         found = earlier_reply(pending.earlier, system, item, index) if pending.earlier else None
         if isinstance(found, tuple):
             self._copy(run, *found)
             self._count_old(found[0].created)
             return found[0]
-        reads = [model.reads] if model.reads else []
+        reads = [model.reads for model in system.models if model.reads]
+        fresh_since = run.header.created if run.header.fresh or found == "outdated" else None
         try:
             with watching(*reads) if reads else nullcontext():
-                answer = await self.caller.generate(
-                    model, request, fresh=run.header.fresh or found == "outdated"
-                )
+                sample, answer = await replying.reply(self.caller, system, item, index, fresh_since)
         except CallError as error:
             self._write(run, Sample(item=item.id, sample=index, status=error.status, error=str(error)))
             return None
-        reply = answer.reply
-        sample = Sample(
-            item=item.id,
-            sample=index,
-            output=reply.text,
-            reasoning=reply.reasoning,
-            stop=reply.stop,
-            usage=reply.usage,
-            data=reply.data,
-            context=reply.context,
-            tool_calls=reply.tool_calls,
-            trace=reply.trace,
-            seconds=answer.seconds and round(answer.seconds, 4),
-            cached=answer.cached,
-            created=answer.created if answer.cached else None,
-        )
         self._write(run, sample, reads, "system")
-        self.caller.keep(answer)
-        if answer.cached:
-            self._count_old(answer.created)
+        if answer:
+            self.caller.keep(answer)
+        if sample.cached:
+            self._count_old(sample.created)
         return sample
 
     async def _score(

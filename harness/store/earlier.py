@@ -95,7 +95,13 @@ class EarlierRuns:
         """
 
         def request(prompt: Prompt) -> object:
-            return prompt.messages or prompt.item.input, prompt.item.model_dump() if whole_item else None
+            item = prompt.item
+            return (
+                prompt.messages or item.input,
+                item.turns,
+                item.tools,
+                item.model_dump() if whole_item else None,
+            )
 
         id = asked.item.id
         for run, files in self._replies:

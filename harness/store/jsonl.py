@@ -169,3 +169,11 @@ def _mend_last_line(file: BinaryIO) -> int:
     if _is_torn(tail):
         return file.truncate(size - len(tail))
     return size + file.write(b"\n")
+
+
+def is_log(path: Path) -> bool:
+    """Whether it is one of our own files: a run, a judging, labels or a ledger."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(10) == b'{"format":'

@@ -41,6 +41,8 @@ class Items(list[Item[Any]]):
     """Valid items with distinct ids, which know where each came from."""
 
     table: ItemTable | None = None
+    are_logged: bool = False
+    """Whether they are the questions of a run or of traces."""
 
     def __init__(
         self,

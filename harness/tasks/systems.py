@@ -1,20 +1,20 @@
 """Settling which systems a run tests, and what each is asked."""
 
 from collections.abc import Mapping, Sequence
-from inspect import signature
-from itertools import combinations, product
+from itertools import combinations, dropwhile, product
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.models import Request, load_model
-from harness.models.function import find_function
+from harness.models import Model, Request, load_model
 from harness.records import Item, Message, Source, TextPart
 from harness.scorers import label_choices
+from harness.shapes import tool_declarations
 from harness.store.tables import TableOptions
 from harness.store.text import read_text
 from harness.tasks.examples import Example, Examples
 from harness.tasks.task import Spec, System, Task
+from harness.tasks.user import ReadyUser
 from harness.templates import Template, item_fields
 
 _PROMPT_FILES = (".txt", ".md", ".j2", ".jinja", ".jinja2", ".prompt")
@@ -35,6 +35,8 @@ class ReadySystem:
         self.model = load_model(system.model, options)
         self.settings = {**task.settings, **system.settings, **settings}
         name = system.name or self.model.source.name
+        self.tools = self._tools(task.tools if system.tools is None else system.tools, name)
+        self.user = ReadyUser(task.user, options) if task.user and not self.model.recorded else None
         prompt = task.prompt if system.prompt is None else system.prompt
         system_prompt = task.system_prompt if system.system_prompt is None else system.system_prompt
         if prompt and "{{" not in prompt:
@@ -46,23 +48,72 @@ class ReadySystem:
         self._system_prompt = (
             Template(system_prompt, f"the system prompt of {name}") if system_prompt else None
         )
+        # A logged question holds the system message that it was asked with.
+        self._replaces_system = getattr(task.items, "are_logged", False)
         self._shows_choices = "choices" in (prompt or "")
-        definition = {"prompt": prompt, "system_prompt": system_prompt, "settings": self.settings}
-        if examples and not _sees_earlier_turns(system.model):
+        definition: dict[str, Any] = {
+            "prompt": prompt,
+            "system_prompt": system_prompt,
+            "settings": self.settings,
+        }
+        if examples and not self.model.takes("messages"):
             raise InputError(
                 f"{name} takes only the last prompt, so it would never see the examples. "
                 "Give the function a parameter `messages`."
             )
         definition |= examples.definition if examples else {}
+        definition |= {"tools": self.tools} if self.tools else {}
+        definition |= {"replaces_system": True} if system_prompt and self._replaces_system else {}
+        definition |= {"user": self.user.definition} if self.user else {}
         self._examples = examples
         self._turns = {example.place: self._shown(example) for example in examples.all} if examples else {}
         self.source = Source(
             name=name,
             definition={"model": self.model.source.definition, **definition},
             models=self.model.source.models,
-            simulated=self.model.source.simulated,
+            simulated=any(model.source.simulated for model in self.models),
             version=self.model.source.version,
         )
+
+    def _tools(self, declared: Any, name: str) -> list[dict[str, Any]]:
+        """Tools among the settings are declared too. To a function, a setting of that name may mean anything."""
+        if isinstance(self.settings.get("tools"), list) and not self.model.is_function:
+            try:
+                return list(tool_declarations(self.settings.pop("tools")))
+            except ValueError as error:
+                raise InputError(f"the tools of {name}: {error}.") from None
+        return declared or []
+
+    @property
+    def models(self) -> list[Model]:
+        """Its own, and the simulated user's."""
+        return [self.model, self.user.model] if self.user else [self.model]
+
+    def converses(self, item: Item[Any]) -> bool:
+        """Whether it is asked turn by turn."""
+        return bool(item.turns or self.user) and not self.model.recorded
+
+    def turns(self, item: Item[Any]) -> tuple[int, int]:
+        """The most replies that one sample takes: its own, and the simulated user's."""
+        scripted = 1 + len(item.turns or ()) if self.converses(item) else 1
+        simulated = max(self.user.max_turns - scripted, 0) if self.user else 0
+        return scripted + simulated, simulated
+
+    def calls(self, item: Item[Any]) -> int:
+        """The most calls for one sample, if a function that takes `ask` makes one."""
+        return sum(self.turns(item))
+
+    def check(self, item: Item[Any]) -> None:
+        """Refuse an item that a template cannot be filled from."""
+        self.messages(item)
+        if self.user:
+            self.user.goal(item)
+
+    def later_turn(self, item: Item[Any], text: str) -> Message:
+        """The prompt wraps every turn, unless it has no place for the input."""
+        if self._prompt and not self._prompt.fields.isdisjoint({"input", "question"}):
+            text = self._prompt.render(item_fields(item) | {"input": text, "question": text})
+        return Message(role="user", content=text)
 
     def messages(self, item: Item[Any]) -> list[Message] | None:
         """What is sent; None if that is the input as it stands. In a chat, the prompt wraps the last turn."""
@@ -86,37 +137,29 @@ class ReadySystem:
 
     def _asked(self, item: Item[Any], system_prompt: Template | None) -> list[Message]:
         *history, last = _as_chat(item)
-        parts = [] if isinstance(last.content, str) else last.content
-        text = "\n".join(p.text for p in parts if isinstance(p, TextPart)) if parts else last.text
+        text = last.text if isinstance(last.content, str) else last.words
         if item.choices and not self._shows_choices:
             text = "\n".join(
                 [text, "", *label_choices(item.choices), "", "End with the letter of your answer."]
             )
         fields = item_fields(item) | {"input": text, "question": text}
         if system_prompt:
+            if self._replaces_system:
+                history = list(dropwhile(lambda message: message.role == "system", history))
             history.insert(0, Message(role="system", content=system_prompt.render(fields)))
         text = self._prompt.render(fields) if self._prompt else text
         content = [TextPart(text=text), *last.images] if last.images else text
         return [*history, Message(role=last.role, content=content, tool_call_id=last.tool_call_id)]
 
     def request(self, item: Item[Any], sample: int) -> Request:
-        return Request(self.messages(item) or _as_chat(item), item, sample, self.settings)
-
-
-def _sees_earlier_turns(model: Spec) -> bool:
-    function = find_function(model)[0] if isinstance(model, str) and model.startswith("py:") else model
-    try:
-        return isinstance(function, str) or "messages" in signature(function).parameters
-    except ValueError:  # A built-in function, which has no signature.
-        return False
+        messages = self.messages(item) or _as_chat(item)
+        return Request(messages, item, sample, self.settings, tools=item.tools or self.tools)
 
 
 def _as_chat(item: Item[Any]) -> list[Message]:
-    if isinstance(item.input, str):
-        return [Message(role="user", content=item.input)]
-    if not item.input:
+    if item.input == []:
         raise InputError("the chat history is empty. Give it at least one message.")
-    return item.input
+    return item.chat
 
 
 def choose_systems(

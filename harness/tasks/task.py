@@ -111,6 +111,8 @@ class Task(_Asking, Generic[Metadata]):
 
     name: str = "task"
     # These come before the items, since they say how a table of them is read.
+    user: User | None = None
+    """A model that plays the user, and carries each conversation on."""
     systems: list[System] = []
     """The first is the baseline."""
     scorer: Spec | None = None
@@ -123,8 +125,6 @@ class Task(_Asking, Generic[Metadata]):
     """Whole-number targets are positions among the choices, counted from 0 or from 1, or else their text."""
     items: list[Item[Metadata]]
     """The items themselves, or the path of a table of them."""
-    user: User | None = None
-    """A model that plays the user, and carries each conversation on."""
     judge: JudgeSpec | list[JudgeSpec] | None = None
     """A judge, or a pairwise and a rubric one."""
     recheck: JudgeSpec | None = None
@@ -238,6 +238,8 @@ def table_options(fields: Mapping[str, Any], flags: TableOptions) -> TableOption
     asking = [fields, *map(dict, fields.get("systems", ()))]
     if any(each.get("tools") for each in asking):
         flags = replace(flags, expects_calls=True)
+    if user := fields.get("user"):
+        flags = with_templates(flags, [user.goal])
     return replace(
         with_templates(
             with_scorer(flags, fields.get("scorer")),

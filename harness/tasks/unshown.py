@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from harness.models.replay import ReplayModel
 from harness.records import Item
 from harness.store.tables.cells import quote
 from harness.tasks.items import plain
@@ -29,7 +28,7 @@ _ABOUT = re.compile(
     r"\b(id|name|type|kind|category|title|url|path|file|length|len|count|token|lang|language|format|version"
     r"|answer|solution|target|label|gold|correct|expected|reference|explanation|rationale|reasoning|cot|rubric"
     r"|criteria|output|response|reply|completion|generation|prediction|judgment|feedback|comment|note|test"
-    r"|original|revision|revised|concept|role)s?\b"
+    r"|relevant|qrel|original|revision|revised|concept|role)s?\b"
 )
 """Words for what describes a question or answers it, and so is rightly kept from the model."""
 
@@ -39,16 +38,39 @@ def notice_unshown(items: Sequence[Item[Any]], systems: Sequence[ReadySystem]) -
     sampled = [plain(items[index]) for index in range(0, len(items), len(items) // SAMPLED_ITEMS + 1)]
     unshown: dict[str, list[str]] = {}
     for system in filter(_sees_only_the_prompt, systems):
-        sent = [_squeezed(" ".join(m.text for m in system.request(item, 0).messages)) for item in sampled]
+        sent = [_squeezed(_sent(system, item)) for item in sampled]
         for message in (*_columns(sampled, sent), *_functions(sampled, sent)):
+            unshown.setdefault(message, []).append(system.source.name)
+    for system in systems:
+        for message in _untaken(system, sampled):
             unshown.setdefault(message, []).append(system.source.name)
     for message, names in unshown.items():
         whom = "the model" if len(names) == len(systems) else " or ".join(names)
         logging.getLogger("harness").warning("Not shown to %s: %s", whom, message)
 
 
+def _sent(system: ReadySystem, item: Item) -> str:
+    """A simulated user's goal is meant to reach the model only through that user."""
+    goal = [system.user.goal(item)] if system.user else []
+    return " ".join([*(message.text for message in system.request(item, 0).messages), *goal])
+
+
+def _untaken(system: ReadySystem, items: Sequence[Item]) -> Iterator[str]:
+    """What a function has no parameter for."""
+    takes = system.model.takes
+    if not takes("messages") and any(map(system.converses, items)):
+        yield (
+            "the earlier turns of a conversation. Give the function a parameter `messages`, or let it keep "
+            "its own history by `item.id` and `sample`, since conversations run side by side."
+        )
+    if not takes("tools") and (system.tools or any(item.tools for item in items)):
+        yield "the tools. If the function has none of its own, give it a parameter `tools`."
+    if not takes("images") and any(item.images for item in items):
+        yield "the images. Give the function a parameter `images` or `messages`."
+
+
 def _sees_only_the_prompt(system: ReadySystem) -> bool:
-    return not (isinstance(system.model, ReplayModel) or system.model.reads_item)
+    return not (system.model.recorded or system.model.reads_item)
 
 
 def _columns(items: Sequence[Item], sent: Sequence[str]) -> Iterator[str]:
@@ -93,6 +115,8 @@ def _looks_asked(path: tuple[str, ...], text: str, item: Item) -> bool:
     words = _words(path)
     if re.search(r"\b(incorrect|wrong) answer \d|\banswer (choice|option)", words):
         return not item.choices
+    if item.images and re.match(r"images?\b", words):
+        return False
     if _TOOLS.match(words):
         return True
     # Beside a test, a column that is called just "code" holds the solution.

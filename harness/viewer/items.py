@@ -10,7 +10,8 @@ from fastapi import APIRouter, Request, Response
 from harness.analysis.summary import RunSummary
 from harness.errors import HarnessError, unknown
 from harness.render.parts import about, run_part
-from harness.render.present.trace import call_facts, measure_facts, returned, score_facts
+from harness.render.present import trace as wording
+from harness.viewer.images import images
 from harness.viewer.library import Library, NotFound
 from harness.viewer.pages import OpenLibrary, PageNumber, page, page_of, plot_download, plot_links
 from harness.workflows.labelling import default_rater
@@ -140,10 +141,8 @@ def _traced(listing: Listing, address: str, number: int, group: str, text: str) 
         "row": listing.row(number),
         "trace": trace,
         "traced": [next((each for each in trace.runs if each.id == run.id), None) for run in listing.runs],
-        "call_facts": call_facts,
-        "score_facts": score_facts,
-        "measure_facts": measure_facts,
-        "returned": returned,
+        "wording": wording,
+        "images": images,
         "place": place,
         "found": len(found),
         "list_page": place // _ITEMS_A_PAGE + 1 if place and place >= _ITEMS_A_PAGE else None,

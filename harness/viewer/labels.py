@@ -10,6 +10,7 @@ from pydantic import BaseModel, StringConstraints
 from harness.analysis.compare.result import FEWEST_LABELS, LABELS_NEEDED
 from harness.records import Label
 from harness.render.html import pieces
+from harness.viewer.images import images
 from harness.viewer.library import NotFound
 from harness.viewer.pages import OpenLibrary, page
 from harness.workflows.labelling import Card, Choice, Queue, default_rater, settle
@@ -66,6 +67,7 @@ def _state(queue: Queue, card: Card | None, undone: bool = False) -> Response:
     shown = card and {
         "item": card.item.id,
         "question": pieces(card.item.question),
+        "images": images(card.item.chat),
         "reference": pieces("\n".join(card.item.targets)),
         "left": pieces(card.left),
         "right": pieces(card.right),

@@ -50,7 +50,7 @@ def excerpt(text: str, sought: str, limit: int) -> tuple[str, str, str]:
 
 _TEMPLATES = html.environment(PackageLoader("harness.viewer"))
 _TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "excerpt": excerpt}
-_TEMPLATES.filters |= {"grade": rows.grade, "stand_in": rows.stand_in}
+_TEMPLATES.filters |= {"grade": rows.grade, "stand_in": rows.stand_in, "said": rows.said}
 
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:

@@ -18,6 +18,7 @@ from harness.store.earlier import EarlierRuns
 from harness.store.folder import Logs
 from harness.store.judgings import Judging
 from harness.store.runs import Run
+from harness.tasks.conversation import Conversation
 from harness.tasks.systems import ReadySystem
 from harness.workflows.context import Context
 from harness.workflows.job import Job
@@ -35,7 +36,9 @@ def dry_run_of(context: Context, job: Job) -> DryRun:
     with closing(ReplyCache(logs.cache)) as cache:
         caller = Caller(context.limits, cache)
         systems = [
-            _replies(logs, job, system, run, caller) for system, run in zip(job.systems, runs, strict=True)
+            planned
+            for system, run in zip(job.systems, runs, strict=True)
+            for planned in _replies(logs, job, system, run, caller)
         ]
     totals: Counter[tuple[str, Judge]] = Counter()
     done: Counter[tuple[str, Judge]] = Counter()
@@ -126,19 +129,44 @@ def _as_it_stands(logs: Logs, job: Job, system: ReadySystem, header: RunHeader) 
     return run
 
 
-def _replies(logs: Logs, job: Job, system: ReadySystem, run: Run, caller: Caller) -> PlannedCalls:
-    counts: Counter[str] = Counter(calls=0)
+def _replies(logs: Logs, job: Job, system: ReadySystem, run: Run, caller: Caller) -> list[PlannedCalls]:
+    """The system's, and its simulated user's."""
+    counts: list[Counter[str]] = [Counter(calls=0), Counter(calls=0)]
     earlier = EarlierRuns(logs, run.header)
     for item in job.items:
         for index in range(job.samples_of(system, item)):
+            kind, cached = "calls", [0, 0]
             if run.items[item.id].replied(index):
-                counts["logged"] += 1
-                continue
-            found = "outdated" if run.header.fresh else earlier_reply(earlier, system, item, index)
-            is_cached = found is None and caller.is_cached(system.model, system.request(item, index))
-            counts["cached" if is_cached or isinstance(found, tuple) else "calls"] += 1
-    first = list(system.request(job.items[0], 0).messages)
-    return PlannedCalls(name=system.source.name, billed=system.model.billed, first_prompt=first, **counts)
+                kind = "logged"
+            elif found := "outdated" if run.header.fresh else earlier_reply(earlier, system, item, index):
+                kind = "cached" if isinstance(found, tuple) else "calls"
+            else:
+                cached = _cached_turns(caller, Conversation(system, item, index), system.converses(item))
+            for count, most, known in zip(counts, system.turns(item), cached, strict=True):
+                count["cached"] += known
+                count[kind] += most - known
+    name, first = system.source.name, list(system.request(job.items[0], 0).messages)
+    own = PlannedCalls(
+        name=f"{name}, which may ask several times in each call" if system.model.asks else name,
+        billed=system.model.billed,
+        first_prompt=first,
+        **counts[0],
+    )
+    if not system.user:
+        return [own]
+    name = f"simulated user of {name}, if no conversation ends early"
+    return [own, PlannedCalls(name=name, billed=system.user.model.billed, **counts[1])]
+
+
+def _cached_turns(caller: Caller, conversation: Conversation, converses: bool) -> list[int]:
+    """How many of its first turns the cache holds: the system's, and the simulated user's."""
+    found = [0, 0]
+    while (turn := conversation.next) and (answer := caller.cached(turn.model, turn.request)):
+        if converses and not turn.is_cacheable:
+            break
+        found[turn.is_users] += 1
+        conversation.add(answer.reply)
+    return found
 
 
 def _pairs(job: Job) -> int:

@@ -23,6 +23,7 @@ from harness.store.cache import ReplyCache
 from harness.store.log import Log
 from harness.tasks.grading import Grading
 from harness.workflows.blocking import blocking
+from harness.workflows.conditions import watch_conditions
 from harness.workflows.context import Context
 
 
@@ -89,10 +90,12 @@ async def execute(
     `writes_to` are the logs that `step` writes, besides those of the runs and the judgings.
     """
     done = 0
+    watch = watch_conditions(context, [pending.run for pending in pending_runs if pending.system])
     stopped: Literal["settled", "budget"] | None = None
 
     def finished(id: str) -> bool:
         nonlocal done, stopped
+        watch(id)
         done += 1
         if context.invocation.progress:
             context.invocation.progress(done, total, work.failed)

@@ -42,9 +42,9 @@ class Job:
         if self.stop_early:
             for bounds in (self.grading.bounds, *(each.bounds for each in self.grading.declared.values())):
                 check_can_stop(context, len(self.systems), bounds)
-        measures = [self.grading.primary, *self.grading.measures]
+        measures, may_be_more = self.grading.measure_names
         for feature, given in (("length", context.rule.length), ("formatting", context.rule.formatting)):
-            for name in given.keys() - measures if isinstance(given, dict) else ():
+            for name in given.keys() - measures if isinstance(given, dict) and not may_be_more else ():
                 raise InputError(f"{self.task.name}, {feature}: {unknown('measure', name, measures)}")
         metric = Metric.parse(context.rule.metric)
         if metric.name != "mean" and "pairwise" in self.grading.judges:
@@ -52,13 +52,14 @@ class Job:
         for system in self.systems:
             for index, item in enumerate(self.items):
                 try:
-                    system.messages(item)
+                    system.check(item)
                 except InputError as error:
                     raise InputError(f"{self.task.place(index)}: {error}") from None
                 if (samples := self.samples or system.model.samples(item)) != 0:
                     metric.require(samples or 1, system.source.name)
+        self.grading.check_systems([system.model for system in self.systems])
         notice_unshown(self.items, self.systems)
-        check_models(context, [system.model for system in self.systems], self.items)
+        check_models(context, [model for system in self.systems for model in system.models], self.items)
         judges = [*self.grading.all_judges, *filter(None, [self.grading.recheck])]
         check_judges(context, judges, [system.source for system in self.systems], self.items)
 

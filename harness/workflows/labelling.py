@@ -11,11 +11,12 @@ from harness.analysis.compare.findings import labels_settle
 from harness.analysis.compare.result import LABELS_NEEDED, Comparison, Rule
 from harness.analysis.pairs import Pairing, pair_up
 from harness.errors import InputError
-from harness.records import Item, Label, digest, now
+from harness.records import Item, Label, Message, Sample, digest, now
 from harness.store.binding import BoundLabels, LabelFinder
 from harness.store.draws import Draw, reply_pairs
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
+from harness.store.turns import Opening, last_calls, steps
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.verdicts import conclude, recorded_runs
@@ -30,6 +31,16 @@ class Card:
     item: Item
     left: str
     right: str
+
+
+def _as_shown(item: Item, sample: Sample | None) -> str:
+    """A reply with the turns and tool calls that led to it, which a judge sees too."""
+    if sample is None or sample.status != "ok":
+        return ""
+    opening = Opening.of(item.chat)
+    last = Message(role="assistant", content=sample.output or "", tool_calls=last_calls(sample, opening))
+    earlier = steps(sample, opening)
+    return "\n\n".join(f"{turn.role}: {turn.text}" for turn in (*earlier, last)) if earlier else last.text
 
 
 class Queue:
@@ -111,10 +122,11 @@ class Queue:
     def card(self, item_id: str) -> Card:
         self._require(item_id)
         runs, index = self.runs.both, self.draw.sample(item_id) or 0
-        outputs = [run.output(item_id, index) or "" for run in runs]
+        item = runs[0].prompt(item_id).item
+        outputs = [_as_shown(item, run.sample(item_id, index)) for run in runs]
         left, right = reversed(outputs) if self._candidate_is_left(item_id) else outputs
         # Metadata may name a system or hold a judge's grade.
-        return Card(runs[0].prompt(item_id).item.model_copy(update={"metadata": {}}), left, right)
+        return Card(item.model_copy(update={"metadata": {}}), left, right)
 
     def label(self, item_id: str, choice: Choice, rater: str, random: bool = True) -> Label:
         """A choice between a card's sides, as a preference between the systems."""

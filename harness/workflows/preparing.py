@@ -9,7 +9,6 @@ from harness.analysis.corpus.choosing import check_items, corpus_of, implied
 from harness.analysis.metrics import Metric
 from harness.analysis.pairs import require_one_order
 from harness.errors import InputError
-from harness.models.replay import ReplayModel
 from harness.records import Item
 from harness.store.runs import Run
 from harness.store.tables import TableOptions
@@ -56,7 +55,7 @@ def items_for(
             "Map one with --column choices=NAME, or leave it out."
         )
     for system in systems:
-        if isinstance(system.model, ReplayModel):
+        if system.model.recorded:
             raise InputError(
                 f"The replies in {system.source.name} were not given to shuffled choices, so their letters would "
                 "be graded against the wrong ones. Leave out --shuffle."

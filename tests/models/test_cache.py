@@ -38,7 +38,7 @@ def test_any_difference_in_the_request_or_the_endpoint_is_a_miss():
         ask(model, cache=ReplyCache(PATH))
     with closing(ReplyCache(PATH)) as cache:
         caller = Caller(Limits(), cache)
-        assert caller.is_cached(model, request())
+        assert caller.cached(model, request())
         changes = [
             {"text": "3?"},
             {"id": "q2"},
@@ -46,9 +46,9 @@ def test_any_difference_in_the_request_or_the_endpoint_is_a_miss():
             {"settings": {"seed": 1}},
             {"purpose": "swap"},
         ]
-        assert not any(caller.is_cached(model, request(**change)) for change in changes)
+        assert not any(caller.cached(model, request(**change)) for change in changes)
         others = [f"large@{server.url}", f"small@{server.root}/v2"]
-        assert not any(caller.is_cached(load_model(spec), request()) for spec in others)
+        assert not any(caller.cached(load_model(spec), request()) for spec in others)
 
 
 def test_a_function_that_reads_the_item_is_asked_again_when_the_item_changes():

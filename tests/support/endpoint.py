@@ -41,6 +41,8 @@ class Completion:
     refusal: str | None = None
     usage: tuple[int, int] | None = (10, 5)
     logprobs: dict | None = None
+    calls: tuple = ()
+    """Tool calls, each a name and the text of its arguments."""
 
 
 @dataclass(frozen=True)
@@ -179,6 +181,11 @@ def _chat(request, reply):
     message = {"role": "assistant", "content": reply.text, "refusal": reply.refusal}
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
+    if reply.calls:
+        message["tool_calls"] = [
+            {"id": f"call_{n}", "type": "function", "function": {"name": name, "arguments": arguments}}
+            for n, (name, arguments) in enumerate(reply.calls)
+        ]
     choice = {"index": 0, "message": message, "finish_reason": reply.finish}
     if reply.logprobs:
         likeliest = [
@@ -207,6 +214,16 @@ def _response(request, reply):
     if reply.reasoning:
         thought = {"type": "reasoning_text", "text": reply.reasoning}
         output.insert(0, {"type": "reasoning", "id": "rs", "summary": [], "content": [thought]})
+    output += [
+        {
+            "type": "function_call",
+            "id": f"fc_{n}",
+            "call_id": f"call_{n}",
+            "name": name,
+            "arguments": arguments,
+        }
+        for n, (name, arguments) in enumerate(reply.calls)
+    ]
     body = {"id": "reply", "object": "response", "created_at": 0, "model": request.model, "output": output}
     body |= {"status": "completed", "tools": [], "tool_choice": "auto", "parallel_tool_calls": False}
     if reply.finish != "stop":
@@ -228,6 +245,10 @@ def _message(request, reply):
     blocks = [{"type": "thinking", "thinking": reply.reasoning, "signature": "s"}] if reply.reasoning else []
     if text := reply.refusal or reply.text:
         blocks.append({"type": "text", "text": text})
+    blocks += [
+        {"type": "tool_use", "id": f"call_{n}", "name": name, "input": json.loads(arguments)}
+        for n, (name, arguments) in enumerate(reply.calls)
+    ]
     read, written = reply.usage or (0, 0)
     stop = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}[reply.finish]
     body = {"id": "reply", "type": "message", "role": "assistant", "model": request.model, "content": blocks}
@@ -237,13 +258,14 @@ def _message(request, reply):
     events = [{"type": "message_start", "message": {**body, "content": [], "stop_reason": None}}]
     for index, block in enumerate(blocks):
         kind = block["type"]
+        if kind == "tool_use":
+            start = {**block, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        else:
+            start, delta = {**block, kind: ""}, {"type": f"{kind}_delta", kind: block[kind]}
         events += [
-            {"type": "content_block_start", "index": index, "content_block": {**block, kind: ""}},
-            {
-                "type": "content_block_delta",
-                "index": index,
-                "delta": {"type": f"{kind}_delta", kind: block[kind]},
-            },
+            {"type": "content_block_start", "index": index, "content_block": start},
+            {"type": "content_block_delta", "index": index, "delta": delta},
             {"type": "content_block_stop", "index": index},
         ]
     events += [

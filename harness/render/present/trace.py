@@ -1,18 +1,20 @@
 """One item's full trace."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from harness.analysis.trace import Trace, TracedSample
-from harness.records import Call, Judgment, Sample, Score
+from harness.records import Call, Item, Judgment, Message, Sample, Score, ToolCall
 from harness.render.blocks import Block, Facts, Heading, Quote
 from harness.render.present.base import present
+from harness.store.turns import Opening, last_calls, steps
 
 
 @present.register
 def _(trace: Trace) -> list[Block]:
     item = trace.item
-    about = {"target": " | ".join(item.targets), "cluster": item.cluster, **item.metadata}
+    about = {"target": " | ".join(item.targets), **item_facts(item)}
     blocks: list[Block] = [
         Heading(f"Item {item.id}"),
         Facts([(k, str(v)) for k, v in about.items() if v not in (None, "")]),
@@ -20,21 +22,28 @@ def _(trace: Trace) -> list[Block]:
     for run in trace.runs:
         blocks.append(Heading(f"{run.name} (run {run.id})"))
         blocks += [Quote(message.role, message.text) for message in run.messages if message.text]
-        blocks += [block for traced in run.samples for block in _sample(traced)]
+        blocks += [block for traced in run.samples for block in _sample(traced, item, run.messages)]
     for judgment in trace.judgments:
         order = (judgment.order or "order unknown").replace("_", " ")
         blocks += [Heading(f"Judgment of sample {judgment.sample}, {order}"), *_judgment(judgment)]
     return blocks
 
 
-def _sample(traced: TracedSample) -> Iterator[Block]:
+def item_facts(item: Item) -> dict[str, object]:
+    tools = ", ".join(tool["function"]["name"] for tool in item.tools or ())
+    return {
+        name: text for name, text in (("cluster", item.cluster), ("tools", tools)) if text
+    } | item.metadata
+
+
+def _sample(traced: TracedSample, item: Item, prompt: Sequence[Message]) -> Iterator[Block]:
     sample, grade = traced.sample, traced.grade
-    yield from (Quote(f"turn: {message.role}", message.text) for message in sample.trace or ())
+    yield from (Quote(caption, text) for caption, text in turns(sample, item, prompt))
     if sample.reasoning:
         yield Quote("reasoning (not graded)", sample.reasoning)
-    if sample.output is not None:
+    if sample.output or (sample.output is not None and not sample.tool_calls):
         yield Quote(f"sample {sample.sample}", sample.output)
-    yield from (Quote(caption, text) for caption, text in returned(sample))
+    yield from (Quote(caption, text) for caption, text in returned(sample, item))
     facts = call_facts(sample) | {"ended": None if sample.stop == "end" else sample.stop}
     if isinstance(grade, Score):
         facts |= score_facts(grade)
@@ -43,14 +52,33 @@ def _sample(traced: TracedSample) -> Iterator[Block]:
         yield from _judgment(grade)
 
 
-def returned(sample: Sample) -> Iterator[tuple[str, str]]:
+def turns(sample: Sample, item: Item, prompt: Sequence[Message]) -> Iterator[tuple[str, str]]:
+    """What lies between the prompt and the last reply, each part with a caption."""
+    if not sample.trace:
+        yield from (("turn: user", turn) for turn in item.turns or ())
+        return
+    known = {message.text for message in (*prompt, *item.chat)}
+    leading = takewhile(lambda turn: turn.role in ("system", "user"), sample.trace)
+    between = steps(sample, Opening.of(item.chat))
+    for turn in (*(each for each in leading if each.text not in known), *between):
+        if text := turn.model_copy(update={"tool_calls": None}).text:
+            yield f"turn: {turn.role}", text
+        yield from map(_call, turn.tool_calls or ())
+
+
+def returned(sample: Sample, item: Item) -> Iterator[tuple[str, str]]:
     """What a system gave besides its text, each part with a caption."""
     for number, passage in enumerate(sample.context or (), 1):
         yield f"passage {number}", passage if isinstance(passage, str) else _json(passage)
-    for call in sample.tool_calls or ():
-        yield f"tool call: {call.name}", _json(call.arguments)
+    yield from map(_call, last_calls(sample, Opening.of(item.chat)))
     if sample.data is not None:
         yield "data", _json(sample.data)
+
+
+def _call(call: ToolCall) -> tuple[str, str]:
+    if isinstance(call.arguments, str):
+        return f"tool call: {call.name} (its arguments are no JSON object)", call.arguments
+    return f"tool call: {call.name}", _json(call.arguments)
 
 
 def _json(value: object) -> str:
@@ -61,27 +89,32 @@ def score_facts(score: Score) -> dict[str, str | None]:
     value = _number(score.value)
     return {
         score.measure or "score": value and value + (" (doubtful)" if score.doubtful else ""),
+        **part_facts(score),
         "extracted": score.extracted,
         "because": score.explanation,
         "scorer failed": score.error,
     }
 
 
+def part_facts(grade: Score | Judgment) -> dict[str, str | None]:
+    """A rubric's grade on each criterion, or a score's on each part."""
+    kind, parts = ("part", grade.parts) if isinstance(grade, Score) else ("criterion", grade.criteria)
+    return {f"{kind} {name}": _number(value) for name, value in (parts or {}).items()}
+
+
 def measure_facts(traced: TracedSample) -> dict[str, str | None]:
-    """A sample's grades on the measures besides the primary."""
-    return {
-        f"measure {name}": "; ".join(
-            filter(
-                None,
-                [
-                    _number(grade.value),
-                    grade.error,
-                    grade.explanation if isinstance(grade, Score) else grade.text,
-                ],
-            )
-        )
-        for name, grade in traced.measures.items()
-    }
+    """A sample's grades on the measures besides the primary. A grade that gives several is shown once."""
+    facts: dict[str, str | None] = {}
+    shown = [traced.grade]
+    for name, grade in traced.measures.items():
+        if grade not in shown:
+            shown.append(grade)
+            is_keyed = isinstance(grade, Judgment) and grade.keyed
+            parts = [f"{part.partition(' ')[2]} {value}" for part, value in part_facts(grade).items()]
+            said = grade.explanation if isinstance(grade, Score) else grade.text
+            value = None if is_keyed else _number(grade.value)
+            facts[f"measure {name}"] = "; ".join(filter(None, [value, ", ".join(parts), grade.error, said]))
+    return facts
 
 
 def _judgment(judgment: Judgment) -> Iterator[Block]:
@@ -90,13 +123,16 @@ def _judgment(judgment: Judgment) -> Iterator[Block]:
     if judgment.text:
         yield Quote("judge", judgment.text)
     value = "chance for the candidate" if judgment.winner else "score"
-    yield _facts({"winner": judgment.winner, value: _number(judgment.value)} | call_facts(judgment))
+    graded = {"winner": judgment.winner, value: _number(judgment.value)}
+    yield _facts(graded | part_facts(judgment) | call_facts(judgment))
 
 
 def call_facts(call: Call) -> dict[str, str | None]:
     return {
         call.status: call.error,
         "tokens": f"{call.usage.input:,} in, {call.usage.output:,} out" if call.usage else None,
+        "cost": _number(call.cost),
+        "calls": str(len(call.charges)) if call.charges else None,
         "time": None
         if call.seconds is None
         else f"{call.seconds:.2f} s" + " (reused from the cache)" * call.cached,

@@ -21,6 +21,7 @@ ALIASES = {
 }
 NAMES = frozenset(
     {"id", "input", "target", "choices", "cluster", "scorer", "test", "entry_point", "metadata"}
+    | {"turns", "tools", "image", "tool_calls"}
     | {"output", "score", "judge", "status", "sample", "rater", "label", "system"}
     | {"output_a", "output_b", "human", "a_first", "b_first", "preference"}
     | {"model_a", "model_b", "winner", "question_id"}

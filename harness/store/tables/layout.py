@@ -95,7 +95,7 @@ def _is_asking(ours: str, cell: Any) -> bool:
     entries = cell if isinstance(cell, list) else [cell]
     if ours == "turns":
         said = (
-            isinstance(e, str) or (isinstance(e, dict) and e.get("role", "user") == "user" and "content" in e)
+            isinstance(e, str) or (isinstance(e, dict) and "content" in e and e.get("role", "user") == "user")
             for e in entries
         )
         return (bool(cell) and all(said)) if isinstance(cell, list) else str(cell).startswith('["')

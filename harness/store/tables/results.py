@@ -1,7 +1,7 @@
 """Tables of recorded replies and of scores."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -13,7 +13,8 @@ from harness.store.tables.chats import as_question, read_input, read_output, rea
 from harness.store.tables.closing import refuse_summary, summary_word
 from harness.store.tables.columns import DEFAULTS, TableOptions, canonical
 from harness.store.tables.marks import read_mark, without_failures
-from harness.store.tables.rows import Row, Table
+from harness.store.tables.returned import RETURNED, read_reply, read_returned, read_turns
+from harness.store.tables.rows import Row, Table, column_names
 from harness.store.text import notice
 
 FAILED = ("error", "filtered", "unreadable")
@@ -29,6 +30,10 @@ class ReplyRow:
     """None is a failed call; "" is an empty reply."""
     asked: str | None = None
     """The input without its closing assistant turn, if it is a chat that has one."""
+    returned: Mapping[str, Any] = field(default_factory=dict)
+    """Whichever it has of tool_calls, context, data, cost and seconds."""
+    turns: Sequence[str] = ()
+    """A reply for each turn, if it lists them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +51,22 @@ class ScoreRow:
     human: str | None = None
 
 
+def _table_of_replies(path: str | Path, options: TableOptions) -> Table:
+    """Tool calls or data can stand in for the output."""
+    optional = ["id", "input", "status", *RETURNED]
+    try:
+        return Table(path, options, ["output"], optional)
+    except InputError:
+        if {"tool_calls", "data"}.isdisjoint(column_names(path, options)):
+            raise
+        table = Table(path, options, [], optional)
+        if not any(read_returned(row).keys() & {"tool_calls", "data"} for row in table.head):
+            raise
+        return table
+
+
 def read_replies(path: str | Path, options: TableOptions = DEFAULTS) -> list[ReplyRow]:
-    table = Table(path, options, ["output"], ["id", "input", "status"])
+    table = _table_of_replies(path, options)
     if "input" not in table.columns:
         table.require("id")
     replies = []
@@ -55,9 +74,13 @@ def read_replies(path: str | Path, options: TableOptions = DEFAULTS) -> list[Rep
         id = row.filled("id") if "id" in table.columns else None
         asked = read_input(row) if id is None or row.optional("input") else ""
         before, closing = split_reply(asked)
-        output = read_output(table.path, row) if row.text("status").lower() in ("", "ok") else None
+        output, returned = None, read_returned(row)
+        if row.text("status").lower() in ("", "ok"):
+            output = read_reply(table.path, row, returned)
         question = None if closing is None else as_question(before)
-        replies.append(ReplyRow(row.place, id, as_question(asked) or None, output, question))
+        replies.append(
+            ReplyRow(row.place, id, as_question(asked) or None, output, question, returned, read_turns(row))
+        )
     return replies
 
 

@@ -15,6 +15,11 @@ let card = null;
 const piece = (textContent, index) =>
   Object.assign(document.createElement("div"), { textContent, className: index ? "more" : "" });
 
+const image = ({ source, name }) =>
+  source
+    ? Object.assign(document.createElement("img"), { src: source, alt: "An image of the question", className: "asked" })
+    : Object.assign(document.createElement("p"), { textContent: name, className: "quiet" });
+
 function show(state) {
   card = state.card;
   progress.value = state.done;
@@ -33,6 +38,7 @@ function show(state) {
     box.replaceChildren(...card[name].map(piece));
     box.scrollTop = 0;
   }
+  document.getElementById("images").replaceChildren(...card.images.map(image));
   document.getElementById("reference").parentElement.hidden = !card.reference.length;
   scrollTo(0, 0);
 }
