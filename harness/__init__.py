@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from harness.analysis.audit.result import Audit
     from harness.analysis.compare.result import Comparison
     from harness.analysis.diagnose.result import Diagnosis
+    from harness.analysis.gate.floors import Floors
+    from harness.analysis.gate.suite import Suite
+    from harness.analysis.history.result import History
     from harness.analysis.leaderboard.result import Leaderboard
     from harness.analysis.plan.result import Plan
     from harness.analysis.registration import Registration
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from harness.api.compare import compare
     from harness.api.diagnose import diagnose
     from harness.api.export import export
+    from harness.api.history import history
     from harness.api.plan import plan
     from harness.api.register import register
     from harness.api.report import report
@@ -30,7 +34,7 @@ if TYPE_CHECKING:
     from harness.records import Item, Message, Sample, ToolCall, Usage
     from harness.scorers import Grade, scorer
     from harness.stats import Estimate
-    from harness.tasks.task import System, Task
+    from harness.tasks.task import System, Task, User
     from harness.workflows.results import Runs, Verification, Written
 
 __all__ = [
@@ -41,8 +45,10 @@ __all__ = [
     "Comparison",
     "Diagnosis",
     "Estimate",
+    "Floors",
     "Grade",
     "HarnessError",
+    "History",
     "InputError",
     "Item",
     "Leaderboard",
@@ -54,10 +60,12 @@ __all__ = [
     "Runs",
     "Sample",
     "ServiceError",
+    "Suite",
     "System",
     "Task",
     "ToolCall",
     "Usage",
+    "User",
     "Verification",
     "Written",
     "agree",
@@ -66,6 +74,7 @@ __all__ = [
     "compare",
     "diagnose",
     "export",
+    "history",
     "judge",
     "judges",
     "plan",
@@ -88,8 +97,10 @@ _HOMES = {
     "Comparison": "analysis.compare.result",
     "Diagnosis": "analysis.diagnose.result",
     "Estimate": "stats",
+    "Floors": "analysis.gate.floors",
     "Grade": "scorers",
     "HarnessError": "errors",
+    "History": "analysis.history.result",
     "InputError": "errors",
     "Item": "records",
     "Leaderboard": "analysis.leaderboard.result",
@@ -101,10 +112,12 @@ _HOMES = {
     "Runs": "workflows.results",
     "Sample": "records",
     "ServiceError": "errors",
+    "Suite": "analysis.gate.suite",
     "System": "tasks.task",
     "Task": "tasks.task",
     "ToolCall": "records",
     "Usage": "records",
+    "User": "tasks.task",
     "Verification": "workflows.results",
     "Written": "workflows.results",
     "arun": "api.run",

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
+from harness.analysis.metrics import average, clusters_of
 from harness.analysis.result import Frozen
 from harness.models.prices import Price, cost_of, cost_of_parts
 from harness.records import Sample, Source
+from harness.stats import Estimate
 from harness.store.log import Tally
 from harness.store.runs import Run
 
@@ -60,3 +63,15 @@ def taken(run: Run, measure: str, prices: Mapping[str, Price] | None = None) -> 
         if sample.status == "ok":
             latest.setdefault(sample.item, {})[sample.sample] = value(sample)
     return {id: list(values.values()) for id, values in latest.items()}
+
+
+def mean_amount(run: Run, values: Mapping[str, float], level: float) -> Estimate | None:
+    """The mean of a built-in measure, from its value for each item. None if there are too few."""
+    amounts, clusters = (
+        list(values.values()),
+        clusters_of(list(values), [run.items[id].cluster for id in values]),
+    )
+    if amounts and math.isclose(min(amounts), max(amounts)):
+        return Estimate(amounts[0], amounts[0], amounts[0], level, "constant", len(amounts))
+    found = average(amounts, None, clusters, level)
+    return found and replace(found, low=max(found.low, 0.0))

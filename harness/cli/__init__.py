@@ -13,6 +13,7 @@ from harness.cli import (
     demo,
     diagnose,
     export,
+    history,
     import_,
     init,
     label,
@@ -36,6 +37,6 @@ def main() -> None:
 
 
 _WORK = demo, init, run, score, compare, label, audit, agree, plan, diagnose
-_RECORDS = ledger, list_, show, view, report, import_, export
+_RECORDS = ledger, list_, history, show, view, report, import_, export
 for _module in (*_WORK, *_RECORDS, schema, completion):
     main.add_command(_module.command)

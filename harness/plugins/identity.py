@@ -14,10 +14,14 @@ from types import ModuleType
 from harness.plugins.faults import is_users_file
 from harness.plugins.modules import file_of, module_file, syntax, was_loaded
 from harness.plugins.options import is_constant
+from harness.plugins.own_code import own_code
 from harness.plugins.reach import Reach
 from harness.plugins.reads import Reads
 
 _USUAL_FOLDERS = (".", "judges", "scorers")
+
+OWN_CODE: dict[str, str] = {}
+"""For the hashes that `identify` has given: one of only the code that the function uses, where that is known."""
 
 
 def identify(function: Callable[..., object], home: ModuleType | None = None) -> tuple[str, Reads]:
@@ -36,7 +40,10 @@ def identify(function: Callable[..., object], home: ModuleType | None = None) ->
         extra.append(folder)
     extra += reach.values if by_value else []
     extra += _edited_since_import(sources)
-    return _hash(function, sources, extra), Reads(sources)
+    whole, file = _hash(function, sources, extra), file_of(_module_of(function))
+    if file and inspect.isfunction(function) and (used := own_code(function, syntax(file))):
+        OWN_CODE[whole] = _hash(function, _sources(_imported_files(file, used)), [*extra, ast.unparse(used)])
+    return whole, Reads(sources)
 
 
 def _edited_since_import(sources: Mapping[Path, bytes]) -> list[str]:
@@ -96,16 +103,16 @@ def _sources(roots: Iterable[Path | None]) -> dict[Path, bytes]:
         if (file := pending.pop().resolve()) not in sources:
             sources[file] = file.read_bytes()
             if is_users_file(str(file)):
-                pending += _imported_files(file)
+                pending += _imported_files(file, syntax(file))
                 # Importing a module runs the __init__.py of each package above it.
                 package = file.parents[file.name == "__init__.py"] / "__init__.py"
                 pending += [package] * package.is_file()
     return sources
 
 
-def _imported_files(file: Path) -> Iterator[Path]:
+def _imported_files(file: Path, tree: ast.Module) -> Iterator[Path]:
     """Read from the source, since an imported constant, or an import inside a function, leaves no trace."""
-    for node in ast.walk(syntax(file)):
+    for node in ast.walk(tree):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
         package, level = getattr(node, "module", None) or "", getattr(node, "level", 0)

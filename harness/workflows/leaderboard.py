@@ -35,7 +35,9 @@ def rank(
     evidence = {source.path: source for match in matches for source in match.evidence}
     return _record(
         context,
-        rank_runs(matches, context.rule, activity, caveats, context.logs.ledger),
+        rank_runs(
+            matches, context.rule, activity, caveats, context.logs.ledger, prices=context.limits.prices
+        ),
         list(evidence.values()),
     )
 
@@ -43,7 +45,7 @@ def rank(
 def rate(context: Context, path: str | Path) -> Leaderboard:
     """Bradley-Terry ratings from a table of votes."""
     check_options(context)
-    for name in ("metric", "method", "missing", "length", "formatting"):
+    for name in ("metric", "margin", "method", "missing", "length", "formatting"):
         if getattr(context.rule, name) != getattr(Rule(), name):
             raise InputError(f"--{name} does not apply to votes. Leave it out.")
     votes = read_votes(path, context.table)
@@ -56,11 +58,8 @@ def rate(context: Context, path: str | Path) -> Leaderboard:
 
 def check_options(context: Context) -> None:
     """Refuse what speaks of two systems only. Call it before any model is paid."""
-    for flag, given in (("gate", context.gate), ("margin", context.rule.margin)):
-        if given:
-            raise InputError(
-                f"--{flag} decides between two systems, not a leaderboard. Leave it out, or give two."
-            )
+    if context.gate:
+        raise InputError("--gate decides between two systems, not a leaderboard. Leave it out, or give two.")
 
 
 def check_field(matches: Sequence[RunPair]) -> None:

@@ -3,27 +3,33 @@
 import hashlib
 import logging
 import platform
-import subprocess
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
+from harness.plugins.identity import OWN_CODE
 from harness.plugins.reads import are_unchanged
 from harness.records import FORMAT, Header, JudgingHeader, Judgment, Record, RunHeader, Source
 from harness.store import jsonl
-from harness.store.earlier import is_superseded
+from harness.store.earlier import REGRADED_FROM, is_superseded
 from harness.store.folder import Logs
 from harness.store.format_1 import as_defined
 from harness.store.judgings import Judging, TwoRuns, bound
 from harness.store.log import files_read, read_header
 from harness.store.runs import Run
+from harness.store.uses import Use, Uses
+from harness.workflows.commits import current_commit
 from harness.workflows.context import Context
 
 H = TypeVar("H", bound=Header)
 
+_COMMANDS: WeakKeyDictionary[Context, str] = WeakKeyDictionary()
+"""An id for each command under way, by which its runs are known to have been made side by side."""
 
 _VERSIONS: dict[str, Any] = {
     "system": {"version"},
@@ -42,7 +48,18 @@ def open_run(
     """`draft` defines the run, and its id is filled in here. `records` are read only if the run is new."""
     header = locate(context, draft, accept)
     context.open(header.id)
-    return Run.open(_start(context.logs.run_path(header.id), header, records))
+    path = context.logs.run_path(header.id)
+    if header.system.is_recorded or REGRADED_FROM in header.task.definition:
+        return Run.open(_start(context.logs, path, header, records))
+    reused, command = path.exists(), _COMMANDS.setdefault(context, uuid.uuid4().hex[:12])
+    run = Run.open(_start(context.logs, path, header, records))
+    commit = current_commit(context.logs.root) if reused else run.header.commit
+    graders = str(header.model_dump(exclude={"system"}))
+    own_code = {whole: own for whole, own in OWN_CODE.items() if whole in graders}
+    Uses(context.logs.root).add(
+        Use(run=run.id, commit=commit, command=command, reused=reused, own_code=own_code)
+    )
+    return run
 
 
 def open_import(logs: Logs, draft: RunHeader, records: Iterable[Record]) -> Run:
@@ -57,7 +74,7 @@ def open_judging(
     context = Context({"logs": logs.root}) if recorded else context
     header = locate(context, judging_draft(runs[0].header, runs[1].header, judge))
     context.open(header.id)
-    path = _start(logs.judging_path(header.id), header, (bound(each, runs) for each in recorded))
+    path = _start(logs, logs.judging_path(header.id), header, (bound(each, runs) for each in recorded))
     return logs.judging(path, runs)
 
 
@@ -105,26 +122,16 @@ def _definition(draft: Header) -> dict[str, Any]:
     return draft.model_dump(exclude=left_out, exclude_defaults=True)
 
 
-def _start(path: Path, header: Header, records: Iterable[Record]) -> Path:
+def _start(logs: Logs, path: Path, header: Header, records: Iterable[Record]) -> Path:
     if not path.exists():
-        lines: Iterator[Record] = chain(
-            [header.model_copy(update=_provenance(Path.cwd()) | {"format": FORMAT})], records
-        )
+        provenance = {"versions": _versions(), "commit": current_commit(logs.root), "format": FORMAT}
+        lines: Iterator[Record] = chain([header.model_copy(update=provenance)], records)
         jsonl.create(path, lines)
     return path
 
 
 @cache
-def _provenance(folder: Path) -> dict[str, Any]:
-    versions = {name: version(name) for name in ("fair-harness", "inspect-ai")}
-    try:
-        described = subprocess.run(
-            ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"],
-            cwd=folder,
-            capture_output=True,
-            text=True,
-            check=False,
-        ).stdout
-    except OSError:
-        described = ""
-    return {"versions": versions | {"python": platform.python_version()}, "commit": described.strip() or None}
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("fair-harness", "inspect-ai")} | {
+        "python": platform.python_version()
+    }

@@ -101,7 +101,7 @@ def test_the_metric_and_the_method_apply():
     assert {pair["difference"]["method"] for pair in result["pairs"]} == {"t"}
 
 
-@pytest.mark.parametrize("flag", [("--gate", "better"), ("--margin", "0.1"), ("--labels", "labels.csv")])
+@pytest.mark.parametrize("flag", [("--gate", "better"), ("--labels", "labels.csv")])
 def test_a_flag_for_two_systems_is_refused(three, flag):
     assert f"{flag[0]} " in refusal("compare", *three, *flag)
     assert not Path("logs/ledger.jsonl").exists()

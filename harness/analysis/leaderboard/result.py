@@ -31,6 +31,13 @@ class Standing(Frozen):
     """Few of its pairs are of like length, so its length-controlled rate leans on the fit's form."""
     scored: int
     total: int
+    cost: Estimate | None = None
+    """Of one reply. None is unknown."""
+    measures: dict[str, Estimate | None] = {}
+    """Those besides the one that is ranked."""
+    could_lose: float | None = None
+    """The most by which it could be worse than the best, whichever that is. These hold for all rows together.
+    Only set where there is a cost or a margin, and None if a comparison that it needs is withheld."""
 
 
 class RankedPair(Frozen):
@@ -48,6 +55,21 @@ class RankedPair(Frozen):
     """The code of what decided the verdict: "significant", "noise", or the check that a lead did not survive."""
 
 
+class Cheapest(Frozen):
+    """The cheapest system that is not worse than the best."""
+
+    name: str
+    cost: float
+    top: str
+    """The system with the highest score."""
+    top_cost: float | None
+    difference: Estimate | None
+    """Its score less that one's, not corrected for the choice of either. None if it is that one."""
+    could_lose: float
+    margin: float | None
+    """With one, a loss beyond it is ruled out. Without one, it is only not shown to be worse."""
+
+
 class Leaderboard(Result):
     leaderboard: list[Standing]
     """The highest score first, and then the systems that are set apart."""
@@ -57,6 +79,9 @@ class Leaderboard(Result):
     rule: Rule
     bounds: tuple[float, float] | None = (0.0, 1.0)
     """The range of a score."""
+    measure_bounds: dict[str, tuple[float, float] | None] = {}
+    cheapest: Cheapest | None = None
+    """If there is a cost or a margin and yet none is named, a reason with the code "cheapest" says why."""
     signature: str | None = None
     """Of a metric that is no plain mean: its groups, its classes, or sacrebleu's signature."""
     baseline: str | None = None

@@ -1,9 +1,10 @@
 """Ranking runs: every pair faces the checks that two systems do, and is corrected for the number of pairs."""
 
 import math
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from itertools import combinations
+from statistics import fmean
 
 from harness.analysis.audit.citations import citations
 from harness.analysis.checks.base import Setting
@@ -12,15 +13,20 @@ from harness.analysis.checks.provenance import is_simulated, judges_of
 from harness.analysis.compare.findings import find
 from harness.analysis.compare.result import Activity, Finding, Rule, Side, WinRate
 from harness.analysis.corpus.choosing import metric_for
+from harness.analysis.leaderboard.cheapest import with_cheapest
 from harness.analysis.leaderboard.equal_length import EqualLength
 from harness.analysis.leaderboard.ranks import rank
 from harness.analysis.leaderboard.result import Leaderboard, Standing
 from harness.analysis.pairs import Pairing, RunPair, distinct_names
 from harness.analysis.result import Reason, caveats, rescale, side
+from harness.analysis.spending import mean_amount, spending, taken
+from harness.analysis.summary import summarise
 from harness.analysis.verdict import Test
+from harness.models.prices import Price
 from harness.stats import Estimate
 from harness.store.ledger import Ledger
 from harness.store.rejudging import Rejudging
+from harness.store.runs import Run
 
 # These speak of one pair, or are said in other words for the whole leaderboard.
 _CAVEATS_OF_ONE_PAIR = (
@@ -42,11 +48,14 @@ def rank_runs(
     known: Sequence[Reason] = (),
     ledger: Ledger | None = None,
     wanted: list[Rejudging] | None = None,
+    prices: Mapping[str, Price] | None = None,
 ) -> Leaderboard:
     """Each match sets a candidate against the first system. The other arguments are those of `compare`."""
     runs = [matches[0].baseline, *(match.candidate for match in matches)]
     first, *names = distinct_names(runs)
-    rule = rule.model_copy(update={"metric": metric_for(rule.metric, runs).name})
+    whole_rule = rule.model_copy(update={"metric": metric_for(rule.metric, runs).name})
+    # The margin only chooses the cheapest, and changes no rank.
+    rule = whole_rule.model_copy(update={"margin": None})
     pairings = {name: Pairing(match, rule) for name, match in zip(names, matches, strict=True)}
     pairs = {name: pairing.pairs() for name, pairing in pairings.items()}
     judged = {name: [pair for pair in own if pair.kind == "pairwise"] for name, own in pairs.items()}
@@ -59,12 +68,12 @@ def rank_runs(
     found = {n: find(pairs[n], setting(pairings[n], (first, n))) for n in names}
     direct = {name: whole for name, (whole, _) in found.items()}
 
-    def between(before: str, after: str) -> Finding:
+    def between(before: str, after: str, rule: Rule = rule) -> Finding:
         baseline = pairings[before].runs.candidate if before != first else pairings[after].runs.baseline
         runs = RunPair(baseline, pairings[after].runs.candidate)
         pairing = Pairing(runs, rule, through=(pairings.get(before), pairings[after]))
         both = direct.get(before), direct[after]
-        return find(pairing.pairs(), setting(pairing, (before, after), matches=both))[0]
+        return find(pairing.pairs(), setting(pairing, (before, after), rule=rule, matches=both))[0]
 
     # Among other kinds of item, a judged one must weigh the same in every pair, so it counts as a share.
     against_first = {name: between(first, name) for name in names} if fit and not only_wins else direct
@@ -85,19 +94,22 @@ def rank_runs(
     )
     judges = [judge for name in names for judge in judges_of(pairings[name].runs, pairs[name])]
     every = [finding for whole, kinds in found.values() for finding in (whole, *kinds.values())]
-    measures = [pairings[names[0]].measure, *matches[0].baseline.measures]
-    others = ", ".join(name for name in measures if name != measures[0])
+    primary, by_name = pairings[names[0]].measure, dict(zip((first, *names), runs, strict=True))
+    others = {
+        name: run.bounds(key) for run in runs for name, key in run.measures.items() if key and name != primary
+    }
     one_measure = (
-        others and f"The ranks are by {measures[0]} alone. `harness show` gives a run's {others} too."
+        others and f"The ranks are by {primary} alone, and no difference in another measure is tested."
     )
     audits = citations(ledger, judges) if ledger else []
-    return Leaderboard(
+    board = Leaderboard(
         leaderboard=standings,
         pairs=ranked,
         basis="win_rates" if only_wins else "scores",
         task=matches[0].baseline.header.task.name,
-        rule=rule,
+        rule=whole_rule,
         bounds=bounds,
+        measure_bounds=others,
         signature=max(
             direct.values(), key=lambda each: each.difference.n if each.difference else 0
         ).signature,
@@ -114,6 +126,36 @@ def rank_runs(
         simulated=is_simulated((run for match in matches for run in match.both), judges),
         activity=activity,
     )
+    if wanted is not None:
+        return board
+
+    @cache
+    def at(before: str, after: str, level: float) -> Finding:
+        own = rule.model_copy(update={"level": level})
+        if level == rule.level:
+            return findings[before, after]
+        if before == first and against_first is direct:
+            return find(pairs[after], setting(pairings[after], (first, after), rule=own))[0]
+        return between(before, after, own)
+
+    def compare(one: str, other: str, level: float) -> tuple[Finding, bool]:
+        return (at(other, one, level), True) if (other, one) in findings else (at(one, other, level), False)
+
+    rows = [
+        _with_measures(row, by_name[row.name], list(others), rule.level, prices or {}) for row in standings
+    ]
+    return with_cheapest(board.model_copy(update={"leaderboard": rows}), compare)
+
+
+def _with_measures(
+    row: Standing, run: Run, others: Sequence[str], level: float, prices: Mapping[str, Price]
+) -> Standing:
+    measures = summarise(run, (), level).measures if others else {}
+    cost = None
+    if spending(run.tally, run.header.system, prices).cost is not None:
+        replies = taken(run, "cost", prices)
+        cost = mean_amount(run, {id: fmean(each or 0 for each in own) for id, own in replies.items()}, level)
+    return row.model_copy(update={"cost": cost, "measures": {name: measures.get(name) for name in others}})
 
 
 def _test(finding: Finding) -> Test:

@@ -6,6 +6,7 @@ from harness.render.present import (  # noqa: F401
     comparison,
     demo,
     diagnosis,
+    history,
     leaderboard,
     ledger,
     listing,

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from harness.analysis.leaderboard.ranks import leader, stands_out
 from harness.analysis.leaderboard.result import Leaderboard, RankedPair, Standing
 from harness.analysis.result import side
-from harness.analysis.units import PLAIN, RATE, Units, count
+from harness.analysis.units import AMOUNT, PLAIN, RATE, Units, count
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks
 
 _NAMES_SHOWN = 4
+_MEASURES_SHOWN = 4
 _TASTES = {1: "favours length", -1: "favours brevity", 0: "shows no clear taste"}
 _CAUSES = {
     "failures": "failed or missing items could account for the lead",
@@ -36,6 +37,7 @@ _APART = {
 def _(result: Leaderboard) -> list[Block]:
     blocks: list[Block] = [
         _headline(result),
+        *_cheapest(result),
         _table(result),
         Facts([*_checks(result), *_circumstances(result)]),
     ]
@@ -78,6 +80,27 @@ def _headline(result: Leaderboard) -> Headline:
     return Headline("no leader", f"{text} on {result.task}. {tally}", "caution" if held else "neutral")
 
 
+def _cheapest(result: Leaderboard) -> list[Headline]:
+    if not (found := result.cheapest):
+        return []
+    units, text = Units.of(result.bounds), f"{found.name}, at {AMOUNT.value(found.cost)} an item"
+    if found.name != found.top and found.top_cost:
+        text += f" ({found.top}: {AMOUNT.value(found.top_cost)})"
+    loss = f"could be up to {units.gap(found.could_lose)} worse" if found.could_lose else "is no worse"
+    if found.margin:
+        text += (
+            f", is the cheapest that is shown to be within {units.gap(found.margin)} of the best: it {loss}."
+        )
+    elif not found.could_lose:
+        text += ", is the cheapest that is not worse than the best, as it beats every other system."
+    else:
+        text += (
+            f", is the cheapest that is not shown to be worse than the best. That does not make it as good: it {loss}. "
+            "--margin names the cheapest that is shown to be close."
+        )
+    return [Headline("cheapest", text, "good" if found.margin or not found.could_lose else "neutral")]
+
+
 def _table(result: Leaderboard) -> Table:
     columns: dict[str, Callable[[Standing], str]] = {"rank": _rank, "system": lambda row: row.name}
     if result.basis != "win_rates":
@@ -88,12 +111,24 @@ def _table(result: Leaderboard) -> Table:
     for title, key in rates.items():
         if any(getattr(row.win_rate, key, None) for row in result.leaderboard):
             columns[title] = _rate(key, result.baseline)
+    if any(row.cost for row in result.leaderboard):
+        columns["cost an item"] = lambda row: AMOUNT.value(row.cost.value) if row.cost else "unknown"
+    if any(row.could_lose is not None for row in result.leaderboard):
+        loss = Units.of(result.bounds).number
+        columns["could lose"] = lambda row: "unknown" if row.could_lose is None else loss(row.could_lose)
+    for name, bounds in list(result.measure_bounds.items())[:_MEASURES_SHOWN]:
+        # A measure may have the name of one of the table's own columns.
+        columns[name + " " * (name in columns or name == "scored")] = _measure(name, Units.of(bounds))
     if result.basis == "votes":
         columns["votes"] = lambda row: f"{row.total:,}"
     else:
         columns["scored"] = lambda row: f"{row.scored:,}/{row.total:,}"
     rows = [[cell(row) for cell in columns.values()] for row in result.leaderboard]
     return Table(list(columns), rows, numeric=range(2, len(columns)))
+
+
+def _measure(name: str, units: Units) -> Callable[[Standing], str]:
+    return lambda row: units.value(own.value) if (own := row.measures.get(name)) else ""
 
 
 def _rank(row: Standing) -> str:
@@ -118,6 +153,13 @@ def _checks(result: Leaderboard) -> Iterator[tuple[str, str]]:
         "ranks",
         f"the ranges hold together at {100 * level:g}% (Holm over all pairs); each interval holds alone",
     )
+    if any(row.could_lose is not None for row in result.leaderboard):
+        yield (
+            "could lose",
+            f"the most that it could be behind the best; these hold together at {100 * level:g}%",
+        )
+    if hidden := list(result.measure_bounds)[_MEASURES_SHOWN:]:
+        yield "measures", f"--json has {', '.join(hidden)} too"
     for row in result.leaderboard:
         if corrected := row.corrected_score:
             score = Units.of(result.bounds).score(corrected)

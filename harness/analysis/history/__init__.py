@@ -1,0 +1,1 @@
+"""A task's measures by commit, and the commits at which they really changed."""
