@@ -67,6 +67,13 @@ def rate(random, *, items, before, after, margin, alike=False, cluster=1):
     return passes(runs, guards={"m": margin})
 
 
+def rare_loss(random, *, items):
+    """Grades differ a little everywhere, and the whole loss of two points lies in a few that fall to nothing."""
+    before, after = random.uniform(0.9, 1, (2, items))
+    after *= random.random(items) > 0.02 / 0.95
+    return passes(runs_of(items, "m", before, after), guards={"m": 0.02})
+
+
 def cost(random, *, items, spread, rise=0.2):
     shared, *own = random.lognormal(0, spread / 2**0.5, (3, items))
     return passes(
@@ -119,6 +126,8 @@ ERRORS = {
     "80% to 70%, 50 items": partial(rate, items=50, before=0.8, after=0.7, margin=0.1),
     "80% to 75%, 200 items, alike": partial(rate, items=200, before=0.8, after=0.75, margin=0.05, alike=True),
     "80% to 70%, 40 clusters": partial(rate, items=200, before=0.8, after=0.7, margin=0.1, cluster=5),
+    "2 points lost in a few of 120 grades": partial(rare_loss, items=120),
+    "2 points lost in a few of 200 grades": partial(rare_loss, items=200),
     "90% to 80%, stopping early": partial(looking, items=200),
     "cost +20%, 20 items": partial(cost, items=20, spread=0.5),
     "cost +20%, 100 items, long tail": partial(cost, items=100, spread=1.5),

@@ -64,6 +64,12 @@ def test_a_margin_must_be_ruled_out_and_no_margin_needs_a_loss_shown(bots, faith
     assert (result.comparison.remedy is None) == (gate == "passed")
 
 
+def test_grades_that_are_all_alike_cannot_rule_out_a_rare_whole_loss(bots):
+    old, new = (OLD | {"faithful": lambda n, k=k: 0.9 + n * k % 7 / 1000} for k in (2, 3))
+    outcomes = [guard(bots(old, new, items=items, guards={"faithful": 0.02})).outcome for items in (120, 200)]
+    assert outcomes == ["undecided", "holds"]
+
+
 def test_guards_cannot_pass_a_gate_that_the_primary_fails(bots):
     assert bots(OLD, OLD, gate="better", guards={"faithful": 0.05}).gate.outcome == "undecided"
     assert bots(NEW, OLD, gate="better", guards={"faithful": 0.05}).gate.outcome == "refused"

@@ -1,10 +1,14 @@
 """Does a guarded measure hold?"""
 
+from dataclasses import replace
+
+from harness import stats
 from harness.analysis.compare.findings import items_needed
 from harness.analysis.compare.result import Check, MeasureVerdict, Rule
 from harness.analysis.gate.result import Guard
 from harness.analysis.measures.base import Measured
 from harness.analysis.metrics import Bounds
+from harness.analysis.pairs import clusters
 from harness.analysis.result import Remedy, rescale
 from harness.analysis.units import AMOUNT, Units, count
 from harness.analysis.verdict import Test
@@ -83,6 +87,7 @@ def guard_of(
     short = [
         (check, e) for check, e in _intervals(test, blocking if is_withheld else None) if e.low < -margin
     ]
+    short += [(None, e) for e in _unseen_losses(measure) if e.low < -margin]
     if not (short or objecting):
         return guard("holds", f"on {name}, {beyond} is ruled out")
     if figures.verdict == "worse" and gain.value < -margin:
@@ -105,6 +110,17 @@ def _intervals(test: Test, withholding: Check | None) -> list[tuple[Check | None
     assert test.difference
     checks = [check for check in test.checks if "no_loss" in check.claims or check is withholding]
     return [(None, test.difference), *((check, e) for check in checks for e in check.intervals)]
+
+
+def _unseen_losses(measure: Measured) -> list[Estimate]:
+    """However alike the grades seen are, a share of items too rare to have been met could lose the whole range."""
+    gain, bounds = measure.gain.difference, measure.figures.bounds
+    if not (gain and bounds):
+        return []
+    scored = [pair for pair in measure.pairs if pair.difference is not None]
+    share = stats.mean([0] * len(set(clusters(scored) or range(len(scored)))), level=gain.level).high
+    reach = share * (gain.value + bounds[1] - bounds[0])
+    return [replace(gain, low=gain.value - reach, high=gain.value + reach)]
 
 
 def _remedy(name: str, figures: MeasureVerdict, check: Check | None) -> Remedy | None:
