@@ -12,11 +12,12 @@ from harness.api.report import report
 from harness.bridges.reading import read_peer, read_traces, split_choice
 from harness.bridges.table_export import full_table, short_table
 from harness.errors import InputError
+from harness.store.jsonl import is_log
 from harness.store.runs import Run
 from harness.store.tables import TableOptions, column_names, is_table, write_table
 from harness.store.tables.columns import NAMES
 from harness.workflows.context import Context, Options
-from harness.workflows.importing import is_log, resolve_run
+from harness.workflows.importing import resolve_run
 from harness.workflows.results import Written
 
 _TABLES = (".csv", ".tsv", ".jsonl")

@@ -18,6 +18,7 @@ from harness.records import Item, Message, Prompt, Sample, Score, Source
 from harness.stats import Estimate
 from harness.store import jsonl
 from harness.store.runs import MeasureKey, Run
+from harness.store.turns import Opening, last_calls, steps
 
 _BEYOND_INSPECT = {"data", "context", "tool_calls", "charges", "cost"}
 
@@ -170,9 +171,9 @@ def _outcome(model: str, item: Item, sample: Sample, asked: list[models.ChatMess
             input_tokens=usage.input, output_tokens=usage.output, total_tokens=usage.input + usage.output
         )
     turns = list(map(inspect_message, _turns(item, sample)))
-    if output.choices and turns and isinstance(reply := turns[-1], models.ChatMessageAssistant):
+    if sample.output is not None and isinstance(reply := turns[-1], models.ChatMessageAssistant):
         output.message.tool_calls = reply.tool_calls
-        turns[-1] = output.message if reply.text == output.message.text else reply
+        turns[-1] = output.message
     return {
         "messages": asked + turns,
         "output": output,
@@ -183,21 +184,12 @@ def _outcome(model: str, item: Item, sample: Sample, asked: list[models.ChatMess
 
 
 def _turns(item: Item, sample: Sample) -> list[Message]:
-    """What followed the prompt, with the reply and every tool call. A conversation's trace repeats the prompt."""
-    turns = [turn for turn in sample.trace or () if turn.role != "system"]
-    opening = [turn for turn in item.chat if turn.role != "system"]
-    if turns[: len(opening)] == opening:
-        turns = turns[len(opening) :]
-    elif turns and turns[0].role == "user":
-        turns = turns[1:]
-    shown = [call for turn in turns for call in turn.tool_calls or ()]
-    calls = [] if shown else sample.tool_calls
-    last = next((turn for turn in reversed(turns) if turn.role == "assistant"), None)
-    if last and last is turns[-1] and last.words == sample.output and calls:
-        turns.pop()
-    elif sample.output is None or (last and last.words.strip() == sample.output.strip() and not calls):
-        return turns
-    return [*turns, Message(role="assistant", content=sample.output or "", tool_calls=calls or None)]
+    """What followed the prompt, with the reply and every tool call."""
+    opening = Opening.of(item.chat)
+    reply = Message(
+        role="assistant", content=sample.output or "", tool_calls=last_calls(sample, opening) or None
+    )
+    return steps(sample, opening) + [reply] * (sample.output is not None)
 
 
 def _error(message: str) -> logs.EvalError:

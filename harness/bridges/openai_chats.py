@@ -17,7 +17,7 @@ from harness.bridges.traces import (
 )
 from harness.errors import InputError
 from harness.records import Charge, Message
-from harness.store.tables.columns import canonical
+from harness.store.tables.columns import ALIASES, canonical
 
 _CHATS = ("messages", "conversation", "traj", "trajectory")
 _REQUESTS = ("request", "request_body", "body", "kwargs")
@@ -40,6 +40,7 @@ _COSTS = ("cost", "response_cost", "cost_usd", "total_cost")
 _FAILED = ("error", "failed", "failure", "timeout", "cancelled")
 _READ = {*_CHATS, *_REQUESTS, *_RESPONSES, *_TARGETS, *_CONTEXTS, *_SECONDS, *_MILLISECONDS, *_COSTS}
 _READ |= {"id", "cluster", "error", "model", "input", "instructions", "system", "object", "tools", "choices"}
+_OF_TASKS = {"output", "target", "test", "scorer", *ALIASES["output"], *ALIASES["target"]}
 _GRADES = re.compile(r"score|judge(_.+|\d+)?")
 
 
@@ -67,9 +68,7 @@ def _import(head: Fields, documents: Iterator[Document]) -> Traces | None:
     note = (
         f"{sum(farewells):,} conversations end with the user. Each is read up to the assistant's last reply."
     )
-    return Traces(
-        traces, [note] * end_with_user, are_chats, end_with_user, bool(names & {"output", "completion"})
-    )
+    return Traces(traces, [note] * end_with_user, are_chats, end_with_user, bool(names & _OF_TASKS))
 
 
 def _joined(documents: Iterator[Document]) -> list[Document]:

@@ -63,7 +63,8 @@ class Traces:
     are_chats: bool = False
     """Each is one list of messages, as in a table of items: no reply was logged apart from its request."""
     end_with_user: bool = False
-    has_output_column: bool = False
+    has_task_columns: bool = False
+    """Its rows have right answers or an `output`, under the names that a table gives them."""
 
 
 TraceImporter = Callable[[Fields, Iterator[Document]], Traces | None]

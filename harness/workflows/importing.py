@@ -27,6 +27,7 @@ from harness.records import (
     Source,
     Winner,
 )
+from harness.store.jsonl import is_log as is_log
 from harness.store.runs import Run
 from harness.store.tables import PairRow, ScoreRow, is_table, read_pairs, read_scores, table_name
 from harness.store.tables.columns import canonical
@@ -120,14 +121,6 @@ def _by_system(context: Context, rows: Sequence[ScoreRow]) -> dict[str, list[Sco
         if sum(len({row.id for row in own}) for own in systems.values()) > len({row.id for row in rows}):
             return systems
     return {}
-
-
-def is_log(path: Path) -> bool:
-    """Whether it is one of our own files: a run, a judging, labels or a ledger."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(10) == b'{"format":'
 
 
 def import_peer(context: Context, run: PeerRun) -> Run:

@@ -12,14 +12,15 @@ from harness.bridges.reading import read_traces
 from harness.bridges.traces import Traces, as_run
 from harness.errors import InputError
 from harness.judges import load_judge
-from harness.records import Item, Prompt, Record, Sample
+from harness.records import PRIMARY, Item, Prompt, Record, Sample
+from harness.store.jsonl import is_log
 from harness.store.runs import Run
 from harness.store.tables import TableOptions, read_items, read_replies
 from harness.tasks.items import Items
 from harness.tasks.loading import load_task, names_task
 from harness.tasks.task import JudgeSpec, Spec, System, Task
 from harness.workflows.context import Context
-from harness.workflows.importing import import_peer, is_log
+from harness.workflows.importing import import_peer
 from harness.workflows.opening import open_import
 
 _REPLAY = "replay:"
@@ -61,7 +62,7 @@ def task_or_logged(
             f"harness compare {run.id} NEW_RUN --judge MODEL"
         )
     looped = sum(any(turn.role == "tool" for turn in sample.trace or ()) for sample in run.records(Sample))
-    if looped:
+    if looped and any(isinstance(m, str) and not m.startswith(("py:", _REPLAY)) for m in models):
         _tell(
             f"{looped:,} of the logged replies came after tools had run. No tool is run here, so a model that "
             "calls one stops at the call. For a fair comparison, give a function that runs them."
@@ -79,7 +80,7 @@ def _logged(
     try:
         traces = None if options.columns else read_traces(Path(source), options)
     except InputError:
-        if _as_table(source, options):
+        if _holds_items(source, options):
             return None
         raise
     if traces is None or _is_table(source, options, traces, is_replayed, wants_targets):
@@ -100,21 +101,19 @@ def _is_table(
 ) -> bool:
     """Some files are both. Plain chats are a table, and so are rows with right answers or an output column."""
     if not found.are_chats:
-        items = _as_table(path, options)
-        return any(found.has_output_column or item.target or item.test or item.choices for item in items)
+        return found.has_task_columns and _holds_items(path, options)
     # An agent's logged tool calls become targets only for a grader that was named to check them.
     uses_tools = any(turn.tool_calls for trace in found.traces for turn in trace.turns)
     is_agents = uses_tools and not (wants_targets or found.end_with_user)
     if is_replayed or is_agents or any(trace.error for trace in found.traces):
         return False
-    return bool(_as_table(path, options))
+    return _holds_items(path, options)
 
 
-def _as_table(path: str | Path, options: TableOptions) -> list[Item[Any]]:
-    """Its items, if the whole file can be read as a table of them."""
+def _holds_items(path: str | Path, options: TableOptions) -> bool:
     with suppress(InputError):
-        return [item for _, item in read_items(path, options)]
-    return []
+        return bool(list(read_items(path, options)))
+    return False
 
 
 def _replayed(model: Spec | System) -> str:
@@ -178,18 +177,15 @@ def _untargeted(context: Context, run: Run, logged: Run) -> Run:
     for id, item in run.items.items():
         if same := replies.get((item.question, "".join(run.prompt(id).item.targets))):
             ids[id] = same.pop(same.index(id) if id in same else 0)
-    # A system that is often right gives the target too, but never every time and to the letter.
-    if (
-        len(ids) < sum(item.has_target for item in run.items.values())
-        or not logged.items.keys()
-        or any(item.kind != "pairwise" for item in logged.items.values())
-    ):
+    # Otherwise they are right answers of the run's own, which the logged system gave for some items.
+    is_same_file = run.header.task.name == logged.header.task.name and 2 * len(ids) > len(run.items)
+    if not is_same_file and len(ids) < sum(item.has_target for item in run.items.values()):
         return run
 
     def records() -> Iterator[Record]:
         for id, item in run.items.items():
             old, new = run.prompt(id), ids.get(id, id)
-            own = logged.prompt(new).item if id in ids else old.item
+            own = logged.prompt(new).item if id in ids else old.item.model_copy(update={"target": None})
             yield Prompt(item=own, kind="pairwise", messages=old.messages)
             samples = (run.sample(id, index) for index in range(len(item.samples)))
             yield from (sample.model_copy(update={"item": new}) for sample in samples if sample)
@@ -204,7 +200,7 @@ def _untargeted(context: Context, run: Run, logged: Run) -> Run:
         "judge": None,
         "recheck": None,
         "measures": {},
-        "primary": "score",
+        "primary": PRIMARY,
     }
     return open_import(
         context.logs, run.header.model_copy(update={"id": "", "task": task} | ungraded), records()

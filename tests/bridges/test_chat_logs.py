@@ -196,6 +196,15 @@ def test_one_command_sets_a_new_system_against_the_log():
     assert (result["comparison"]["difference"]["n"], spent["mean_seconds"], spent["cost"]) == (8, 1.5, 4)
 
 
+def test_a_replayed_log_keeps_its_list_price():
+    file = table("log.jsonl", [logged(0, response=completion("A") | {"model": "gpt-4o"})])
+    costs = [
+        harness_json(*command)["runs"][0]["spending"]["cost"]
+        for command in (["import", file], ["run", file, "-m", f"replay:{file}"])
+    ]
+    assert costs[0] > 0 and costs[1] == pytest.approx(costs[0])
+
+
 def test_chats_with_right_answers_and_outputs_stay_a_table():
     rows = [{"messages": [turn("user", f"Q{n}")], "answer": 1, "output": str(n % 2)} for n in range(4)]
     file = table("graded.jsonl", rows)
