@@ -74,7 +74,7 @@ def _inline(function: Callable[..., object], item: Item[Any], output: str) -> ob
     token = INLINE.set(True)
     try:
         return function(item, output)
-    except NeedsThread:
+    except (NeedsThread, CallError):
         raise
     except (Exception, SystemExit) as error:
         raise CallError(scrub(describe_error(error))) from None

@@ -144,12 +144,12 @@ class Scorer:
         self.typed = ItemType(plugin.function).convert
         self.bounds = plugin.bounds
         self.needs = tuple(field for field in plugin.needs if field != "context")
-        self._needs_context = "context" in plugin.needs
+        self.reads_context = "context" in plugin.needs
         self._parts = plugin.parts and _bind(plugin.parts, plugin.function, options)
         self._applies = plugin.applies and _bind(plugin.applies, plugin.function, options)
         self.wants = (plugin.applies and inspect.getdoc(plugin.applies)) or ""
         """What an item must have for it to apply."""
-        self.keys = plugin.keys
+        self.keys, self.has_parts = plugin.keys, plugin.parts is not None
         self.declares_names = bool(plugin.keys or plugin.parts)
         """Whether its `keys` and `parts` are all the measures that it can give."""
         self.inline = plugin.inline
@@ -173,7 +173,7 @@ class Scorer:
         return self._applies is None or bool(self._applies(self.typed(item)))
 
     def needs_context(self, item: Item[Any]) -> bool:
-        return self._needs_context and self.applies(item)
+        return self.reads_context and self.applies(item)
 
     def parts(self, item: Item[Any]) -> Iterable[str]:
         return self._parts(self.typed(item)) if self._parts and self.applies(item) else ()

@@ -122,10 +122,11 @@ class Grading:
                 given = [None, *(grader.criteria or ())]
                 gives_more |= grader.criteria is None
             else:
-                items = [item for item in self._items if name != self.primary or self.grader(item) is grader]
+                items = self._items if grader.has_parts else ()
+                own = (item for item in items if name != self.primary or self.grader(item) is grader)
                 given = [*grader.keys] or [None]
                 given.sort(key=lambda key: key != name)
-                given += dict.fromkeys(part for item in items for part in grader.parts(item))
+                given += dict.fromkeys(part for item in own for part in grader.parts(item))
                 gives_more |= not grader.declares_names
             first = first or (given[0] if name == self.primary else None)
             keys += [MeasureKey(name, key) for key in given]
@@ -133,10 +134,14 @@ class Grading:
         others = [key for key in dict.fromkeys(keys) if key not in (primary, MeasureKey(self.primary))]
         return list(name_measures(primary, others)), gives_more
 
+    @cached_property
+    def _may_need_context(self) -> bool:
+        return bool(self.all_judges) or any(scorer.reads_context for scorer in self.all_scorers)
+
     def check_systems(self, models: Sequence[Model]) -> None:
         """Refuse a grader that needs context, if a system is a bare model, which never returns any."""
         bare_models = [model for model in models if not _may_return_context(model)]
-        for item in self._items if bare_models else ():
+        for item in self._items if bare_models and self._may_need_context else ():
             pairwise = self.judges.get("pairwise")
             for grader in (*self.graders(item).values(), *filter(None, [pairwise])):
                 if grader.needs_context(item):
@@ -144,7 +149,9 @@ class Grading:
 
     def check_context(self, name: str, run: Run, item: Item[Any], sample: Sample) -> None:
         """Stop at a reply without the context that a grader needs, unless the system has shown that it gives some."""
-        if not run.has_context and (grader := self.graders(item).get(name)) and grader.needs_context(item):
+        if run.has_context or not self._may_need_context:
+            return
+        if (grader := self.graders(item).get(name)) and grader.needs_context(item):
             raise _no_context(grader, f'{run.name} returned none for item "{sample.item}"')
 
     @cached_property
