@@ -21,7 +21,7 @@ from harness.judges.parsing import (
     parse_verdict,
 )
 from harness.judges.registry import judge
-from harness.judges.shown import FIELDS, TAGS, Anything, is_plain, sample_fields
+from harness.judges.shown import FIELDS, TAGS, Anything, as_opened, is_plain, sample_fields
 from harness.models import load_model
 from harness.models.base import Reply
 from harness.records import Item, Message, Source, TextPart
@@ -132,7 +132,8 @@ class PromptedJudge(Judge):
         is_rich = not all(is_plain(case.item, sample) for sample in case.replies)
         template = self._for_samples if is_rich else self._template
         defused = partial(self._defused, delimiters=self._sample_delimiters if is_rich else self._delimiters)
-        fields = self._item_fields(case.item) | dict(zip(_OUTPUTS[self.kind], case.outputs, strict=True))
+        item = as_opened(case.item, case.replies)
+        fields = self._item_fields(item) | dict(zip(_OUTPUTS[self.kind], case.outputs, strict=True))
         # The built-in prompt's instructions are the user's own words.
         own = {"instructions"} if self._config.prompt is None else set()
         fields |= {name: defused(fields[name]) for name in (template.fields & fields.keys()) - own}

@@ -50,6 +50,13 @@ def is_plain(item: Item[Any], sample: Sample) -> bool:
     return not (sample.context or calls_made(sample, opening) or steps(sample, opening))
 
 
+def as_opened(item: Item[Any], samples: Sequence[Sample]) -> Item[Any]:
+    """Without its later turns, where each conversation shows them. Else the first reply would seem to ignore them."""
+    if item.turns and all(steps(sample, Opening.of(item.chat)) for sample in samples):
+        return item.model_copy(update={"turns": None})
+    return item
+
+
 def sample_fields(item: Item[Any], sample: Sample, defuse: Defuse) -> dict[str, Any]:
     """`FIELDS`, and `last_calls`: those that the conversation does not show."""
     opening = Opening.of(item.chat)

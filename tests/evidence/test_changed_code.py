@@ -445,7 +445,7 @@ def code_hash(*patterns):
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "d01e4a9ad1e9"),
+            (1, "715f6271fd54"),
         ),
     ],
     ids=["scorers", "judges"],

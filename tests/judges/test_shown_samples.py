@@ -93,6 +93,11 @@ def test_a_judge_that_repeats_forged_markers_gives_no_verdict(name):
     assert re.findall(r"</\w+>", text) == re.findall(r"</\w+>", honest)
 
 
+def test_an_items_later_turn_is_shown_only_after_the_reply_before_it():
+    text = prompt(f"rubric:{MODEL}", rich(""), item=api.Item(input="Where?", turns=["later-turn"]))
+    assert text.index("Where?") < text.index("early-reply") < text.index("later-turn")
+
+
 def test_a_pairs_returns_stay_with_their_own_answer():
     text = shown("pairwise", rich(""))
     assert (
