@@ -15,6 +15,7 @@ from harness.bridges.reading import read_peer
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.records import Prompt
+from harness.store.jsonl import is_log
 from harness.store.runs import Run
 from harness.store.tables import column_names, is_table
 from harness.tasks.grading import load_recheck
@@ -25,7 +26,7 @@ from harness.workflows.conditions import check_before_grading
 from harness.workflows.context import Context, Options
 from harness.workflows.execute import execute, total_activity
 from harness.workflows.given_labels import human_labels, keep_labels, parse_labels
-from harness.workflows.importing import import_pairs, is_log, resolve_run
+from harness.workflows.importing import import_pairs, resolve_run
 from harness.workflows.judging import pending_judging, recall
 from harness.workflows.leaderboard import check_field, check_options, rank, rate
 from harness.workflows.logged import without_own_targets

@@ -27,7 +27,7 @@ from harness.records import (
     Source,
     Winner,
 )
-from harness.store.jsonl import is_log as is_log
+from harness.store.jsonl import is_log
 from harness.store.runs import Run
 from harness.store.tables import PairRow, ScoreRow, is_table, read_pairs, read_scores, table_name
 from harness.store.tables.columns import canonical

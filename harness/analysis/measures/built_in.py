@@ -136,7 +136,7 @@ class Amounts:
         if not (base := max(fmean(before), self._resolution)):
             return whole, None
         share = rescale(found.difference, 1 / base, 0)
-        if varies and share.value > -1:
+        if varies and found.difference.method == "t" and share.value > -1:
             share = _ratio(before, gaps, base, groups, level)
         return whole, Paired(self._at_any_size(replace(share, low=max(share.low, -1.0))), whole.p_value)
 
