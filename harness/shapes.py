@@ -1,4 +1,4 @@
-"""The shapes in which people and services write tools, tool calls and targets, each turned into ours."""
+"""The shapes in which people and services write tools, tool calls, token counts and targets, each turned into ours."""
 
 import json
 import math
@@ -34,6 +34,7 @@ def decoded(text: str) -> Any:
 
 def call_fields(given: Any) -> Any:
     """A tool call, in OpenAI's shape or ours. Arguments that are no object of JSON stay as they came."""
+    given = given.model_dump() if isinstance(given, BaseModel) else given
     if not isinstance(given, Mapping):
         return given
     if isinstance(function := given.get("function"), Mapping):
@@ -43,6 +44,15 @@ def call_fields(given: Any) -> Any:
     if isinstance(text := given.get("arguments"), str):
         value = decoded(text) if text.strip() else {}
         return {**given, "arguments": value if isinstance(value, dict) else text}
+    return given
+
+
+def usage_fields(given: Any) -> Any:
+    """Token counts, under OpenAI's or Anthropic's names or ours."""
+    fields = given.model_dump() if isinstance(given, BaseModel) else given
+    for read, written in (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens")):
+        if isinstance(fields, Mapping) and fields.keys() >= {read, written}:
+            return {"input": fields[read], "output": fields[written]}
     return given
 
 

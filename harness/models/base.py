@@ -2,12 +2,13 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from harness.plugins.reads import Reads
 from harness.records import Charge, Item, Message, Record, Source, Stop, ToolCall, Usage
+from harness.shapes import usage_fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +35,11 @@ class Reply(Record):
     {'sources': ['peru']}
     """
 
-    text: str = ""
+    text: Annotated[str, BeforeValidator(lambda text: "" if text is None else text)] = ""
     """The answer alone: reasoning has been taken out. Left empty beside `data`, it is that as JSON."""
     reasoning: str | None = None
     stop: Stop = "end"
-    usage: Usage | None = None
+    usage: Annotated[Usage | None, BeforeValidator(usage_fields)] = None
     logprobs: dict[str, float] | None = None
     """The likeliest first tokens, when `top_logprobs` was asked for."""
     data: Any = None
@@ -60,7 +61,7 @@ class Reply(Record):
         def __init__(
             self,
             *,
-            text: str = "",
+            text: str | None = "",
             reasoning: str | None = None,
             stop: Stop = "end",
             usage: Usage | Mapping[str, int] | None = None,

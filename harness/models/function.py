@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 from harness.errors import CallError, InputError, ServiceError, unknown
 from harness.models.ask import Ask, ReplyText
 from harness.models.base import Generate, Model, Reply, Request
-from harness.models.invoke import invoke
+from harness.models.invoke import timed
 from harness.models.keys import load_env, scrub
 from harness.models.loading import load_model
 from harness.models.replies import LARGEST_REPLY, build_reply, too_large
@@ -106,7 +106,14 @@ class FunctionModel(Model):
     async def _call(self, request: Request, **extra: object) -> Reply:
         prompt = next((m.words for m in reversed(request.messages) if m.role == "user"), "")
         arguments = [prompt] if self._takes_prompt else []
-        result = await invoke(self._function, *arguments, **self._keywords(request, prompt, extra))
+        result, seconds = await timed(self._function, *arguments, **self._keywords(request, prompt, extra))
+        reply = self._as_reply(result, request)
+        # One that asks is timed by the runner, which knows how long it waited for a slot.
+        return (
+            reply if self.asks or reply.seconds is not None else reply.model_copy(update={"seconds": seconds})
+        )
+
+    def _as_reply(self, result: object, request: Request) -> Reply:
         if isinstance(result, ReplyText):
             return Reply(text=str(result), stop=result.reply.stop, tool_calls=result.reply.tool_calls)
         if result is None and request.goal is not None:

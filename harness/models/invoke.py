@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import inspect
 import threading
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
@@ -17,11 +18,24 @@ T = TypeVar("T")
 
 async def invoke(function: Callable[..., T | Awaitable[T]], /, *arguments: object, **named: object) -> T:
     """Call a function, sync or async. Whatever it raises becomes a `CallError`."""
+    return (await timed(function, *arguments, **named))[0]
+
+
+async def timed(
+    function: Callable[..., T | Awaitable[T]], /, *arguments: object, **named: object
+) -> tuple[T, float]:
+    """The same, with its seconds. They are taken in its own thread, since the wait for that is ours."""
+
+    def call() -> tuple[T | Awaitable[T], float]:
+        started = time.perf_counter()
+        return function(*arguments, **named), time.perf_counter() - started
+
     try:
-        if inspect.iscoroutinefunction(function):
-            return cast(T, await function(*arguments, **named))
-        result = await _in_thread(lambda: function(*arguments, **named))
-        return cast(T, await result if inspect.isawaitable(result) else result)
+        result, seconds = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
+        if not inspect.isawaitable(result):
+            return result, seconds
+        started = time.perf_counter()
+        return cast(T, await result), seconds + time.perf_counter() - started
     except (CallError, ServiceError, BudgetSpent, KeyboardInterrupt, GeneratorExit):
         raise
     except BaseException as error:

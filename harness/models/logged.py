@@ -7,10 +7,11 @@ from typing import Any
 from harness.errors import CallError, InputError
 from harness.models.base import Model, Reply, Request
 from harness.models.failures import filtered
+from harness.models.prices import cost_of
 from harness.records import Item, Source, digest
 from harness.store.runs import Run
 
-_KEPT = ("reasoning", "stop", "usage", "data", "context", "tool_calls", "trace", "cost", "seconds", "charges")
+_KEPT = ("reasoning", "stop", "usage", "data", "context", "tool_calls", "trace", "seconds", "charges")
 
 
 class LoggedModel(Model):
@@ -49,4 +50,5 @@ class LoggedModel(Model):
             raise filtered()
         if sample is None or sample.status != "ok" or sample.output is None:
             raise CallError((sample and sample.error) or f'run {run.id} has no reply for item "{id}"')
-        return Reply(text=sample.output, **{name: getattr(sample, name) for name in _KEPT})
+        cost = cost_of(sample, run.header.system, {})
+        return Reply(text=sample.output, cost=cost, **{name: getattr(sample, name) for name in _KEPT})

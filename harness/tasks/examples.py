@@ -96,6 +96,10 @@ def _answer(item: Item[Any]) -> str:
     """Its first target, or a worked solution that boxes it. With choices, the letter that the prompt asks for."""
     if not item.targets:
         raise InputError('an example needs a "target", to show as its answer. Fill it in, or remove the row.')
+    if item.turns:
+        raise InputError(
+            "an example has no replies to show between its turns. Write it as a chat, under input."
+        )
     if (item.scorer or "").partition(":")[0] == "regex":
         raise InputError(
             "its target is an assertion or a pattern, and no answer to show. Give the examples a table of their "

@@ -15,8 +15,9 @@ import pytest
 import harness as api
 from benchmarks.faults import command, figures, honest
 from tests.support.cli import harness, harness_json, refusal, sums, table
-from tests.support.endpoint import Endpoint, Hang, in_turn
+from tests.support.endpoint import Completion, Endpoint, Hang, in_turn
 from tests.support.processes import Cluster, ended, outcomes, records, start, wait_until
+from tests.support.samples import samples
 
 pytest.importorskip("distributed")
 
@@ -186,3 +187,22 @@ def test_without_the_extra_the_install_command_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "harness.runner.cluster.executor", raising=False)
     assert "pip install '.[dask]'" in refusal("run", sums(1), "-m", "mock", "--cluster", "tcp://127.0.0.1:0")
+
+
+def test_turns_tools_and_ask_work_on_workers(cluster, server):
+    server.answer = lambda request: Completion(
+        None, calls=[("look", f'{{"n": {len(request.body["messages"])}}}')]
+    )
+    model = f"bot@{server.url}"
+
+    async def app(messages, ask, tools):
+        assert "PLACE" not in os.environ
+        return await ask(model, messages, tools=tools)
+
+    task = api.Task(items=[api.Item(turns=["One.", "Two."], target="x")], tools=[{"name": "look"}])
+    result = api.run(task, [model, app], scheduler=cluster.address, concurrency=1)
+    counts = [[call.arguments["n"] for call in samples(result, run)[0].tool_calls] for run in (0, 1)]
+    assert (counts, result.activity.calls) == ([[1, 4], [1, 3]], 4)
+    assert {(r.headers["authorization"], len(r.body["tools"])) for r in server.requests} == {
+        (f"Bearer {KEY}", 1)
+    }

@@ -64,6 +64,13 @@ def _turns(row: Row) -> list[str]:
     return turns
 
 
+def last_reference(row: Row) -> str | None:
+    """The target for the last turn, if there is one for each, as in MT-Bench."""
+    targets = row.value("target")
+    is_by_turn = isinstance(targets, list) and 1 < len(targets) == len(_listed(row, "turns"))
+    return targets[-1] if is_by_turn and isinstance(targets[-1], str) else None
+
+
 def read_row_tools(row: Row, folder: Path) -> list[dict[str, Any]] | None:
     if not (text := row.optional("tools")):
         return None

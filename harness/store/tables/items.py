@@ -12,7 +12,7 @@ from harness.errors import InputError
 from harness.records import Item, Message
 from harness.shapes import are_calls
 from harness.store.tables import assertions
-from harness.store.tables.asking import ASKING, read_asked, read_row_tools
+from harness.store.tables.asking import ASKING, last_reference, read_asked, read_row_tools
 from harness.store.tables.cells import Formatted, as_shown, plain, quote
 from harness.store.tables.chats import as_question, split_reply
 from harness.store.tables.choices import WHOLE, Choices, infer_index, letter_of, parse_choices
@@ -81,6 +81,9 @@ class _Reader:
     def _target(self, row: Row) -> Target:
         if row.value("target") == [] and self._expects_calls:
             return "[]"
+        if self.target_column == "reference" and (last := last_reference(row)) is not None:
+            notice(self.path, 'its "reference" has an entry for each turn. The last is the target.')
+            return last.strip() or None
         return read_target(row) if (given := self.respelt(row)) is None else given or None
 
     @cached_property
