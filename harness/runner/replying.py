@@ -68,7 +68,7 @@ def _fields(answers: Sequence[TimedReply], none_called: list[ToolCall] | None) -
         "context": last.context,
         "tool_calls": calls or (last.tool_calls if none_called is None else none_called),
         "trace": last.trace,
-        "seconds": round(seconds, 4) if all(answer.is_timed for answer in answers) else None,
+        "seconds": round(seconds, 6) if all(answer.is_timed for answer in answers) else None,
         "cached": cached,
         "created": answers[0].created if cached else None,
     }

@@ -48,6 +48,13 @@ def test_arguments_that_are_not_json_are_kept_as_they_came(server, route):
     assert [call.arguments for call in sample.tool_calls] == written
 
 
+def test_calls_made_at_once_each_keep_their_own_arguments(server):
+    server.answer = lambda request: Completion(None, calls=[("weather", request.prompt)])
+    items = [api.Item(input=f"city {n}", target=[CALL]) for n in range(24)]
+    found = samples(api.run(api.Task(items=items, tools=[BARE]), "openai-api/local/bot"))
+    assert [sample.tool_calls[0].arguments for sample in found] == [item.input for item in items]
+
+
 @given(st.text() | st.integers(0, 300).map(lambda depth: '{"a":' * depth + "1" + "}" * depth))
 def test_any_arguments_can_be_logged_and_read_back(text):
     sample = Sample(item="q", tool_calls=[ToolCall(name="f", arguments=text)])
