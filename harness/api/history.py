@@ -115,7 +115,9 @@ def _copies(runs: Mapping[str, Run]) -> dict[str, list[Run]]:
 def _uses_of(run: Run, recorded: Sequence[Use]) -> list[Use]:
     """Uses that are older than the log are of another with its id, which was deleted."""
     own = [use for use in recorded if use.created >= run.header.created]
-    first = Use(run=run.id, commit=run.header.commit, created=run.header.created)
+    # With no record of its command, it counts as made beside the runs that were begun in the same second.
+    created = run.header.created
+    first = Use(run=run.id, commit=run.header.commit, created=created, command=created[:19])
     return own if any(not use.reused for use in own) else [first, *own]
 
 

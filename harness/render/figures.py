@@ -165,7 +165,18 @@ def _(result: Leaderboard) -> list[Block]:
     caption = (
         "A range of ranks comes from the corrected tests of pairs, not from the overlap of these intervals."
     )
-    return [Figure("Leaderboard", caption, plot)] if rows else []
+    return [Figure("Leaderboard", caption, plot), *_against_cost(result, plot.axis)] if rows else []
+
+
+def _against_cost(result: Leaderboard, quality: Axis) -> list[Figure]:
+    priced = [(row.name, row.cost.value, row.score) for row in result.leaderboard if row.cost and row.score]
+    points = [
+        Series(name, [(cost, score.value)], [(cost, score.low, score.high)], line=False)
+        for name, cost, score in priced
+    ]
+    plot = Chart(points, Axis("cost of 1 item", include=[0]), quality)
+    caption = "Higher and further left is better. A system whose cost is unknown is left out."
+    return [Figure("Quality against cost", caption, plot)] if len(points) > 1 else []
 
 
 def _rank(best: int, worst: int) -> str:

@@ -1,5 +1,6 @@
 """`harness history` and `harness list` in a real git repository."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -232,3 +233,11 @@ def test_the_list_tells_runs_apart_by_commit_settings_and_prompt():
     assert [row[0] for row in rows] == [head[:7]] * 4 + [head[:7] + "+"]
     assert len({tuple(row) for row in rows}) == 5
     assert "temperature=0.5" in rows[1]
+
+
+def test_older_logs_of_one_command_are_not_taken_for_a_change():
+    harness("run", sums(100), *mock(0.9), *mock(0.4))
+    Path("logs/uses/runs.log").unlink()
+    for path in Path("logs/runs").iterdir():
+        path.write_text(re.sub(r'("created":")[^.]*', r"\g<1>2025-01-01T00:00:00", path.read_text(), count=1))
+    assert [marks(each) for each in series()] == [[], []]

@@ -1,5 +1,7 @@
 """Changes are marked in series that have them, and seldom in others. The truth is planted."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -59,3 +61,28 @@ def test_a_drift_that_no_two_neighbours_show_is_found_and_mostly_called_gradual(
     found = [h.steps_in(h.passes(rng, np.linspace(0.8, 0.65, 20))) for _ in range(50)]
     assert all(steps and all(step.difference.high < 0 for step in steps) for steps in found)
     assert np.mean([any(step.gradual for step in steps) for steps in found]) > 0.5
+
+
+def test_samples_of_one_real_model_are_flat_and_a_switch_of_model_is_placed(reference):
+    """CRUXEval (Gu et al.) has ten samples of each model, which stand for ten runs. Some files sort them."""
+    rng = np.random.default_rng(0)
+
+    def runs(name):
+        scored = json.loads((reference / "cruxeval" / f"{name}_output.json").read_text())[
+            "raw_scored_generations"
+        ]
+        return rng.permuted(np.array([scored[id] for id in sorted(scored)], float), axis=1)
+
+    models = (
+        "codellama-7b",
+        "codellama-13b",
+        "codellama-34b",
+        "mistral-7b",
+        "gpt-3.5-turbo-0613",
+        "gpt-4-0613",
+    )
+    flat = [h.steps_in(runs(f"{model}_temp{heat}")) for model in models * 10 for heat in (0.2, 0.8)]
+    assert np.mean(list(map(bool, flat))) <= 0.05
+    switched = np.hstack([runs("codellama-13b_temp0.2"), runs("codellama-7b_temp0.2")])
+    (step,) = h.steps_in(switched)
+    assert (step.window.at, 100 * step.difference.value) == (10, pytest.approx(34.2 - 39.7, abs=0.1))

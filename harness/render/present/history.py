@@ -20,6 +20,8 @@ def _(result: History) -> list[Block]:
     for series in result.series:
         blocks += [Heading(f"{series.system} on {series.task}"), _table(series), Facts(list(_facts(series)))]
         blocks += [Paragraph(reason.message) for reason in series.reasons]
+    if any(series.simulated for series in result.series):
+        blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
     if any(len(series.points) > 1 for series in result.series):
         text = (
             "Each interval in a table holds alone. A mark allows for all the runs and measures: a series that never "
@@ -46,7 +48,10 @@ def _headline(result: History) -> Headline:
         return Headline(
             "no history", "No system has more than one run yet. Run the task again after a change."
         )
-    return Headline("no change found", f"No difference between these {runs} stands out from chance.")
+    text = f"No change is shown over these {runs}."
+    if any(reason.code in ("graders", "pairwise") for series in result.series for reason in series.reasons):
+        return Headline("no change found", f"{text} Not all of them could be compared.", "caution")
+    return Headline("no change found", text)
 
 
 def _units(series: Series, measure: str) -> Units:
@@ -112,7 +117,7 @@ def _facts(series: Series) -> Iterator[tuple[str, str]]:
         ):
             text += f' "{subject[:_SUBJECT]}{"..." * (len(subject) > _SUBJECT)}"'
         yield change.verdict, text
+    if len(series.points) > 1 and "seconds" in series.points[0].measures.keys() - series.bounds.keys():
+        yield "seconds", "never marked, since the load on a machine or a service moves a whole run at once"
     if any(short_commit(point.commit).endswith("+") for point in series.points):
         yield "+", "with uncommitted changes"
-    if series.simulated:
-        yield "simulation", "a mock stands behind these figures: they say nothing about real models"
