@@ -29,7 +29,7 @@ def check_size(context: Context, systems: int) -> None:
         raise InputError("A guard needs a baseline. Give two systems, or set a floor with --at-least NAME=X.")
     if context.gate and systems != 2 and not rule.at_least:
         floor = ", or set a floor with --at-least NAME=X" * (systems == 1)
-        raise InputError(f"A gate decides between two systems, and there are {systems}. Give two{floor}.")
+        raise InputError(f"--gate decides between two systems, and there are {systems}. Give two{floor}.")
     if systems > 2:
         check_options(context)
 

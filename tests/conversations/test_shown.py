@@ -11,10 +11,10 @@ from tests.support.cli import harness, harness_json, table
 
 
 def test_a_trace_shows_each_criterion():
-    def rubric(item, output):
+    def by_criterion(item, output):
         return {"polite": 0.25, "right": 0.75}
 
-    task = api.Task(items=[api.Item(id="q", input="Why?")], judge=api.judge(rubric))
+    task = api.Task(items=[api.Item(id="q", input="Why?")], judge=api.judge(by_criterion))
     run = api.run(task, "mock").runs[0].id
     with viewer() as address, urlopen(f"{address}/runs/{run}/items/1") as page:
         texts = harness("show", run, "q").stdout, re.sub("<[^>]*>", " ", page.read().decode())

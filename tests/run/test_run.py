@@ -144,9 +144,15 @@ def test_the_api_works_inside_a_running_event_loop():
     assert [row["metrics_mean_value"] for row in blocking.to_rows() + awaited.to_rows()] == [0.2, 1]
 
 
-def test_the_demo_shows_noise_two_caught_judges_and_a_real_win():
+def test_the_demo_shows_noise_two_caught_judges_a_real_win_and_a_broken_guard():
     comparisons = [scene["comparison"] for scene in harness_json("demo")["scenes"]]
-    assert [c["reasons"][0]["code"] for c in comparisons] == ["noise", "position", "length", "significant"]
+    assert [c["reasons"][0]["code"] for c in comparisons] == [
+        "noise",
+        "position",
+        "length",
+        *["significant"] * 2,
+    ]
+    assert (comparisons[-1]["verdict"], comparisons[-1]["gate"]["outcome"]) == ("better", "refused")
     assert comparisons[0]["difference"]["value"] == pytest.approx(0.05)
     assert all(c["simulated"] for c in comparisons)
 
