@@ -50,6 +50,10 @@ class NoContext(CallError):
         super().__init__("the reply came with no context. Return context=[] where nothing was found.")
 
 
+class UnusableContext(CallError):
+    """A reply's passages are of a kind that the grader could never score."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Word the refusal of a name, with the nearest valid one and the full list."""
     names = sorted(known)

@@ -12,6 +12,9 @@ from pydantic_core import to_jsonable_python
 
 _DEEPEST = 100
 
+ARGUMENTS = ("arguments", "args", "kwargs", "parameters", "params", "input", "input_parameters")
+"""What services and libraries call a tool call's arguments."""
+
 
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
@@ -45,6 +48,35 @@ def call_fields(given: Any) -> Any:
         value = decoded(text) if text.strip() else {}
         return {**given, "arguments": value if isinstance(value, dict) else text}
     return given
+
+
+def returned_call(given: Any) -> Any:
+    """A tool call as any SDK hands it to an application, without the fields that only that SDK knows."""
+    if not (isinstance(call := call_fields(given), Mapping) and "name" in call and call.keys() & ARGUMENTS):
+        return call
+    arguments: Any = next((call[key] for key in ARGUMENTS if call.get(key) is not None), {})
+    return {"name": call["name"], "arguments": arguments, "id": call.get("call_id") or call.get("id")}
+
+
+def returned_message(given: Any) -> Any:
+    """A turn as an application keeps it: OpenAI's own object, or a tool's result that is not yet text."""
+    fields = given.model_dump() if isinstance(given, BaseModel) else given
+    if not (isinstance(fields, Mapping) and "role" in fields):
+        return given
+    role, content, calls = fields["role"], fields.get("content"), fields.get("tool_calls")
+    is_parts = isinstance(content, list) and content and all(map(_is_part, content))
+    if role == "tool" and not (isinstance(content, str) or is_parts):
+        content = json.dumps(to_jsonable_python(content, inf_nan_mode="null"), ensure_ascii=False)
+    return {
+        "role": "system" if role == "developer" else role,
+        "content": fields.get("refusal") or "" if content is None and role == "assistant" else content,
+        "tool_calls": list(map(returned_call, calls)) if isinstance(calls, list | tuple) and calls else None,
+        "tool_call_id": fields.get("tool_call_id"),
+    }
+
+
+def _is_part(part: Any) -> bool:
+    return isinstance(part, Mapping) and part.get("type") in ("text", "image_url")
 
 
 def usage_fields(given: Any) -> Any:
@@ -101,6 +133,8 @@ def _is_object(value: Any) -> bool:
 
 def target_text(given: Any) -> Any:
     """An object, or a list of objects such as tool calls, is one target: its JSON."""
+    if given is None or isinstance(given, str):
+        return given
     if _is_object(given) or (isinstance(given, list | tuple) and given and all(map(_is_object, given))):
         return json.dumps(to_jsonable_python(given, inf_nan_mode="null"), ensure_ascii=False)
     return given

@@ -65,7 +65,7 @@ def beside(side: str, without: Collection[str] = ()) -> str:
 LEGEND = """\
 An answer may come with its context, the passages retrieved for it; its conversation, the turns that led \
 from the question to it; and the tool calls that were made with it. The assistant's turns and calls are part of \
-what you judge.
+what you judge. The context and any reference are for the user's last turn alone, so hold no earlier reply to them.
 """
 
 

@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from harness.errors import CallError, HarnessError
-from harness.models.base import Generate, Model, Reply
+from harness.models.base import Generate, Model, Reply, ReturnedMessage
 from harness.plugins import explain
 from harness.records import Message, ToolCall
 
 Asked = str | Sequence[Message | Mapping[str, Any]]
 
-_CHAT = TypeAdapter(list[Message])
+_CHAT = TypeAdapter(list[ReturnedMessage])
 
 
 class ReplyText(str):

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from harness.plugins.reads import Reads
 from harness.records import Charge, Item, Message, Record, Source, Stop, ToolCall, Usage
-from harness.shapes import usage_fields
+from harness.shapes import returned_call, returned_message, usage_fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +28,14 @@ class Request:
     """Its place in a conversation."""
 
 
+ReturnedMessage = Annotated[Message, BeforeValidator(returned_message)]
+
+
+def _passages(given: Any) -> Any:
+    """One text is one passage, and not a sequence of letters."""
+    return [given] * bool(given) if isinstance(given, str) else given
+
+
 class Reply(Record):
     """What a system returns. Your own function may return one, to hand its graders more than text.
 
@@ -44,10 +52,10 @@ class Reply(Record):
     """The likeliest first tokens, when `top_logprobs` was asked for."""
     data: Any = None
     """Anything that can be written as JSON, such as a dict, a dataclass or a pydantic model."""
-    context: Sequence[Any] | None = None
+    context: Annotated[Sequence[Any] | None, BeforeValidator(_passages)] = None
     """The passages that were retrieved: texts, or objects such as {"id": ..., "text": ...}."""
-    tool_calls: Sequence[ToolCall] | None = None
-    trace: Sequence[Message] | None = None
+    tool_calls: Sequence[Annotated[ToolCall, BeforeValidator(returned_call)]] | None = None
+    trace: Sequence[ReturnedMessage] | None = None
     """The turns that led to the answer."""
     cost: float | None = Field(default=None, ge=0)
     """What it cost, besides what was asked through `ask`. Left out, `usage` is priced."""
@@ -114,6 +122,9 @@ class Model:
 
     def check(self, items: Sequence[Item[Any]]) -> None:
         """Refuse, before any call is made, what this model could never answer."""
+
+    def warm_up(self) -> None:
+        """Load what the first call would else load, since that time is no part of a reply's."""
 
     def samples(self, item: Item[Any]) -> int | None:
         """How many replies it holds for an item; None if it can always give another."""

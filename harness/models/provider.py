@@ -8,6 +8,8 @@ import json
 import os
 import re
 from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -52,6 +54,15 @@ class ProviderModel(Model):
     def check(self, items: Sequence[Item[Any]]) -> None:
         if not self.remote:
             self._load()
+
+    def warm_up(self) -> None:
+        if not self.remote:
+            from inspect_ai.model import get_model_info
+
+            get_model_info(self._load())
+            # Inspect imports this SDK during the first call to any provider, which takes over a second.
+            with suppress(ImportError):
+                import_module("anthropic")
 
     async def generate(self, request: Request) -> Reply:
         from harness.models.inspect_tools import inspect_choice, inspect_tools

@@ -2,15 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 from harness.errors import BudgetSpent, CallError, ServiceError
 from harness.models.base import Model, Reply, Request
 from harness.models.failures import Unreachable
-from harness.models.prices import cost_of_parts
+from harness.models.prices import cost_of_parts, find_price
 from harness.records import Charge, Source, Usage, digest, now
 from harness.runner.asking import ModelCalls, charges_of, totals
 from harness.runner.budget import Budget, Limits
@@ -58,6 +58,9 @@ class Caller:
         self._models: dict[Model, str] = {}
         self._lanes: dict[str, Lane] = {}
         self._fatal: str | None = None
+        self._is_warm: dict[Model, bool] = {}
+        self._promised = 0
+        self._room = asyncio.Condition()
 
     @property
     def calls(self) -> int:
@@ -90,6 +93,36 @@ class Caller:
             if model.billed and not model.asks:
                 self._budget.check(model.source)
 
+    def expect(self, models: Iterable[Model]) -> None:
+        """Have these warmed up before the first call to any, since loading one holds up every call in flight."""
+        self._is_warm |= dict.fromkeys(models, False)
+
+    def _warm_up(self, model: Model) -> None:
+        if self._is_warm.setdefault(model, False):
+            return
+        for each in [each for each, is_warm in self._is_warm.items() if not is_warm]:
+            each.warm_up()
+            find_price(self.limits.prices, each.source)
+            self._is_warm[each] = True
+
+    @asynccontextmanager
+    async def room_for(self, calls: int) -> AsyncIterator[None]:
+        """For calls that are lost unless all are made. They begin once --max-calls has room for them, or alone."""
+
+        def has_room() -> bool:
+            most = self.limits.max_calls
+            return most is None or not self._promised or self._budget.calls + self._promised + calls <= most
+
+        async with self._room:
+            await self._room.wait_for(has_room)
+            self._promised += calls
+        try:
+            yield
+        finally:
+            self._promised -= calls
+            async with self._room:
+                self._room.notify_all()
+
     def cached(self, model: Model, request: Request) -> TimedReply | None:
         return self._recall(self._key(model, request))
 
@@ -111,6 +144,7 @@ class Caller:
         if answer and (answer.created or "") >= (since or ""):
             self.reused += 1
             return replace(answer, reply=self._priced(answer.reply, source))
+        self._warm_up(model)
         try:
             if model.asks:
                 reply, seconds = await self._let_ask(model, request, source, fresh, since)

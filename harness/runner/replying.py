@@ -1,6 +1,7 @@
 """Getting one sample from a system: a single reply, or a conversation."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from harness.errors import CallError
@@ -26,13 +27,33 @@ async def reply(
             model, system.request(item, index), fresh=fresh, since=since, priced_as=system.source
         )
         return Sample(item=item.id, sample=index, **_fields([answer], none_called)), answer
-    conversation, answers = Conversation(system, item, index), []
+    conversation = Conversation(system, item, index)
+    # Else a budget could be spent on the first turns of many conversations, and each run would begin them again.
+    async with nullcontext() if model.takes("messages") else caller.room_for(system.calls(item)):
+        answers = await _converse(caller, conversation, system, fresh_since)
+    fields = _fields(answers, none_called) | totals(
+        [charge for each in answers for charge in charges_of(each.reply)]
+    )
+    # One turn may give its calls in `tool_calls`, and another only in its trace.
+    made = [call for turn in conversation.trace[conversation.start :] for call in turn.tool_calls or ()]
+    fields["tool_calls"] = made or fields["tool_calls"]
+    sample = Sample(item=item.id, sample=index, **fields | {"trace": conversation.trace})
+    if sample.cost is None:
+        sample = sample.model_copy(update={"cost": cost_of(sample, system.source, caller.limits.prices)})
+    return sample, None
+
+
+async def _converse(
+    caller: Caller, conversation: Conversation, system: ReadySystem, fresh_since: str | None
+) -> list[TimedReply]:
+    """The system's reply to each turn."""
+    answers = []
     while turn := conversation.next:
         try:
             answer = await caller.generate(
                 turn.model,
                 turn.request,
-                fresh=fresh or not turn.is_cacheable,
+                fresh=fresh_since is not None or not turn.is_cacheable,
                 since=fresh_since if turn.is_cacheable else None,
                 priced_as=None if turn.is_users else system.source,
             )
@@ -42,14 +63,9 @@ async def reply(
             raise
         if turn.is_cacheable:
             caller.keep(answer)
-        answers += [answer] * (not turn.is_users)
-    fields = _fields(answers, none_called) | totals(
-        [charge for each in answers for charge in charges_of(each.reply)]
-    )
-    sample = Sample(item=item.id, sample=index, **fields | {"trace": conversation.trace})
-    if sample.cost is None:
-        sample = sample.model_copy(update={"cost": cost_of(sample, system.source, caller.limits.prices)})
-    return sample, None
+        if not turn.is_users:
+            answers.append(answer)
+    return answers
 
 
 def _fields(answers: Sequence[TimedReply], none_called: list[ToolCall] | None) -> dict[str, Any]:

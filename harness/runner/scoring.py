@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
-from harness.errors import CallError, NoContext
+from harness.errors import CallError, InputError, NoContext, UnusableContext
 from harness.models.keys import scrub
 from harness.plugins import describe_error
 from harness.plugins.reads import watching
@@ -15,6 +15,7 @@ from harness.runner.calls import Caller
 from harness.scorers import Grade, Scorer
 from harness.scorers.base import INLINE, NeedsThread
 from harness.scorers.code import code
+from harness.store.runs import Run
 
 _LEFT_OUT = "The scorer does not apply to this item."
 
@@ -25,7 +26,9 @@ class Scoring:
         # Programs that wait for a core would run into their time limit through no fault of their own.
         self._cores = asyncio.Semaphore(caller.cores)
 
-    async def scores(self, name: str, scorer: Scorer, item: Item[Any], sample: Sample) -> list[Score]:
+    async def scores(
+        self, run: Run, name: str, scorer: Scorer, item: Item[Any], sample: Sample
+    ) -> list[Score]:
         """One score, or one for each key if the scorer returns a mapping. `name` is the scorer's in the run."""
         if not scorer.applies(item):
             return [
@@ -39,6 +42,11 @@ class Scoring:
                 return [_score(sample, name, None, scorer.read(result))]
             grades = scorer.read_all(result)
         except CallError as error:
+            # With no reply scored yet, all the others would be paid for only to fail alike.
+            if isinstance(error, UnusableContext) and not run.has_keys_of(name):
+                raise InputError(
+                    f'{scorer.source.name} cannot score {run.name} on item "{item.id}": {error}'
+                ) from None
             return [_score(sample, name, None, error)]
         # The first key of the primary scorer decides the verdict, so one that bears its name comes first.
         return [_score(sample, key, name, grades[key]) for key in sorted(grades, key=lambda key: key != name)]

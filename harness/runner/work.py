@@ -82,6 +82,7 @@ class Work:
         self.oldest: str | None = None
         """When the oldest of them was made; empty if that is unknown."""
         self._scoring = Scoring(caller)
+        caller.expect(model for run in runs if run.system for model in run.system.models)
         self._changes_logged: Counter[tuple[Log, Reads]] = Counter()
         self._files_copied: set[tuple[Log, int]] = set()
 
@@ -152,7 +153,7 @@ class Work:
         self, pending: PendingRun, name: str, scorer: Scorer, item: Item[Any], sample: Sample
     ) -> None:
         run = pending.run
-        for score in await self._scoring.scores(name, scorer, item, sample):
+        for score in await self._scoring.scores(run, name, scorer, item, sample):
             self._write(run, pending.grading.without_doubt(score, item), scorer.reads)
         if name == run.header.primary and status(run.items[item.id], sample.sample) == "missing":
             error = f'scorer "{scorer.source.name}" gave no "{run.primary}". Return the same keys for every reply.'

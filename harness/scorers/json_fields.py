@@ -7,10 +7,10 @@ from pydantic import Field
 
 from harness.records import Item, Sample
 from harness.scorers.base import Grade, scorer
-from harness.scorers.objects import comparable, find_values
+from harness.scorers.objects import comparable, find_values, whole_value
 from harness.scorers.text import excerpt
-from harness.shapes import decoded
 from harness.store.measures import is_measure_name
+from harness.store.turns import Opening, calls_made
 
 Path = tuple[str, ...]
 
@@ -24,7 +24,7 @@ def _fields(value: dict[Any, Any], depth: int) -> dict[Path, object]:
 
 
 def _targets(item: Item[Any], *, depth: int = 1) -> list[dict[Path, object]]:
-    values = list(map(decoded, item.targets))
+    values: list[Any] = list(map(whole_value, item.targets))
     if not all(isinstance(value, dict) for value in values):
         raise ValueError(f'the target {item.target!r:.80} is no JSON object. Write it as {{"field": value}}.')
     return [_fields(value, depth) for value in values]
@@ -47,6 +47,9 @@ def json_fields(
     # Data that has none of the fields is something else that the system returned, such as its sources.
     is_answer = isinstance(sample.data, dict) and own & sample.data.keys()
     found = [(json.dumps(sample.data, ensure_ascii=False), sample.data)] if is_answer else find_values(output)
+    # A model may be made to extract through a tool, whose arguments are then the object.
+    calls = [] if found else calls_made(sample, Opening.of(item.chat))
+    found += [(json.dumps(call.arguments, ensure_ascii=False), call.arguments) for call in reversed(calls)]
     objects = [(text, value) for text, value in found if isinstance(value, dict)]
     objects = [each for each in objects if own & each[1].keys()] or objects
     if not objects:
@@ -56,9 +59,8 @@ def json_fields(
         given = _fields(value, depth)
         wrong = [path for path in target if path not in given or given[path] != target[path]]
         faults = [f"{'.'.join(path)} is {'wrong' if path in given else 'missing'}." for path in wrong]
-        faults += [
-            f"{'.'.join(path)} is not in the target." for path in given if not (extra or path in target)
-        ]
+        added = [] if extra else [path for path in given if path not in target and given[path] is not None]
+        faults += [f"{'.'.join(path)} is not in the target." for path in added]
         right = {name: float(path not in wrong) for name, path in parts.items()}
         return Grade(float(not faults), excerpt(text), excerpt(" ".join(faults)), parts=right)
 

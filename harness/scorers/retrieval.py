@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness.errors import CallError
+from harness.errors import UnusableContext
 from harness.records import Item, Sample
 from harness.scorers.base import Grade, scorer
 from harness.scorers.relevant import near_miss, relevant_ids, retrieved_ids
@@ -43,7 +43,7 @@ def retrieval(
     try:
         ids = retrieved_ids(sample.context or [], relevant, id)[:k]
     except ValueError as error:
-        raise CallError(str(error)) from None
+        raise UnusableContext(str(error)) from None
     gains = [relevant.get(each, 0.0) for each in ids]
     ranks = [rank for rank, gain in enumerate(gains, 1) if gain]
     figures = {

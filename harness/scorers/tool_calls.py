@@ -9,12 +9,12 @@ from pydantic import BeforeValidator
 
 from harness.records import Item, Sample
 from harness.scorers.base import Grade, scorer
-from harness.scorers.objects import comparable, find_json
+from harness.scorers.objects import comparable, find_json, whole_value
 from harness.scorers.text import excerpt
-from harness.shapes import call_fields, decoded
-from harness.store.turns import Opening, calls_made
+from harness.shapes import ARGUMENTS, call_fields, decoded
+from harness.store.turns import Opening, calls_made, earlier_words
 
-_ARGUMENTS = ("arguments", "args", "kwargs", "parameters", "input")
+_NO_ARGUMENTS = {"name", "id", "call_id", "type", "description"}
 _NAME = re.compile(r"[\w.:/-]+")
 _SPELLINGS = {
     "strict": "exact",
@@ -61,9 +61,15 @@ def _read(value: object) -> list[_Call] | None:
     for given in map(call_fields, value):
         if not (isinstance(given, Mapping) and isinstance(given.get("name"), str)):
             return None
-        arguments = next((given[key] for key in _ARGUMENTS if key in given), None)
+        # Arguments under a key that is not known must not be taken for none, which would accept any.
+        unread = None if given.keys() <= _NO_ARGUMENTS else str(given)
+        arguments = next((given[key] for key in ARGUMENTS if key in given), unread)
         calls.append(_Call(given["name"], call_fields({"arguments": arguments})["arguments"]))
     return calls
+
+
+def _written(text: str) -> list[_Call]:
+    return next(filter(None, (_read(value) for _, value in find_json(text))), [])
 
 
 def _expected(item: Item[Any]) -> list[list[_Call]]:
@@ -78,7 +84,7 @@ def _expected(item: Item[Any]) -> list[list[_Call]]:
         )
     found = []
     for target in map(str.strip, item.targets or ["[]"]):
-        value = [target] if _NAME.fullmatch(target) else decoded(target)
+        value = [target] if _NAME.fullmatch(target) else whole_value(target)
         if isinstance(value, list):
             value = [{"name": each} if isinstance(each, str) else each for each in value]
         if (calls := _read(value)) is None or any(isinstance(call.arguments, str) for call in calls):
@@ -105,6 +111,12 @@ def expects_calls(item: Item[Any]) -> bool:
         in ({"name", key} for key in ("arguments", "args", "kwargs"))
         for each in entries
     )
+
+
+def expected_tools(item: Item[Any]) -> set[str]:
+    """The names in a target that is tool calls."""
+    lists = (_read(decoded(target)) for target in item.targets if expects_calls(item))
+    return {call.name for calls in lists for call in calls or ()}
 
 
 def could_be_calls(item: Item[Any]) -> bool:
@@ -135,12 +147,13 @@ def tool_calls(
     item: Item, output: str, sample: Sample, *, match: Match = "exact", arguments: bool = True
 ) -> Grade:
     """The calls are the target's. `in_order` and `subset` allow others too, unless the target is no call at all."""
-    made = [_Call(call.name, call.arguments) for call in calls_made(sample, Opening.of(item.chat))]
+    opening = Opening.of(item.chat)
+    made = [_Call(call.name, call.arguments) for call in calls_made(sample, opening)]
     is_written = False
     if not made and sample.tool_calls is None:
         # A model that was offered no tools, or a function that returns an object, can only write its calls.
-        values = [sample.data, *(value for _, value in find_json(output))]
-        made = next(filter(None, map(_read, values)), [])
+        made = [call for text in earlier_words(sample, opening) for call in _written(text)]
+        made += _read(sample.data) or _written(output)
         is_written = bool(made and item.tools and sample.data is None)
     faults = [
         _fault([call if arguments else _Call(call.name, None) for call in wanted], made, match)

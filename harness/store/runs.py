@@ -1,7 +1,7 @@
 """A run's log."""
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
@@ -161,6 +161,8 @@ class Run(Log):
         self.items: dict[str, ItemSummary] = {}
         self.tally = Tally()
         self.judge_tally = Tally()
+        self.measure_tallies: defaultdict[str, Tally] = defaultdict(Tally)
+        """Of the judges of further measures, by their names in the header."""
         self.oldest: str | None = None
         """When its oldest reply was made; empty if that is unknown."""
         self.has_context = False
@@ -231,6 +233,10 @@ class Run(Log):
         is_left_out = kind == "rule" and graded and all(each.on(telling).score is None for each in graded)
         return None if is_left_out else kind
 
+    def has_keys_of(self, grader: str) -> bool:
+        """Whether a grader that returns a mapping has yet returned one."""
+        return any(each.grader == grader and each.key for each in self._others)
+
     def add(self, record: Line, offset: int = 0) -> None:
         if isinstance(record, Prompt):
             self.items[record.item.id] = summarise_item(record, offset)
@@ -259,14 +265,17 @@ class Run(Log):
             self.probes[key] = record.value if record.status == "ok" else None
             if record.criteria:
                 self._probed_criteria[key] = record.criteria
-            if (record.measure or PRIMARY) == self.header.primary:
-                self.judge_tally.add(record)
+            self._tally_of(record).add(record)
         elif sample := summary.sample(record.sample):
             record = format_1.as_format_2(record) if self.header.format == 1 else record
             if isinstance(record, Score):
                 self._add_score(record, sample, offset)
             else:
                 self._add_judgment(record, sample, offset)
+
+    def _tally_of(self, judgment: Judgment) -> Tally:
+        name = judgment.measure or PRIMARY
+        return self.judge_tally if name == self.header.primary else self.measure_tallies[name]
 
     def _add_score(self, score: Score, sample: SampleSummary, offset: int) -> None:
         name, is_read = score.measure or PRIMARY, score.status == "ok"
@@ -289,8 +298,8 @@ class Run(Log):
         own, members = self._own(name), (judgment.members or {}).items()
         criteria = (is_read and judgment.criteria) or {}
         # One that was read is written again only to add its criteria, which is no new call.
-        if own is None and sample.grade_status != "ok":
-            self.judge_tally.add(judgment)
+        if sample.on(own).grade_status != "ok":
+            self._tally_of(judgment).add(judgment)
         grade = sample.place(own, offset, judgment.status, judgment.value if is_read else None)
         grade.members = {member: each.value for member, each in members} or None
         if criteria and judgment.keyed:

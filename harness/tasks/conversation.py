@@ -35,6 +35,8 @@ class Conversation:
         self._scripted = iter(item.turns or ())
         self.trace = [message for message in item.chat if message.role != "system"]
         """What was said, without the system's prompts and examples, which would tell a judge who it is."""
+        self.start = len(self.trace)
+        """Where in `trace` the item's own history ends."""
         self.next: Turn | None = Turn(system.model, self._request, 1)
 
     def add(self, reply: Reply) -> None:

@@ -20,7 +20,7 @@ from harness.store.runs import Run
 from harness.store.tables.columns import as_flags
 from harness.store.tables.hints import likely
 from harness.tasks.items import Place, plain
-from harness.tasks.measures import check_measure, load_measure, not_applicable
+from harness.tasks.measures import as_function, check_measure, load_measure, not_applicable
 from harness.tasks.task import JudgeSpec, Spec
 
 _JUDGED: dict[str, JudgeKind] = {"pairwise": "pairwise", "rubric": "rubric"}
@@ -53,7 +53,9 @@ class Grading:
             self.primary = next(iter(self.measures))
             first = self.measures.pop(self.primary)
             scorer, judges = (
-                (cast(Spec, specs[self.primary]), []) if isinstance(first, Scorer) else (first.kind, [first])
+                (cast(Spec, as_function(specs[self.primary])), [])
+                if isinstance(first, Scorer)
+                else (first.kind, [first])
             )
         for name, grader in self.measures.items():
             check_measure(name, grader, items, place, self.primary)

@@ -11,12 +11,22 @@ from harness.judges.base import Judge
 from harness.judges.function import shown_parameters
 from harness.judges.registry import JUDGES
 from harness.models import is_model
+from harness.models.function import find_function
 from harness.records import Item
 from harness.scorers import Scorer, load_scorer
 from harness.scorers.base import SCORERS
 from harness.store.measures import BUILT_IN, is_measure_name
 from harness.tasks.items import Place
 from harness.tasks.task import JudgeSpec, Spec
+
+
+def as_function(spec: JudgeSpec) -> JudgeSpec:
+    """`py:MODULE:FUNCTION` names a model, unless the function is a grader, which takes the item and an output."""
+    if not (isinstance(spec, str) and spec.startswith("py:")):
+        return spec
+    function, _ = find_function(spec)
+    is_declared = SCORERS.declared(function) or JUDGES.declared(function)
+    return function if is_declared or "output" in signature(function).parameters else spec
 
 
 def load_measure(name: str, spec: JudgeSpec) -> Scorer | Judge:
@@ -30,6 +40,7 @@ def load_measure(name: str, spec: JudgeSpec) -> Scorer | Judge:
             f'"{name}" is a built-in measure, which needs no grader. Give this one another name, or use --guard {name}.'
         )
     try:
+        spec = as_function(spec)
         if isinstance(spec, Judge) or _is_judge(spec):
             return load_judge(spec, "rubric")
         return load_scorer(spec)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from harness.records import Item
+from harness.scorers.tool_calls import expected_tools
 from harness.store.tables.cells import quote
 from harness.tasks.items import plain
 from harness.tasks.systems import ReadySystem
@@ -16,7 +17,7 @@ LONG_TEXT = 200
 """In characters. A longer text may be a passage, whatever its column is called."""
 
 _OPTIONS = re.compile(r"\b(option|choice|ending|distractor|candidate|alternative)s?\b")
-_TOOLS = re.compile(r"(body )?(tools|functions) ")
+_TOOLS = re.compile(r"(body )?(tools|functions)\b")
 _SYSTEM = re.compile(r"system( prompt| message)?")
 _QUESTION = re.compile(
     r"\b(context|ctx|passage|paragraph|article|doc|document|story|stories|text|table|schema|premise|hypothesis"
@@ -39,7 +40,7 @@ def notice_unshown(items: Sequence[Item[Any]], systems: Sequence[ReadySystem]) -
     unshown: dict[str, list[str]] = {}
     for system in filter(_sees_only_the_prompt, systems):
         sent = [_squeezed(_sent(system, item)) for item in sampled]
-        for message in (*_columns(sampled, sent), *_functions(sampled, sent)):
+        for message in (*_columns(sampled, sent), *_functions(sampled, sent), *_tools(system, sampled, sent)):
             unshown.setdefault(message, []).append(system.source.name)
     for system in systems:
         for message in _untaken(system, sampled):
@@ -107,6 +108,17 @@ def _functions(items: Sequence[Item], sent: Sequence[str]) -> Iterator[str]:
             return
 
 
+def _tools(system: ReadySystem, items: Sequence[Item], sent: Sequence[str]) -> Iterator[str]:
+    """A model cannot call a tool that is neither declared nor named to it. A function may have its own."""
+    for item, prompt in (
+        zip(items, sent, strict=True) if system.model.billed and not system.model.is_function else ()
+    ):
+        offered = {tool["function"]["name"] for tool in item.tools or system.tools}
+        if absent := [name for name in sorted(expected_tools(item) - offered) if name not in prompt]:
+            yield f"the tool {quote(absent[0])}, which a target calls. Declare it in `tools`, or correct the target."
+            return
+
+
 def _is_asserts(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and str(value[0]).startswith("assert")
 
@@ -117,8 +129,8 @@ def _looks_asked(path: tuple[str, ...], text: str, item: Item) -> bool:
         return not item.choices
     if item.images and re.match(r"images?\b", words):
         return False
-    if _TOOLS.match(words):
-        return True
+    if tools := _TOOLS.match(words):
+        return not item.tools and bool(words[tools.end() :] or len(text) > LONG_TEXT)
     # Beside a test, a column that is called just "code" holds the solution.
     if _ABOUT.search(words) or (item.test and words == "code"):
         return False

@@ -1,7 +1,7 @@
 """The ledger, and the page of each entry in it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
@@ -23,6 +23,7 @@ from harness.workflows.listing import PairListing
 router = APIRouter()
 
 _ENTRIES_A_PAGE = 50
+_CLOSED_GATES = {"refused": "bad", "undecided": "caution"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Line:
     basis: str = ""
     spark: str = ""
     problem: str = ""
+    gate: str = ""
 
 
 @router.get("/")
@@ -49,13 +51,20 @@ def ledger(
         | Counter(map(_outcome, sought))
     )
     shown = page_of([e for e in sought if show in ("", "all", _outcome(e))], page_number, _ENTRIES_A_PAGE)
-    lines = [(_outcome(entry), _line(entry)) for entry in shown.members]
+    lines = [(_outcome(entry), _with_gate(_line(entry))) for entry in shown.members]
     values = {"lines": lines, "leaf": shown, "counts": counts, "damage": damage, "empty": not entries}
     return page(request, "ledger.html", 200, group=show or "all", q=q, **values)
 
 
 def _outcome(entry: Entry) -> str:
     return str(entry.result.get("verdict", entry.kind) if entry.kind == "verdict" else entry.kind)
+
+
+def _with_gate(line: Line) -> Line:
+    """A gain that a gate stopped must not look like a pass."""
+    gate = line.entry.result.get("gate")
+    outcome = str(gate.get("outcome", "")) if isinstance(gate, dict) else ""
+    return replace(line, gate=outcome, tone=_CLOSED_GATES.get(outcome, line.tone))
 
 
 def _line(entry: Entry) -> Line:

@@ -34,3 +34,24 @@ def test_a_sheet_shows_the_whole_conversation_and_its_labels_count():
     table("sheet.csv", (row | {"label": "left"} for row in rows))
     harness("label", entry, "--read", "sheet.csv")
     assert sum(len(file.read_text().splitlines()) for file in Path("logs/labels").glob("*.jsonl")) == 4
+
+
+def test_a_trace_keeps_a_measure_apart_from_a_fact_of_its_name_and_gives_a_reason_once():
+    @api.judge
+    def rubric(item, output):
+        return api.judges.Opinion(0.5, "My reason.", criteria={"polite": 0.25, "right": 0.75})
+
+    task = api.Task(items=[api.Item(id="q", turns=["Why?", "Sure?"])])
+    run = api.run(task, "mock", measures={"calls": lambda item, output: 0.125, "tone": rubric}).runs[0].id
+    text = harness("show", run, "q").stdout
+    assert (re.findall(r"calls +([\d.]+)", text), text.count("My reason.")) == (["2", "0.125"], 1)
+
+
+def test_the_viewers_ledger_shows_that_a_gate_refused_a_gain():
+    task = api.Task(items=[{"input": str(n), "target": "1"} for n in range(60)])
+    systems = ["mock:accuracy=0,cost=1", "mock:accuracy=1,cost=7"]
+    api.run(task, systems, gate="better", guards={"cost": "20%"})
+    with viewer() as address, urlopen(address) as page:
+        text = page.read().decode()
+    assert re.findall(r'pill (\w+)">(\w+)', text) == [("bad", "better")]
+    assert "gate refused" in text

@@ -108,7 +108,7 @@ def test_a_table_holds_calls_and_tools_natively_or_in_a_cell(write):
     ]
     items = [item for _, item in read_items(table("t.jsonl", rows))]
     assert [[json.loads(each) for each in item.targets] for item in items] == [[[CALL]], [[]]]
-    assert (items[0].tools, items[0].metadata) == ([TOOL], {"relevant": ["d1"]})
+    assert (items[0].tools, items[0].metadata["relevant"]) == ([TOOL], ["d1"])
 
 
 def test_an_empty_list_of_answers_and_a_list_of_tools_names_mean_what_they_did():

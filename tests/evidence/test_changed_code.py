@@ -441,7 +441,7 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (2, "869ce08ea5e4")),
+        (base.VERSION, ["scorers/**/*.py"], (2, "f768219c2da0")),
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],

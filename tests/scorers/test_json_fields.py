@@ -122,3 +122,18 @@ def test_a_failed_reply_is_no_failure_on_a_field_that_its_item_lacks():
 def test_a_target_that_is_no_object_is_refused():
     with pytest.raises(InputError, match="no JSON object"):
         api.run(api.Task(items=[{"input": "Q", "target": "Lima"}]), "mock", scorer="json_fields")
+
+
+def test_a_null_field_that_the_target_lacks_is_no_fault():
+    assert graded(json.dumps(TARGET | {"unset": None})).value == 1
+
+
+def test_a_target_may_be_written_as_pandas_writes_a_dict():
+    assert graded(RIGHT, target=repr(TARGET)).value == 1
+
+
+def test_an_object_may_be_extracted_through_a_tool():
+    call = {"name": "extract", "arguments": TARGET | {"size": 3}}
+    sample = api.Sample(item="q", output="Here it is.", tool_calls=[call])
+    grade = load_scorer("json_fields").function(api.Item(input="Q", target=RIGHT), sample.output, sample)
+    assert (grade.value, grade.parts) == (0, {key: key != "size" for key in TARGET})

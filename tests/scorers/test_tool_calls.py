@@ -190,3 +190,14 @@ def test_it_agrees_with_tau_benchs_rewards(reference):
         made = [each for each in made if each["function"]["name"].startswith(writes)]
         agree += graded(wanted, "tool_calls:any_order", tool_calls=made).value == row["reward"]
     assert agree == 195
+
+
+@pytest.mark.parametrize("key", ["args", "params", "input_parameters"])
+def test_arguments_under_another_name_are_still_compared(key):
+    assert [graded([{"name": "a", key: {"x": x}}], tool_calls=[A]).value for x in (1, 2)] == [1, 0]
+
+
+@pytest.mark.parametrize("rest", [{"argument": {"x": 2}}, {"x": 2}])
+def test_arguments_that_cannot_be_read_do_not_stand_for_any(rest):
+    with pytest.raises(InputError, match="arguments"):
+        load_scorer("tool_calls").check(api.Item(input="Q", target=[{"name": "a", **rest}]))

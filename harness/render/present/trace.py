@@ -88,7 +88,9 @@ def _json(value: object) -> str:
 def score_facts(score: Score) -> dict[str, str | None]:
     value = _number(score.value)
     return {
-        score.measure or "score": value and value + (" (doubtful)" if score.doubtful else ""),
+        # A measure may be called "calls" or "length", as other facts are.
+        f"measure {score.measure}" if score.measure else "score": value
+        and value + (" (doubtful)" if score.doubtful else ""),
         **part_facts(score),
         "extracted": score.extracted,
         "because": score.explanation,
@@ -105,16 +107,21 @@ def part_facts(grade: Score | Judgment) -> dict[str, str | None]:
 def measure_facts(traced: TracedSample) -> dict[str, str | None]:
     """A sample's grades on the measures besides the primary. A grade that gives several is shown once."""
     facts: dict[str, str | None] = {}
-    shown = [traced.grade]
+    shown = [traced.grade and _whole(traced.grade)]
     for name, grade in traced.measures.items():
-        if grade not in shown:
-            shown.append(grade)
+        if _whole(grade) not in shown:
+            shown.append(_whole(grade))
             is_keyed = isinstance(grade, Judgment) and grade.keyed
             parts = [f"{part.partition(' ')[2]} {value}" for part, value in part_facts(grade).items()]
             said = grade.explanation if isinstance(grade, Score) else grade.text
             value = None if is_keyed else _number(grade.value)
             facts[f"measure {name}"] = "; ".join(filter(None, [value, ", ".join(parts), grade.error, said]))
     return facts
+
+
+def _whole(grade: Score | Judgment) -> dict[str, object]:
+    """What is the same under each of a grade's criteria or parts."""
+    return grade.model_dump(exclude={"value"})
 
 
 def _judgment(judgment: Judgment) -> Iterator[Block]:

@@ -34,6 +34,8 @@ def read_asked(row: Row, folder: Path) -> tuple[str | list[Message], list[str]]:
 
 
 def _listed(row: Row, name: str) -> list[Any]:
+    if name not in row.columns:
+        return []
     value = structured(row.value(name))
     if isinstance(value, Several):
         return [cell for cell in value if (as_shown(cell) or "").strip()]
@@ -72,7 +74,7 @@ def last_reference(row: Row) -> str | None:
 
 
 def read_row_tools(row: Row, folder: Path) -> list[dict[str, Any]] | None:
-    if not (text := row.optional("tools")):
+    if "tools" not in row.columns or not (text := row.optional("tools")):
         return None
     try:
         value = read_tools(folder / text) if text.endswith(".json") else structured(row.value("tools"))

@@ -61,6 +61,8 @@ class _Reader:
         self.used = {*self.choice_columns, *self.expected, *table.parts("input"), *table.parts("target")}
         self.used |= {*table.parts("turns"), *table.parts("tools")}
         self.folder = Path(path).parent
+        # A function or a grader may read these columns for itself.
+        self.also_metadata = [n for n in ("image", "tools") if n in table.columns and not table.parts(n)]
         found = [
             name for name in ("target", "choices", "test") if options.as_written and table.was_found(name)
         ]
@@ -120,8 +122,9 @@ class _Reader:
         asked, turns = read_asked(row, self.folder)
         if not turns:
             asked, target = self._without_gold_reply(asked, target)
-        if (image := row.optional("image")) and "data:" not in image:
-            metadata.setdefault(row.columns["image"], plain(row.value("image")))
+        for name in self.also_metadata:
+            if (cell := row.optional(name)) and ";base64," not in cell:
+                metadata.setdefault(row.columns[name], plain(row.value(name)))
         if choices := self._choices(row):
             choices, target = self._among(choices, target, row, as_question(asked))
         elif isinstance(target, str) and not (scorer or test or _is_json(target, row)):

@@ -78,6 +78,8 @@ def lay_out(
     search = _Search(source.names, head, options, wanted)
     search.run(required)
     options = replace(options, columns={**options.columns, **search.asking, **search.found})
+    # A column such as image_url may not be meant for the model, so its use is announced.
+    renamed = {ours: theirs for ours in _ASKING if (theirs := search.asking.get(ours)) and theirs != ours}
     parts = {
         normalise(theirs): paths
         for ours, theirs in options.columns.items()
@@ -87,7 +89,7 @@ def lay_out(
         head = [_with_paths(record, parts) for record in head]
         records = ((place, _with_paths(record, parts)) for place, record in source.records)
         source = replace(source, names=[*source.names, *parts], records=records)
-    return Layout(source, options, head, parts, search.found)
+    return Layout(source, options, head, parts, search.found | renamed)
 
 
 def _is_asking(ours: str, cell: Any) -> bool:
@@ -100,9 +102,16 @@ def _is_asking(ours: str, cell: Any) -> bool:
         )
         return (bool(cell) and all(said)) if isinstance(cell, list) else str(cell).startswith('["')
     if ours == "tools":
-        declared = (isinstance(e, dict) and not e.keys().isdisjoint({"name", "function"}) for e in entries)
-        return any(declared) or (isinstance(cell, str) and (cell.startswith("[{") or cell.endswith(".json")))
+        is_text = isinstance(cell, str) and (cell.startswith("[{") or cell.endswith(".json"))
+        return is_text or any(map(_is_tool, entries))
     return any(_IMAGE.search(str(entry)[:2000]) for entry in entries if entry)
+
+
+def _is_tool(entry: Any) -> bool:
+    """A hammer with a name and a price is not."""
+    keys = entry.keys() if isinstance(entry, dict) else set()
+    has_schema = not keys.isdisjoint({"parameters", "input_schema", "inputSchema"})
+    return "function" in keys or ("name" in keys and (has_schema or keys <= {"name", "description", "type"}))
 
 
 def _peek(source: Source) -> tuple[list[Record], Source]:

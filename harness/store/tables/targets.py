@@ -21,6 +21,10 @@ _SEPARATOR = re.compile(r"[\w.] ?([;|]) ?\w")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 
 
+_KINDS = frozenset({"type", "label", "tag", "category", "entity", "entity_type", "entity_group"})
+"""A list of texts that each have a kind is the entities to be found, all of which make the answer."""
+
+
 def read_target(row: Row) -> str | list[str] | None:
     value = row.value("target")
     if isinstance(value, Several):
@@ -46,8 +50,9 @@ def read_target(row: Row) -> str | list[str] | None:
 def _spans(value: Any) -> Any:
     """The right answers within an object that also says where they stand, or what else they are called."""
     if isinstance(value, list):
-        return follow(value, ["text"]) if all(isinstance(entry, dict) for entry in value) else None
-    if isinstance(value.get("aliases"), list):
+        are_spans = all(isinstance(entry, dict) and _KINDS.isdisjoint(entry) for entry in value)
+        return follow(value, ["text"]) if are_spans else None
+    if isinstance(value.get("aliases"), list) and ("value" in value or all("alias" in key for key in value)):
         return list(filter(None, [value.get("value"), *value["aliases"]]))
     return value["text"] if isinstance(value.get("text"), list) else None
 
