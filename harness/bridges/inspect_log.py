@@ -87,7 +87,8 @@ def _run(log: EvalLog, samples: list[EvalSample], grader: Grader) -> PeerRun:
     records = [*records_of(samples, model, grader, kind), *_unfinished(log, samples)]
     notes = [*exported.get("notes", []), *_notes(log, samples, grader), *_check_header(log, grader, records)]
     keys, measure = (grader.name, grader.scorer), (grader.key or grader.name, grader.name)
-    return PeerRun(log.eval.task, system, records, notes, keys, header, measure=measure, joins_unasked=True)
+    joining: dict[str, Any] = {"measure": measure, "joins_unasked": True, "is_ours": bool(exported)}
+    return PeerRun(log.eval.task, system, records, notes, keys, header, **joining)
 
 
 def _unfinished(log: EvalLog, samples: list[EvalSample]) -> Iterator[Record]:

@@ -1,7 +1,7 @@
 """Several grades of the same replies, which a reader gives as a run each, joined as the measures of one run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,19 +10,41 @@ from harness.records import PRIMARY, Judgment, Measure, Record, Score, Source
 from harness.store.measures import BUILT_IN
 
 
-def choose_measures(path: str | Path, runs: Sequence[PeerRun], wanted: str) -> dict[str, PeerRun]:
-    """As `choose`, but the grades of one system that are named together are one run, the first its primary."""
+def choose_measures(
+    path: str | Path, runs: Sequence[PeerRun], wanted: str, conditioned: Collection[str] = ()
+) -> dict[str, PeerRun]:
+    """As `choose`, but the grades of one system that are named together are one run, the first its primary.
+
+    Those that are `conditioned`, by a guard or a floor, are further measures without being named.
+    """
+    needed = set(conditioned) - {PRIMARY}
+    if together := _named_together(runs, wanted):
+        return {wanted: joined(_with_needed(together, runs, needed))}
+    chosen = choose(path, runs, wanted)
+    chosen = {suffix: run for suffix, run in chosen.items() if needed.isdisjoint(run.measure)} or chosen
+    for suffix, run in chosen.items():
+        found = _with_needed([run], runs, needed)
+        if any(needed.intersection(each.measure) for each in found):
+            chosen[suffix] = joined(found)
+    return chosen
+
+
+def _named_together(runs: Sequence[PeerRun], wanted: str) -> list[PeerRun]:
     names = [name.strip() for name in wanted.split(",") if name.strip()]
     offered = [run for run in runs if not run.on_request or run.keys[-1] in names]
     matched = [[name for name in names if name in run.keys] for run in offered]
     most = max(map(len, matched), default=0)
     best = [(own, run) for own, run in zip(matched, offered, strict=True) if len(own) == most]
-    is_one_system = all((run.task, run.system) == (best[0][1].task, best[0][1].system) for _, run in best)
+    is_one_system = all(run.has_replies_of(best[0][1]) for _, run in best)
     is_asked = most < len(names) or all(run.joins_unasked for _, run in best)
     if len(best) > 1 and is_one_system and is_asked and {n for own, _ in best for n in own} == set(names):
-        best.sort(key=lambda each: [names.index(name) for name in each[0]])
-        return {wanted: joined([run for _, run in best])}
-    return choose(path, runs, wanted)
+        return [run for _, run in sorted(best, key=lambda each: [names.index(name) for name in each[0]])]
+    return []
+
+
+def _with_needed(chosen: list[PeerRun], runs: Sequence[PeerRun], needed: set[str]) -> list[PeerRun]:
+    lacking = needed.difference(*(run.measure for run in chosen))
+    return chosen + [r for r in runs if r.has_replies_of(chosen[0]) and lacking.intersection(r.measure)]
 
 
 def joined(runs: Sequence[PeerRun]) -> PeerRun:

@@ -20,7 +20,7 @@ from harness.records import Charge, Message
 from harness.store.tables.columns import ALIASES, canonical
 
 _CHATS = ("messages", "conversation", "traj", "trajectory")
-_REQUESTS = ("request", "request_body", "body", "kwargs")
+_REQUESTS = ("request", "request_body", "body", "kwargs", "input")
 _RESPONSES = ("response", "response_body", "completion", "output")
 _IDS = ("id", "custom_id", "task_id")
 _SESSIONS = (
@@ -40,15 +40,12 @@ _COSTS = ("cost", "response_cost", "cost_usd", "total_cost")
 _FAILED = ("error", "failed", "failure", "timeout", "cancelled")
 _READ = {*_CHATS, *_REQUESTS, *_RESPONSES, *_TARGETS, *_CONTEXTS, *_SECONDS, *_MILLISECONDS, *_COSTS}
 _READ |= {"id", "cluster", "error", "model", "input", "instructions", "system", "object", "tools", "choices"}
-_OF_TASKS = {"output", "target", "test", "scorer", *ALIASES["output"], *ALIASES["target"]}
-_GRADES = re.compile(r"score|judge(_.+|\d+)?")
+_OF_TASKS = {"input", "output", "target", "test", "scorer", *ALIASES["output"], *ALIASES["target"]}
 
 
 @trace_importer("OpenAI chat logs")
 def _import(head: Fields, documents: Iterator[Document]) -> Traces | None:
-    names = set(map(canonical, head))
-    is_scores = names & {"id", "task_id", "custom_id"} and any(map(_GRADES.fullmatch, names))
-    if is_scores or not (_request(head) or ("custom_id" in head and "response" in head)):
+    if not (_request(head) or ("custom_id" in head and "response" in head)):
         return None
     rows = _joined(documents)
     chats = []
@@ -68,7 +65,8 @@ def _import(head: Fields, documents: Iterator[Document]) -> Traces | None:
     note = (
         f"{sum(farewells):,} conversations end with the user. Each is read up to the assistant's last reply."
     )
-    return Traces(traces, [note] * end_with_user, are_chats, end_with_user, bool(names & _OF_TASKS))
+    has_task_columns = bool(set(map(canonical, head)) & _OF_TASKS)
+    return Traces(traces, [note] * end_with_user, are_chats, end_with_user, has_task_columns)
 
 
 def _joined(documents: Iterator[Document]) -> list[Document]:
@@ -92,6 +90,8 @@ def _joined(documents: Iterator[Document]) -> list[Document]:
 def _request(row: Fields) -> Fields | None:
     """The object that holds the messages: the row itself, or the body of its request."""
     if any(_is_chat(decoded(row.get(key))) for key in _CHATS):
+        return row
+    if _is_chat(decoded(row.get("input"))) and _response(row) is not None:
         return row
     for inner in (decoded(row.get(key)) for key in _REQUESTS):
         if isinstance(inner, dict) and (found := _request(inner) or (inner if "input" in inner else None)):
@@ -147,9 +147,6 @@ def _trace(row: Fields, chat: list[Message], ends_with_user: bool) -> Trace:
             chat = chat[:-1]
         chat, turns = split_at_question(chat)
         said = [m for m in decoded(first(request, *_CHATS)) or () if m.get("role") == "assistant"][-1:]
-    elif turns and [turn.text for turn in chat[-len(turns) :]] == [turn.text for turn in turns]:
-        # Some loggers add the reply to the request's own list before they write it.
-        chat = chat[: -len(turns)] if chat[-1].role == "assistant" else chat
     own = {k: v for each in (request, row) for k, v in _mapping(each.get("metadata")).items()}
     usage = _mapping(body.get("usage") or row.get("usage"))
     about = {k: v for each in (own, usage, outer, request, row) for k, v in each.items() if v is not None}

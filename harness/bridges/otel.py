@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.bridges.chat_messages import Fields, decoded, first, is_spare, read_call, tool_result
 from harness.bridges.otel_messages import Exchange, read_exchange
-from harness.bridges.otel_spans import Span, is_telemetry, read_spans
+from harness.bridges.otel_spans import Span, ancestors, is_telemetry, read_spans
 from harness.bridges.peer import reading
 from harness.bridges.traces import (
     Document,
@@ -123,10 +123,7 @@ class _Tree:
         return [span for span in self.spans if self._kinds[span.id] in kinds]
 
     def _above(self, span: Span) -> list[Span]:
-        found: dict[str, Span] = {}
-        while (parent := self._by_id.get(span.parent or "")) and parent.id not in found:
-            found[parent.id] = span = parent
-        return list(found.values())
+        return ancestors(span, self._by_id)
 
     def _innermost(self, spans: Sequence[Span], wanted: Sequence[Span]) -> list[Span]:
         """One span for each call that two libraries both recorded: the inner, unless only the outer is wanted."""

@@ -37,6 +37,11 @@ class PeerRun:
     """The names that its scores may take beside others of the same replies, the shortest first."""
     joins_unasked: bool = False
     """Those others are its further measures even if no `#` names them."""
+    is_ours: bool = False
+    """It was exported from here, as one run."""
+
+    def has_replies_of(self, other: "PeerRun") -> bool:
+        return (self.task, self.system) == (other.task, other.system)
 
 
 @dataclass(frozen=True)
@@ -106,7 +111,7 @@ def _suffix(run: PeerRun, runs: Sequence[PeerRun]) -> str:
 
 def _noted(run: PeerRun, runs: Sequence[PeerRun]) -> PeerRun:
     """Say which grades were taken, where the same replies have others."""
-    others = [r for r in runs if r is not run and (r.task, r.system) == (run.task, run.system)]
+    others = [r for r in runs if r is not run and r.has_replies_of(run)]
     if not others or run.on_request:
         return run
     rest = listing(_suffix(other, runs) for other in others)

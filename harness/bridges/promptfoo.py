@@ -114,14 +114,18 @@ def _sample(id: str, index: int, row: Row) -> Sample:
         error = as_text(response.get("error") or row.get("error") or "No reply was recorded.")
         return Sample(item=id, sample=index, status="error", error=scrub(error))
     tokens, latency = response.get("tokenUsage") or {}, number(row.get("latencyMs"))
+    cached, cost = bool(response.get("cached") or tokens.get("cached")), number(row.get("cost"))
+    # The time to read promptfoo's cache is not the system's. `tokens` also counts a provider's cached prompt.
+    is_reused = response.get("cached") or (cached and not tokens.get("completion"))
     return Sample(
         item=id,
         sample=index,
         output=as_text(output),
         stop="length" if finish == "length" else "end",
         usage=read_usage(tokens.get("prompt"), tokens.get("completion")),
-        seconds=latency and latency / 1000,
-        cached=bool(response.get("cached") or tokens.get("cached")),
+        seconds=None if is_reused else latency and latency / 1000,
+        cached=cached,
+        cost=cost or None,  # It writes 0 where it knows no price.
     )
 
 

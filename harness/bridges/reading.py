@@ -1,6 +1,7 @@
 """Telling other tools' results and production traces from plain tables by their content, and reading them."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,11 @@ from harness.bridges.peer import IMPORTERS, Imported, reading
 from harness.bridges.traces import TRACE_IMPORTERS, Traces, documents
 from harness.errors import InputError
 from harness.store.tables import TableOptions
+from harness.store.tables.columns import canonical
 from harness.store.text import read_bytes, read_text
 
 _TRACE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".log", ".txt", ".out")
+_GRADES = re.compile(r"score|judge(_.+|\d+)?")
 
 
 def split_choice(name: str | Path) -> tuple[Path, str]:
@@ -57,8 +60,13 @@ def read_traces(path: Path, options: TableOptions) -> Traces | None:
         _, head = next(documents(path, text), ("", None))
     except InputError:  # What is wrong with it is the table reader's to say.
         return None
-    found = (read(head, documents(path, text)) for read in TRACE_IMPORTERS.values() if isinstance(head, dict))
-    return next(filter(None, found), None)
+    if not isinstance(head, dict) or _is_scores({*map(canonical, head), *options.columns}):
+        return None
+    return next(filter(None, (read(head, documents(path, text)) for read in TRACE_IMPORTERS.values())), None)
+
+
+def _is_scores(columns: set[str]) -> bool:
+    return bool(columns & {"id", "task_id", "custom_id"}) and any(map(_GRADES.fullmatch, columns))
 
 
 def _suffix(path: Path) -> str:

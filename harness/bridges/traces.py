@@ -55,6 +55,12 @@ class Trace:
     cost: float | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # Some loggers add the reply to the request's own list before they write it. It is never asked again.
+        if self.asked and self.asked[-1].role == "assistant":
+            self.asked, steps = split_at_question(self.asked)
+            self.turns = steps[: -len(self.turns) or None] + self.turns
+
 
 @dataclass(frozen=True)
 class Traces:
@@ -64,7 +70,7 @@ class Traces:
     """Each is one list of messages, as in a table of items: no reply was logged apart from its request."""
     end_with_user: bool = False
     has_task_columns: bool = False
-    """Its rows have right answers or an `output`, under the names that a table gives them."""
+    """Its rows have right answers, an `input` or an `output`, under the names that a table gives them."""
 
 
 TraceImporter = Callable[[Fields, Iterator[Document]], Traces | None]

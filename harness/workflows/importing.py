@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.analysis.pairs import RunPair
 from harness.bridges.measures import choose_measures
-from harness.bridges.peer import Annotations, PeerRun, listing, only
+from harness.bridges.peer import Annotations, PeerRun, choose, listing, only
 from harness.bridges.reading import read_peer, read_traces, split_choice
 from harness.bridges.traces import as_run
 from harness.errors import InputError, unknown
@@ -54,7 +54,8 @@ def resolve_run(context: Context, name: str | Path) -> Run:
         match = _import_annotations(context, found)
         return match.baseline if wanted == found.baseline else match.candidate
     if found:
-        return import_peer(context, only(path, choose_measures(path, found, wanted)))
+        runs = choose_measures(path, found, wanted, context.rule.conditioned)
+        return import_peer(context, only(path, runs))
     return _own_runs(context, path if wanted else name, wanted, only_one=True)[0]
 
 
@@ -67,6 +68,10 @@ def resolve_all(context: Context, name: str | Path) -> list[Run] | RunPair:
     if not found:
         return _own_runs(context, path if wanted else name, wanted, only_one=False)
     runs = choose_measures(path, found, wanted)
+    if len(runs) == 1 and not wanted:
+        # A run for each grader is promised, so those after the primary are also runs of their own.
+        alone = [run for run in choose(path, found, "").values() if run.joins_unasked and not run.is_ours]
+        return [import_peer(context, run) for run in (*runs.values(), *alone[1:])]
     if len(runs) > 1:
         suffixes = listing(runs)
         logging.getLogger("harness").warning(

@@ -13,9 +13,10 @@ from harness.bridges import inspect_log
 from harness.bridges.inspect_names import is_inspect_task, split_task
 from harness.bridges.measures import choose_measures
 from harness.errors import InputError, unknown
+from harness.models.prices import has_price
 from harness.records import Source, digest
 from harness.store.runs import Run
-from harness.workflows.conditions import require_measured, require_names
+from harness.workflows.conditions import no_price, require_measured, require_names
 from harness.workflows.context import Context
 from harness.workflows.importing import import_peer
 
@@ -51,6 +52,9 @@ async def run_inspect(
         raise InputError(f"{loaded.name}: {unknown('scorer', name, names)}")
     if not (wanted or context.optional) and (measures := measure_names(loaded)):
         require_names(context.rule, measures)
+    for system in systems if "cost" in context.rule.conditioned else ():
+        if not has_price(system.source, context.limits.prices):
+            raise no_price(context.rule, system.source)
     job = Evaluation(loaded, samples or loaded.epochs or 1, limit, settings or {}, context.limits)
     Metric.parse(context.rule.metric).require(job.epochs, loaded.name)
     sandboxes = {sandbox.type for sandbox in (loaded.sandbox, *(s.sandbox for s in job.dataset)) if sandbox}
@@ -72,7 +76,8 @@ async def run_inspect(
         folder = _folder(context, definition, system.source)
         log, kept = await job.complete(system, folder, tick)
         resumed += kept
-        [run] = choose_measures(loaded.name, inspect_log.read(folder, log), wanted).values()
+        found = inspect_log.read(folder, log)
+        [run] = choose_measures(loaded.name, found, wanted, context.rule.conditioned).values()
         runs.append(import_peer(context, replace(run, system=system.source)))
         logging.getLogger("harness").warning(
             "Inspect's own logs of %s are in %s.", system.source.name, folder
@@ -92,7 +97,7 @@ def _refuse_flags(context: Context, others: Mapping[str, object]) -> None:
             flag = name if name.startswith("max") else name.removesuffix("s")
             remedy = (
                 "Run without it, then use `harness score`."
-                if flag in ("scorer", "judge")
+                if flag in ("scorer", "judge", "measure", "recheck")
                 else "Leave it out."
             )
             raise InputError(f"--{flag.replace('_', '-')} does not apply to an Inspect task. {remedy}")

@@ -36,12 +36,25 @@ def task_or_logged(
     scorer: Spec | None = None,
     judges: Sequence[JudgeSpec] = (),
     measures: Mapping[str, JudgeSpec] | None = None,
+    variants: int = 1,
 ) -> tuple[Task, list[Spec | System]]:
-    """The task, whose items may be those of a run or of traces, and the models, which may replay either."""
-    source = data or task
+    """The task, whose items may be those of a run or of traces, and the models, which may replay either.
+
+    Each model makes `variants` systems. If there is one in all and the decision needs two, the log is the baseline.
+    """
+    source: Any = data or task
     is_replayed = any(_is_same_file(_replayed(model), source) for model in models)
-    wants_targets = bool(scorer or data or (measures and not judges))
-    run = _logged(context, source, options, is_replayed, wants_targets)
+    is_alone = len(models) * variants == 1 and not is_replayed
+    run = _stored(context, str(source)) if isinstance(source, str | Path) else None
+    if run is None and (traces := _traces(source, options)):
+        lacks_baseline = is_alone and _needs_two(context, judges)
+        wants_targets = bool(scorer or data or (measures and not judges))
+        if lacks_baseline or not _is_table(source, options, traces, is_replayed, wants_targets):
+            run = import_peer(context, as_run(Path(source), traces))
+        elif traces.are_chats and (judges or measures):
+            _tell(
+                f"{source}: if those are logged replies, not right answers, put -m {_REPLAY}{source} first."
+            )
     given = [_replaying(context, model, is_logged=run is not None) for model in models]
     if run is None:
         return load_task(task, options, data), given
@@ -54,12 +67,13 @@ def task_or_logged(
         loaded = Task(name=run.header.task.name, items=items, scorer=None if is_graded else "pairwise")
     assert isinstance(loaded.items, Items)
     loaded.items.are_logged = True
-    if len(given) == 1 and any(load_judge(judge, "rubric").kind == "pairwise" for judge in judges):
+    is_alone &= all(system.model for system in loaded.systems)
+    if is_alone and (loaded.gate or loaded.guards or _needs_two(context, judges)):
         given.insert(0, f"{_REPLAY}{run.path}")
     elif not is_replayed:
         _tell(
-            f"The items are those of run {run.id}. With that run as the baseline: "
-            f"harness compare {run.id} NEW_RUN --judge MODEL"
+            f"The items are those of run {run.id}. To have it as the baseline, put -m {_REPLAY}{run.id} first, "
+            f"or afterwards: harness compare {run.id} NEW_RUN --judge MODEL"
         )
     looped = sum(any(turn.role == "tool" for turn in sample.trace or ()) for sample in run.records(Sample))
     if looped and any(isinstance(m, str) and not m.startswith(("py:", _REPLAY)) for m in models):
@@ -70,22 +84,21 @@ def task_or_logged(
     return loaded, given
 
 
-def _logged(
-    context: Context, source: object, options: TableOptions, is_replayed: bool, wants_targets: bool
-) -> Run | None:
-    if not isinstance(source, str | Path):
+def _needs_two(context: Context, judges: Sequence[JudgeSpec]) -> bool:
+    if context.rule.guards or (context.gate and not context.rule.at_least):
+        return True
+    return any(load_judge(judge, "rubric").kind == "pairwise" for judge in judges)
+
+
+def _traces(source: object, options: TableOptions) -> Traces | None:
+    if not isinstance(source, str | Path) or options.columns:
         return None
-    if run := _stored(context, str(source)):
-        return run
     try:
-        traces = None if options.columns else read_traces(Path(source), options)
+        return read_traces(Path(source), options)
     except InputError:
         if _holds_items(source, options):
             return None
         raise
-    if traces is None or _is_table(source, options, traces, is_replayed, wants_targets):
-        return None
-    return import_peer(context, as_run(Path(source), traces))
 
 
 def _stored(context: Context, name: str) -> Run | None:
@@ -99,7 +112,7 @@ def _stored(context: Context, name: str) -> Run | None:
 def _is_table(
     path: str | Path, options: TableOptions, found: Traces, is_replayed: bool, wants_targets: bool
 ) -> bool:
-    """Some files are both. Plain chats are a table, and so are rows with right answers or an output column."""
+    """Some files are both. Plain chats are a table, and so are rows with the columns of one."""
     if not found.are_chats:
         return found.has_task_columns and _holds_items(path, options)
     # An agent's logged tool calls become targets only for a grader that was named to check them.
@@ -159,17 +172,22 @@ def _tell(message: str) -> None:
     logging.getLogger("harness").warning(message)
 
 
-def without_own_targets(context: Context, match: RunPair) -> RunPair:
-    """Chats that were run as a table have the logged replies as targets. A judge would favour those replies."""
-    sides = [_untargeted(context, run, other) for run, other in (match.both, match.both[::-1])]
+def without_own_targets(context: Context, match: RunPair, *, regraded: bool = True) -> RunPair:
+    """Chats that were run as a table have the logged replies as targets. A judge would favour those replies.
+
+    The grades that were made with such targets are of no use, so the match must be about to be `regraded`.
+    """
+    sides = [_untargeted(context, run, other, regraded) for run, other in (match.both, match.both[::-1])]
     return replace(match, baseline=sides[0], candidate=sides[1])
 
 
-def _untargeted(context: Context, run: Run, logged: Run) -> Run:
+def _untargeted(context: Context, run: Run, logged: Run, regraded: bool) -> Run:
     """A copy of `run` on the logged run's items, with no grades. It is itself if its targets are its own."""
     is_imported = logged.header.system.is_recorded and not any(i.has_target for i in logged.items.values())
     if not is_imported or not any(item.has_target for item in run.items.values()):
         return run
+    if all(isinstance(logged.prompt(id).item.input, str) for id in logged.items):
+        return run  # A table of scores, whose outputs may well all be the right answers.
     replies: dict[tuple[int | None, str], list[str]] = {}
     for id, item in logged.items.items():
         replies.setdefault((item.question, (logged.output(id, 0) or "").strip()), []).append(id)
@@ -181,6 +199,11 @@ def _untargeted(context: Context, run: Run, logged: Run) -> Run:
     is_same_file = run.header.task.name == logged.header.task.name and 2 * len(ids) > len(run.items)
     if not is_same_file and len(ids) < sum(item.has_target for item in run.items.values()):
         return run
+    if not regraded:
+        raise InputError(
+            f"{run.name} was graded with the logged replies as its targets, which favours {logged.name}. "
+            "Add --judge MODEL, which grades both without them."
+        )
 
     def records() -> Iterator[Record]:
         for id, item in run.items.items():

@@ -249,3 +249,62 @@ def test_tau_benchs_conversations_are_clustered_by_task(reference):
     assert (len(rows), len({item.cluster for item, _ in rows})) == (200, 50)
     assert all(sample.status == "ok" and item.input[-1].role == "user" for item, sample in rows)
     assert sum(item.metadata["reward"] for item, _ in rows) == 0.42 * 200
+
+
+@pytest.mark.parametrize("response", ["Logged\n", None, {"usage": {"prompt_tokens": 1}}])
+def test_a_reply_among_the_requests_messages_is_never_part_of_the_question(response):
+    steps = [turn("assistant", None, tool_calls=[CALL]), turn("tool", "7", tool_call_id="c1")]
+    row = {"messages": [turn("user", "Q"), *steps, turn("assistant", "Logged")], "response": response}
+    [(item, sample)] = imported(table("log.jsonl", [row]))
+    assert (item.question, sample.output.strip(), len(sample.trace)) == ("user: Q", "Logged", 3)
+
+
+@pytest.mark.parametrize("input", [[turn("user", "Q")], {"messages": [turn("user", "Q")]}])
+def test_a_chat_may_be_logged_as_an_input_with_its_output(input):
+    [(item, sample)] = imported(table("log.jsonl", [{"input": input, "output": turn("assistant", "A")}]))
+    assert (item.question, sample.output) == ("user: Q", "A")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        logged,
+        lambda n: {"messages": [turn("user", f"Q{n}"), turn("assistant", "Logged reply")]},
+        lambda n: {"messages": [turn("user", f"Q{n}")], "completion": "Logged reply"},
+    ],
+)
+def test_a_gate_on_one_new_system_takes_the_log_as_its_baseline(row):
+    file = table("log.jsonl", map(row, range(12)))
+    Path("new.py").write_text(
+        "import harness\n@harness.scorer\ndef new(item, output):\n    return 'New' in output and not item.targets\n"
+    )
+    with Endpoint(lambda request: "New reply") as server:
+        flags = "-m", f"m@{server.url}", "--measure", "new=new.py", "--gate", "better"
+        result = harness_json("run", file, *flags)
+    assert result["comparison"]["difference"]["value"] == 1
+    assert not any("Logged" in request.prompt for request in server.requests)
+
+
+def test_two_prompts_on_a_log_are_gated_against_each_other():
+    file = table("log.jsonl", map(logged, range(4)))
+    flags = "--system-prompt", "A", "--system-prompt", "B", "--judge", "mock", "--guard", "characters"
+    runs = harness_json("run", file, "-m", "mock", *flags)["runs"]
+    assert [run["name"] for run in runs] == ["system-prompt-1", "system-prompt-2"]
+
+
+def test_grades_made_against_the_logged_replies_give_no_verdict_on_them():
+    rows = [{"messages": [turn("user", f"Q{n}"), turn("assistant", f"Logged {n}")]} for n in range(6)]
+    file = table("chats.jsonl", rows)
+    commands = ["score", file], ["run", file, "-m", "mock"]
+    ids = [harness_json(*command, "--judge", "mock")["runs"][0]["id"] for command in commands]
+    assert "--judge" in refusal("compare", *ids)
+    assert harness_json("compare", *ids, "--judge", "mock")["difference"]["n"] == 6
+
+
+def test_rows_with_a_tables_own_columns_stay_a_table():
+    rows = [{"n": n, "input": "Own", "messages": [turn("user", "Q")], "response": "A"} for n in range(4)]
+    [run] = harness_json("run", table("items.jsonl", rows), "-m", "mock", "--judge", "mock")["runs"]
+    stored = Run.open(Path(run["log"]))
+    assert {stored.prompt(id).item.input for id in stored.items} == {"Own"}
+    scored = table("scores.jsonl", [row | {"score": row["n"] % 2} for row in rows])
+    assert harness_json("import", scored, "--column", "id=n")["runs"][0]["metrics"]["mean"]["value"] == 0.5

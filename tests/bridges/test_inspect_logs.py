@@ -74,7 +74,8 @@ def means(run):
 
 
 def test_every_scorer_and_each_of_its_values_is_a_measure_of_one_run():
-    [run] = harness_json("import", log([graded(1, "C", 0.25), graded(2, "I", 0.5)]))["runs"]
+    run, *alone = harness_json("import", log([graded(1, "C", 0.25), graded(2, "I", 0.5)]))["runs"]
+    assert [means(each)["score"] for each in alone if each["scored"]] == [0.375, 4, 0.5]
     assert list(means(run).items()) == [("match", 0.5), ("a", 0.375), ("b", 4), ("style.cost", 0.5)]
     assert (run["bounds"], run["measure_bounds"]["b"]) == ([0, 1], None)
 

@@ -163,3 +163,11 @@ def test_a_placeholder_key_in_an_error_does_not_rewrite_the_log(task, monkeypatc
         monkeypatch.setenv(server.key_variable, "e")
         [run] = harness_json("run", task, "-m", f"m@{server.url}", "--limit", 2, status=3)["runs"]
     assert (run["scored"], run["total"]) == (1, 2)
+
+
+def test_a_guard_on_cost_without_a_price_is_refused_before_any_call():
+    Path("doubles.py").write_text(TASK)
+    with Endpoint(lambda request: "2") as server:
+        models = "-m", f"a@{server.url}", "-m", f"b@{server.url}"
+        assert "--price a=" in refusal("run", "doubles.py", *models, "--guard", "cost=10%")
+    assert not server.requests

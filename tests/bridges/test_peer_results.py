@@ -210,3 +210,36 @@ def test_any_value_in_any_field_is_read_or_briefly_refused(name, row, whole, dra
         assert read_peer(Path(save(name, whole(changed))))
     except InputError as error:
         assert str(error).startswith(name) and len(str(error)) < 250
+
+
+def test_a_guard_finds_a_metric_that_was_not_chosen():
+    for name, em in (("a", 0), ("b", 1)):
+        lm_run(name, [lm_row(n, em, f1=1 - em, metrics=["em", "f1"]) for n in range(20)])
+    for runs in (("a", "b"), ("a#em", "b#em")):
+        result = harness_json("compare", *runs, "--gate", "better", "--guard", "f1", status=1)
+        assert {name: m["verdict"] for name, m in result["measures"].items()} == {
+            "em": "better",
+            "f1": "worse",
+        }
+
+
+def test_promptfoos_named_scores_and_cost_can_be_guarded_but_not_the_time_of_its_cache():
+    rows = [
+        {
+            "provider": {"id": name},
+            "prompt": {"raw": "Q", "label": "p"},
+            "vars": {"n": n},
+            "response": {"output": "A", "cached": new},
+            "success": new,
+            "namedScores": {"faithful": 1 - new},
+            "cost": 7 if new else 1,
+            "latencyMs": 2 if new else 900,
+        }
+        for n in range(20)
+        for name, new in (("a", False), ("b", True))
+    ]
+    save("out.json", {"results": rows, "stats": {"successes": 20, "failures": 20}})
+    command = "compare", "out.json#a", "out.json#b", "--gate", "better", "--guard"
+    for guard in ("faithful", "cost"):
+        assert harness_json(*command, guard, status=1)["measures"][guard]["verdict"] == "worse"
+    assert "has no seconds" in refusal(*command, "seconds")

@@ -128,3 +128,43 @@ def test_messages_that_an_exporter_cut_short_are_no_reply():
     cut["attributes"]["gen_ai.output.messages"] = said("assistant", "A long reply")[:55]
     [(_, sample)] = imported(table("spans.jsonl", [cut]))
     assert (sample.status, sample.output) == ("error", None)
+
+
+def bare(n, **fields):
+    return {"name": "chat", "attributes": call("", 0, 0, f"A{n}", f"Q{n}")["attributes"]} | fields
+
+
+def as_otlp(spans):
+    pairs = (
+        [{"key": k, "value": {"stringValue": str(v)}} for k, v in s["attributes"].items()] for s in spans
+    )
+    return [{"resourceSpans": [{"scopeSpans": [{"spans": [{"attributes": each} for each in pairs]}]}]}]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [bare(0), bare(1)],
+        [bare(n)["attributes"] for n in range(2)],
+        [bare(n, trace_id=f"t{n}") for n in range(2)],
+        [bare(n, span_id="same") for n in range(2)],
+        [{"name": "GET /", "trace_id": "t", "span_id": "r"}, bare(0, trace_id="t"), bare(1, trace_id="u")],
+        [bare(7, span_id="a", parent_span_id="r"), bare(0, span_id="b", parent_span_id="r"), bare(1)],
+        as_otlp([bare(0), bare(1)]),
+    ],
+)
+def test_spans_need_no_ids(rows):
+    found = [(item.question, sample.output) for item, sample in imported(table("spans.jsonl", rows))]
+    assert found == [("user: Q0", "A0"), ("user: Q1", "A1")]
+
+
+@pytest.mark.parametrize(
+    ("times", "seconds"),
+    [
+        *(({"start_time": 17e8 * k, "end_time": (17e8 + 1.5) * k}, 1.5) for k in (1, 1e3, 1e6, 1e9)),
+        ({"startTime": "2025-01-01T00:00:00Z", "endTime": "2025-01-01T00:00:01.5Z"}, 1.5),
+        ({"start_time": 1, "end_time": 1500}, None),
+    ],
+)
+def test_a_time_is_read_in_its_own_unit_or_not_at_all(times, seconds):
+    assert imported(table("spans.jsonl", [bare(0, **times)]))[0][1].seconds == seconds
