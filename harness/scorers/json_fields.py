@@ -48,7 +48,8 @@ def json_fields(
     is_answer = isinstance(sample.data, dict) and own & sample.data.keys()
     found = [(json.dumps(sample.data, ensure_ascii=False), sample.data)] if is_answer else find_values(output)
     # A model may be made to extract through a tool, whose arguments are then the object.
-    calls = [] if found else calls_made(sample, Opening.of(item.chat))
+    has_object = any(isinstance(value, dict) for _, value in found)
+    calls = [] if has_object else calls_made(sample, Opening.of(item.chat))
     found += [(json.dumps(call.arguments, ensure_ascii=False), call.arguments) for call in reversed(calls)]
     objects = [(text, value) for text, value in found if isinstance(value, dict)]
     objects = [each for each in objects if own & each[1].keys()] or objects

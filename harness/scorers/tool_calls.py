@@ -95,8 +95,15 @@ def _expected(item: Item[Any]) -> list[list[_Call]]:
     return found
 
 
+def _is_plain(item: Item[Any]) -> bool:
+    """A quick answer for most items of most tasks."""
+    return isinstance(item.target, str) and "[" not in item.target and "{" not in item.target
+
+
 def expects_calls(item: Item[Any]) -> bool:
     """Whether its target is plainly tool calls. A list of people with names is not."""
+    if _is_plain(item):
+        return False
     values = [decoded(target) for target in item.targets if target.lstrip().startswith(("[", "{"))]
     if not values or len(values) < len(item.targets):
         return bool(item.tools) and item.target == []
@@ -121,6 +128,8 @@ def expected_tools(item: Item[Any]) -> set[str]:
 
 def could_be_calls(item: Item[Any]) -> bool:
     """Whether its target is a list of calls, if only an empty one or one of names alone."""
+    if _is_plain(item):
+        return False
     return item.target == [] or (
         bool(item.targets) and all(_read(decoded(each)) is not None for each in item.targets)
     )

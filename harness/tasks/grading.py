@@ -202,7 +202,7 @@ class Grading:
             return self._default
         if self._open and (self._judge_all or is_open(item)):
             return self._open
-        if self._has_call_targets and could_be_calls(item):
+        if could_be_calls(item) and self._has_call_targets:
             return self._load("tool_calls")
         if name := default_scorer(item):
             return self._load(name)

@@ -170,3 +170,8 @@ def test_judges_of_further_measures_are_tallied(server):
     api.run(task, "mock", measures={"apt": f"relevance:{server.model}"})
     run = Run.open(next(Path("logs/runs").glob("*.jsonl")))
     assert (run.measure_tallies["apt"].input_tokens, run.judge_tally.calls) == (20, 0)
+
+
+def test_turns_in_a_word_processors_quotes_are_refused_and_not_dropped():
+    with pytest.raises(api.InputError, match="quotes"):
+        first_item(turns="[“One.”, “Two.”]")

@@ -134,6 +134,6 @@ def test_a_target_may_be_written_as_pandas_writes_a_dict():
 
 def test_an_object_may_be_extracted_through_a_tool():
     call = {"name": "extract", "arguments": TARGET | {"size": 3}}
-    sample = api.Sample(item="q", output="Here it is.", tool_calls=[call])
+    sample = api.Sample(item="q", output="Here it is [1].", tool_calls=[call])
     grade = load_scorer("json_fields").function(api.Item(input="Q", target=RIGHT), sample.output, sample)
     assert (grade.value, grade.parts) == (0, {key: key != "size" for key in TARGET})

@@ -15,6 +15,8 @@ from harness.store.tools import read_tools
 
 ASKING = ("turns", "tools", "image")
 
+_AS_A_LIST = 'Write the turns as a list, such as ["Hello.", "And then?"].'
+
 
 def read_asked(row: Row, folder: Path) -> tuple[str | list[Message], list[str]]:
     """The input with its images, and the user's later turns."""
@@ -57,11 +59,10 @@ def _turns(row: Row) -> list[str]:
         said = turn.get("content") if isinstance(turn, dict) and turn.get("role", "user") == "user" else turn
         text = "" if isinstance(said, list | dict) else as_shown(said) or ""
         # A cell that only looks like a list would else be sent whole, as one turn.
-        if not text.strip() or (text == row.raw("turns") and text.lstrip().startswith("[")):
-            raise InputError(
-                f"{row.place}: turn {number} is empty, or is not a user's text. "
-                'Write the turns as a list, such as ["Hello.", "And then?"].'
-            )
+        if text == row.raw("turns") and text.lstrip().startswith("["):
+            raise InputError(f"{row.place}: turns must be valid JSON. Check their quotes. {_AS_A_LIST}")
+        if not text.strip():
+            raise InputError(f"{row.place}: turn {number} is empty, or is not a user's text. {_AS_A_LIST}")
         turns.append(text)
     return turns
 
@@ -80,7 +81,9 @@ def read_row_tools(row: Row, folder: Path) -> list[dict[str, Any]] | None:
         value = read_tools(folder / text) if text.endswith(".json") else structured(row.value("tools"))
         tools = tool_declarations(plain(value))
     except (InputError, ValueError) as error:
-        raise InputError(f"{row.place}: {str(error).removesuffix('.')}.") from None
+        raise InputError(
+            f"{row.place}: {str(error).removesuffix('.')}. To send no tools, add --column tools="
+        ) from None
     if not isinstance(tools, list):
         raise InputError(f"{row.place}: {quote(text)} is not a list of tools. Write it as JSON.")
     return tools

@@ -100,7 +100,7 @@ def _is_asking(ours: str, cell: Any) -> bool:
             isinstance(e, str) or (isinstance(e, dict) and "content" in e and e.get("role", "user") == "user")
             for e in entries
         )
-        return (bool(cell) and all(said)) if isinstance(cell, list) else str(cell).startswith('["')
+        return (bool(cell) and all(said)) if isinstance(cell, list) else str(cell).startswith(('["', "[“"))
     if ours == "tools":
         is_text = isinstance(cell, str) and (cell.startswith("[{") or cell.endswith(".json"))
         return is_text or any(map(_is_tool, entries))
