@@ -8,6 +8,7 @@ from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.pairs import items_hash
 from harness.analysis.result import Frozen, Reason, Result
 from harness.records import digest
+from harness.store.measures import BUILT_IN
 from harness.store.runs import ItemSummary, Run
 
 _MARKS = 256
@@ -72,6 +73,15 @@ def governing(plans: Sequence[Registration], candidate: Run) -> Registration:
     return next((plan for plan in reversed(plans) if not is_late(plan, candidate)), plans[0])
 
 
+def _spelled_alike(rule: Rule, run: Run) -> Rule:
+    """A metric that was left to the scorer is named, and a grader's margin of 2% is 0.02."""
+    guards = {
+        name: round(float(given[:-1]) / 100, 12) if isinstance(given, str) and name not in BUILT_IN else given
+        for name, given in rule.guards.items()
+    }
+    return rule.model_copy(update={"metric": metric_for(rule.metric, [run]).name, "guards": guards})
+
+
 def departures(plan: Registration, baseline: Run, candidate: Run, rule: Rule, attempt: int) -> list[Reason]:
     found = {}
     if is_late(plan, candidate):
@@ -79,10 +89,7 @@ def departures(plan: Registration, baseline: Run, candidate: Run, rule: Rule, at
     for run in (baseline, candidate):
         if not plan.items.same_as(run):
             found["items"] = f"These {len(run.items):,} items are not the {plan.items.count:,} planned."
-    rules = [
-        each.model_copy(update={"metric": metric_for(each.metric, [candidate]).name})
-        for each in (rule, plan.rule)
-    ]
+    rules = [_spelled_alike(each, candidate) for each in (rule, plan.rule)]
     for name in Rule.model_fields:
         if (used := getattr(rules[0], name)) == (planned := getattr(rules[1], name)):
             continue

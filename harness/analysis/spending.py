@@ -22,9 +22,16 @@ class Spending(Frozen):
     output_tokens: int | None
     mean_seconds: float | None
     cost: float | None
+    replies: int | None = None
+    """Fewer than `calls` if a reply took several. `mean_seconds` is for one reply."""
 
 
 def spending(tally: Tally, source: Source, prices: Mapping[str, Price] | None = None) -> Spending:
+    cost = _total_cost(tally, source, prices or {}) if tally.calls else None
+    return _counted(tally, cost)
+
+
+def _counted(tally: Tally, cost: float | None) -> Spending:
     known = tally.calls > 0 and not tally.without_usage
     return Spending(
         calls=tally.calls,
@@ -32,8 +39,26 @@ def spending(tally: Tally, source: Source, prices: Mapping[str, Price] | None = 
         input_tokens=tally.input_tokens if known else None,
         output_tokens=tally.output_tokens if known else None,
         mean_seconds=tally.seconds / tally.timed if tally.timed else None,
-        cost=_total_cost(tally, source, prices or {}) if tally.calls else None,
+        cost=cost,
+        replies=tally.answers,
     )
+
+
+def spending_of_judges(run: Run, prices: Mapping[str, Price] | None = None) -> Spending | None:
+    """Of all the judges of a run's measures, each at its own price. None if it has no judge."""
+    header = run.header
+    judges = [(run.judge_tally, judge)] if (judge := header.judge or header.recheck) else []
+    judges += [
+        (run.measure_tallies[name], each.grader)
+        for name, each in header.measures.items()
+        if each.kind == "rubric"
+    ]
+    if not judges:
+        return None
+    costs = [_total_cost(tally, judge, prices or {}) for tally, judge in judges if tally.calls]
+    known = [cost for cost in costs if cost is not None]
+    total = sum((tally for tally, _ in judges), Tally())
+    return _counted(total, math.fsum(known) if known and known == costs else None)
 
 
 def _total_cost(tally: Tally, source: Source, prices: Mapping[str, Price]) -> float | None:

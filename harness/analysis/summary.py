@@ -10,10 +10,10 @@ from harness.analysis.doubts import notes_on_doubt
 from harness.analysis.metrics import Bounds, Metric, average, cell, clusters_of, extremes
 from harness.analysis.result import Result
 from harness.analysis.sequential import DispatchOrder, dispatched
-from harness.analysis.spending import Spending, spending
+from harness.analysis.spending import Spending, spending, spending_of_judges
 from harness.analysis.units import Units, count
 from harness.errors import InputError
-from harness.models.prices import Price
+from harness.models.prices import Price, addressed
 from harness.records import digest
 from harness.stats import Estimate
 from harness.store.runs import MeasureKey, Run, status
@@ -64,9 +64,22 @@ class RunSummary(Result):
     settings: dict[str, Any] = {}
     prompt: str | None = None
     """A short hash of the prompt and the system prompt, if there is either."""
+    code: str | None = None
+    """A short hash of the source, if the system is a function."""
 
     def bounds_of(self, metric: str) -> Bounds | None:
         return Metric.parse(metric).bounds(self.bounds)
+
+    @property
+    def failed(self) -> str:
+        """The failures in words."""
+        kinds = ", ".join(f"{number:,} {status}" for status, number in self.failures.items())
+        return kinds + (f". The first: {self.first_error}" if self.first_error else "")
+
+    @property
+    def is_ungraded(self) -> bool:
+        """Whether its replies have no grade of their own, like those that a pairwise judge compares."""
+        return self.graded_by == ["pairwise"] and not any(self.measures.values())
 
     @property
     def headline(self) -> str:
@@ -124,8 +137,9 @@ def summarise(
     flawless = mean and header.bounds == (0, 1) and mean.value == 1 and statuses["ok"] == statuses.total()
     judged = ["pairwise"] * any(item.kind == "pairwise" for item in run.items.values())
     doubted = [id for id, item in run.items.items() for sample in item.samples if sample and sample.doubtful]
-    measures, judge = run.measures, header.judge or header.recheck
+    measures = run.measures
     system = header.system.definition
+    code = system["model"].get("source") if isinstance(system.get("model"), dict) else None
     prompts = [system.get("prompt"), system.get("system_prompt")]
     return RunSummary(
         id=run.id,
@@ -143,7 +157,7 @@ def summarise(
         first_error=_first_error(run),
         stops=stops,
         spending=spending(run.tally, header.system, prices),
-        judge_spending=spending(run.judge_tally, judge, prices) if judge else None,
+        judge_spending=spending_of_judges(run, prices),
         failure_rate_below=1 - mean.low if mean and flawless and not main.reads_replies else None,
         simulated=any(
             s and s.simulated
@@ -174,9 +188,10 @@ def summarise(
         signatures=wholes.signatures,
         shots=system.get("shots", 0),
         commit=header.commit,
-        model=", ".join(header.system.models) or None,
+        model=", ".join(addressed(header.system)) or None,
         settings=system.get("settings") or {},
         prompt=digest(prompts, 6) if any(prompts) else None,
+        code=code and code[:6],
     ).kept_in(run.path.parent.parent)
 
 

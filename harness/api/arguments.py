@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
@@ -12,6 +12,7 @@ from harness.analysis.result import Result
 from harness.analysis.summary import RunSummary
 from harness.errors import InputError
 from harness.store.folder import Logs
+from harness.tasks.task import JudgeSpec
 from harness.workflows.context import Options
 from harness.workflows.results import Runs
 
@@ -58,6 +59,12 @@ def uses(*used: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
         return cast(Callable[P, T], call)
 
     return decorate
+
+
+def named_measures(given: Mapping[str, JudgeSpec] | None) -> Mapping[str, JudgeSpec]:
+    if given and not isinstance(given, Mapping):
+        raise InputError('measures needs a name for each grader, as in measures={"correct": "numeric"}.')
+    return given or {}
 
 
 def run_names(*given: Named) -> list[str | Path]:

@@ -46,6 +46,8 @@ def show(name: str | Path, item: str | None = None, **options: Unpack[Options]) 
     if entry := find_entry(context.logs, name):
         if item is None:
             return recorded_result(entry).kept_in(context.logs.root)
+        if entry.kind == "gate":
+            return trace(item, [resolve_run(context, entry.result["run"])])
         match = recorded_runs(context.logs, entry)
         return trace(item, [match.baseline, match.candidate], match.judging)
     run = resolve_run(context, name)

@@ -15,6 +15,7 @@ from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.tables import Row, read_rows, write_table
 from harness.workflows.context import Context, Options
+from harness.workflows.entries import find_entry
 from harness.workflows.given_labels import is_same_text
 from harness.workflows.labelling import Choice, Queue, default_rater, settle
 from harness.workflows.results import Written
@@ -38,7 +39,7 @@ def write_sheet(
             f"{out} exists, and may hold labels. Read it back with --read, or choose another name."
         )
     logs = Context(options).logs
-    queue = Queue(logs, logs.ledger.find(entry) if entry else _latest_verdict(logs))
+    queue = Queue(logs, _named_verdict(logs, entry) if entry else _latest_verdict(logs))
     lacking = queue.needed - len(queue.labelled())
     cards = [queue.card(id) for id in queue.waiting()[: items or (lacking if lacking > 0 else queue.needed)]]
     if not cards:
@@ -112,6 +113,15 @@ def _require_same_replies(rows: Sequence[Row], queue: Queue) -> None:
             f"{other[0].place} was written for other replies than those in {queue.logs.root}. Read the sheet with "
             "the --logs that it was written from, or write a new one with `harness label`."
         )
+
+
+def _named_verdict(logs: Logs, name: str) -> Entry:
+    if entry := find_entry(logs, name):
+        return entry
+    raise InputError(
+        f"{name} is no verdict, and labels are for one: `harness compare` it with another run first. To grade one "
+        "run, use `harness export RUN --full`, add a human column, and `harness audit` that."
+    )
 
 
 def _latest_verdict(logs: Logs, key: str | None = None, place: str = "") -> Entry:

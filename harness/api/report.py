@@ -1,11 +1,12 @@
 """`harness report`: recorded results as one HTML or Markdown file, or a leaderboard as LaTeX."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, cast
 
+from harness.analysis.gate.suite import Suite
 from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.result import Remedy
 from harness.analysis.units import count
@@ -21,7 +22,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.entries import find_entry, recorded_comparison, recorded_result
 from harness.workflows.importing import resolve_run
 from harness.workflows.listing import PairListing, RunListing
-from harness.workflows.results import Written
+from harness.workflows.results import Runs, Written
 
 _FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex"}
 _MAKE_ONE = "Make one by giving `harness compare` three or more systems."
@@ -62,8 +63,9 @@ def report(
         boards = _leaderboards(context, entries_or_runs(*names), whole_ledger, options)
         _write(file, "\n".join(map(latex.table, boards)))
         return Written(files=[str(file)])
+    decided = [each.suite or each.floors or each if isinstance(each, Runs) else each for each in names]
     parts = list(
-        _named(context, entries_or_runs(*names), options) if names else _recorded(context, whole_ledger)
+        _named(context, entries_or_runs(*decided), options) if names else _recorded(context, whole_ledger)
     )
     saved = {Path(plots, name): f for part in parts for name, f in plot_files(part).items()} if plots else {}
     if _FORMATS[file.suffix.lower()] == "html":
@@ -100,14 +102,22 @@ def _recorded(context: Context, whole_ledger: bool) -> Iterator[Part]:
             f"{context.logs.root} has no verdict yet. Name a run, or make a verdict with `harness compare`."
         )
     latest = ([entry for entry in entries if entry.kind in ("verdict", "gate", "suite")] or entries)[-1:]
-    return (_chapter(context, entry) for entry in (entries if whole_ledger else latest))
+    return (_chapter(context, entry) for entry in (entries if whole_ledger else _with_tasks(context, latest)))
+
+
+def _with_tasks(context: Context, entries: Iterable[Entry]) -> Iterator[Entry]:
+    """A suite is followed by the result of each of its tasks, which holds the measures."""
+    for entry in entries:
+        yield entry
+        if isinstance(result := recorded_result(entry), Suite):
+            yield from (context.logs.ledger.find(row.entry) for row in result.tasks if row.entry)
 
 
 def _named(context: Context, names: Sequence[str | Path], options: Options) -> Iterator[Part]:
     entries = {name: find_entry(context.logs, name) for name in names}
     others = [name for name in names if entries[name] is None]
     runs = [resolve_run(context, name) for name in others]
-    yield from (_chapter(context, entry) for entry in entries.values() if entry)
+    yield from (_chapter(context, entry) for entry in _with_tasks(context, filter(None, entries.values())))
     if len(runs) == 1:
         listing = RunListing(context, runs[0])
         part = run_part(listing)

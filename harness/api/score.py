@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Unpack
 
-from harness.api.arguments import CALLING, READING, Named, run_name, uses
+from harness.api.arguments import CALLING, READING, Named, named_measures, run_name, uses
 from harness.errors import InputError
 from harness.tasks.grading import load_recheck
 from harness.tasks.task import JudgeSpec, Spec
@@ -48,7 +48,7 @@ async def score(
         rechecker = load_recheck(recheck) if recheck else None
         graded = resolve_run(context, run_name(run))
         lead = is_ungraded(graded) and not (scorer or judge)
-        added = NewMeasures(context, graded, measures, lead=lead) if measures else None
+        added = NewMeasures(context, graded, named_measures(measures), lead=lead) if measures else None
         if not (scorer or judge):
             check_before_grading(context, [graded], [added.grading] if added else [])
         if judge:

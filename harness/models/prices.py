@@ -46,7 +46,7 @@ def parse_prices(texts: Iterable[str]) -> dict[str, Price]:
 def find_price(prices: Mapping[str, Price], source: Source) -> Price | ListPrice | None:
     """The one price of all the models behind a system or judge. None if one has none, or if they differ."""
     found = {
-        _given(prices, name) or prices.get(source.name) or _listed(name, definition)
+        _given(prices, name, definition) or prices.get(source.name) or _listed(name, definition)
         for name, definition in _models(source)
     }
     return found.pop() if len(found) == 1 else None if found else prices.get(source.name)
@@ -89,15 +89,28 @@ def cost_of_parts(
 
 def _price_of_part(prices: Mapping[str, Price], source: Source, model: str) -> Price | ListPrice | None:
     own = dict(_models(source))
-    given = _given(prices, model) or (prices.get(source.name) if model in own else None)
+    given = _given(prices, model, own.get(model, {})) or (prices.get(source.name) if model in own else None)
     return given or _listed(model, own.get(model, {}))
 
 
-def _given(prices: Mapping[str, Price], model: str) -> Price | None:
-    """A model's price may be given with its provider or without."""
+def _given(prices: Mapping[str, Price], model: str, definition: Mapping[str, Any]) -> Price | None:
+    """A model's price may be given with its endpoint, with its provider, or by its name alone."""
+    if "endpoint" in definition:
+        for name, price in prices.items():
+            if name.rstrip("/").removesuffix("/chat/completions") == _address(model, definition):
+                return price
     while model and model not in prices:
         model = model.partition("/")[2]
     return prices.get(model)
+
+
+def addressed(source: Source) -> list[str]:
+    """The models behind a system, each with any endpoint, since two servers can give one name to different models."""
+    return [_address(name, definition) for name, definition in _models(source)]
+
+
+def _address(model: str, definition: Mapping[str, Any]) -> str:
+    return f"{model}@{definition['endpoint']}" if "endpoint" in definition else model
 
 
 def _listed(model: str, definition: Mapping[str, Any]) -> ListPrice | None:

@@ -85,7 +85,9 @@ def reproduction(entry: Entry, result: Result, runs: Sequence[Run]) -> list[Bloc
         blocks.append(Quote("It was recorded from Python. From the same logs", _again(result), code=True))
     rows = [("entry", entry.hash), ("recorded", entry.created)]
     if isinstance(rule := getattr(result, "rule", None), Rule):
-        rows.append(("rule", ", ".join(f"{name} {value}" for name, value in rule if value not in (None, {}))))
+        plain = (f"{name} {value}" for name, value in rule if isinstance(value, str | float))
+        by_measure = (" ".join(rule.flags(name)) for name, value in rule if value and isinstance(value, dict))
+        rows.append(("rule", ", ".join([*plain, *by_measure])))
     blocks.append(Facts([*rows, *provenance(runs)]))
     if entry.evidence:
         files = [[each.path, f"{each.bytes:,}", each.sha256] for each in entry.evidence]
@@ -96,6 +98,7 @@ def reproduction(entry: Entry, result: Result, runs: Sequence[Run]) -> list[Bloc
 def _again(result: Comparison) -> str:
     flags = [
         *result.rule.flags(),
+        *(word for name, (i, o) in result.prices.items() for word in ("--price", f"{name}={i},{o}")),
         *(["--gate", result.gate.kind] if result.gate and result.gate.kind else []),
     ]
     return shlex.join(["harness", "compare", result.baseline.run, result.candidate.run, *flags])
@@ -110,6 +113,7 @@ def provenance(runs: Sequence[Run]) -> list[Fact]:
         if h.system.models not in ([], [h.system.name])
     ]
     rows += [("scorers", ", ".join(s.name for s in h.scorers)) for h in headers if h.scorers]
+    rows += [(f"measure {name}", each.grader.name) for h in headers for name, each in h.measures.items()]
     rows += [
         ("versions", ", ".join(f"{name} {v}" for name, v in h.versions.items()))
         for h in headers

@@ -78,6 +78,9 @@ class Tally:
     """What the calls in a log took. A cached reply counts with the tokens, time and cost that it first had."""
 
     calls: int = 0
+    """A sample counts each turn and each `ask` behind it."""
+    answers: int = 0
+    """Samples or judgments."""
     cached: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -90,8 +93,10 @@ class Tally:
     def add(self, call: Call) -> None:
         if call.status not in ("ok", "unreadable"):
             return
-        self.calls += 1
-        self.cached += call.cached
+        calls = len(call.charges) if isinstance(call, Sample) and call.charges else 1
+        self.answers += 1
+        self.calls += calls
+        self.cached += calls * call.cached
         if call.usage:
             self.input_tokens += call.usage.input
             self.output_tokens += call.usage.output

@@ -42,7 +42,7 @@ def _number(text: str) -> float:
         number = float(text.removesuffix("%"))
     except ValueError:
         return math.nan
-    return (number / 100 if text.endswith("%") else number) if math.isfinite(number) else math.nan
+    return (round(number / 100, 12) if text.endswith("%") else number) if math.isfinite(number) else math.nan
 
 
 def read_guards(given: object) -> dict[str, float | str | None]:

@@ -35,7 +35,7 @@ def check_before_running(context: Context, systems: Sequence[ReadySystem], gradi
     for system in systems if "cost" in rule.conditioned else ():
         is_service = system.model.billed and "function" not in system.model.source.definition
         if is_service and not has_price(system.source, context.limits.prices):
-            raise _no_price(rule, system.source)
+            raise no_price(rule, system.source)
 
 
 def check_before_grading(context: Context, runs: Sequence[Run], gradings: Sequence[Grading]) -> None:
@@ -117,7 +117,7 @@ def _failure(run: Run) -> str | None:
     return None
 
 
-def _no_price(rule: Rule, system: Source) -> InputError:
+def no_price(rule: Rule, system: Source) -> InputError:
     model = system.models[0]
     return InputError(
         f"{_flag(rule, 'cost')} needs a price for {model}. Add --price {model}=IN,OUT (for a million tokens)."

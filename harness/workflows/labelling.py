@@ -173,8 +173,10 @@ def default_rater() -> str:
 
 
 def settle(entry_id: str, **options: Unpack[Options]) -> Comparison:
-    """Decide a recorded verdict again, by the same rule, with the labels given since."""
+    """Decide a recorded verdict again, by the same rule, gate and prices, with the labels given since."""
     logs = Logs(options.get("logs"))
     entry = logs.ledger.find(entry_id)
-    rule = cast(Options, recorded_comparison(entry).rule.model_dump(include=set(Rule.model_fields)))
+    recorded = recorded_comparison(entry)
+    rule = cast(Options, recorded.rule.model_dump(include=set(Rule.model_fields)))
+    rule |= {"gate": recorded.gate.kind if recorded.gate else None, "prices": recorded.prices}
     return conclude(Context(rule | options), recorded_runs(logs, entry, as_recorded=False))

@@ -1,10 +1,10 @@
 """Running several tasks as one command: one budget, and one entry in the ledger over their own."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from harness.analysis.compare.result import Comparison
+from harness.analysis.compare.result import Comparison, Rule
 from harness.analysis.gate.suite import Suite, TaskRow, suite_of
 from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.units import count
@@ -81,7 +81,7 @@ def _recorded(context: Context, results: Sequence[Runs]) -> Suite:
     is_independent = len(set[int]().union(*questions)) == sum(map(len, questions))
     suite = suite_of(
         _systems(results),
-        [_row(each) for each in results],
+        [_row(each).model_copy(update={"notes": list(_notes(each, context.rule))}) for each in results],
         comparisons if len(comparisons) == len(results) else [],
         independent=is_independent and not any(own[0].header.sequential for own in logs),
         simulated=any(run.simulated for each in results for run in each.runs)
@@ -98,6 +98,19 @@ def _systems(results: Sequence[Runs]) -> list[str]:
     if len(names) == 1:
         return list(names.pop())
     return ["baseline", "candidate"] if size == 2 else [f"system {number + 1}" for number in range(size)]
+
+
+def _notes(result: Runs, asked: Rule) -> Iterator[str]:
+    """What a row of the table leaves out. `asked` holds the command's own guards and floors."""
+    outcome = result.comparison or result.floors
+    explains_verdict = isinstance(outcome, Comparison) and outcome.verdict != "withheld"
+    reasons = outcome.reasons[1 if explains_verdict else 0 :] if outcome else []
+    yield from (reason.message for reason in reasons if reason.code != "reused")
+    for run in (run for run in result.runs if run.failures):
+        yield f"{run.name}: {run.failed}"
+    applied = outcome.rule.conditioned if outcome else []
+    if absent := [name for name in asked.conditioned if name not in applied]:
+        yield f"It has no measure {' or '.join(absent)}, so no guard or floor on that applies."
 
 
 def _row(result: Runs) -> TaskRow:

@@ -371,6 +371,8 @@ class Comparison(Finding, Result):
     judging: str | None = None
     """The id of the log of pairwise judgments."""
     judge_spending: Spending | None = None
+    prices: dict[str, tuple[float, float]] = {}
+    """Those that the command gave, for a million tokens in and out."""
     first_error: str | None = None
     """Why the first of the pairwise judgments that failed did so."""
     simulated: bool = False

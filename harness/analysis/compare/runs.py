@@ -72,12 +72,10 @@ def compare(
         *caveats(no_gate=bool(rule.guards) and not decided and "The guards stop nothing without --gate."),
     ]
     stopping = Stopping(items=len(pairs), planned=len(pairing.ids)) if pairing.sequential else None
-    has_passed = gate_on and gate(whole, rule, gate_on).outcome == "passed"
-    own_step = (
-        None
-        if rule.conditioned and (has_passed or (decided and not gate_on))
-        else next_step(whole, kinds, rule, stopping)
+    has_passed = (
+        gate(whole, rule, gate_on).outcome == "passed" if gate_on else decided and whole.verdict != "withheld"
     )
+    own_step = None if rule.conditioned and has_passed else next_step(whole, kinds, rule, stopping)
     judges = judges_of(runs, pairs)
     others = [each.grader for run in runs.both for each in run.header.measures.values()]
     audits = citations(ledger, [*judges, *others]) if ledger and first is None else []
@@ -96,6 +94,7 @@ def compare(
         judges=[judge.name for judge in judges],
         judging=judging.id if judging else None,
         judge_spending=spending(judging.tally, judging.header.judge, prices) if judging else None,
+        prices={name: (price.input, price.output) for name, price in (prices or {}).items()},
         first_error=judging.first_error() if judging and attempts else None,
         simulated=is_simulated(runs.both, [*judges, *others]),
         gate=decided,

@@ -37,12 +37,11 @@ def gate_of_two(
         )
     sentence = f"{primary.candidate.name} {standing} on {next(iter(measures), 'the task')}"
     sentence += f", where the gate asks for {kind}" * (outcome != "passed" and primary.verdict != "worse")
+    is_good = outcome == "passed" and (kind or primary.verdict not in ("worse", "withheld"))
     if blocking := _blocking(conditions):
-        sentence += (
-            f"{', but' if outcome == 'passed' else ', and'} {'; '.join(each.message for each in blocking)}"
-        )
+        sentence += f"{', but' if is_good else ', and'} {'; '.join(each.message for each in blocking)}"
     elif conditions:
-        sentence += f"{', and' if outcome == 'passed' else ', though'} {_all_hold(conditions)}"
+        sentence += f"{', and' if is_good else ', though'} {_all_hold(conditions)}"
     return Gate(kind=kind, outcome=worst_of([outcome, *_outcomes(conditions)]), message=f"{sentence}.")
 
 

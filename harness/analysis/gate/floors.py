@@ -12,12 +12,13 @@ from harness.analysis.compare.result import Rule
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.doubts import remedy_for_doubt
 from harness.analysis.gate.result import Floor, Gate
+from harness.analysis.measures.base import Measured
 from harness.analysis.measures.built_in import Amounts
 from harness.analysis.measures.graded import setting_for
 from harness.analysis.metrics import Bounds, Case
 from harness.analysis.pairs import Pair, Pairing, RunPair
-from harness.analysis.result import Reason, Remedy, Result, caveats, rescale
-from harness.analysis.units import Units, count
+from harness.analysis.result import Reason, Remedy, Result, caveats, rescale, side
+from harness.analysis.units import AMOUNT, Units, count
 from harness.errors import InputError
 from harness.models.prices import Price
 from harness.records import Source
@@ -82,6 +83,29 @@ def floors_of(
     return found
 
 
+def after_checks(floor: Floor, measure: Measured) -> Floor:
+    """A share of wins is a claim about two systems, so its floor must survive the checks and labels as a lead does."""
+    kinds, figures = {pair.kind for pair in measure.pairs}, measure.figures
+    if "pairwise" not in kinds or floor.outcome == "undecided":
+        return floor
+    versions = [(None, figures.difference)] + [
+        (check, each) for check in figures.checks if "lead" in check.claims for each in check.intervals
+    ]
+    wanted = 1 if floor.outcome == "holds" else -1
+    against = [
+        check
+        for check, each in (versions if kinds == {"pairwise"} else [])
+        if each and side(rescale(each, 0.5, 0.5 - floor.at_least)) != wanted
+    ]
+    if figures.verdict == "withheld":
+        against.insert(0, next((check for check in figures.checks if check.code == figures.reason), None))
+    if not against:
+        return floor
+    cause = f"the {against[0].code} check" if against[0] else "the verdict"
+    message = f"{floor.message} by the judge's picks, which {cause} does not bear out"
+    return floor.model_copy(update={"outcome": "undecided", "message": message})
+
+
 def judge_of(run: Run, name: str) -> Source | None:
     """If a judge gave any of a measure's grades."""
     key = run.measures[name]
@@ -90,10 +114,13 @@ def judge_of(run: Run, name: str) -> Source | None:
 
 def caveats_on_floors(run: Run, rule: Rule) -> list[Reason]:
     judged = [name for name in rule.at_least if name in run.measures and judge_of(run, name)]
+    amounts = [name for name in rule.at_least if name in BUILT_IN]
     return caveats(
         floor=judged
         and f"The floor on {', '.join(judged)} rests on a judge's grades, and a lenient judge would pass a poor "
-        "system. `harness audit` measures a judge against people's labels."
+        "system. `harness audit` measures a judge against people's labels.",
+        floor_on_amount=amounts
+        and f"Less is better on {', '.join(amounts)}, and a floor asks for more. --guard limits it against a baseline.",
     )
 
 
@@ -108,7 +135,7 @@ def _floor(
 ) -> Floor:
     """It must hold with every failure at its worst, and with every doubtful score wrong."""
     require_reachable(name, least, bounds)
-    found, units = score("found"), Units.of(bounds)
+    found, units = score("found"), AMOUNT if name in BUILT_IN else Units.of(bounds)
 
     def floor(outcome: str, message: str, remedy: Remedy | None = None) -> Floor:
         fields = {"at_least": least, "score": found, "bounds": bounds}

@@ -97,6 +97,15 @@ def guard_of(
     if cause and not cause.needs_items:
         message = f"on {name}, {beyond} is not ruled out by the {cause.code} check"
         return guard("undecided", message, _remedy(name, figures, cause))
+    if not margin and gain.value <= 0:
+        message = (
+            f"A margin of 0 asks for a gain. Give the loss that is allowed on {name}, or the name alone."
+        )
+        return guard(
+            "undecided",
+            f"on {name}, {change} does not rule out a loss",
+            Remedy(action="margin", message=message),
+        )
     needed = items_needed(rescale(short[0][1], 1, margin), None)
     remedy = Remedy(
         action="add_items",

@@ -27,6 +27,8 @@ class TaskRow(Frozen):
     gate: Gate | None = None
     entry: str | None = None
     """Of the task's own result in the ledger."""
+    notes: list[str] = []
+    """The caveats of that result, and why it is withheld, if it is."""
 
 
 class Suite(Result):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import combinations, groupby
 
+from harness.models.prices import addressed
 from harness.records import digest
 from harness.store.runs import Run
 from harness.store.uses import DIRTY, Use
@@ -25,7 +26,12 @@ class Entry:
         """Its name, and hashes of its model, prompts and settings. Its code is left out."""
         source = self.run.header.system
         prompts = [source.definition.get(key) for key in ("prompt", "system_prompt", "shots")]
-        return source.name, digest(source.models), digest(prompts), digest(source.definition.get("settings"))
+        return (
+            source.name,
+            digest(addressed(source)),
+            digest(prompts),
+            digest(source.definition.get("settings")),
+        )
 
     @property
     def clean_commit(self) -> str | None:
@@ -34,7 +40,7 @@ class Entry:
 
 def split(entries: Sequence[Entry]) -> list[list[Entry]]:
     """Systems that are run side by side have a series each. One that takes another's place continues its series."""
-    systems = {entry: entry.system for entry in entries}
+    systems = _told_apart(entries)
     by_name = defaultdict(list)
     for entry in entries:
         by_name[entry.run.name].append(entry)
@@ -82,6 +88,22 @@ def split(entries: Sequence[Entry]) -> list[list[Entry]]:
             waiting.remove(entry)
     order = {entry: number for number, entry in enumerate(entries)}
     return [_without_repeats(sorted(own, key=order.__getitem__)) for own in series]
+
+
+def _told_apart(entries: Sequence[Entry]) -> dict[Entry, tuple[str, str, str, str]]:
+    """Systems of one command that differ only in code, like old.answer and new.answer, are known by their order."""
+    alike = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.use.created):
+        if entry.use.command and "function" in entry.run.header.system.definition.get("model", ()):
+            alike[entry.use.command, entry.system].append(entry)
+    places = {entry: place for own in alike.values() if len(own) > 1 for place, entry in enumerate(own)}
+    by_code = {entry.run.header.system.identity: place for entry, place in places.items()}
+    systems = {}
+    for entry in entries:
+        name, model, prompts, settings = entry.system
+        place = places.get(entry, by_code.get(entry.run.header.system.identity, 0))
+        systems[entry] = name, f"{model} {place}", prompts, settings
+    return systems
 
 
 def _rivals(entries: Sequence[Entry], values: Sequence[str], commits: int) -> set[frozenset[str]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.analysis.checks.base import Setting
 from harness.analysis.compare.findings import find
 from harness.analysis.compare.result import MeasureVerdict
-from harness.analysis.gate.floors import floors_of
+from harness.analysis.gate.floors import after_checks, floors_of
 from harness.analysis.gate.guards import guard_of, margin_of
 from harness.analysis.measures.base import Measured
 from harness.analysis.measures.built_in import Amounts
@@ -41,7 +41,8 @@ def every_measure(
         if name in rule.guards:
             stands_out = p_adjusted is not None and p_adjusted < 1 - rule.level
             guard = guard_of(name, replace(each, figures=figures), *margins[name], stands_out=stands_out)
-        verdicts[name] = figures.model_copy(update={"guard": guard, "floor": floors.get(name)})
+        floor = after_checks(floors[name], each) if name in floors else None
+        verdicts[name] = figures.model_copy(update={"guard": guard, "floor": floor})
     return verdicts
 
 
@@ -86,6 +87,14 @@ def caveats_on(measures: Mapping[str, MeasureVerdict], runs: RunPair, name: str)
         message = f"{name} is worse on {', '.join(fell)}, which only a --guard would bring into the gate."
         yield Reason(code="measure", message=message)
     for measure, each in measures.items():
+        margin = each.guard.margin if each.guard and not each.guard.relative else None
+        # On a rate 0.2 and 20% are one margin, so it is easy to write the first for the second.
+        if each.lower_is_better and margin and each.baseline and each.baseline.value < margin < 1:
+            message = (
+                f"The guard allows {margin:g} more {measure} for each sample, which is more than the baseline's "
+                f"whole {AMOUNT.value(each.baseline.value)}. For a share of that, write {measure}={100 * margin:g}%."
+            )
+            yield Reason(code="wide_guard", message=message)
         keys = [run.measures.get(measure) for run in runs.both]
         graders = [
             key and run.header.measures.get(key.grader) for run, key in zip(runs.both, keys, strict=True)

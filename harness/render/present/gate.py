@@ -9,6 +9,7 @@ from harness.analysis.gate.result import Floor, Gate
 from harness.analysis.units import AMOUNT, Units
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone, next_step
 from harness.render.present.base import present
+from harness.store.measures import BUILT_IN
 
 _TONES: dict[str, Tone] = {"passed": "good", "refused": "bad", "undecided": "caution"}
 
@@ -28,7 +29,7 @@ def measures(result: Comparison) -> list[Block]:
         units = AMOUNT if each.lower_is_better else Units.of(each.bounds)
         verdict = f"withheld ({each.reason})" if each.verdict == "withheld" else each.verdict
         scores = [units.value(side.value) if side else "no score" for side in (each.baseline, each.candidate)]
-        rows.append([name, *scores, _difference(each), verdict, "; ".join(_roles(each))])
+        rows.append([name, *scores, _difference(each), verdict, "; ".join(_roles(each, units))])
         if not each.primary:
             facts += [(name, each.message)] * (each.verdict == "withheld" and bool(each.message))
             facts += [
@@ -45,23 +46,26 @@ def _difference(measure: MeasureVerdict) -> str:
     return AMOUNT.change(measure.difference, None if is_absolute else measure.relative)
 
 
-def _roles(measure: MeasureVerdict) -> Iterator[str]:
+def _roles(measure: MeasureVerdict, units: Units) -> Iterator[str]:
     if measure.primary:
         yield "primary"
     if guard := measure.guard:
         margin = "" if guard.margin is None else f", {margin_text(measure, guard.margin, guard.relative)}"
         yield f"guard{margin}: {guard.outcome}"
     if measure.floor:
-        yield _standing(measure.floor)
+        yield _standing(measure.floor, units)
 
 
-def _standing(floor: Floor) -> str:
-    return f"at least {Units.of(floor.bounds).value(floor.at_least)}: {floor.outcome}"
+def _standing(floor: Floor, units: Units) -> str:
+    return f"at least {units.value(floor.at_least)}: {floor.outcome}"
 
 
 @present.register
 def _(result: Floors) -> list[Block]:
-    rows = [[name, Units.of(f.bounds).score(f.score), _standing(f)] for name, f in result.floors.items()]
+    units = {name: AMOUNT if name in BUILT_IN else Units.of(f.bounds) for name, f in result.floors.items()}
+    rows = [
+        [name, units[name].score(f.score), _standing(f, units[name])] for name, f in result.floors.items()
+    ]
     return [
         gate_headline(result.gate),
         Table(["measure", result.name, ""], rows, numeric=[1]),

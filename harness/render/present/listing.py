@@ -69,7 +69,12 @@ def variations(runs: Sequence[RunSummary | Point], groups: Sequence[Hashable]) -
 def _definition(run: RunSummary | Point) -> dict[str, str | None]:
     found = {"model": run.model, "prompt": run.prompt}
     if isinstance(run, RunSummary):
-        found |= {"shots": str(run.shots), "graded by": "+".join(run.graded_by)}
+        found |= {
+            "code": run.code,
+            "shots": str(run.shots),
+            "graded by": "nothing" if run.is_ungraded else "+".join(run.graded_by),
+            "measures": "+".join(list(run.measures)[1:]),
+        }
     return found
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from harness.analysis.compare.result import Comparison
 from harness.analysis.metrics import Metric
 from harness.analysis.summary import RunSummary
 from harness.analysis.units import AMOUNT, Units, count
@@ -20,10 +19,6 @@ _STOPS = {"length": "cut off by the token limit", "refusal": "refused", "empty":
 @present.register
 def _(run: RunSummary) -> list[Block]:
     return [Heading(f"{run.name} on {run.task}"), Facts([*scores(run), *details(run), ("log", run.log)])]
-
-
-def _is_ungraded(run: RunSummary) -> bool:
-    return run.graded_by == ["pairwise"] and not any(run.measures.values())
 
 
 def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
@@ -47,7 +42,7 @@ def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
         )
     yield from (("signature", f"{name}: {text}") for name, text in run.signatures.items())
     done = f"{run.scored:,}/{run.total:,}"
-    if _is_ungraded(run):
+    if run.is_ungraded:
         yield "replies", f"{done}, with no grade of their own"
     else:
         yield "scored", done + (f" by {', '.join(run.graded_by)}" if run.graded_by else "")
@@ -75,8 +70,7 @@ def details(run: RunSummary) -> Iterator[tuple[str, str]]:
     if run.judge_spending and run.judge_spending.input_tokens:
         yield "judge", spent(run.judge_spending)
     if run.failures:
-        kinds = ", ".join(f"{number:,} {status}" for status, number in run.failures.items())
-        yield "failures", kinds + (f". The first: {run.first_error}" if run.first_error else "")
+        yield "failures", run.failed
     if run.stops:
         yield (
             "replies",
@@ -96,7 +90,7 @@ def details(run: RunSummary) -> Iterator[tuple[str, str]]:
 @present.register
 def _(result: Runs) -> list[Block]:
     if result.suite:
-        return [*present(result.suite), *_notes(result), *activity_blocks(result.activity)]
+        return [*present(result.suite), *activity_blocks(result.activity)]
     if result.tasks:
         return [block for each in result.tasks for block in (Heading(each.task or ""), *present(each))]
     shares = ", ".join(f"{count(size, 'item')} by {name}" for name, size in result.graders.items())
@@ -113,7 +107,7 @@ def _(result: Runs) -> list[Block]:
         blocks.append(Facts([row for run in result.runs for row in _under_name(run, same)]))
     else:
         blocks += [block for run in result.runs for block in present(run)]
-        if len(result.runs) == 1 and _is_ungraded(result.runs[0]):
+        if len(result.runs) == 1 and result.runs[0].is_ungraded:
             graders = [
                 Paragraph("Next: grade them:", command=f"harness score {result.runs[0].id} --judge MODEL")
             ]
@@ -121,23 +115,6 @@ def _(result: Runs) -> list[Block]:
     if result.activity and result.activity.saved:
         blocks.append(Paragraph(f"Stopping early saved {count(result.activity.saved, 'call')}."))
     return blocks + activity_blocks(result.activity)
-
-
-def _notes(result: Runs) -> Iterator[Block]:
-    """What a suite's table leaves out of each task's result."""
-    rows = []
-    for each in result.tasks:
-        outcome = each.comparison or each.floors
-        is_withheld = getattr(outcome, "verdict", None) == "withheld"
-        reasons = outcome.reasons[isinstance(outcome, Comparison) and not is_withheld :] if outcome else []
-        rows += [(each.task or "", reason.message) for reason in reasons if reason.code != "reused"]
-        rows += [
-            (each.task or "", f"{run.name}: {text}")
-            for run in each.runs
-            for k, text in details(run)
-            if k == "failures"
-        ]
-    yield Facts(rows)
 
 
 def _dry_run(plan: DryRun) -> list[Block]:

@@ -11,10 +11,11 @@ def spent(spending: Spending) -> str:
     if spending.input_tokens is not None:
         tokens = f"{spending.input_tokens:,} tokens in, {spending.output_tokens:,} out"
     seconds = spending.mean_seconds or 0
+    several = spending.replies not in (None, spending.calls)
     parts = [
-        count(spending.calls, "call"),
+        count(spending.calls, "call") + (f" for {count(spending.replies or 0, 'sample')}" if several else ""),
         tokens,
-        f"{seconds:.2f} s each" if seconds >= 0.005 else None,
+        f"{seconds:.2f} s {'a sample' if several else 'each'}" if seconds >= 0.005 else None,
         None if spending.cost is None else f"cost {spending.cost:,.4f}",
     ]
     return ", ".join(filter(None, parts))

@@ -2,7 +2,7 @@
 
 from harness.analysis.gate.suite import Suite, TaskRow
 from harness.analysis.units import Units
-from harness.render.blocks import Block, Paragraph, Table
+from harness.render.blocks import Block, Facts, Paragraph, Table
 from harness.render.present.base import present
 from harness.render.present.gate import gate_headline, recorded
 
@@ -19,6 +19,8 @@ def _(suite: Suite) -> list[Block]:
             [columns[n] for n in shown], [[row[n] for n in shown] for row in rows], range(1, last_figure + 1)
         )
     )
+    if notes := [(row.task, note) for row in suite.tasks for note in row.notes]:
+        blocks.append(Facts(notes))
     blocks += [Paragraph(reason.message) for reason in suite.reasons]
     if suite.simulated:
         blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
