@@ -40,7 +40,12 @@ def notice_unshown(items: Sequence[Item[Any]], systems: Sequence[ReadySystem]) -
     unshown: dict[str, list[str]] = {}
     for system in filter(_sees_only_the_prompt, systems):
         sent = [_squeezed(_sent(system, item)) for item in sampled]
-        for message in (*_columns(sampled, sent), *_functions(sampled, sent), *_tools(system, sampled, sent)):
+        for message in (
+            *_columns(sampled, sent),
+            *_functions(sampled, sent),
+            *_tools(system, sampled, sent),
+            *_images(sampled),
+        ):
             unshown.setdefault(message, []).append(system.source.name)
     for system in systems:
         for message in _untaken(system, sampled):
@@ -95,6 +100,13 @@ def _columns(items: Sequence[Item], sent: Sequence[str]) -> Iterator[str]:
     if options == paths and not items[0].choices:
         remedy += f" or, for options to pick from, --column {shlex.quote('choices=' + ','.join(roots))}"
     yield f"the column{'s' * (len(roots) > 1)} {', '.join(map(quote, roots))}. {remedy}"
+
+
+def _images(items: Sequence[Item]) -> Iterator[str]:
+    """A column such as image_url may only describe the question, so it is not sent unasked."""
+    for name in dict.fromkeys(name for item in items if not item.images for name in item.metadata):
+        if re.fullmatch(r"(image|img) (url|path|file)s?", _words((name,))):
+            yield f"the column {quote(name)}. To send its images, add --column {shlex.quote(f'image={name}')}"
 
 
 def _functions(items: Sequence[Item], sent: Sequence[str]) -> Iterator[str]:

@@ -52,6 +52,11 @@ async def run_inspect(
         raise InputError(f"{loaded.name}: {unknown('scorer', name, names)}")
     if not (wanted or context.optional) and (measures := measure_names(loaded)):
         require_names(context.rule, measures)
+    if "seconds" in context.rule.conditioned:
+        raise InputError(
+            "An Inspect task cannot be gated on seconds: its times include start-up and scoring, which fall "
+            "unevenly on the systems. Guard tokens or cost instead."
+        )
     for system in systems if "cost" in context.rule.conditioned else ():
         if not has_price(system.source, context.limits.prices):
             raise no_price(context.rule, system.source)

@@ -165,9 +165,10 @@ def test_a_placeholder_key_in_an_error_does_not_rewrite_the_log(task, monkeypatc
     assert (run["scored"], run["total"]) == (1, 2)
 
 
-def test_a_guard_on_cost_without_a_price_is_refused_before_any_call():
+def test_a_guard_on_time_or_on_cost_without_a_price_is_refused_before_any_call():
     Path("doubles.py").write_text(TASK)
     with Endpoint(lambda request: "2") as server:
         models = "-m", f"a@{server.url}", "-m", f"b@{server.url}"
         assert "--price a=" in refusal("run", "doubles.py", *models, "--guard", "cost=10%")
+        assert "start-up" in refusal("run", "doubles.py", *models, "--guard", "seconds=10%")
     assert not server.requests

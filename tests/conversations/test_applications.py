@@ -125,9 +125,14 @@ def test_a_function_can_still_read_the_column_of_tools():
     assert (item.tools[0]["function"], item.metadata["tools"]) == (tools[0], tools)
 
 
-def test_images_under_another_name_are_announced(caplog):
-    assert first_item(image_url="https://example.com/a.png").images == ["https://example.com/a.png"]
-    assert "image=image_url" in caplog.text
+def test_images_under_another_name_are_sent_only_when_asked():
+    data = table("shop.csv", [{"input": "Price?", "target": 3, "image_url": "https://example.com/a.png"}])
+    plain, mapped = (
+        harness("run", data, "-m", "mock", "--dry-run", *flags)
+        for flags in ([], ["--column", "image=image_url"])
+    )
+    assert "--column image=image_url" in plain.stderr
+    assert ("[image" in plain.stdout, "[image" in mapped.stdout, mapped.stderr) == (False, True, "")
 
 
 @pytest.mark.parametrize(

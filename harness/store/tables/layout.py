@@ -45,7 +45,7 @@ _CLOSED_TARGETS = ("label", "gold", "answer_index", "answer_idx", "correct", "co
 _ASKING = {
     "turns": ("turns", "user_turns"),
     "tools": ("tools", "body.tools", "functions"),
-    "image": ("image", "images", "image_url", "image_path"),
+    "image": ("image", "images"),
 }
 _PREFERRED = {"output_a": "chosen", "output_b": "rejected", "human": "chosen"}
 _NUMBERED = re.compile(r"(choice|option|ending|sol|op|answer(?=_?[a-e]$))_?([a-j]|[0-9]{1,2})")
@@ -78,7 +78,7 @@ def lay_out(
     search = _Search(source.names, head, options, wanted)
     search.run(required)
     options = replace(options, columns={**options.columns, **search.asking, **search.found})
-    # A column such as image_url may not be meant for the model, so its use is announced.
+    # A column such as functions may not be meant for the model, so its use is announced.
     renamed = {ours: theirs for ours in _ASKING if (theirs := search.asking.get(ours)) and theirs != ours}
     parts = {
         normalise(theirs): paths
