@@ -290,3 +290,12 @@ def test_at_most_one_trial_in_twenty_goes_wrong(scenario):
 
 def test_an_unchanged_cost_usually_passes():
     assert simulated.share(simulated.POWER["unchanged cost, 20%, 50 items"], 60) >= 0.8
+
+
+def test_a_guard_on_cost_allows_for_one_more_reply_like_the_costliest(bots):
+    # One reply in 40 costs 3 more: t's upper limit is 0.23. With a second such reply, one-sided, it is 0.32.
+    old = {"right": lambda n: 1, "cost": lambda n: 1}
+    new = {"right": lambda n: 1, "cost": lambda n: 4 if n == 0 else 1 + 0.01 * (-1) ** n}
+    found = [bots(old, new, items=40, guards={"cost": m}).comparison.measures["cost"] for m in (0.3, 0.4)]
+    assert found[0].difference.high < 0.3
+    assert [each.guard.outcome for each in found] == ["undecided", "holds"]

@@ -87,7 +87,7 @@ def guard_of(
     short = [
         (check, e) for check, e in _intervals(test, blocking if is_withheld else None) if e.low < -margin
     ]
-    short += [(None, e) for e in _unseen_losses(measure) if e.low < -margin]
+    short += [(None, e) for e in _unseen_losses(measure, relative) if e.low < -margin]
     if not (short or objecting):
         return guard("holds", f"on {name}, {beyond} is ruled out")
     if figures.verdict == "worse" and gain.value < -margin:
@@ -111,7 +111,8 @@ def guard_of(
         action="add_items",
         message=f"About {needed:,} items would settle the guard on {name} (80% power); there are {gain.n:,}.",
     )
-    return guard("undecided", f"on {name}, {change} does not rule out {beyond}", remedy)
+    rare = ", allowing for rare large losses" if gain.low >= -margin else ""
+    return guard("undecided", f"on {name}, {change} does not rule out {beyond}{rare}", remedy)
 
 
 def _intervals(test: Test, withholding: Check | None) -> list[tuple[Check | None, Estimate]]:
@@ -121,11 +122,11 @@ def _intervals(test: Test, withholding: Check | None) -> list[tuple[Check | None
     return [(None, test.difference), *((check, e) for check in checks for e in check.intervals)]
 
 
-def _unseen_losses(measure: Measured) -> list[Estimate]:
+def _unseen_losses(measure: Measured, relative: bool) -> list[Estimate]:
     """However alike the grades seen are, a share of items too rare to have been met could lose the whole range."""
     gain, bounds = measure.gain.difference, measure.figures.bounds
     if not (gain and bounds):
-        return []
+        return list(filter(None, [measure.with_worst_again[relative]]))
     scored = [pair for pair in measure.pairs if pair.difference is not None]
     share = stats.mean([0] * len(set(clusters(scored) or range(len(scored)))), level=gain.level).high
     reach = share * (gain.value + bounds[1] - bounds[0])

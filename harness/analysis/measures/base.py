@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from harness.analysis.compare.result import MeasureVerdict
 from harness.analysis.pairs import Pair
 from harness.analysis.verdict import Test
+from harness.stats import Estimate
 
 
 @dataclass(frozen=True)
@@ -17,3 +18,5 @@ class Measured:
     """The difference, with its sign turned if lower is better."""
     relative_gain: Test | None = None
     """The same as a share of the baseline's value."""
+    with_worst_again: tuple[Estimate | None, Estimate | None] = (None, None)
+    """For a measure without bounds: both gains, one-sided, had one more item lost as much as the worst did."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from heapq import nlargest
 from statistics import fmean
 
 from harness import stats
@@ -112,10 +113,19 @@ class Amounts:
             lower_is_better=True,
             relative=relative.difference if relative else None,
         )
-        return Measured(figures, self.pairs, tests[0], tests[1])
+        # On a long tail, a sample that missed the largest values has both a low mean and a narrow t interval.
+        worst_pair = nlargest(bool(found), scored, key=lambda pair: pair.difference or 0.0)
+        again = self._gaps([*scored, *worst_pair], one_sided=True)
+        whole, share = (rescale(gap.difference, -1, 0) if gap else None for gap in again)
+        return Measured(figures, self.pairs, tests[0], tests[1], (whole, share))
 
     def _gaps(
-        self, pairs: Sequence[Pair], baseline: Case = "found", candidate: Case = "found"
+        self,
+        pairs: Sequence[Pair],
+        baseline: Case = "found",
+        candidate: Case = "found",
+        *,
+        one_sided: bool = False,
     ) -> tuple[Paired | None, Paired | None]:
         """The mean difference, and the same as a share of the baseline's mean."""
         groups = clusters(pairs)
@@ -125,6 +135,7 @@ class Amounts:
         gaps = [pair.candidate.under(candidate) - old for pair, old in zip(pairs, before, strict=True)]
         gaps = [gap if abs(gap) > max(self._resolution, 1e-9 * self._highest) else 0.0 for gap in gaps]
         level, span = shared_level(self._level, self._looks), max(self._highest, self._resolution)
+        level = max(2 * level - 1, 0.5) if one_sided else level
         if not span:
             nothing = Paired(Estimate(0.0, 0.0, 0.0, self._level, "constant", len(pairs)), 1.0)
             return nothing, nothing
