@@ -55,6 +55,8 @@ def spending_of_judges(run: Run, prices: Mapping[str, Price] | None = None) -> S
     ]
     if not judges:
         return None
+    # One that calls no model has no tokens, which must not make the others' unknown.
+    judges = [(t, j) for t, j in judges if t.input_tokens or (j.models and not j.simulated)] or judges
     costs = [_total_cost(tally, judge, prices or {}) for tally, judge in judges if tally.calls]
     known = [cost for cost in costs if cost is not None]
     total = sum((tally for tally, _ in judges), Tally())

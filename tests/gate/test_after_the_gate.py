@@ -131,8 +131,16 @@ def test_spending_counts_every_turn_and_every_measures_judge():
     with Endpoint(
         lambda request: Completion("1" if request.model == "bot" else "[[4]]", usage=(10, 5))
     ) as server:
-        judges = {name: f"{name}@{server.url}" for name in ("cheap", "dear")}
+        judges = {name: f"{name}@{server.url}" for name in ("cheap", "dear")} | {"free": "mock"}
         prices = {"cheap": (1e6, 0), "dear": (3e6, 0)}
         run = api.run(task, f"bot@{server.url}", scorer="exact", measures=judges, prices=prices).runs[0]
     assert (run.spending.calls, run.spending.replies) == (10, 5)
     assert (run.judge_spending.calls, run.judge_spending.cost) == (10, 5 * 10 + 5 * 30)
+
+
+def test_a_guard_does_not_hold_on_the_few_items_that_a_budget_reached():
+    runs = api.run(sums(40), ["mock:accuracy=0.1", "mock:accuracy=1"])
+    with Endpoint(lambda _: "[[PASS]]") as server:
+        options = {"measures": {"kind": f"judge@{server.url}"}, "guards": ["kind"], "gate": "better"}
+        gates = [api.compare(runs, max_calls=calls, **options).gate for calls in (45, None)]
+    assert [gate.outcome for gate in gates] == ["undecided", "passed"]

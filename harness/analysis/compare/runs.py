@@ -64,7 +64,9 @@ def compare(
     whole, kinds = find(pairs, setting)
     measures = {}
     if first is None or rule.conditioned:
-        measures = every_measure(measured(whole, pairs, is_primary=True), setting, prices, first)
+        cut_short = bool(activity and activity.stopped == "budget")
+        primary = measured(whole, pairs, is_primary=True)
+        measures = every_measure(primary, setting, prices, first, cut_short=cut_short)
     decided = gate_of_two(whole, measures, rule, gate_on)
     fell = [
         *caveats_on(measures, runs, names[1]),

@@ -44,9 +44,12 @@ def margin_text(figures: MeasureVerdict, margin: float, relative: bool) -> str:
 
 
 def guard_of(
-    name: str, measure: Measured, margin: float | None, relative: bool, *, stands_out: bool
+    name: str, measure: Measured, margin: float | None, relative: bool, *, stands_out: bool, cut_short: bool
 ) -> Guard:
-    """`stands_out` is whether the raw difference is more than chance, allowing for the number of measures."""
+    """`stands_out` is whether the raw difference is more than chance, allowing for the number of measures.
+
+    `cut_short` is whether the budget stopped the grading.
+    """
     figures = measure.figures
     test = measure.relative_gain if relative and measure.relative_gain else measure.gain
     losses = {
@@ -82,6 +85,9 @@ def guard_of(
         if is_withheld and stands_out and gain.value < 0:
             message = f"{name} looks worse, by {change}, but that is withheld ({figures.reason})"
             return guard("undecided", message, _remedy(name, figures, blocking))
+        if cut_short and any(pair.failed for pair in measure.pairs):
+            remedy = Remedy(action="retry", message="Repeat the command, to grade the rest.")
+            return guard("undecided", f"the budget ran out before {name} was graded on every item", remedy)
         return guard("holds", f"{name} is not shown to be worse")
     beyond = f"a loss beyond {margin_text(figures, margin, relative)}"
     short = [

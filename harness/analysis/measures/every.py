@@ -21,7 +21,12 @@ from harness.store.measures import BUILT_IN
 
 
 def every_measure(
-    primary: Measured, setting: Setting, prices: Mapping[str, Price] | None, first: int | None = None
+    primary: Measured,
+    setting: Setting,
+    prices: Mapping[str, Price] | None,
+    first: int | None = None,
+    *,
+    cut_short: bool = False,
 ) -> dict[str, MeasureVerdict]:
     """The primary first. The others' verdicts allow for the number of measures, by Holm's method."""
     rule, runs = setting.rule, setting.pairing.runs
@@ -40,7 +45,13 @@ def every_measure(
         guard = None
         if name in rule.guards:
             stands_out = p_adjusted is not None and p_adjusted < 1 - rule.level
-            guard = guard_of(name, replace(each, figures=figures), *margins[name], stands_out=stands_out)
+            guard = guard_of(
+                name,
+                replace(each, figures=figures),
+                *margins[name],
+                stands_out=stands_out,
+                cut_short=cut_short,
+            )
         floor = after_checks(floors[name], each) if name in floors else None
         verdicts[name] = figures.model_copy(update={"guard": guard, "floor": floor})
     return verdicts
