@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from harness.judges.registry import JUDGES
+from harness.scorers.base import SCORERS
+
 settings.register_profile("suite", deadline=None, derandomize=True, database=None, max_examples=60)
 settings.load_profile("suite")
 
@@ -14,6 +17,13 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("HARNESS_LOGS", raising=False)
     return tmp_path
+
+
+@pytest.fixture(autouse=True)
+def own_plugins(monkeypatch):
+    """A scorer or a judge that a test registers ends with it, so it cannot hide a built-in from the next."""
+    for registry in (SCORERS, JUDGES):
+        monkeypatch.setattr(registry, "_plugins", dict(registry._plugins))
 
 
 @pytest.fixture(scope="session")

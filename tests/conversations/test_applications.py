@@ -10,6 +10,7 @@ from harness.models.mock import MockModel
 from harness.store.runs import Run
 from harness.store.tables import TableOptions, read_items
 from tests.support.cli import harness, harness_json, table
+from tests.support.endpoint import Endpoint
 from tests.support.samples import samples
 
 ARGUMENTS = {"city": "Lima"}
@@ -180,3 +181,15 @@ def test_judges_of_further_measures_are_tallied(server):
 def test_turns_in_a_word_processors_quotes_are_refused_and_not_dropped():
     with pytest.raises(api.InputError, match="quotes"):
         first_item(turns="[“One.”, “Two.”]")
+
+
+def test_a_change_in_the_tools_alone_asks_again():
+    with Endpoint(lambda request: "4") as server:
+
+        def calls(description):
+            task = api.Task(
+                items=[{"input": "2 + 2?", "target": 4}], tools=[{"name": "add", "description": description}]
+            )
+            return api.run(task, f"m@{server.url}").activity.calls
+
+        assert [calls("Adds."), calls("Adds."), calls("Sums.")] == [1, 0, 1]

@@ -70,6 +70,17 @@ def test_grades_that_are_all_alike_cannot_rule_out_a_rare_whole_loss(bots):
     assert outcomes == ["undecided", "holds"]
 
 
+def test_a_guard_does_not_rest_on_doubtful_scores():
+    def near(item, output):
+        return api.Grade(1.0, doubtful=output == "new" and int(item.input) % 5 == 0)
+
+    task = api.Task(items=list(map(str, range(200))), measures={"any": lambda item, output: 1, "near": near})
+    systems = [api.System(name=name, model=lambda prompt, name=name: name) for name in ("old", "new")]
+    result = api.run(task, systems, guards={"near": 0.05})
+    assert guard(result, "near").outcome == "undecided"
+    assert "--recheck" in str(guard(result, "near").remedy)
+
+
 def test_guards_cannot_pass_a_gate_that_the_primary_fails(bots):
     assert bots(OLD, OLD, gate="better", guards={"faithful": 0.05}).gate.outcome == "undecided"
     assert bots(NEW, OLD, gate="better", guards={"faithful": 0.05}).gate.outcome == "refused"
