@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from harness.analysis.result import Remedy
 from harness.analysis.units import count
-from harness.store.runs import MeasureKey, Run
+from harness.store.measures import MeasureKey
+from harness.store.runs import Run
 
 RECHECK = Remedy(action="regrade", message="Add --recheck JUDGE to have a judge grade those replies alone.")
 

@@ -11,7 +11,9 @@ from harness import stats
 from harness.errors import InputError
 from harness.scorers import translation
 from harness.stats import Estimate
-from harness.store.runs import ItemSummary, MeasureKey, Run
+from harness.store.measures import MeasureKey
+from harness.store.runs import Run
+from harness.store.summaries import ItemSummary
 
 Bounds = tuple[float, float]
 

@@ -26,7 +26,8 @@ from harness.store.folder import Logs
 from harness.store.judgings import Judging, Orders, TwoRuns
 from harness.store.labels import Labels
 from harness.store.log import Log
-from harness.store.runs import ItemSummary, Run
+from harness.store.runs import Run
+from harness.store.summaries import ItemSummary
 
 _SHARE = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 

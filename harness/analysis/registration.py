@@ -9,7 +9,8 @@ from harness.analysis.pairs import items_hash
 from harness.analysis.result import Frozen, Reason, Result
 from harness.records import digest
 from harness.store.measures import BUILT_IN
-from harness.store.runs import ItemSummary, Run
+from harness.store.runs import Run
+from harness.store.summaries import ItemSummary
 
 _MARKS = 256
 

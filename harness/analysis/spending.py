@@ -1,7 +1,7 @@
 """What replies took: money, time, tokens and characters, in all and for each sample."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from harness.analysis.metrics import average, clusters_of
@@ -72,8 +72,10 @@ def _total_cost(tally: Tally, source: Source, prices: Mapping[str, Price]) -> fl
     return math.fsum(costs)
 
 
-def taken(run: Run, measure: str, prices: Mapping[str, Price] | None = None) -> dict[str, list[float | None]]:
-    """A built-in measure, for each reply to each item. None is unknown. Failed samples are left out."""
+def each_amount(
+    run: Run, measure: str, prices: Mapping[str, Price] | None
+) -> Iterator[tuple[Sample, float | None]]:
+    """Each reply with its value on a built-in measure, read from the log as needed. None is unknown."""
 
     def value(sample: Sample) -> float | None:
         if measure == "cost":
@@ -84,11 +86,15 @@ def taken(run: Run, measure: str, prices: Mapping[str, Price] | None = None) -> 
             return None if sample.output is None else len(sample.output)
         return sample.seconds
 
+    return ((sample, value(sample)) for sample in run.records(Sample) if sample.status == "ok")
+
+
+def taken(run: Run, measure: str, prices: Mapping[str, Price] | None = None) -> dict[str, list[float | None]]:
+    """The same values, by item. Failed samples are left out."""
     # A later record of a sample replaces an earlier one.
     latest: dict[str, dict[int, float | None]] = {}
-    for sample in run.records(Sample):
-        if sample.status == "ok":
-            latest.setdefault(sample.item, {})[sample.sample] = value(sample)
+    for sample, value in each_amount(run, measure, prices):
+        latest.setdefault(sample.item, {})[sample.sample] = value
     return {id: list(values.values()) for id, values in latest.items()}
 
 

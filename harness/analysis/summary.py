@@ -16,7 +16,9 @@ from harness.errors import InputError
 from harness.models.prices import Price, addressed
 from harness.records import digest
 from harness.stats import Estimate
-from harness.store.runs import MeasureKey, Run, status
+from harness.store.measures import MeasureKey
+from harness.store.runs import Run
+from harness.store.summaries import status
 
 
 class RunSummary(Result):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from harness.stats import Estimate
+from harness.store.measures import BUILT_IN
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ class Amount(Units):
 RATE = Units()
 AMOUNT = Amount(percent=False)
 PLAIN = Units(percent=False)
+
+
+def units_of(measure: str, bounds: tuple[float, float] | None) -> Units:
+    return AMOUNT if measure in BUILT_IN else Units.of(bounds)
 
 
 def p_text(p_value: float) -> str:

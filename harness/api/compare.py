@@ -13,7 +13,6 @@ from harness.api.arguments import CALLING, DECIDING, READING, Named, named_measu
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.tasks.grading import load_recheck
-from harness.tasks.measures import load_measure
 from harness.tasks.task import JudgeSpec
 from harness.workflows.blocking import blocking
 from harness.workflows.conditions import check_before_grading
@@ -21,7 +20,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.execute import total_activity
 from harness.workflows.given_labels import human_labels, keep_labels, parse_labels
 from harness.workflows.judging import recall
-from harness.workflows.leaderboard import check_field, check_options, rank, rate
+from harness.workflows.leaderboard import check_field, rank, rate
 from harness.workflows.logged import without_own_targets
 from harness.workflows.match_grading import each_run, judged_by, with_measures
 from harness.workflows.matches import holds_votes, named_matches, refuse_lone_results
@@ -142,19 +141,19 @@ def _compare(
     check_size(context, len(matches) + 1)
     matches = [without_own_targets(context, match, regraded=bool(judge or measures)) for match in matches]
     rechecker, spent = load_recheck(recheck) if recheck else None, []
+    others: list[Judge] = []
     if measures:
-        matches, activity = with_measures(context, matches, measures, judge)
+        matches, activity, others = with_measures(context, matches, measures, judge)
         spent.append(activity)
     elif not judge or load_judge(judge).kind == "pairwise":
         check_before_grading(context, matches[0].both, [])
     if rechecker:
         matches, activity = blocking(each_run)(matches, lambda run: recheck_run(context, run, rechecker))
         spent.append(activity)
-    activity = total_activity([each for each in spent if each])
+    activity = total_activity(spent)
     if len(matches) > 1:
         return _rank(context, matches, judge, activity)
-    graders = (load_measure(name, spec) for name, spec in measures.items())
-    return _decide(context, matches[0], judge, labels, activity, [g for g in graders if isinstance(g, Judge)])
+    return _decide(context, matches[0], judge, labels, activity, others)
 
 
 @blocking
@@ -180,7 +179,7 @@ async def _decide(
     (match,), activity = (
         await judged_by(context, [match], loaded) if loaded else ([recall(context, match)], None)
     )
-    activity = total_activity([each for each in (spent, activity) if each])
+    activity = total_activity([spent, activity])
     match = _with_human_labels(context, imported, match)
     if labels:
         given = parse_labels(context, labels, match.baseline, match.candidate, unbounded=True)
@@ -200,7 +199,6 @@ def _with_human_labels(context: Context, imported: RunPair, graded: RunPair) -> 
 async def _rank(
     context: Context, matches: Sequence[RunPair], judge: JudgeSpec | None, spent: Activity | None
 ) -> Leaderboard:
-    check_options(context)
     check_field(matches)
     loaded = load_judge(judge) if judge else None
     if not loaded:
@@ -209,7 +207,7 @@ async def _rank(
         runs = [matches[0].baseline, *(match.candidate for match in matches)]
         check_before_judging(context.rule.metric, runs, is_pairwise=loaded.kind == "pairwise")
         graded, activity = await judged_by(context, matches, loaded)
-        activity = total_activity([each for each in (spent, activity) if each])
+        activity = total_activity([spent, activity])
     graded = [_with_human_labels(context, *each) for each in zip(matches, graded, strict=True)]
     if loaded and activity:
         activity = await rejudge(context, [graded], [loaded], activity)

@@ -7,7 +7,7 @@ from harness.analysis.registration import ItemSet, Registration
 from harness.api.arguments import READING, RULING, uses
 from harness.errors import InputError
 from harness.records import Prompt, now
-from harness.store.runs import summarise_item
+from harness.store.summaries import summarise_item
 from harness.tasks.items import plain
 from harness.tasks.loading import load_task
 from harness.tasks.task import Task

@@ -53,12 +53,17 @@ async def score(
             check_before_grading(context, [graded], [added.grading] if added else [])
         if judge:
             check_before_judging(context.rule.metric, [graded], is_pairwise=False)
-        steps = [await regrade(context, graded, scorer, judge)] if scorer or judge else []
+        spent = []
+        if scorer or judge:
+            graded, step = await regrade(context, graded, scorer, judge)
+            spent.append(step)
         if added:
-            steps.append(await added.add_to(context, steps[-1][0] if steps else graded))
+            graded, step = await added.add_to(context, graded)
+            spent.append(step)
         if rechecker:
-            steps.append(await recheck_run(context, steps[-1][0] if steps else graded, rechecker))
-        graded, activity = steps[-1][0] if steps else graded, total_activity([each for _, each in steps])
+            graded, step = await recheck_run(context, graded, rechecker)
+            spent.append(step)
+        activity = total_activity(spent)
         floors = gate_one(context, graded, activity)
     return Runs(runs=summaries(context, [graded]), activity=activity, floors=floors).kept_in(
         context.logs.root

@@ -17,7 +17,8 @@ from harness.models.provider import inspect_message
 from harness.records import Item, Message, Prompt, Sample, Score, Source
 from harness.stats import Estimate
 from harness.store import jsonl
-from harness.store.runs import MeasureKey, Run
+from harness.store.measures import MeasureKey
+from harness.store.runs import Run
 from harness.store.turns import Opening, last_calls, steps
 
 _BEYOND_INSPECT = {"data", "context", "tool_calls", "charges", "cost"}

@@ -5,7 +5,8 @@ from typing import Any
 
 from harness.models.prices import Price, cost_of
 from harness.records import PRIMARY, Item, Sample
-from harness.store.runs import Run, status
+from harness.store.runs import Run
+from harness.store.summaries import status
 from harness.store.tables.columns import NAMES, canonical
 
 Table = tuple[list[str], Iterator[dict[str, Any]]]

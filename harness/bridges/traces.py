@@ -15,6 +15,7 @@ from harness.models.keys import scrub
 from harness.models.reasoning import split_reasoning
 from harness.models.replies import read_usage
 from harness.records import Charge, Item, Message, Prompt, Record, Sample, Source, Stop, Usage, digest
+from harness.store.log import total_usage
 from harness.store.tables import table_name
 from harness.store.text import notice
 
@@ -190,8 +191,6 @@ def _sample(trace: Trace, id: str, models: Sequence[str], has_tools: bool) -> Sa
     if trace.error or finish == "error" or not said:
         return Sample(item=id, status="error", error=scrub(trace.error or "No reply was recorded."))
     text, thoughts = split_reasoning(said[-1].words)
-    usages = [charge.usage for charge in trace.charges if charge.usage]
-    usage = Usage(input=sum(each.input for each in usages), output=sum(each.output for each in usages))
     return Sample(
         item=id,
         output=text,
@@ -200,7 +199,7 @@ def _sample(trace: Trace, id: str, models: Sequence[str], has_tools: bool) -> Sa
         trace=trace.turns if len(trace.turns) > 1 else None,
         tool_calls=[call for turn in said for call in turn.tool_calls or ()] if has_tools else None,
         context=finite(trace.context),
-        usage=usage if usages and len(usages) == len(trace.charges) else None,
+        usage=total_usage(trace.charges) if trace.charges else None,
         charges=trace.charges if len(trace.charges) > 1 or (trace.charges and len(models) > 1) else None,
         seconds=trace.seconds,
         cost=trace.cost,

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from harness.errors import CallError
 from harness.models.base import Model, Reply, Request
 from harness.models.invoke import invoke
-from harness.records import Charge, Item, Message, Usage
+from harness.records import Charge, Item, Message
 from harness.shapes import tool_declarations
+from harness.store.log import total_usage
 
 if TYPE_CHECKING:
     from harness.runner.calls import Caller, TimedReply
@@ -112,11 +113,9 @@ def charges_of(reply: Reply, model: str = "") -> list[Charge]:
 
 def totals(charges: Sequence[Charge]) -> dict[str, Any]:
     """The `charges`, `usage` and `cost` of what is made of these calls. A sum with an unknown part is unknown."""
-    usages = [each.usage for each in charges if each.usage]
     costs = [each.cost for each in charges if each.cost is not None]
-    usage = Usage(input=sum(each.input for each in usages), output=sum(each.output for each in usages))
     return {
         "charges": list(charges),
-        "usage": usage if len(usages) == len(charges) else None,
+        "usage": total_usage(charges),
         "cost": float(sum(costs)) if len(costs) == len(charges) else None,
     }

@@ -5,7 +5,8 @@ from typing import Any
 
 from harness.judges import Judge
 from harness.records import Item, Judgment
-from harness.store.runs import MeasureKey, Run
+from harness.store.measures import MeasureKey
+from harness.store.runs import Run
 from harness.tasks.grading import Grading
 
 

@@ -20,7 +20,8 @@ from harness.store.earlier import EarlierJudgings, EarlierRuns
 from harness.store.judgings import Judging, bound
 from harness.store.log import Log, Reader
 from harness.store.rejudging import Rejudging
-from harness.store.runs import Run, status
+from harness.store.runs import Run
+from harness.store.summaries import status
 from harness.tasks.grading import Grading
 from harness.tasks.items import plain
 from harness.tasks.systems import ReadySystem

@@ -16,7 +16,7 @@ from harness.store.folder import Logs
 from harness.store.judgings import TwoRuns
 from harness.store.labels import Labels, last_words
 from harness.store.ledger import Entry
-from harness.store.runs import hex_of
+from harness.store.summaries import hex_of
 
 
 class LabelFile(NamedTuple):

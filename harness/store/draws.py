@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from harness.records import FORMAT, Label, Stored, digest, short_hash
 from harness.store import jsonl
 from harness.store.judgings import TwoRuns
-from harness.store.runs import hex_of
+from harness.store.summaries import hex_of
 
 UNKNOWN_DRAW = "unknown"
 """The draw of labels that can speak only for their own items."""

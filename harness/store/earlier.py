@@ -17,7 +17,8 @@ from harness.records import Alteration, Files, Judgment, Order, Probe, Prompt, R
 from harness.store.folder import Logs
 from harness.store.judgings import Judging, TwoRuns
 from harness.store.log import Log, Reader, files_read
-from harness.store.runs import MeasureKey, Run
+from harness.store.measures import MeasureKey
+from harness.store.runs import Run
 
 L = TypeVar("L", bound=Log)
 

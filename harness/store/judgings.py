@@ -8,7 +8,8 @@ from typing import Self
 from harness.errors import InputError
 from harness.records import Alteration, JudgingHeader, Judgment, MemberJudgment, Order, Probe, Status, Winner
 from harness.store.log import Line, Log, Tally, read_header
-from harness.store.runs import Run, hex_of
+from harness.store.runs import Run
+from harness.store.summaries import hex_of
 
 TwoRuns = tuple[Run, Run]
 

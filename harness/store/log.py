@@ -3,7 +3,7 @@
 import hashlib
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from math import isnan, nan
@@ -16,6 +16,7 @@ from harness.errors import InputError
 from harness.records import (
     FORMAT,
     Call,
+    Charge,
     Files,
     Header,
     JudgingHeader,
@@ -71,6 +72,13 @@ def parts_of(call: Call) -> list[Part]:
     if call.charges is None:
         return [("", call.usage, call.cost)]
     return [(each.model, each.usage, each.cost) for each in call.charges]
+
+
+def total_usage(charges: Sequence[Charge]) -> Usage | None:
+    """A sum with an unknown part is unknown."""
+    usages = [each.usage for each in charges if each.usage]
+    total = Usage(input=sum(each.input for each in usages), output=sum(each.output for each in usages))
+    return total if len(usages) == len(charges) else None
 
 
 @dataclass(slots=True)

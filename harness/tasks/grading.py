@@ -9,7 +9,6 @@ from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.judges.base import JudgeKind
 from harness.models import Model
-from harness.models.function import FunctionModel
 from harness.records import PRIMARY, Item, Kind, Measure, Sample, Score
 from harness.scorers import Scorer, default_scorer, load_scorer
 from harness.scorers.phrases import LIKENESS
@@ -227,7 +226,7 @@ class Grading:
 
 
 def _may_return_context(model: Model) -> bool:
-    return isinstance(model, FunctionModel) or "replay" in model.source.definition
+    return model.is_function or model.recorded
 
 
 def _no_context(grader: Scorer | Judge, problem: str) -> InputError:

@@ -7,7 +7,7 @@ from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.gate.floors import require_reachable
 from harness.analysis.gate.guards import margin_of
 from harness.analysis.metrics import Bounds, Metric
-from harness.analysis.spending import taken
+from harness.analysis.spending import each_amount
 from harness.errors import InputError, unknown
 from harness.models.prices import has_price
 from harness.records import Source
@@ -33,8 +33,7 @@ def check_before_running(context: Context, systems: Sequence[ReadySystem], gradi
     for name, own in (bounds | {names[0]: Metric.parse(rule.metric).bounds(grading.bounds)}).items():
         _require_in_range(rule, name, own)
     for system in systems if "cost" in rule.conditioned else ():
-        is_service = system.model.billed and "function" not in system.model.source.definition
-        if is_service and not has_price(system.source, context.limits.prices):
+        if system.model.billed and not has_price(system.source, context.limits.prices):
             raise no_price(rule, system.source)
 
 
@@ -84,8 +83,8 @@ def _require_own(rule: Rule, run: Run, coming: Sequence[str] = ()) -> None:
 
 def _require_amounts(context: Context, run: Run) -> None:
     for name in (name for name in context.rule.conditioned if name in BUILT_IN and name not in run.measures):
-        found = taken(run, name, context.limits.prices)
-        if found and all(value is None for values in found.values() for value in values):
+        values = (value for _, value in each_amount(run, name, context.limits.prices))
+        if run.tally.answers and all(value is None for value in values):
             raise InputError(
                 f"{_flag(context.rule, name)}: {run.name} has no {name}. {_HOW_TO_MEASURE[name]}"
             )

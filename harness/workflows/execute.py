@@ -133,9 +133,9 @@ async def execute(
     )
 
 
-def total_activity(activities: Sequence[Activity]) -> Activity | None:
+def total_activity(steps: Iterable[Activity | None]) -> Activity | None:
     """Of the steps of one command. Only the first can have asked a system."""
-    if not activities:
+    if not (activities := list(filter(None, steps))):
         return None
     counts = {
         key: sum(getattr(a, key) for a in activities) for key in ("calls", "cached", "resumed", "failed")

@@ -28,7 +28,6 @@ def rank(
     caveats: Sequence[Reason] = (),
 ) -> Leaderboard:
     """Each match sets a candidate against the first system. Either all have a judging, or none has."""
-    check_options(context)
     check_field(matches)
     _check_one_judge(matches)
     matches = [match.with_labels(context.logs) for match in matches]
@@ -44,7 +43,6 @@ def rank(
 
 def rate(context: Context, path: str | Path) -> Leaderboard:
     """Bradley-Terry ratings from a table of votes."""
-    check_options(context)
     for name in ("metric", "margin", "method", "missing", "length", "formatting"):
         if getattr(context.rule, name) != getattr(Rule(), name):
             raise InputError(f"--{name} does not apply to votes. Leave it out.")
@@ -54,12 +52,6 @@ def rate(context: Context, path: str | Path) -> Leaderboard:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return _record(context, result, [_keep(context, votes)])
-
-
-def check_options(context: Context) -> None:
-    """Refuse what speaks of two systems only. Call it before any model is paid."""
-    if context.gate:
-        raise InputError("--gate decides between two systems, not a leaderboard. Leave it out, or give two.")
 
 
 def check_field(matches: Sequence[RunPair]) -> None:

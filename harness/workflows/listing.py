@@ -17,7 +17,8 @@ from harness.store.folder import Logs
 from harness.store.judgings import Judging
 from harness.store.ledger import Entry
 from harness.store.log import hash_prefix
-from harness.store.runs import Run, status
+from harness.store.runs import Run
+from harness.store.summaries import status
 from harness.workflows.context import Context
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.results import summaries

@@ -22,8 +22,8 @@ from harness.workflows.regrading import NewMeasures, is_ungraded, regrade
 @blocking
 async def with_measures(
     context: Context, matches: Sequence[RunPair], measures: Mapping[str, JudgeSpec], judge: JudgeSpec | None
-) -> tuple[list[RunPair], Activity | None]:
-    """Replies that nothing else grades take the first measure as their primary."""
+) -> tuple[list[RunPair], Activity | None, list[Judge]]:
+    """With the measures' judges. Replies that nothing else grades take the first measure as their primary."""
     runs = {run.id: run for match in matches for run in match.both}
     is_judged = bool(judge) or any(match.judging or _was_judged(context, match) for match in matches)
     lead = not is_judged and any(map(is_ungraded, runs.values()))
@@ -35,7 +35,8 @@ async def with_measures(
         old.judging and context.logs.judging(old.judging.path, new.both)
         for old, new in zip(matches, graded, strict=True)
     ]
-    return [replace(match, judging=each) for match, each in zip(graded, judgings, strict=True)], activity
+    graded = [replace(match, judging=each) for match, each in zip(graded, judgings, strict=True)]
+    return graded, activity, added[matches[0].baseline.id].grading.all_judges
 
 
 def _was_judged(context: Context, match: RunPair) -> bool:

@@ -13,7 +13,7 @@ from harness.store.runs import Run
 from harness.workflows.conditions import require_measured
 from harness.workflows.context import Context
 from harness.workflows.entries import record
-from harness.workflows.leaderboard import check_options, rank
+from harness.workflows.leaderboard import rank
 from harness.workflows.results import Runs, summaries
 from harness.workflows.verdicts import conclude
 
@@ -30,8 +30,6 @@ def check_size(context: Context, systems: int) -> None:
     if context.gate and systems != 2 and not rule.at_least:
         floor = ", or set a floor with --at-least NAME=X" * (systems == 1)
         raise InputError(f"--gate decides between two systems, and there are {systems}. Give two{floor}.")
-    if systems > 2:
-        check_options(context)
 
 
 def gate_one(context: Context, run: Run, activity: Activity | None) -> Floors | None:

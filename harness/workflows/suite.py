@@ -53,7 +53,7 @@ async def run_suite(tasks: Sequence[ReadyTask], asked: Context) -> Runs:
             task.context.ran_out = ran_out
     return Runs(
         runs=[run for result in results for run in result.runs],
-        activity=total_activity([result.activity for result in results if result.activity]),
+        activity=total_activity(result.activity for result in results),
         tasks=results,
         suite=None if ran_out or results[0].dry_run else _recorded(asked, results),
     ).kept_in(asked.logs.root)

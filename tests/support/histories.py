@@ -14,7 +14,8 @@ from harness.analysis.history.steps import Table, find_steps
 from harness.analysis.leaderboard.standings import rank_runs
 from harness.analysis.pairs import RunPair
 from harness.records import Measure, Sample, Source
-from harness.store.runs import GradeSummary, MeasureKey
+from harness.store.measures import MeasureKey
+from harness.store.summaries import GradeSummary
 from harness.store.uses import Use
 from tests.support.studies import run_of
 

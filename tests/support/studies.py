@@ -15,7 +15,8 @@ from harness.analysis.leaderboard.standings import rank_runs
 from harness.analysis.pairs import RunPair
 from harness.records import JudgingHeader, RunHeader, Source
 from harness.store.judgings import Judging, JudgmentSummary
-from harness.store.runs import ItemSummary, Run, SampleSummary
+from harness.store.runs import Run
+from harness.store.summaries import ItemSummary, SampleSummary
 
 
 def run_of(name, scores=None, lengths=None, clusters=None):

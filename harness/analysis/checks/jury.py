@@ -7,7 +7,8 @@ from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.wording import but, figure, result
 from harness.analysis.pairs import Pair, Pairing, outcome
 from harness.analysis.result import Remedy, side
-from harness.store.runs import MeasureKey, Run
+from harness.store.measures import MeasureKey
+from harness.store.runs import Run
 
 
 def check(evidence: Evidence) -> CheckResult | None:

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from harness.analysis.checks.failures import RETRY
+from harness.analysis.compare.findings import items_needed
 from harness.analysis.compare.result import FEWEST_LABELS, Check, Finding, Rule, Stopping
 from harness.analysis.result import Remedy, side
 from harness.analysis.units import count
 from harness.records import Kind
+from harness.stats import Estimate
 
 
 def next_step(
@@ -63,6 +65,13 @@ def _more(result: Finding, parts: Sequence[Finding], rule: Rule, stopping: Stopp
             action="retry", message=f"The {count(failures.items, 'failed item')} could decide it. {RETRY}"
         )
     return Remedy(action="add_items", message=_how_many(result, rule))
+
+
+def items_to_settle(condition: str, distance: Estimate, items: int) -> Remedy:
+    """For a guard or a floor. `distance` is the estimate less the limit that it must clear."""
+    needed = items_needed(distance, None)
+    message = f"About {needed:,} items would settle {condition} (80% power); there are {items:,}."
+    return Remedy(action="add_items", message=message)
 
 
 def _how_many(result: Finding, rule: Rule) -> str:

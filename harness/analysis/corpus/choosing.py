@@ -12,7 +12,8 @@ from harness.analysis.metrics import Metric
 from harness.errors import InputError
 from harness.records import Item, Source
 from harness.scorers.translation import OVERLAPS, options_in, overlap, spelt
-from harness.store.runs import MeasureKey, Run
+from harness.store.measures import MeasureKey
+from harness.store.runs import Run
 
 
 def corpus_of(metric: Metric, runs: Sequence[Run], fill: bool = False) -> Corpus | None:

@@ -7,7 +7,8 @@ from pydantic import computed_field
 
 from harness.analysis.checks.base import Setting
 from harness.analysis.checks.failures import RETRY
-from harness.analysis.compare.findings import items_needed, sampled_as, score_of
+from harness.analysis.compare.findings import sampled_as, score_of
+from harness.analysis.compare.next_step import items_to_settle
 from harness.analysis.compare.result import Rule
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.doubts import remedy_for_doubt
@@ -18,7 +19,7 @@ from harness.analysis.measures.graded import setting_for
 from harness.analysis.metrics import Bounds, Case
 from harness.analysis.pairs import Pair, Pairing, RunPair
 from harness.analysis.result import Reason, Remedy, Result, caveats, rescale, side
-from harness.analysis.units import AMOUNT, Units, count
+from harness.analysis.units import count, units_of
 from harness.errors import InputError
 from harness.models.prices import Price
 from harness.records import Source
@@ -135,7 +136,7 @@ def _floor(
 ) -> Floor:
     """It must hold with every failure at its worst, and with every doubtful score wrong."""
     require_reachable(name, least, bounds)
-    found, units = score("found"), AMOUNT if name in BUILT_IN else Units.of(bounds)
+    found, units = score("found"), units_of(name, bounds)
 
     def floor(outcome: str, message: str, remedy: Remedy | None = None) -> Floor:
         fields = {"at_least": least, "score": found, "bounds": bounds}
@@ -155,15 +156,8 @@ def _floor(
         )
     stands, limit = f"{name} is {units.score(found)}", units.value(least)
     if found.low <= least <= found.high:
-        needed = items_needed(rescale(found, 1, -least), None)
-        message = (
-            f"About {needed:,} items would settle the floor on {name} (80% power); there are {found.n:,}."
-        )
-        return floor(
-            "undecided",
-            f"{stands}, which could be below {limit}",
-            Remedy(action="add_items", message=message),
-        )
+        remedy = items_to_settle(f"the floor on {name}", rescale(found, 1, -least), found.n)
+        return floor("undecided", f"{stands}, which could be below {limit}", remedy)
     is_above = found.low > least
     for low, high, cause, remedy in doubts:
         if not (low and low.low > least if is_above else high and high.high < least):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from harness import stats
-from harness.analysis.compare.findings import items_needed
+from harness.analysis.compare.next_step import items_to_settle
 from harness.analysis.compare.result import Check, MeasureVerdict, Rule
 from harness.analysis.gate.result import Guard
 from harness.analysis.measures.base import Measured
@@ -112,11 +112,7 @@ def guard_of(
             f"on {name}, {change} does not rule out a loss",
             Remedy(action="margin", message=message),
         )
-    needed = items_needed(rescale(short[0][1], 1, margin), None)
-    remedy = Remedy(
-        action="add_items",
-        message=f"About {needed:,} items would settle the guard on {name} (80% power); there are {gain.n:,}.",
-    )
+    remedy = items_to_settle(f"the guard on {name}", rescale(short[0][1], 1, margin), gain.n)
     rare = ", allowing for rare large losses" if gain.low >= -margin else ""
     return guard("undecided", f"on {name}, {change} does not rule out {beyond}{rare}", remedy)
 

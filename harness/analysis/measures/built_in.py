@@ -49,8 +49,9 @@ class Amounts:
             order = pairing.order()
             self._looks, seen = len(order.looks), order.last_look(ids)
             ids = [id for id in ids if id in seen]
-        replies = [taken(run, name, prices) for run in runs]
-        known = [{id: [x for x in own.get(id, ()) if x is not None] for id in ids} for own in replies]
+        # One system alone is paired with itself, and its log is read once.
+        replies = {run: taken(run, name, prices) for run in set(runs)}
+        known = [{id: [x for x in replies[run].get(id, ()) if x is not None] for id in ids} for run in runs]
         values = [value for own in known for each in own.values() for value in each]
         self._lowest, self._highest = min(values, default=0.0), max(values, default=0.0)
         self.pairs: list[Pair] = []

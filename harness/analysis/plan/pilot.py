@@ -21,7 +21,8 @@ from harness.analysis.units import count
 from harness.errors import InputError, unknown
 from harness.stats import Estimate
 from harness.stats.sampling import critical
-from harness.store.runs import MeasureKey, Run
+from harness.store.measures import MeasureKey
+from harness.store.runs import Run
 
 _FEW_CHANGES, _FEW_CLUSTERS = 30, 20
 

@@ -6,10 +6,9 @@ from harness.analysis.compare.result import Comparison, MeasureVerdict
 from harness.analysis.gate.floors import Floors
 from harness.analysis.gate.guards import margin_text
 from harness.analysis.gate.result import Floor, Gate
-from harness.analysis.units import AMOUNT, Units
+from harness.analysis.units import AMOUNT, Units, units_of
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone, next_step
 from harness.render.present.base import present
-from harness.store.measures import BUILT_IN
 
 _TONES: dict[str, Tone] = {"passed": "good", "refused": "bad", "undecided": "caution"}
 
@@ -62,7 +61,7 @@ def _standing(floor: Floor, units: Units) -> str:
 
 @present.register
 def _(result: Floors) -> list[Block]:
-    units = {name: AMOUNT if name in BUILT_IN else Units.of(f.bounds) for name, f in result.floors.items()}
+    units = {name: units_of(name, f.bounds) for name, f in result.floors.items()}
     rows = [
         [name, units[name].score(f.score), _standing(f, units[name])] for name, f in result.floors.items()
     ]

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from harness.analysis.metrics import Metric
 from harness.analysis.summary import RunSummary
-from harness.analysis.units import AMOUNT, Units, count
+from harness.analysis.units import Units, count, units_of
 from harness.records import PRIMARY
 from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Quote, Table, next_step
 from harness.render.present import suite  # noqa: F401
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks, spent
-from harness.store.measures import BUILT_IN
+from harness.store.uses import DIRTY
 from harness.workflows.results import DryRun, Runs, Written
 
 _STOPS = {"length": "cut off by the token limit", "refusal": "refused", "empty": "empty"}
@@ -38,7 +38,7 @@ def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
         )
         yield (
             run.metric if is_unnamed else name,
-            (AMOUNT if name in BUILT_IN else Units.of(run.measure_bounds[name])).score(mean),
+            units_of(name, run.measure_bounds[name]).score(mean),
         )
     yield from (("signature", f"{name}: {text}") for name, text in run.signatures.items())
     done = f"{run.scored:,}/{run.total:,}"
@@ -64,7 +64,7 @@ def details(run: RunSummary) -> Iterator[tuple[str, str]]:
     if run.settings:
         yield "settings", ", ".join(f"{name}={value}" for name, value in run.settings.items())
     if run.commit:
-        yield "commit", run.commit[:10] + " with uncommitted changes" * run.commit.endswith("-dirty")
+        yield "commit", run.commit[:10] + " with uncommitted changes" * run.commit.endswith(DIRTY)
     if run.shots:
         yield "examples", f"{run.shots:,} before each question"
     if run.judge_spending and run.judge_spending.input_tokens:
