@@ -520,6 +520,9 @@ class Label(Stored):
     """The run that is graded; None for a preference."""
     value: float | None = None
     """A grade from 0 to 1, or 0 (baseline), 0.5 (tie) or 1 (candidate). None takes the label back."""
+    measure: str | None = Field(default=None, exclude_if=_is_none)
+    """The criterion that is graded; None for the reply as a whole."""
+    note: str | None = Field(default=None, exclude_if=_is_none)
     random: bool = True
     """Only items that were drawn at random may correct an estimate."""
     question: str | None = None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.analysis.result import Frozen, Result
 from harness.errors import InputError, unknown
-from harness.records import Item, Judgment, Message, Sample, Score
+from harness.records import Item, Judgment, Label, Message, Sample, Score
 from harness.store.judgings import Judging
 from harness.store.runs import Run
 
@@ -28,6 +28,8 @@ class Trace(Result):
     runs: list[TracedRun]
     judgments: list[Judgment]
     """Pairwise ones, with the first run as the baseline."""
+    labels: list[Label] = []
+    """Each rater's last word on these replies. A preference has the first run as the baseline."""
 
 
 def trace(id: str, runs: Sequence[Run], judging: Judging | None = None) -> Trace:

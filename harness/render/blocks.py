@@ -3,12 +3,24 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
+from harness.analysis.filters import ItemFilter
 from harness.analysis.result import Remedy
 from harness.render.plots import Plot
 
 Tone = Literal["good", "bad", "neutral", "caution"]
+
+
+class Linked(str):
+    """A figure or a name that leads to its items, on a page that can list them. Elsewhere it is plain text."""
+
+    opens: ItemFilter
+
+    def __new__(cls, text: str, opens: ItemFilter) -> Self:
+        linked = super().__new__(cls, text)
+        linked.opens = opens
+        return linked
 
 
 @dataclass(frozen=True)
