@@ -16,6 +16,7 @@ from harness.render import html, rows, svg
 from harness.render.blocks import Figure, Part
 from harness.render.parts import plot_files
 from harness.render.present.runs import when
+from harness.render.replies import reply_html
 from harness.viewer.library import Library, NotFound
 
 T = TypeVar("T")
@@ -49,7 +50,7 @@ def excerpt(text: str, sought: str, limit: int) -> tuple[str, str, str]:
 
 
 _TEMPLATES = html.environment(PackageLoader("harness.viewer"))
-_TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "excerpt": excerpt}
+_TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "excerpt": excerpt, "reply_html": reply_html}
 _TEMPLATES.filters |= {"grade": rows.grade, "stand_in": rows.stand_in, "said": rows.said}
 
 
