@@ -28,6 +28,8 @@ class Trace(Result):
     runs: list[TracedRun]
     judgments: list[Judgment]
     """Pairwise ones, with the first run as the baseline."""
+    judges: dict[str, list[Judgment]] = {}
+    """In an audit, each judge's judgments by its name: pairwise ones, or its grades of the first run's replies."""
     labels: list[Label] = []
     """Each rater's last word on these replies. A preference has the first run as the baseline."""
 
@@ -41,10 +43,29 @@ def trace(id: str, runs: Sequence[Run], judging: Judging | None = None) -> Trace
         )
     indices = range(max(len(run.items[id].samples) for run in holders))
     return Trace(
-        item=holders[0].prompt(id).item,
+        item=merged_item(id, holders),
         runs=[_traced(run, id) for run in holders],
         judgments=[judgment for i in indices if judging for judgment in judging.judgments(id, i)],
     )
+
+
+def merged_item(id: str, runs: Sequence[Run]) -> Item:
+    """An item with all that any of the runs holds of it."""
+    return merged([run.prompt(id).item for run in runs if id in run.items])
+
+
+def merged(items: Sequence[Item]) -> Item:
+    """Several logs' records of one item, as one. Where they differ, the earliest that has a value wins."""
+    first, *others = items
+    for other in others:
+        lacking = {name: value for name, value in other if _is_blank(getattr(first, name))}
+        added = {key: value for key, value in other.metadata.items() if _is_blank(first.metadata.get(key))}
+        first = first.model_copy(update=lacking | {"metadata": first.metadata | added})
+    return first
+
+
+def _is_blank(value: object) -> bool:
+    return value in (None, "", [])
 
 
 def _traced(run: Run, id: str) -> TracedRun:
