@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 from typing import Unpack
 
+from harness.analysis.compare.succession import superseding
 from harness.analysis.result import Result
 from harness.analysis.trace import trace
 from harness.errors import HarnessError
@@ -28,12 +29,14 @@ def list_runs(**options: Unpack[Options]) -> RunList:
 
 def list_entries(**options: Unpack[Options]) -> LedgerList:
     entries = Context(options).logs.ledger.entries()
+    later = superseding(entries)
     return LedgerList(
         entries=[
             Recorded(
-                **e.model_dump(include=set(Recorded.model_fields) - {"verdict"}),
+                **e.model_dump(include=set(Recorded.model_fields) - {"verdict", "superseded_by"}),
                 id=e.id,
                 verdict=e.result.get("verdict"),
+                superseded_by=later[e.id].id if e.id in later else None,
             )
             for e in entries
         ]
@@ -45,7 +48,7 @@ def show(name: str | Path, item: str | None = None, **options: Unpack[Options]) 
     context = Context(options)
     if entry := find_entry(context.logs, name):
         if item is None:
-            return recorded_result(entry).kept_in(context.logs.root)
+            return recorded_result(entry, context.logs.ledger.entries()).kept_in(context.logs.root)
         if entry.kind == "gate":
             return trace(item, [resolve_run(context, entry.result["run"])])
         match = recorded_runs(context.logs, entry)

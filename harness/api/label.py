@@ -15,9 +15,10 @@ from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.tables import Row, read_rows, write_table
 from harness.workflows.context import Context, Options
+from harness.workflows.corrections import settle
 from harness.workflows.entries import find_entry
 from harness.workflows.given_labels import is_same_text
-from harness.workflows.labelling import Choice, Queue, default_rater, settle
+from harness.workflows.labelling import Choice, Queue, default_rater
 from harness.workflows.results import Written
 
 _CHOICES: dict[str, Choice] = {
@@ -39,7 +40,8 @@ def write_sheet(
             f"{out} exists, and may hold labels. Read it back with --read, or choose another name."
         )
     logs = Context(options).logs
-    queue = Queue(logs, _named_verdict(logs, entry) if entry else _latest_verdict(logs))
+    verdict = _named_verdict(logs, entry) if entry else _latest_verdict(logs)
+    queue = Queue(logs, verdict)
     lacking = queue.needed - len(queue.labelled())
     cards = [queue.card(id) for id in queue.waiting()[: items or (lacking if lacking > 0 else queue.needed)]]
     if not cards:
@@ -52,7 +54,7 @@ def write_sheet(
             "left": card.left,
             "right": card.right,
             "label": "",
-            "sheet": f"{queue.draw.key}-{queue.draw.mark(card.item.id)}",
+            "sheet": f"{queue.draw.key}-{queue.draw.mark(card.item.id)}-{verdict.id}",
         }
         for card in cards
     )
@@ -69,7 +71,9 @@ def read_sheet(path: str | Path, rater: str | None = None, **options: Unpack[Opt
     """Store a sheet's labels, and decide its verdict again. One bad row refuses them all."""
     context = Context(options)
     rows = list(read_rows(path, context.table, required=("id", "label", "sheet"), optional=("left", "right")))
-    entry = _latest_verdict(context.logs, rows[0].text("sheet").partition("-")[0], rows[0].place)
+    key, *marks = rows[0].text("sheet").split("-")
+    own = (entry for entry in context.logs.ledger.entries() if entry.id in marks)
+    entry = next(own, None) or _latest_verdict(context.logs, key, rows[0].place)
     queue = Queue(context.logs, entry)
     labels: dict[str, Label] = {}
     for row in rows:
@@ -103,7 +107,7 @@ def _choice(row: Row, queue: Queue) -> Choice | None:
 
 def _require_same_replies(rows: Sequence[Row], queue: Queue) -> None:
     """The same command gives runs of the same ids on every machine, whatever their replies are."""
-    marks = [(row, row.text("sheet").partition("-")[2]) for row in rows]
+    marks = [(row, row.text("sheet").partition("-")[2].partition("-")[0]) for row in rows]
     other = [row for row, mark in marks if mark and mark != queue.draw.mark(row.text("id"))]
     # A sheet of format 1 has no marks, only the replies themselves, some of which a spreadsheet will have altered.
     texts = [(row, row.optional("left")) for row, mark in marks if not mark and "left" in row.columns]

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from harness.cli import options
-from harness.cli.program import output, working
+from harness.cli.program import finish, working
 
 
 @click.command("label")
@@ -42,4 +42,4 @@ def command(
             if read
             else write_sheet(out or "labels.csv", entry, items, **arguments)
         )
-    output(result, as_json)
+    finish(result, as_json)

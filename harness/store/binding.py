@@ -182,7 +182,6 @@ class _OldLabels:
         # Some were on another machine's logs, so only the verdict that its rater went on to record can tell.
         for entry, here in self._verdicts:
             if any(mark in (evidence.lines or "") for evidence in entry.evidence):
-                return here and (entry.command or "harness view").startswith(
-                    ("harness label", "harness view")
-                )
+                by_rater = (entry.command or "harness view").startswith(("harness label", "harness view"))
+                return here and (by_rater or bool(entry.result.get("follows")))
         return False

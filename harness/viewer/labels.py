@@ -13,7 +13,8 @@ from harness.render.html import pieces
 from harness.viewer.images import images
 from harness.viewer.library import NotFound
 from harness.viewer.pages import OpenLibrary, page
-from harness.workflows.labelling import Card, Choice, Queue, default_rater, settle
+from harness.workflows.corrections import settle
+from harness.workflows.labelling import Card, Choice, Queue, default_rater
 
 router = APIRouter(prefix="/entries/{id}")
 

@@ -7,7 +7,8 @@ from typing import TypeVar
 from harness.analysis.agree.result import Agreement
 from harness.analysis.audit.result import Audit
 from harness.analysis.compare.format_1 import with_checks
-from harness.analysis.compare.result import Comparison
+from harness.analysis.compare.result import Comparison, Successor
+from harness.analysis.compare.succession import superseded_by
 from harness.analysis.diagnose.result import Diagnosis
 from harness.analysis.gate.floors import Floors
 from harness.analysis.gate.suite import Suite
@@ -45,15 +46,21 @@ def record(
     """Returns the result with its `entry` set."""
     logs = context.logs
     logs.prepare()
-    entry = Entry(
+    entry = logs.ledger.append(draft(context, kind, summary, result, evidence))
+    return result.model_copy(update={"entry": entry.id}).kept_in(logs.root)
+
+
+def draft(
+    context: Context, kind: str, summary: str, result: Result, evidence: Iterable[Log | LabelFile]
+) -> Entry:
+    return Entry(
         kind=kind,
         summary=summary,
         note=context.note,
         command=context.invocation.command,
-        evidence=[_evidence(logs, source) for source in evidence if source.size],
-        result=result.model_dump(exclude={"entry", "next"}),
+        evidence=[_evidence(context.logs, source) for source in evidence if source.size],
+        result=result.model_dump(exclude={"entry", "next", "superseded_by"}),
     )
-    return result.model_copy(update={"entry": logs.ledger.append(entry).id}).kept_in(logs.root)
 
 
 def _evidence(logs: Logs, source: Log | LabelFile) -> Evidence:
@@ -77,21 +84,32 @@ def find_entry(logs: Logs, name: str | Path) -> Entry | None:
     return logs.ledger.find(text) if known else None
 
 
-def recorded_result(entry: Entry) -> Result:
+def recorded_result(entry: Entry, entries: Iterable[Entry] = ()) -> Result:
+    """Given the ledger's `entries`, a verdict says which of them supersedes it."""
     if entry.kind not in RESULTS:
         raise HarnessError(f"Entry {entry.id} is a {entry.kind}, which this version cannot show. Upgrade.")
     if entry.kind == "verdict":
-        return recorded_comparison(entry)
+        return recorded_comparison(entry, entries)
     return RESULTS[entry.kind].model_validate(entry.result | {"entry": entry.id})
 
 
-def recorded_comparison(entry: Entry) -> Comparison:
+def recorded_comparison(entry: Entry, entries: Iterable[Entry] = ()) -> Comparison:
     if entry.kind != "verdict":
         raise InputError(
             f"Entry {entry.id} is a {entry.kind}, not a verdict. `harness ledger` lists them all."
         )
-    result = Comparison.model_validate(entry.result | {"entry": entry.id})
+    later = superseded_by(entry, entries)
+    result = Comparison.model_validate(
+        entry.result | {"entry": entry.id, "superseded_by": later and _successor(later)}
+    )
     return with_checks(result) if entry.format == 1 else result
+
+
+def _successor(entry: Entry) -> Successor:
+    gate = entry.result.get("gate")
+    return Successor(
+        entry=entry.id, verdict=entry.result.get("verdict", "unknown"), gate=gate and gate.get("outcome")
+    )
 
 
 def find_verdict(context: Context, name: str | Path) -> Entry | None:

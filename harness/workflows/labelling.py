@@ -1,14 +1,14 @@
-"""Blind labels on randomly drawn items, and the verdict that they correct."""
+"""Blind labels on randomly drawn items."""
 
 import getpass
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Literal, Unpack, cast
+from typing import Literal
 
 from harness.analysis.checks.base import Setting
 from harness.analysis.compare.correction import labels_wanted
 from harness.analysis.compare.findings import labels_settle
-from harness.analysis.compare.result import LABELS_NEEDED, Comparison, Rule
+from harness.analysis.compare.result import LABELS_NEEDED, Rule
 from harness.analysis.pairs import Pairing, pair_up
 from harness.errors import InputError
 from harness.records import Item, Label, Message, Sample, digest, now
@@ -17,9 +17,8 @@ from harness.store.draws import Draw, reply_pairs
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.turns import Opening, last_calls, steps
-from harness.workflows.context import Context, Options
 from harness.workflows.entries import recorded_comparison
-from harness.workflows.verdicts import conclude, recorded_runs
+from harness.workflows.verdicts import recorded_runs
 
 Choice = Literal["left", "right", "tie"]
 
@@ -170,13 +169,3 @@ def default_rater() -> str:
         return getpass.getuser()
     except (KeyError, OSError):
         return "human"
-
-
-def settle(entry_id: str, **options: Unpack[Options]) -> Comparison:
-    """Decide a recorded verdict again, by the same rule, gate and prices, with the labels given since."""
-    logs = Logs(options.get("logs"))
-    entry = logs.ledger.find(entry_id)
-    recorded = recorded_comparison(entry)
-    rule = cast(Options, recorded.rule.model_dump(include=set(Rule.model_fields)))
-    rule |= {"gate": recorded.gate.kind if recorded.gate else None, "prices": recorded.prices}
-    return conclude(Context(rule | options), recorded_runs(logs, entry, as_recorded=False))

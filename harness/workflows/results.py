@@ -147,6 +147,8 @@ class Recorded(Frozen):
     command: str | None
     evidence: list[Evidence]
     result: dict[str, Any]
+    superseded_by: str | None = None
+    """The newest verdict on the same question, if that is another."""
 
 
 class LedgerList(Result):

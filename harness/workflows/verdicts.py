@@ -65,11 +65,12 @@ def verdict(
     activity: Activity | None = None,
     caveats: Sequence[Reason] = (),
     wanted: list[Rejudging] | None = None,
+    follows: Comparison | None = None,
 ) -> Comparison:
     """As the ledger stands, but not yet recorded. `runs` have their labels."""
     require_measured(context, runs.both)
-    attempts = Attempts(context.logs.ledger, runs, context.rule)
-    return compare(
+    attempts = Attempts(context.logs.ledger, runs, context.rule, follows)
+    result = compare(
         runs,
         attempts.rule,
         prices=context.limits.prices,
@@ -80,3 +81,4 @@ def verdict(
         ledger=context.logs.ledger,
         wanted=wanted,
     )
+    return result.model_copy(update={"follows": follows.entry}) if follows else result

@@ -25,7 +25,7 @@ def label_by_quality():
         writer = csv.DictWriter(file, rows[0].keys())
         writer.writeheader()
         writer.writerows(rows)
-    return harness_json("label", "--read", "sheet.csv")
+    return harness_json("label", "--read", "sheet.csv", status=1)
 
 
 def test_labels_keep_the_gate_so_a_floor_alone_cannot_pass_it():

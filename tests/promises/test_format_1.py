@@ -13,7 +13,7 @@ from harness.store.judgings import Judging
 from harness.store.runs import Run
 from harness.viewer.app import create_app
 from harness.viewer.library import Library
-from harness.workflows.labelling import settle
+from harness.workflows.corrections import settle
 from tests.support.cli import harness, harness_json
 
 FIXTURE = Path(__file__).with_name("format-1")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from harness import stats
-from harness.analysis.compare.result import Adherence, Attempt, Rule
+from harness.analysis.compare.result import Adherence, Attempt, Comparison, Rule
 from harness.analysis.pairs import RunPair, items_hash
 from harness.analysis.registration import Registration, departures, governing, is_late, plans_for
 from harness.analysis.sequential import shared_level
@@ -26,9 +26,12 @@ class _Try(NamedTuple):
 
 
 class Attempts:
-    """One comparison among those in the ledger. `rule` is what it must meet: stricter, under a plan."""
+    """One comparison among those in the ledger. `rule` is what it must meet: stricter, under a plan.
 
-    def __init__(self, ledger: Ledger, runs: RunPair, asked: Rule) -> None:
+    A correction is the same attempt as the verdict that it `follows`, and stands to the plan as that did.
+    """
+
+    def __init__(self, ledger: Ledger, runs: RunPair, asked: Rule, follows: Comparison | None = None) -> None:
         baseline, candidate = runs.both
         self._logs = [log.header.lineage for log in runs.logs]
         self._this = _Try((self._logs[0], self._logs[1]), self._logs[2] if runs.judging else None, None)
@@ -37,7 +40,12 @@ class Attempts:
         self.rule = asked
         self.adherence: Adherence | None = None
         items = items_hash(baseline.items)
-        if plans := plans_for(_registrations(ledger), baseline):
+        self._number: int | None = None
+        self._earlier: list[_Try]
+        if follows and follows.registration and follows.attempt:
+            self.adherence, self._number, self._earlier = follows.registration, follows.attempt.number, []
+            self._shares = max(follows.registration.attempts, self._number)
+        elif not follows and (plans := plans_for(_registrations(ledger), baseline)):
             plan = governing(plans, candidate)
             self._earlier = _tries_under(ledger, plan, items, is_late(plan, candidate))
             number = len(_p_values([*self._earlier, self._this]))
@@ -68,7 +76,8 @@ class Attempts:
         if p_value is not None:
             # Holm's method needs every p-value, and a plan's later attempts have none yet.
             adjusted = min(1.0, p_value * self._shares) if self.adherence else stats.holm(p_values)[-1]
-        return Attempt(number=len(p_values), p_adjusted=adjusted, baseline=self._system, logs=self._logs)
+        number = self._number or len(p_values)
+        return Attempt(number=number, p_adjusted=adjusted, baseline=self._system, logs=self._logs)
 
 
 def _registrations(ledger: Ledger) -> list[Registration]:

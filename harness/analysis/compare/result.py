@@ -355,6 +355,15 @@ class Activity(Frozen):
     """When the oldest of them was made, if that is known."""
 
 
+class Successor(Frozen):
+    """The newest verdict in the ledger on the same question."""
+
+    entry: str
+    verdict: str
+    gate: str | None = None
+    """Its gate's outcome."""
+
+
 class Comparison(Finding, Result):
     task: str
     items: str
@@ -383,10 +392,18 @@ class Comparison(Finding, Result):
     activity: Activity | None = None
     entry: str | None = None
     """Its id in the ledger."""
+    follows: str | None = None
+    """The entry that it corrects, with the labels given since."""
+    superseded_by: Successor | None = None
+    """Found when the entry is read from the ledger, and not stored in it."""
 
     @property
     def step(self) -> Remedy | None:
-        """The remedy, with a command that names this entry."""
+        """The remedy, with a command that names this entry. A superseded verdict asks for nothing more."""
+        if later := self.superseded_by:
+            return Remedy(
+                action="read", message="Read the later verdict", command=f"harness show {later.entry}"
+            )
         if self.remedy and self.remedy.action == "read":
             guards = (each.guard for each in self.measures.values() if each.guard)
             item = next(guard.worst_item for guard in guards if guard.remedy == self.remedy) or ""

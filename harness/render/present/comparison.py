@@ -43,9 +43,16 @@ def _(result: Comparison) -> list[Block]:
 def opening(result: Comparison, *, with_next_step: bool = True) -> list[Block]:
     """The decision. Where a gate rests on more than the verdict, the gate is the decision."""
     if not (result.gate and _gate_leads(result)):
-        return [headline(result), *measures(result)]
+        return [*_superseded(result), headline(result), *measures(result)]
     step = next_step(result.step if with_next_step else None)
-    return [gate_headline(result.gate), *measures(result), *step, headline(result)]
+    return [*_superseded(result), gate_headline(result.gate), *measures(result), *step, headline(result)]
+
+
+def _superseded(result: Comparison) -> list[Headline]:
+    if not (later := result.superseded_by):
+        return []
+    said = later.verdict + (f", gate {later.gate}" if later.gate else "")
+    return [Headline("superseded", f"Entry {later.entry} decided this again: {said}.", "caution")]
 
 
 def _gate_leads(result: Comparison) -> bool:
@@ -103,6 +110,8 @@ def circumstances(result: Comparison) -> Iterator[Fact]:
         text = f"{stopping.items:,} of {count(stopping.planned, 'item')}; the intervals hold wherever a run stops"
         early = stopping.items < stopping.planned
         yield "early stop", text + ", but a gap seen at an early stop tends to be too large" * early
+    if result.follows:
+        yield "follows", f"entry {result.follows}, which this corrects with the labels given since"
     yield from _plan(result)
     if result.first_error:
         yield "first failure", result.first_error
