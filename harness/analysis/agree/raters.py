@@ -24,8 +24,8 @@ MOST_LABELS = 50
 _MOST_RATERS_IN_PAIRS = 10
 _DISPUTES = 10
 
-Key = tuple[str, str | None]
-"""An item's id, and the system whose reply was labelled."""
+Key = tuple[str, str | None, *tuple[str, ...]]
+"""An item's id, the system whose reply was labelled, and whatever tells its samples apart."""
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,12 @@ class Agreement(Result):
     disputed: list[Dispute] = []
     notes: dict[str, str] = {}
     entry: str | None = None
+    criterion: str | None = None
+    """The one that these figures are for. None is the reply as a whole."""
+    criteria: dict[str, "Agreement"] = {}
+    """Each on its own, where stored labels have criteria, or are both preferences and grades."""
 
     def rows(self) -> list[Frozen]:
+        if self.criteria:
+            return list(self.criteria.values())
         return [*self.pairs, *self.judges] or [self]

@@ -1,0 +1,74 @@
+"""Agreement on the labels in the logs folder, for `harness agree ENTRY` and the labelling queue."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from harness.analysis.agree.raters import MOST_LABELS, TIE, Key, Ratings, agreement
+from harness.analysis.agree.result import Agreement
+from harness.analysis.units import count
+from harness.records import Label
+
+_PREFERENCES = {0.0: "baseline", 0.5: TIE, 1.0: "candidate"}
+_PASSES = {0.0: "fail", 1.0: "pass"}
+
+
+def stored_agreement(
+    labels: Iterable[Label],
+    source: str = "",
+    names: Mapping[str, str] | None = None,
+    judges: Sequence[str] = (),
+    level: float = 0.95,
+) -> Agreement:
+    """`labels` are each rater's last, and `names` are the runs' by id. With no overlap, `items` is 0.
+
+    The figures are those of the preferences, or else of the grades of whole replies, or else of the criterion
+    with the least agreement. Criteria are never pooled: their different pass rates would pass for agreement.
+    """
+    groups: dict[tuple[str | None, bool], list[Label]] = defaultdict(list)
+    chosen = 0
+    for label in labels:
+        if label.value is not None and label.random:
+            groups[label.measure, label.run is not None].append(label)
+        chosen += not label.random
+    found = {
+        key: agreement(source, _ratings(own, names or {}), judges, level).model_copy(
+            update={"criterion": key[0]}
+        )
+        for key, own in (groups or {(None, False): []}).items()
+    }
+    first = min(found, key=lambda key: _precedence(found[key], is_grade=key[1]))
+    criteria = {
+        name or ("grades" if is_grade else "preferences"): each
+        for (name, is_grade), each in found.items()
+        if name or len(found) > 1
+    }
+    notes = dict(found[first].notes)
+    if chosen:
+        notes["browsed"] = f"{count(chosen, 'label')} given on a trace, where other raters' labels show"
+    return found[first].model_copy(update={"criteria": criteria, "notes": notes})
+
+
+def _precedence(found: Agreement, is_grade: bool) -> tuple[bool, bool, float]:
+    if found.criterion is None:
+        return not found.items, False, is_grade
+    return not found.items, True, found.headline.value if found.headline else 2
+
+
+def _ratings(labels: Sequence[Label], names: Mapping[str, str]) -> Ratings:
+    values = {label.value or 0.0 for label in labels}
+    words = _PASSES if any(label.run for label in labels) else _PREFERENCES
+    is_nominal = values <= words.keys()
+    spelt = {value: words[value] if is_nominal else f"{value:.6g}" for value in values}
+    # Raters who were shown different samples of an item did not label the same thing.
+    shown = defaultdict(set)
+    for label in labels:
+        shown[label.item, label.run].update([tuple(label.replies)] if label.replies else [])
+    given: dict[Key, dict[str, str]] = defaultdict(dict)
+    for label in labels:
+        replies = (label.replies or ()) if len(shown[label.item, label.run]) > 1 else ()
+        system = label.run and names.get(label.run, label.run)
+        given[label.item, system, *replies][label.rater] = spelt[label.value or 0.0]
+    if is_nominal:
+        return Ratings(given, "nominal", None)
+    points = {text: value for value, text in spelt.items()}
+    return Ratings(given, "ordinal" if len(points) <= MOST_LABELS else "interval", points)
