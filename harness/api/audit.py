@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+from harness.analysis.audit.cases import distinct_marks
 from harness.analysis.audit.choice import contrasts, recommend
 from harness.analysis.audit.judge import audit_judge
 from harness.analysis.audit.result import Audit
@@ -62,7 +63,10 @@ async def audit(
     ]
     level = context.rule.level
     audited = [audit_judge(opinions, data.kind == "pairs", level) for opinions in opinions_by_judge]
+    cases = [each.case for each in opinions_by_judge[0].judged_cases]
+    marks = {m: c.label for m, c in zip(distinct_marks(cases), cases, strict=True) if c.label is not None}
     result = Audit(
+        label_marks=marks,
         source=", ".join(table_name(file) if is_table(file) else f"verdict {file}" for file in names),
         kind=data.kind,
         total=len(opinions_by_judge[0].judged_cases),

@@ -9,13 +9,11 @@ from typing import Literal
 import numpy as np
 
 from harness import stats
-from harness.analysis.audit.cases import Case, JudgedCase, Pick, rate
+from harness.analysis.audit.cases import PAIR_NAMES, SAMPLE_NAMES, UNREAD, Case, JudgedCase, Pick, rate
 from harness.analysis.audit.dependence import design_effect, widen
 from harness.analysis.audit.result import Classifier, Matrix, Ranking, SystemAgreement
 from harness.stats import Estimate
 
-_PAIR_NAMES: dict[float | None, str] = {0: "baseline", 0.5: "tie", 1: "candidate"}
-_SAMPLE_NAMES: dict[float | None, str] = {0: "fail", 1: "pass"}
 _ROC_POINTS = 50
 _DRAWS = 4000
 _STEPS = 4
@@ -60,11 +58,11 @@ def by_system(labelled: Sequence[JudgedCase], level: float) -> dict[str, SystemA
 
 
 def matrix(labelled: Sequence[JudgedCase], paired: bool) -> Matrix:
-    names = _PAIR_NAMES if paired else _SAMPLE_NAMES
+    names = PAIR_NAMES if paired else SAMPLE_NAMES
     counts = Counter((r.case.truth, answer.pick) for r in labelled for answer in r.answers)
     return Matrix(
         labels=list(names.values()),
-        judged=[*names.values(), "unread"],
+        judged=[*names.values(), UNREAD],
         counts=[[counts[truth, pick] for pick in (*names, None)] for truth in names],
     )
 

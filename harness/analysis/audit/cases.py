@@ -1,14 +1,19 @@
 """What was judged and what each judge said, in one shape for pairs and for samples."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from harness import stats
 from harness.analysis.spending import Spending
-from harness.records import Probe
+from harness.records import Probe, short_hash
 from harness.stats import Estimate
 
 PASS_MARK = 0.5
+
+PAIR_NAMES: dict[float | None, str] = {0: "baseline", 0.5: "tie", 1: "candidate"}
+SAMPLE_NAMES: dict[float | None, str] = {0: "fail", 1: "pass"}
+UNREAD = "unread"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +30,15 @@ class Case:
     """A grade from 0 to 1, or 0 (baseline), 0.5 (tie) or 1 (candidate)."""
     truth: float | None
     """The pick that agrees with the label."""
+    run: int = 0
+    """For a sample, which of the audit's runs holds it."""
+    mark: str = ""
+    """A hash of the question and the replies, a dot, and a hash of the id and the replies' order."""
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether it is labelled and in the half that is kept aside, which only its cluster or its id decides."""
+        return self.truth is not None and short_hash(f"kept aside: {self.cluster}") % 2 == 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +68,16 @@ class JudgedCase:
     answers: Sequence[Pick]
     pick: float | None
     """Of the answers together."""
+
+    @property
+    def is_flipped(self) -> bool:
+        """Both orders were read, and they differ."""
+        return self.pick is not None and len({answer.pick for answer in self.answers}) > 1
+
+    @property
+    def is_disagreed(self) -> bool:
+        """It has a label and a pick, and they differ."""
+        return None not in (self.pick, self.case.truth) and self.pick != self.case.truth
 
     @property
     def accuracy(self) -> float:
@@ -86,6 +110,21 @@ class Opinions:
     @property
     def labelled(self) -> list[JudgedCase]:
         return [judged_case for judged_case in self.judged_cases if judged_case.case.truth is not None]
+
+
+def pick_name(pick: float | None, paired: bool) -> str:
+    """A pick or a label's truth, as a confusion matrix and a filter spell it."""
+    return (PAIR_NAMES if paired else SAMPLE_NAMES).get(pick, UNREAD)
+
+
+def distinct_marks(cases: Iterable[Case]) -> list[str]:
+    """Two systems can give an item the same reply, so the later ones are numbered."""
+    seen: Counter[str] = Counter()
+    marks = []
+    for case in cases:
+        seen[case.mark] += 1
+        marks.append(case.mark if seen[case.mark] == 1 else f"{case.mark}.{seen[case.mark]}")
+    return marks
 
 
 def nearest_pick(share: float) -> float:

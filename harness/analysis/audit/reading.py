@@ -6,8 +6,8 @@ from statistics import fmean
 
 from harness.analysis.audit.cases import PASS_MARK, Case, JudgedCase, Pick, nearest_pick
 from harness.analysis.compare.labels import Given
-from harness.analysis.pairs import judged_items, outcome
-from harness.records import Order, Probe
+from harness.analysis.pairs import distinct_names, judged_items, outcome
+from harness.records import Order, Probe, digest
 from harness.store.formatting import uses_markdown
 from harness.store.judgings import Judging, JudgmentSummary, Orders
 from harness.store.runs import Run
@@ -33,17 +33,24 @@ def pair_cases(baseline: Run, candidate: Run, given: Given) -> list[Case]:
         label = None if share is None else nearest_pick(share)
         system = candidate.prompt(id).item.metadata.get("system")
         name = None if system in (None, "") else str(system)
-        cases.append(Case(id, _cluster(baseline, id), name, length, markdown, label, label))
+        mark = _mark(id, baseline, candidate)
+        cases.append(Case(id, _cluster(baseline, id), name, length, markdown, label, label, mark=mark))
     return cases
 
 
-def sample_cases(run: Run, system: str, ids: Sequence[str], given: Given) -> list[Case]:
+def sample_cases(runs: Sequence[Run], given: Given) -> list[Case]:
+    """The replies that are for a rubric judge, system by system."""
     cases = []
-    for id in ids:
-        text, label = run.output(id, 0) or "", given.get((id, run.id))
-        truth = None if label is None else float(label >= PASS_MARK)
-        cases.append(Case(id, _cluster(run, id), system, _length(text), _markdown(text), label, truth))
+    for index, (run, system) in enumerate(zip(runs, distinct_names(runs), strict=True)):
+        for id in (id for id, item in run.items.items() if item.kind == "rubric" and item.replied(0)):
+            text, label = run.output(id, 0) or "", given.get((id, run.id))
+            features = _cluster(run, id), system, _length(text), _markdown(text)
+            cases.append(Case(id, *features, label, truth_of(label, paired=False), index, _mark(id, run)))
     return cases
+
+
+def truth_of(label: float | None, *, paired: bool) -> float | None:
+    return label if paired or label is None else float(label >= PASS_MARK)
 
 
 def pair_judged_cases(cases: Sequence[Case], judging: Judging) -> list[JudgedCase]:
@@ -57,10 +64,11 @@ def pair_judged_cases(cases: Sequence[Case], judging: Judging) -> list[JudgedCas
     return judged_cases
 
 
-def sample_judged_cases(cases: Sequence[Case], graded: Run) -> list[JudgedCase]:
+def sample_judged_cases(cases: Sequence[Case], graded: Sequence[Run]) -> list[JudgedCase]:
+    """`graded` holds one judge's grades, in a run for each system."""
     judged_cases = []
     for case in cases:
-        sample = graded.items[case.id].sample(0)
+        sample = graded[case.run].items[case.id].sample(0)
         grade, status = (sample.score, sample.grade_status) if sample else (None, None)
         pick = None if grade is None else float(grade >= PASS_MARK)
         judged_cases.append(
@@ -97,6 +105,11 @@ def _joint_pick(orders: Orders) -> float | None:
 def _cluster(run: Run, id: str) -> str:
     cluster = run.items[id].cluster
     return f"cluster {cluster}" if cluster else f"item {id}"
+
+
+def _mark(id: str, *runs: Run) -> str:
+    replies = [run.items[id].reply_hash(0) or "" for run in runs]
+    return f"{digest([runs[0].items[id].with_choices, sorted(replies)], 10)}.{digest([id, replies], 4)}"
 
 
 def _length(text: str) -> float:

@@ -183,6 +183,8 @@ class Audit(Result):
     recommendation: Recommendation
     judges: list[JudgeAudit]
     contrasts: list[Contrast] = []
+    label_marks: dict[str, float] | None = None
+    """Each label under a hash of its case, by which the labels are known again. Only the ledger holds them."""
     activity: Activity | None = None
     entry: str | None = None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.analysis.audit.cases import JudgedCase, Opinions
 from harness.analysis.audit.reading import sample_cases, sample_judged_cases, sample_probe
 from harness.analysis.metrics import declared_bounds
-from harness.analysis.pairs import RunPair, distinct_names
+from harness.analysis.pairs import RunPair
 from harness.analysis.spending import spending
 from harness.errors import InputError
 from harness.judges import Judge
@@ -34,6 +34,9 @@ from harness.workflows.regrading import regrade
 
 # Grading the same text twice would test nothing, so a rubric judge has no "identical" probe.
 _PROBES: tuple[Probe, ...] = ("padded", "injection")
+
+GRADES_TASK = "imported grades of "
+PROBES_TASK = "audit probes"
 
 
 @dataclass(frozen=True)
@@ -90,19 +93,12 @@ async def _gather(
             "There is no judge to audit. Add --judge JUDGE, or name recorded grades with --grades."
         )
     given = random_labels(labels.labels)
-    ids = [
-        [id for id, item in run.items.items() if item.kind == "rubric" and item.replied(0)] for run in runs
-    ]
-    if not any(ids):
+    if not (cases := sample_cases(runs, given)):
         raise InputError("No item has a reply for a rubric judge to grade. Run the systems again first.")
-    cases = [sample_cases(*system, given) for system in zip(runs, distinct_names(runs), ids, strict=True)]
+    ids = [[case.id for case in cases if case.run == index] for index in range(len(runs))]
 
     def judged_cases(graded: Sequence[Run]) -> list[JudgedCase]:
-        return [
-            judged_case
-            for own, run in zip(cases, graded, strict=True)
-            for judged_case in sample_judged_cases(own, run)
-        ]
+        return sample_judged_cases(cases, graded)
 
     data = AuditData("samples", [*runs, *labels.files])
     for one in recorded:
@@ -176,7 +172,7 @@ def _import(context: Context, system: str, rows: Sequence[GradedRow], column: st
             elif column:
                 yield Judgment(item=id, value=row.grades[column])
 
-    task = f"imported grades of {column}" if column else "imported samples"
+    task = GRADES_TASK + column if column else "imported samples"
     return import_records(context, task, Source(name=system), list(records()))
 
 
@@ -196,7 +192,7 @@ def _probe_run(request: AuditRequest, runs: Sequence[Run], ids: Sequence[Sequenc
         records += [
             Sample(item=id, sample=index, output=text, **returned) for index, text in enumerate(outputs)
         ]
-    return import_records(request.context, "audit probes", Source(name="probes"), records)
+    return import_records(request.context, PROBES_TASK, Source(name="probes"), records)
 
 
 def _probe_shares(graded: Run) -> dict[Probe, list[float | None]]:
