@@ -1,6 +1,6 @@
 """Agreement between raters: the headline figure, the others, and the items to look at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from harness.analysis.agree.result import Agreement, Dispute, RaterPair, Share
 from harness.analysis.units import RATE, coefficient, count
@@ -20,7 +20,12 @@ def _(result: Agreement) -> list[Block]:
         text = f"{result.statistic} is {coefficient(result.headline)}, for {size}."
     else:
         text = f"{result.statistic} has no value: {result.notes['alpha']}."
+    if result.criterion:
+        least = ", where they agree least" * (len(result.criteria) > 1)
+        text = f"On {result.criterion}{least}, {text}"
     blocks: list[Block] = [Headline(result.conclusion, text, _TONES[result.conclusion])]
+    if len(result.criteria) > 1:
+        blocks.append(_criteria(result.criteria))
     blocks.append(Facts(list(_facts(result))))
     if compared := [*result.pairs, *result.judges]:
         blocks.append(_pairs(compared))
@@ -47,6 +52,23 @@ def _facts(result: Agreement) -> Iterator[tuple[str, str]]:
             yield f"alpha, {scale}", _figure(alpha)
     if why := result.notes.get("pairs"):
         yield "Cohen's kappa", why
+    if why := result.notes.get("browsed"):
+        yield "left out", why
+
+
+def _criteria(criteria: Mapping[str, Agreement]) -> Table:
+    rows = [
+        [
+            name,
+            f"{each.items:,}",
+            f"{each.raw.agreed:,}/{each.raw.total:,}",
+            each.statistic,
+            _figure(each.headline),
+            each.conclusion,
+        ]
+        for name, each in criteria.items()
+    ]
+    return Table(["criterion", "items", "agree", "statistic", "value", "agreement"], rows, [1, 2])
 
 
 def _shares(share: Share, without_ties: Share | None) -> str:
