@@ -416,6 +416,8 @@ class Sample(Call):
     stop: Stop = "end"
     trace: list[Message] | None = None
     """A conversation's turns, the last reply among them, or an agent's turns and tool calls."""
+    turn_reasoning: list[str | None] | None = Field(default=None, exclude_if=_is_none)
+    """Of each of the assistant's turns, up to the last. It may begin in the prompt."""
     data: Json = None
     """Whatever else the system returned."""
     context: list[Json] | None = None

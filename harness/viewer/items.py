@@ -3,15 +3,13 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Request, Response
 
 from harness.analysis.summary import RunSummary
 from harness.errors import HarnessError, unknown
 from harness.render.parts import about, run_part
-from harness.render.present import trace as wording
-from harness.viewer.images import images
 from harness.viewer.library import Library, NotFound
 from harness.viewer.pages import OpenLibrary, PageNumber, page, page_of, plot_download, plot_links
 from harness.workflows.labelling import default_rater
@@ -46,8 +44,8 @@ def entry_trace(
     listing = library.items(entry)
     values = _traced(listing, f"/entries/{entry.id}", number, show, q)
     rater = default_rater()
-    back = entry.summary, f"/entries/{entry.id}/items"
-    return page(request, "trace.html", 200, back=back, rater=rater, **values)
+    back = entry.summary, f"/entries/{entry.id}/items{values['list_query']}"
+    return page(request, "trace.html", 200, back=back, section="Ledger", rater=rater, **values)
 
 
 @dataclass(frozen=True)
@@ -102,8 +100,8 @@ def run_trace(
 ) -> Response:
     listing = library.run(id)
     values = _traced(listing, f"/runs/{quote(id)}", number, show, q)
-    back = f"{listing.summary.name} on {listing.summary.task}", f"/runs/{quote(id)}"
-    return page(request, "trace.html", 200, back=back, rater=None, **values)
+    back = f"{listing.summary.name} on {listing.summary.task}", f"/runs/{quote(id)}{values['list_query']}"
+    return page(request, "trace.html", 200, back=back, section="Runs", rater=None, **values)
 
 
 @router.get("/runs/{id}/plots/{name}")
@@ -135,17 +133,20 @@ def _traced(listing: Listing, address: str, number: int, group: str, text: str) 
         raise NotFound(f"There is no item number {number}.")
     found = _found(listing, group, text)
     place = listing.places(group, text).get(number)
-    trace = listing.trace(number)
+
+    def query(page: int = 1) -> str:
+        given = {"show": group != "all" and group, "q": text, "page": page > 1 and page}
+        return f"?{urlencode({k: v for k, v in given.items() if v})}".rstrip("?")
+
+    def beside(step: int) -> str | None:
+        if place is None or not 0 <= place + step < len(found):
+            return None
+        return f"{address}/items/{found[place + step]}{query()}"
+
     return {
         "address": address,
         "row": listing.row(number),
-        "trace": trace,
-        "traced": [next((each for each in trace.runs if each.id == run.id), None) for run in listing.runs],
-        "wording": wording,
-        "images": images,
-        "place": place,
-        "found": len(found),
-        "list_page": place // _ITEMS_A_PAGE + 1 if place and place >= _ITEMS_A_PAGE else None,
-        "before": found[place - 1] if place else None,
-        "after": found[place + 1] if place is not None and place + 1 < len(found) else None,
+        "trace": listing.trace(number),
+        "nav": {"place": place, "found": len(found), "before": beside(-1), "after": beside(1)},
+        "list_query": query((place or 0) // _ITEMS_A_PAGE + 1),
     }

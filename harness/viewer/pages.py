@@ -16,8 +16,9 @@ from harness.render import html, rows, svg
 from harness.render.blocks import Figure, Part
 from harness.render.parts import plot_files
 from harness.render.present.runs import when
-from harness.render.replies import reply_html
+from harness.viewer import transcripts
 from harness.viewer.library import Library, NotFound
+from harness.viewer.trace_page import lay_out
 
 T = TypeVar("T")
 
@@ -50,7 +51,8 @@ def excerpt(text: str, sought: str, limit: int) -> tuple[str, str, str]:
 
 
 _TEMPLATES = html.environment(PackageLoader("harness.viewer"))
-_TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "excerpt": excerpt, "reply_html": reply_html}
+_TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "excerpt": excerpt}
+_TEMPLATES.filters |= transcripts.FILTERS | {"lay_out": lay_out}
 _TEMPLATES.filters |= {"grade": rows.grade, "stand_in": rows.stand_in, "said": rows.said}
 
 

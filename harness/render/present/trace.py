@@ -1,91 +1,136 @@
-"""One item's full trace."""
+"""One item's full trace, and the words that its page shares with the terminal."""
 
-import json
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterator, Mapping, Sequence
 
-from harness.analysis.trace import Trace, TracedSample
-from harness.records import Call, Item, Judgment, Message, Sample, Score, ToolCall
-from harness.render.blocks import Block, Facts, Heading, Quote
+from harness.analysis.trace import Trace, TracedRun, TracedSample
+from harness.records import Call, Item, Judgment, Label, Order, Sample, Score
+from harness.render import transcript
+from harness.render.blocks import Block, Facts, Heading, Paragraph, Quote
 from harness.render.present.base import present
-from harness.store.turns import Opening, last_calls, steps
+from harness.render.transcript import Step, Text, ToolUse, Turn
+
+Named = dict[str, str | None]
+"""Facts by name. None is left out."""
+
+SIDES: dict[Order | None, tuple[str, str]] = {
+    "baseline_first": ("baseline", "candidate"),
+    "candidate_first": ("candidate", "baseline"),
+}
+"""The sides that a judge saw as Answer A and Answer B."""
 
 
 @present.register
 def _(trace: Trace) -> list[Block]:
     item = trace.item
-    about = {"target": " | ".join(item.targets), **item_facts(item)}
+    names = {"baseline": trace.runs[0].name, "candidate": trace.runs[-1].name}
+    about = {"target": " | ".join(item.targets), **item_facts(trace)}
     blocks: list[Block] = [
         Heading(f"Item {item.id}"),
         Facts([(k, str(v)) for k, v in about.items() if v not in (None, "")]),
     ]
     for run in trace.runs:
-        blocks.append(Heading(f"{run.name} (run {run.id})"))
-        blocks += [Quote(message.role, message.text) for message in run.messages if message.text]
-        blocks += [block for traced in run.samples for block in _sample(traced, item, run.messages)]
-    for judgment in trace.judgments:
-        order = (judgment.order or "order unknown").replace("_", " ")
-        blocks += [Heading(f"Judgment of sample {judgment.sample}, {order}"), *_judgment(judgment)]
+        blocks += [Heading(f"{run.name} (run {run.id})"), *_quotes(prompt_of(run))]
+        blocks += [block for traced in run.samples for block in _sample(traced, item, run)]
+    for heading, judgments in judgments_by_heading(trace):
+        for judgment in judgments:
+            order = f", {judgment.order.replace('_', ' ')}" if judgment.order else ""
+            blocks.append(Heading(heading + order))
+            if sides := slots(judgment):
+                first, second = (f"{names[side]}, the {side}" for side in sides)
+                blocks.append(Paragraph(f"Answer A is {first}. Answer B is {second}.", quiet=True))
+            blocks += _judgment(judgment)
+    if trace.labels:
+        blocks.append(Heading("Labels"))
+    for label in trace.labels:
+        blocks.append(Facts([(label.rater, label_words(label, trace, names))]))
+        blocks += [Quote("note", label.note)] if label.note else []
     return blocks
 
 
-def item_facts(item: Item) -> dict[str, object]:
-    tools = ", ".join(tool["function"]["name"] for tool in item.tools or ())
-    return {
-        name: text for name, text in (("cluster", item.cluster), ("tools", tools)) if text
-    } | item.metadata
+def prompt_of(run: TracedRun) -> list[Step]:
+    return transcript.asked(run.messages, run.samples[0].sample if run.samples else None)
 
 
-def _sample(traced: TracedSample, item: Item, prompt: Sequence[Message]) -> Iterator[Block]:
+def item_facts(trace: Trace) -> dict[str, object]:
+    """With its choices, unless a prompt shows them."""
+    item = trace.item
+    prompts = "".join(message.text for run in trace.runs for message in run.messages)
+    unshown = not all(choice in prompts for choice in item.choices or ())
+    facts = {
+        "choices": "\n".join(item.choices or ()) * unshown,
+        "cluster": item.cluster,
+        "tools": ", ".join(tool["function"]["name"] for tool in item.tools or ()),
+    }
+    return {name: text for name, text in facts.items() if text} | item.metadata
+
+
+def judgments_by_heading(trace: Trace, first: int = 0) -> list[tuple[str, Sequence[Judgment]]]:
+    """Each judge's, for each sample and each test of the judge. Those of the sample `first` come first."""
+    grouped: dict[str, list[Judgment]] = {}
+    is_one = all(len(run.samples) < 2 for run in trace.runs)
+    named = {f"Judge {name}": judgments for name, judgments in trace.judges.items()}
+    for judge, judgments in (named or {"The judge": trace.judgments}).items():
+        for each in sorted(
+            judgments, key=lambda j: (bool(j.probe), j.sample != first, j.sample, j.order or "")
+        ):
+            sample = "" if is_one else f" on sample {each.sample}"
+            test = f", tested with {each.probe} copies" if each.probe else ""
+            grouped.setdefault(judge + sample + test, []).append(each)
+    return list(grouped.items())
+
+
+def slots(judgment: Judgment) -> tuple[str, ...]:
+    """The sides behind its Answer A and Answer B. None are known without an order, or for altered copies."""
+    return () if judgment.probe else SIDES.get(judgment.order, ())
+
+
+def label_words(label: Label, trace: Trace, names: Mapping[str, str]) -> str:
+    """As in "prefers new" or "old, clarity: 0.75". `names` are those of the two sides."""
+    if label.value is None:
+        words = "no grade"
+    elif label.run is None:
+        side = "baseline" if label.value < 0.5 else "candidate"
+        words = "tie" if label.value == 0.5 else f"prefers {names[side]}"
+    else:
+        words = {0.0: "fail (0)", 1.0: "pass (1)"}.get(label.value, f"grade {label.value:.4g}")
+    sides = dict(zip((trace.runs[0].id, trace.runs[-1].id), names.values(), strict=True))
+    subject = ", ".join(filter(None, [len(trace.runs) > 1 and sides.get(label.run or ""), label.measure]))
+    return f"{subject}: " * bool(subject) + words + " (not drawn at random)" * (not label.random)
+
+
+def _sample(traced: TracedSample, item: Item, run: TracedRun) -> Iterator[Block]:
+    yield from _quotes(transcript.answered(traced.sample, item, run.messages), traced.sample)
+    yield _facts(sample_facts(traced))
+    if isinstance(traced.grade, Judgment):
+        yield from _judgment(traced.grade)
+
+
+def _quotes(steps: Sequence[Step], sample: Sample | None = None) -> Iterator[Quote]:
+    for step in steps:
+        match step:
+            case Turn(message):
+                text = message.model_copy(update={"tool_calls": None}).text
+                yield Quote(f"turn: {message.role}" if sample else message.role, text)
+            case ToolUse(call, result):
+                fault = " (its arguments are no JSON object)" * isinstance(call.arguments, str)
+                yield Quote(f"tool call: {call.name}{fault}", step.arguments)
+                yield from [Quote(f"result of {call.name}", result.text)] if result else ()
+            case Text(kind, text, number, about):
+                captions = {
+                    "reasoning": "reasoning (not graded)",
+                    "passage": ", ".join([f"passage {number}", *(f"{k}: {v}" for k, v in about)]),
+                    "reply": f"sample {sample.sample if sample else 0}",
+                }
+                yield Quote(captions.get(kind, kind), text)
+
+
+def sample_facts(traced: TracedSample) -> Named:
     sample, grade = traced.sample, traced.grade
-    yield from (Quote(caption, text) for caption, text in turns(sample, item, prompt))
-    if sample.reasoning:
-        yield Quote("reasoning (not graded)", sample.reasoning)
-    if sample.output or (sample.output is not None and not sample.tool_calls):
-        yield Quote(f"sample {sample.sample}", sample.output)
-    yield from (Quote(caption, text) for caption, text in returned(sample, item))
     facts = call_facts(sample) | {"ended": None if sample.stop == "end" else sample.stop}
-    if isinstance(grade, Score):
-        facts |= score_facts(grade)
-    yield _facts(facts | measure_facts(traced))
-    if isinstance(grade, Judgment):
-        yield from _judgment(grade)
+    return facts | (score_facts(grade) if isinstance(grade, Score) else {}) | measure_facts(traced)
 
 
-def turns(sample: Sample, item: Item, prompt: Sequence[Message]) -> Iterator[tuple[str, str]]:
-    """What lies between the prompt and the last reply, each part with a caption."""
-    if not sample.trace:
-        yield from (("turn: user", turn) for turn in item.turns or ())
-        return
-    known = {message.text for message in (*prompt, *item.chat)}
-    leading = takewhile(lambda turn: turn.role in ("system", "user"), sample.trace)
-    between = steps(sample, Opening.of(item.chat))
-    for turn in (*(each for each in leading if each.text not in known), *between):
-        if text := turn.model_copy(update={"tool_calls": None}).text:
-            yield f"turn: {turn.role}", text
-        yield from map(_call, turn.tool_calls or ())
-
-
-def returned(sample: Sample, item: Item) -> Iterator[tuple[str, str]]:
-    """What a system gave besides its text, each part with a caption."""
-    for number, passage in enumerate(sample.context or (), 1):
-        yield f"passage {number}", passage if isinstance(passage, str) else _json(passage)
-    yield from map(_call, last_calls(sample, Opening.of(item.chat)))
-    if sample.data is not None:
-        yield "data", _json(sample.data)
-
-
-def _call(call: ToolCall) -> tuple[str, str]:
-    if isinstance(call.arguments, str):
-        return f"tool call: {call.name} (its arguments are no JSON object)", call.arguments
-    return f"tool call: {call.name}", _json(call.arguments)
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
-
-
-def score_facts(score: Score) -> dict[str, str | None]:
+def score_facts(score: Score) -> Named:
     value = _number(score.value)
     return {
         # A measure may be called "calls" or "length", as other facts are.
@@ -98,15 +143,15 @@ def score_facts(score: Score) -> dict[str, str | None]:
     }
 
 
-def part_facts(grade: Score | Judgment) -> dict[str, str | None]:
+def part_facts(grade: Score | Judgment) -> Named:
     """A rubric's grade on each criterion, or a score's on each part."""
     kind, parts = ("part", grade.parts) if isinstance(grade, Score) else ("criterion", grade.criteria)
     return {f"{kind} {name}": _number(value) for name, value in (parts or {}).items()}
 
 
-def measure_facts(traced: TracedSample) -> dict[str, str | None]:
+def measure_facts(traced: TracedSample) -> Named:
     """A sample's grades on the measures besides the primary. A grade that gives several is shown once."""
-    facts: dict[str, str | None] = {}
+    facts: Named = {}
     shown = [traced.grade and _whole(traced.grade)]
     for name, grade in traced.measures.items():
         if _whole(grade) not in shown:
@@ -129,12 +174,17 @@ def _judgment(judgment: Judgment) -> Iterator[Block]:
         yield Quote("judge's reasoning", judgment.reasoning)
     if judgment.text:
         yield Quote("judge", judgment.text)
+    yield _facts(judgment_facts(judgment, {}))
+
+
+def judgment_facts(judgment: Judgment, names: Mapping[str, str]) -> Named:
+    """`names` are those of the two sides, which mean nothing for a test of the judge."""
+    winner = judgment.winner and ({} if judgment.probe else names).get(judgment.winner, judgment.winner)
     value = "chance for the candidate" if judgment.winner else "score"
-    graded = {"winner": judgment.winner, value: _number(judgment.value)}
-    yield _facts(graded | part_facts(judgment) | call_facts(judgment))
+    return {"winner": winner, value: _number(judgment.value)} | part_facts(judgment) | call_facts(judgment)
 
 
-def call_facts(call: Call) -> dict[str, str | None]:
+def call_facts(call: Call) -> Named:
     return {
         call.status: call.error,
         "tokens": f"{call.usage.input:,} in, {call.usage.output:,} out" if call.usage else None,
@@ -150,5 +200,5 @@ def _number(value: float | None) -> str | None:
     return None if value is None else f"{value:.4g}"
 
 
-def _facts(facts: dict[str, str | None]) -> Facts:
+def _facts(facts: Named) -> Facts:
     return Facts([(name, text) for name, text in facts.items() if text is not None])
