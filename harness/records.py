@@ -535,4 +535,6 @@ class Label(Stored):
     """Names the pairs that its item was drawn from. None is all that are being compared."""
     batch: str | None = Field(default=None, exclude_if=_is_none)
     """The same for labels that were stored together. Between two batches, a rater may have seen the result."""
+    sheet: str | None = Field(default=None, exclude_if=_is_none)
+    """Names the sheet that it was read from."""
     created: str = Field(default_factory=now)

@@ -1,10 +1,8 @@
-"""Finding the labels that were made for two runs' replies, wherever they were stored."""
+"""Finding the labels that were made for the replies of one run or two, wherever they were stored."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +11,11 @@ from harness.records import Label
 from harness.store.draws import Draw, items_among, read_marks, reply_pairs
 from harness.store.evidence import examine, line_mark
 from harness.store.folder import Logs
+from harness.store.grades import Grades, Questions
 from harness.store.judgings import TwoRuns
 from harness.store.labels import Labels, last_words
 from harness.store.ledger import Entry
-from harness.store.summaries import hex_of
+from harness.store.runs import Run
 
 
 class LabelFile(NamedTuple):
@@ -31,6 +30,7 @@ class BoundLabels:
     """The labels of one comparison, in its own terms: its ids, and its baseline and candidate."""
 
     labels: Sequence[Label] = ()
+    """Those for a reply or a pair as a whole."""
     draws: Sequence[frozenset[str]] = ()
     """For each draw behind the labels, the items that it could have picked."""
     unapplied: int = 0
@@ -38,6 +38,10 @@ class BoundLabels:
     files: Sequence[LabelFile] = ()
     ahead: int = 0
     """Labels for these very systems, on items that the runs have yet to reply to."""
+    criteria: Sequence[Label] = ()
+    """Those for one criterion of a reply."""
+    borrowed: Sequence[Label] = ()
+    """Grades for another system's reply that is the same as one of these. They are no random draw from these."""
 
     def stratum(self, item: str) -> tuple[bool, ...]:
         """Equal for items that were equally likely to be labelled."""
@@ -45,10 +49,45 @@ class BoundLabels:
 
 
 class LabelFinder:
-    """`given` came with the command, and were checked against these runs when they were read."""
+    """For one run or two. `given` came with the command, and were checked against the runs when they were read."""
 
-    def __init__(self, logs: Logs, runs: TwoRuns, given: Sequence[Labels] = ()) -> None:
-        self._logs, self._runs, self._given = logs, runs, given
+    def __init__(self, logs: Logs, runs: Sequence[Run], given: Sequence[Labels] = ()) -> None:
+        self._logs, self._given = logs, given
+        self._preferences = _Preferences(logs, (runs[0], runs[1])) if len(runs) > 1 else None
+        self._grades = [Grades(logs, run) for run in runs]
+
+    def find(self) -> BoundLabels:
+        found = self._preferences.find() if self._preferences else BoundLabels()
+        labels, draws, sizes = list(found.labels), list(found.draws), dict(found.files)
+        borrowed, unapplied = [], found.unapplied
+        for graded in (each.find() for each in self._grades):
+            labels += graded.labels
+            draws += graded.draws
+            borrowed += graded.borrowed
+            unapplied += graded.unapplied
+            sizes |= graded.sizes
+        for file in self._given:
+            labels += (given := file.current())
+            sizes[file.path] = file.size
+            # Without the record of their draw, labels can speak only for their own items.
+            draws += filter(None, [frozenset(label.item for label in given if label.draw)])
+        return BoundLabels(
+            [label for label in labels if label.measure is None],
+            draws,
+            unapplied,
+            [LabelFile(*each) for each in sizes.items()],
+            found.ahead,
+            [label for label in labels if label.measure is not None],
+            borrowed,
+        )
+
+
+class _Preferences:
+    """The labels that were collected for pairs of replies."""
+
+    def __init__(self, logs: Logs, runs: TwoRuns) -> None:
+        self._logs, self._runs = logs, runs
+        self._item_of = Questions(runs[0]).item_of
         self._drawable: dict[str, frozenset[str]] = {}
         self._old: dict[tuple[str, ...], _OldLabels] = {}
 
@@ -71,9 +110,6 @@ class LabelFinder:
                 unapplied |= replied
                 ahead += len(here) - len(replied) if not replied and self._are_the_same_systems(ids) else 0
         labels = last_words(collected)
-        for file in self._given:
-            labels += file.current()
-            sizes[file.path] = file.size
         draws = []
         for id in sorted({label.draw for label in labels if label.draw}):
             path = self._logs.draw_path(id)
@@ -131,21 +167,6 @@ class LabelFinder:
                 value = 1 - label.value if reverse and label.value is not None else label.value
                 return label.model_copy(update={"item": item, "value": value, "replies": replies})
         return None
-
-    def _item_of(self, label: Label) -> str | None:
-        """The item with the label's question: that of its own id, or else the only one."""
-        own = self._runs[0].items.get(label.item)
-        if own and hex_of(own.with_choices) == label.question:
-            return label.item
-        found = self._by_question.get(label.question or "", [])
-        return found[0] if len(found) == 1 else None
-
-    @cached_property
-    def _by_question(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for id, item in self._runs[0].items.items():
-            found[hex_of(item.with_choices)].append(id)
-        return found
 
 
 class _OldLabels:

@@ -142,8 +142,20 @@ class Logs:
     def ledger(self) -> Ledger:
         return Ledger(self.root / "ledger.jsonl", self._lock("ledger"))
 
-    def labels(self, baseline: str, candidate: str) -> Labels:
-        return Labels(self.root / "labels" / f"{baseline}-{candidate}.jsonl", self._lock("labels"))
+    def labels(self, *runs: str) -> Labels:
+        """The file of preferences between a baseline and a candidate, or of grades for one run."""
+        return Labels(self.root / "labels" / f"{'-'.join(runs)}.jsonl", self.labels_lock)
+
+    @property
+    def labels_lock(self) -> FileLock:
+        return self._lock("labels")
+
+    def grade_paths(self) -> list[Path]:
+        """The files of labels for one run's replies. Releases that know no criteria do not read these."""
+        return sorted(p for p in self.root.glob("labels/*.jsonl") if p.stem.isalnum() and p.is_file())
+
+    def overlap_path(self, *runs: str) -> Path:
+        return self.root / "labels" / "overlap" / f"{'-'.join(runs)}.jsonl"
 
     def label_paths(self) -> list[Path]:
         """The files of labels that were collected, for any two runs."""

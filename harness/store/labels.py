@@ -34,9 +34,9 @@ class Labels:
     def add(self, labels: Iterable[Label], current: Callable[[], Iterable[Label]] | None = None) -> None:
         """Store the labels that are not among the `current` ones, by default this file's own."""
         with self._lock, closing(jsonl.Appender(self.path)) as appender:
-            known = {(_subject(label), label.value) for label in (current or self.current)()}
+            known = {(subject(label), label.value, label.note) for label in (current or self.current)()}
             for label in labels:
-                if (_subject(label), label.value) not in known:
+                if (subject(label), label.value, label.note) not in known:
                     appender.append(label)
             self.size = appender.size
 
@@ -45,10 +45,11 @@ def last_words(labels: Iterable[Label]) -> list[Label]:
     """Each rater's last label for the same replies, oldest first, without those that were taken back."""
     latest: dict[tuple[object, ...], Label] = {}
     for label in sorted(labels, key=lambda label: label.created):
-        latest.pop(_subject(label), None)
-        latest[_subject(label)] = label
+        latest.pop(subject(label), None)
+        latest[subject(label)] = label
     return [label for label in latest.values() if label.value is not None]
 
 
-def _subject(label: Label) -> tuple[object, ...]:
-    return label.item, label.rater, label.run, label.random, *(label.replies or ())
+def subject(label: Label) -> tuple[object, ...]:
+    """Equal for two labels if the later one replaces the earlier."""
+    return label.item, label.rater, label.run, label.measure, label.random, *(label.replies or ())

@@ -53,14 +53,16 @@ def next_card(library: OpenLibrary, id: str) -> Response:
 @router.post("/label/answer")
 def answer(library: OpenLibrary, id: str, given: PostedLabel) -> Response:
     queue = library.queue(library.entry(id))
-    queue.answer(given.item, given.choice, given.rater)
+    queue.keep([queue.label(given.item, given.choice, given.rater)])
     return _state(queue, queue.next())
 
 
 @router.post("/label/undo")
 def undo(library: OpenLibrary, id: str, given: Signed) -> Response:
     queue = library.queue(library.entry(id))
-    item = queue.undo(given.rater)
+    last = queue.last(given.rater)
+    item = last[0].item if last else None
+    queue.take_back(last)
     return _state(queue, queue.next() if item is None else queue.card(item), undone=item is not None)
 
 

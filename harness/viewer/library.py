@@ -70,14 +70,16 @@ class Library:
         )
 
     def queue(self, entry: Entry) -> Queue:
-        queue = self._large.get(("queue", entry.hash), self._logs_of(entry), lambda: Queue(self.logs, entry))
-        own = self.logs.labels(queue.runs.baseline.id, queue.runs.candidate.id)
-        for path in (
-            own.path,
-            self.logs.draw_path("any"),
-            *self.logs.label_paths(),
-            *(f.path for f in queue.runs.given_labels),
-        ):
+        return self._queue(entry.hash, self._logs_of(entry), lambda: entry)
+
+    def run_queue(self, id: str) -> Queue:
+        if (path := next((path for path in self.run_paths() if path.stem == id), None)) is None:
+            raise NotFound(f'There is no run "{id}".')
+        return self._queue(id, [self._inside(path)], lambda: Run.open(path))
+
+    def _queue(self, id: str, paths: list[Path], subject: Callable[[], Entry | Run]) -> Queue:
+        queue = self._large.get(("queue", id), paths, lambda: Queue(self.logs, subject()))
+        for path in queue.paths:
             self._inside(path)
         return queue
 
