@@ -1,13 +1,15 @@
 """Logged messages as ours, whether in the shape of OpenAI's APIs or of OpenTelemetry's GenAI conventions."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
+from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from harness import shapes
 from harness.bridges.peer import as_text
-from harness.records import ImageAddress, ImagePart, Message, TextPart, ToolCall
+from harness.records import Charge, ImageAddress, ImagePart, Message, TextPart, ToolCall, Usage
 
 Fields = Mapping[str, Any]
 
@@ -15,8 +17,35 @@ _SPARE = "unnamed_"
 _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _TEXTS = ("text", "input_text", "output_text", "refusal")
 _THOUGHTS = ("reasoning", "thinking", "redacted_thinking")
-_CALLS = ("tool_call", "function_call", "tool_use")
-_RESULTS = ("tool_call_response", "function_call_output", "tool_result")
+_CALLS = ("tool_call", "function_call", "custom_tool_call", "tool_use")
+_RESULTS = ("tool_call_response", "function_call_output", "custom_tool_call_output", "tool_result")
+
+
+class Reasoned(Message):
+    """An assistant's turn while it is being read. A log holds its reasoning apart, where no grader sees it."""
+
+    reasoning: str = Field(exclude=True)
+
+
+def reasoned(turn: Message, reasoning: str | None) -> Message:
+    if not reasoning or turn.role != "assistant":
+        return turn
+    return Reasoned(**dict(turn) | {"reasoning": reasoning})
+
+
+def turn_reasoning(turns: Sequence[Message]) -> list[str | None] | None:
+    """As a sample holds it. None if only a closing reply has any, which is the sample's `reasoning`."""
+    if not any(isinstance(turn, Reasoned) for turn in turns[:-1]):
+        return None
+    return [getattr(turn, "reasoning", None) for turn in turns if turn.role == "assistant"]
+
+
+def for_each_turn(total: Sequence[Charge], turns: Sequence[Message]) -> list[Charge]:
+    """A call for each time that the model spoke, where a log has only their total. The first carries it all."""
+    first = total[0] if total else Charge(model="")
+    free = {"usage": first.usage and Usage(input=0, output=0), "cost": None if first.cost is None else 0.0}
+    spoken = sum(role == "assistant" for role, _ in groupby(turn.role for turn in turns))
+    return [first, *[first.model_copy(update=free)] * (spoken - 1)]
 
 
 def decoded(value: Any) -> Any:
@@ -40,8 +69,12 @@ def read_messages(entries: Any) -> list[Message]:
     """A tool's result becomes a turn of its own, and a result without an id answers the oldest open call."""
     messages: list[Message] = []
     waiting: list[str | None] = []
+    thinking: list[Fields] = []
     for entry in [{"role": "user", "content": entries}] if isinstance(entries, str) else entries:
+        thinking.append(entry)
         for message in _turns(entry, len(messages)):
+            if message.role != "tool":
+                message, thinking = reasoned(message, read_reasoning(thinking)), []
             waiting = [call.id for call in message.tool_calls] if message.tool_calls else waiting
             if message.role == "tool":
                 id = message.tool_call_id or next(iter(waiting), None)
@@ -139,8 +172,12 @@ def read_reasoning(entries: Iterable[Fields]) -> str | None:
     """What the model thought before it replied, which is no part of the reply."""
     found = []
     for entry in entries:
-        found.append(first(entry, "reasoning_content", "reasoning"))
+        found.append(first(entry, "reasoning_content", "reasoning", "thinking"))
         found += [first(p, "content", "thinking", "text") for p in _parts(entry) if p["type"] in _THOUGHTS]
+        if entry.get("type") == "reasoning":
+            found += [
+                part.get("text") for part in _parts({"parts": entry.get("content") or entry.get("summary")})
+            ]
     return "\n\n".join(text for text in found if text and isinstance(text, str)) or None
 
 

@@ -21,7 +21,7 @@ from harness.store.measures import MeasureKey
 from harness.store.runs import Run
 from harness.store.turns import Opening, last_calls, steps
 
-_BEYOND_INSPECT = {"data", "context", "tool_calls", "charges", "cost"}
+_BEYOND_INSPECT = {"data", "context", "tool_calls", "turn_reasoning", "charges", "cost"}
 
 
 def write_log(run: Run, summary: RunSummary, path: Path) -> None:

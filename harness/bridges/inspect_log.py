@@ -32,7 +32,7 @@ def load(path: Path) -> EvalLog:
     kind: Any = path.suffix.lower().removeprefix(".")
     # In a thread, as Inspect would otherwise patch the running event loop to nest its own.
     with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(read_eval_log, str(path.resolve()), format=kind, exclude_fields={"events"})
+        reading = pool.submit(read_eval_log, str(path.resolve()), format=kind)
         try:
             return reading.result()
         except Exception as error:  # From zip, JSON and pydantic readers, with no narrower base.

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from harness.bridges.chat_messages import finite
+from harness.bridges.chat_messages import finite, for_each_turn, reasoned, tool_result, turn_reasoning
+from harness.bridges.inspect_events import charges, with_every_call
 from harness.errors import CallError
 from harness.models.keys import scrub
-from harness.models.replies import read_usage
 from harness.records import (
     ImageAddress,
     ImagePart,
@@ -24,9 +24,9 @@ from harness.records import (
     Stop,
     TextPart,
     ToolCall,
-    Usage,
 )
 from harness.scorers.inspect import grader_failed, read_score
+from harness.store.log import total_usage
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalSample
@@ -99,16 +99,22 @@ def _asked(given: EvalSample) -> list[ChatMessage]:
 
 
 def _sample(given: EvalSample, model: str) -> Sample:
-    turns = given.messages[len(_asked(given)) :]
-    said = list(map(_message, turns or [choice.message for choice in given.output.choices[:1]]))
+    turns = given.messages[len(_asked(given)) :] or [choice.message for choice in given.output.choices[:1]]
+    turns = turns if OURS in given.metadata else with_every_call(given, turns)
+    said = [each for turn in turns for each in _steps(turn)]
+    calls = charges(given, model)
+    calls = calls if given.events else for_each_turn(calls, said)
+    costs = [each.cost for each in calls if each.cost is not None]
     fields: dict[str, Any] = {
         "item": str(given.id),
         "sample": given.epoch - 1,
         "trace": said if len(said) > 1 else None,
+        "turn_reasoning": turn_reasoning(said),
         "tool_calls": [call for turn in said for call in turn.tool_calls or ()] or None,
-        "usage": _usage(given, model),
+        "usage": total_usage(calls) if calls else None,
+        "charges": calls if len(calls) > 1 or any(each.model for each in calls) else None,
         "seconds": given.total_time,
-        "cost": usage.total_cost if (usage := given.model_usage.get(model)) else None,
+        "cost": sum(costs) if costs and len(costs) == len(calls) else None,
     } | given.metadata.get(OURS, {}).get("sample", {})
     if failure := _failure(given):
         return Sample(**fields, status=failure.status, error=scrub(str(failure)))
@@ -121,8 +127,27 @@ def _sample(given: EvalSample, model: str) -> Sample:
         stop = "length"
     elif any(part.type == "text" and part.refusal for part in parts):
         stop = "refusal"
-    thoughts = "\n\n".join(part.reasoning for part in parts if part.type == "reasoning" and not part.redacted)
-    return Sample(**fields, output=given.output.completion, stop=stop, reasoning=thoughts or None)
+    return Sample(**fields, output=given.output.completion, stop=stop, reasoning=_reasoning(choice.message))
+
+
+def _reasoning(message: ChatMessage) -> str | None:
+    """Where a service hides it, it may give a summary."""
+    parts = (part for part in message.content_list if part.type == "reasoning")
+    return (
+        "\n\n".join(filter(None, (p.summary if p.redacted else p.reasoning or p.summary for p in parts)))
+        or None
+    )
+
+
+def _steps(message: ChatMessage) -> Iterator[Message]:
+    """A tool that the provider ran itself, such as a search, is a part of the turn that follows from it."""
+    for part in message.content_list:
+        if part.type == "tool_use":
+            call = ToolCall(name=part.name, arguments=part.arguments, id=part.id)
+            yield Message(role="assistant", content="", tool_calls=[call])
+            yield tool_result(part.id, f"Error: {part.error}" if part.error else part.result)
+    rest = message.model_copy(update={"content": [p for p in message.content_list if p.type != "tool_use"]})
+    yield reasoned(_message(rest), _reasoning(message))
 
 
 def _failure(given: EvalSample) -> CallError | None:
@@ -138,13 +163,6 @@ def _failure(given: EvalSample) -> CallError | None:
     if output.error or (reason == "model_length" and not (output.usage and output.usage.output_tokens)):
         return CallError(output.error or output.completion)
     return None
-
-
-def _usage(given: EvalSample, model: str) -> Usage | None:
-    if not (usage := given.model_usage.get(model)):
-        return None
-    cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-    return read_usage(usage.input_tokens + cached, usage.output_tokens)
 
 
 def _grade(given: EvalSample, grader: Grader, kind: Kind) -> Score | Judgment:

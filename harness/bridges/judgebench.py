@@ -32,6 +32,9 @@ def _pair(place: str, row: dict[str, Any]) -> PairRow:
         b_first=None if is_once else _SWAPPED.get(picks[1]),
         preference={"a": 0.0, "tie": 0.5, "b": 1.0}.get(picks[0] or "") if is_once else None,
         metadata={"source": str(row["source"])} if row.get("source") else {},
+        said=tuple(
+            str(((each or {}).get("judgment") or {}).get("response") or "") for each in row["judgments"]
+        ),
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from harness.bridges.chat_messages import Fields, decoded, first, read_messages, read_reasoning, read_tools
+from harness.bridges.chat_messages import Fields, decoded, first, for_each_turn, read_messages, read_tools
 from harness.bridges.peer import as_text, reading
 from harness.bridges.traces import (
     Document,
@@ -161,14 +161,13 @@ def _trace(row: Fields, chat: list[Message], ends_with_user: bool) -> Trace:
         turns=turns,
         error=_error(row) or _error(outer) or _error(body),
         finish="refusal" if any(m.get("refusal") for m in said) else finish or about.get("finish_reason"),
-        reasoning=read_reasoning(said),
         id=None if id is None or is_completion else str(id),
         session=None if session in (None, "") else as_text(session),
         model=model and str(model),
         tools=read_tools(first(about, "tools", "functions")),
         target=_target(target),
         context=context if isinstance(context, list) else [context] if isinstance(context, str) else None,
-        charges=[Charge(model=str(model or ""), usage=usage_of(*tokens))],
+        charges=for_each_turn([Charge(model=str(model or ""), usage=usage_of(*tokens))], turns),
         seconds=_seconds(about),
         cost=amount(first(about, *_COSTS)),
         metadata={k: v for k, v in plain.items() if k not in _READ}
@@ -226,9 +225,14 @@ def _streamed(chunks: list[Fields]) -> tuple[list[Fields], str | None]:
             call[key] += (piece.get("function") or {}).get(key) or ""
     text = "".join(delta.get("content") or "" for delta in deltas)
     finish = next((choice["finish_reason"] for choice in choices if choice.get("finish_reason")), None)
-    return [
-        {"role": "assistant", "content": text, "tool_calls": list(calls.values())}
-    ] if finish else [], finish
+    thoughts = "".join(first(delta, "reasoning_content", "reasoning") or "" for delta in deltas)
+    message = {
+        "role": "assistant",
+        "content": text,
+        "reasoning": thoughts,
+        "tool_calls": list(calls.values()),
+    }
+    return [message] if finish else [], finish
 
 
 def _error(fields: Fields) -> str | None:

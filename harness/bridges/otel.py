@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from harness.bridges.chat_messages import Fields, decoded, first, is_spare, read_call, tool_result
+from harness.bridges.chat_messages import Fields, decoded, first, is_spare, read_call, reasoned, tool_result
 from harness.bridges.otel_messages import Exchange, read_exchange
 from harness.bridges.otel_spans import Span, ancestors, is_telemetry, read_spans
 from harness.bridges.peer import reading
@@ -156,7 +156,6 @@ class _Tree:
             error=next(filter(None, errors), None)
             or (None if asked and exchange.said else f"Its messages were not captured whole. {_CAPTURE}"),
             finish=exchange.finish or inner.finish,
-            reasoning=exchange.reasoning,
             session=None if session is None else str(session),
             model=None if last.error else _model(last) or None,
             tools=next((e.tools for e in (inner, exchange, *self.exchanges.values()) if e.tools), None),
@@ -210,7 +209,13 @@ class _Tree:
                 if not any(_is_same(step, known) for known in (*asked, *turns)):
                     is_open = turns and (turns[-1].tool_calls or turns[-1].role == "tool")
                     turns.insert(len(turns) - (not (is_open and step.role == "tool")), step)
-        return turns
+        return list(map(self._with_reasoning, turns))
+
+    def _with_reasoning(self, turn: Message) -> Message:
+        """A later call's history, or an agent's span, often leaves out what the call that made the turn has."""
+        made = (each for span in self._calls for each in self.exchanges[span.id].said)
+        same = (m for m in made if (_is_same(m, turn) if m.tool_calls else m.text == turn.text))
+        return reasoned(turn, next(filter(None, (getattr(m, "reasoning", None) for m in same)), None))
 
 
 def _tool_turns(span: Span, known: Sequence[Message]) -> list[Message]:

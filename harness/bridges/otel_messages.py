@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from harness.bridges.chat_messages import Fields, decoded, first, read_messages, read_reasoning, read_tools
+from harness.bridges.chat_messages import Fields, decoded, first, read_messages, read_tools
 from harness.bridges.otel_spans import Span
 from harness.records import Message
 
@@ -17,7 +17,6 @@ class Exchange:
     """Empty if its content was not captured."""
     said: list[Message]
     finish: str | None
-    reasoning: str | None
     tools: list[dict[str, Any]] | None
 
 
@@ -42,7 +41,6 @@ def read_exchange(span: Span) -> Exchange:
         asked,
         read_messages(outputs),
         finish or (reasons[0] if isinstance(reasons, list) else reasons),
-        read_reasoning(outputs),
         read_tools(fields.get("gen_ai.tool.definitions") or _indexed(fields, "llm.request.functions")),
     )
 

@@ -47,13 +47,15 @@ def full_table(run: Run, prices: Mapping[str, Price]) -> Table:
         filled.update(name for name in _OF_SAMPLES if getattr(sample, name) is not None)
     extra = [name for name in (*_OF_ITEMS, *_OF_SAMPLES) if name in filled]
     used = {*NAMES, *_TAKEN, *extra, "question", "prompt", "completion"}
-    measures = {_free(name, "measure", used): key for name, key in run.measures.items() if name != PRIMARY}
-    metadata = {_free(key, "metadata", used): key for key in keys}
+    measures = {
+        free_name(name, "measure", used): key for name, key in run.measures.items() if name != PRIMARY
+    }
+    metadata = {free_name(key, "metadata", used): key for key in keys}
 
     def full(row: dict[str, Any]) -> dict[str, Any]:
         id, index = row["id"], row["sample"]
         item, sample, summary = run.prompt(id).item, run.sample(id, index), run.items[id].sample(index)
-        row |= _asked(item) | {column: item.metadata.get(key) for column, key in metadata.items()}
+        row |= asked(item) | {column: item.metadata.get(key) for column, key in metadata.items()}
         if not (sample and summary):
             return row
         row |= {column: summary.on(key).score for column, key in measures.items()}
@@ -64,14 +66,14 @@ def full_table(run: Run, prices: Mapping[str, Price]) -> Table:
     return [*short, "input", "target", *measures, *_TAKEN, *extra, *metadata], map(full, rows)
 
 
-def _free(name: str, prefix: str, used: set[str]) -> str:
+def free_name(name: str, prefix: str, used: set[str]) -> str:
     while canonical(name) in used or not name.strip():
         name = f"{prefix}_{name}"
     used.add(canonical(name))
     return name
 
 
-def _asked(item: Item) -> dict[str, Any]:
+def asked(item: Item) -> dict[str, Any]:
     """A chat is a list of messages, as a table of items takes it."""
     input = item.input if isinstance(item.input, str) else [message.to_chat() for message in item.input]
     return {"input": input} | item.model_dump(include={"target", *_OF_ITEMS})

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.bridges.chat_messages import Fields, finite
+from harness.bridges.chat_messages import Fields, finite, turn_reasoning
 from harness.bridges.peer import PeerRun, number
 from harness.errors import InputError
 from harness.models.keys import scrub
@@ -44,7 +44,6 @@ class Trace:
     error: str | None = None
     finish: str | None = None
     """Why the reply ended, in the provider's word."""
-    reasoning: str | None = None
     id: str | None = None
     session: str | None = None
     model: str | None = None
@@ -186,15 +185,18 @@ def _sample(trace: Trace, id: str, models: Sequence[str], has_tools: bool) -> Sa
     """With tools in use, a reply without calls has an empty list of them: none was made, and none lost."""
     said = [turn for turn in trace.turns if turn.role == "assistant"]
     finish = (trace.finish or "").lower()
-    if finish == "content_filter":
-        return Sample(item=id, status="filtered", error="A content filter stopped the reply.")
-    if trace.error or finish == "error" or not said:
-        return Sample(item=id, status="error", error=scrub(trace.error or "No reply was recorded."))
+    done: dict[str, Any] = {"item": id, "turn_reasoning": turn_reasoning([*trace.asked, *trace.turns])}
+    if finish == "content_filter" or trace.error or finish == "error" or not said:
+        # What an agent did before it failed is what a reader needs most.
+        done = done | {"trace": trace.turns} if any(turn.tool_calls for turn in said) else {"item": id}
+        if finish == "content_filter":
+            return Sample(**done, status="filtered", error="A content filter stopped the reply.")
+        return Sample(**done, status="error", error=scrub(trace.error or "No reply was recorded."))
     text, thoughts = split_reasoning(said[-1].words)
     return Sample(
-        item=id,
+        **done,
         output=text,
-        reasoning=trace.reasoning or thoughts or None,
+        reasoning=getattr(said[-1], "reasoning", None) or thoughts or None,
         stop=_STOPS.get(finish, "end" if text.strip() or said[-1].tool_calls else "empty"),
         trace=trace.turns if len(trace.turns) > 1 else None,
         tool_calls=[call for turn in said for call in turn.tool_calls or ()] if has_tools else None,

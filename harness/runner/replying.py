@@ -37,6 +37,7 @@ async def reply(
     # One turn may give its calls in `tool_calls`, and another only in its trace.
     made = [call for turn in conversation.trace[conversation.start :] for call in turn.tool_calls or ()]
     fields["tool_calls"] = made or fields["tool_calls"]
+    fields["turn_reasoning"] = conversation.reasoning if any(conversation.reasoning[:-1]) else None
     sample = Sample(item=item.id, sample=index, **fields | {"trace": conversation.trace})
     if sample.cost is None:
         sample = sample.model_copy(update={"cost": cost_of(sample, system.source, caller.limits.prices)})

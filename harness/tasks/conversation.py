@@ -37,6 +37,8 @@ class Conversation:
         """What was said, without the system's prompts and examples, which would tell a judge who it is."""
         self.start = len(self.trace)
         """Where in `trace` the item's own history ends."""
+        self.reasoning: list[str | None] = []
+        """Of each of the assistant's turns since."""
         self.next: Turn | None = Turn(system.model, self._request, 1)
 
     def add(self, reply: Reply) -> None:
@@ -46,7 +48,8 @@ class Conversation:
         if user and turn.is_users:
             self._say(user.next_turn(reply), turn.number)
             return
-        self.trace += _steps(reply)
+        self.trace += (steps := _steps(reply))
+        self.reasoning += [*(None for step in steps[:-1] if step.role == "assistant"), reply.reasoning]
         self._send(*self._as_history(reply, turn.number))
         said = next(self._scripted, None)
         if said is None and user and turn.number < user.max_turns:

@@ -250,7 +250,9 @@ def _import_rows(
     candidate = import_records(context, task, Source(name=names[1]), list(_side(rows, "b")))
     judging = None
     if judgments := [judgment for row in rows for judgment in _recorded(row)]:
-        judge = judge.model_copy(update={"definition": {"content": content_hash(judgments)}})
+        # A recorded judge is known by its picks, whether or not its text was kept.
+        picks = (judgment.model_copy(update={"text": ""}) for judgment in judgments)
+        judge = judge.model_copy(update={"definition": {"content": content_hash(picks)}})
         judging = open_judging(context, (baseline, candidate), judge, judgments)
     labels = [Label(item=row.id, rater="human", value=_SHARES[row.human]) for row in rows if row.human]
     return RunPair(baseline, candidate, judging, [keep_labels(context, labels)] if labels else [])
@@ -271,10 +273,9 @@ def _recorded(row: PairRow) -> Iterator[Judgment]:
     elif row.recorded:
         chance = row.preference
         picks = {None: None if chance is None else "tie" if chance == 0.5 else "b" if chance > 0.5 else "a"}
-    for order, pick in picks.items():
+    for (order, pick), text in zip(picks.items(), (*row.said, "", ""), strict=False):
+        asked: dict[str, Any] = {"item": row.id, "order": order, "text": text}
         if pick is None:
-            yield Judgment(item=row.id, order=order, status="unreadable", error="No verdict was recorded.")
+            yield Judgment(**asked, status="unreadable", error="No verdict was recorded.")
         else:
-            yield Judgment(
-                item=row.id, order=order, winner=_WINNERS[pick], value=None if order else row.preference
-            )
+            yield Judgment(**asked, winner=_WINNERS[pick], value=None if order else row.preference)

@@ -53,6 +53,8 @@ class PairRow:
     b_first: Side | None
     preference: float | None
     metadata: dict[str, Any]
+    said: tuple[str, ...] = ()
+    """The judge's own text in each order, if it was recorded."""
 
 
 @dataclass(frozen=True)
