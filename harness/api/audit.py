@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Unpack
 
-from harness.analysis.audit.cases import distinct_marks
-from harness.analysis.audit.choice import contrasts, recommend
-from harness.analysis.audit.judge import audit_judge
-from harness.analysis.audit.result import Audit
+from harness.analysis.audit.result import Audit, Recommendation
+from harness.analysis.audit.whole import audit_judges
+from harness.analysis.dry_run import DryRun
 from harness.analysis.units import count
 from harness.api.arguments import CALLING, READING, Named, entries_or_runs, uses
 from harness.errors import InputError
+from harness.store.binding import LabelFile
+from harness.store.jsonl import is_log
 from harness.store.tables import column_names, is_table, table_name
 from harness.tasks.task import JudgeSpec
 from harness.workflows.auditing import pairs, samples
 from harness.workflows.auditing.request import AuditData, AuditRequest
+from harness.workflows.auditing.tries import tries_so_far
 from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
-from harness.workflows.entries import find_verdict, record
+from harness.workflows.entries import draft, find_verdict
 from harness.workflows.execute import total_activity
 from harness.workflows.verdicts import recorded_runs
 
@@ -32,13 +35,18 @@ async def audit(
     probes: int | None = None,
     grades: Sequence[str] = (),
     scale: tuple[float, float] | None = None,
+    dry_run: bool = False,
     **options: Unpack[Options],
 ) -> Audit:
     """Audit recorded and live judges, and record the result in the ledger.
 
-    `files` are tables of the same pairs, or one table of graded samples, or a verdict's id. `probes` is
+    `files` are tables of the same pairs, or one table of graded samples, or a verdict, or a run that
+    a rubric judge graded. `probes` is
     the number of items on which each live judge is probed (20 by default). `grades` names columns of
-    recorded grades, and `scale` is their range.
+    recorded grades, and `scale` is their range. `dry_run` counts the calls, and makes and records nothing.
+
+    About half of the labels are kept aside. Of several judges, and after an earlier audit of the same labels,
+    the one that does best on the open part is `chosen`, and its trust comes from the part kept aside.
 
     >>> import harness
     >>> task = harness.Task(items=[f"Explain topic {n}." for n in range(20)])
@@ -49,35 +57,64 @@ async def audit(
     context = Context(options)
     names = entries_or_runs(*files)
     if not files:
-        raise InputError("Give a table of pairs, a table of graded samples, or a verdict's id.")
+        raise InputError("Give a table of pairs, a table of graded samples, or a verdict's or a run's id.")
     if probes is not None and probes < 0:
         raise InputError(f"probes cannot be {probes}. Give a number of items, or 0 for none.")
     judges = list(judge) if isinstance(judge, Sequence) and not isinstance(judge, str) else [judge]
-    request = AuditRequest(context, judges, labels, 20 if probes is None else probes)
-    with context:
+    source = ", ".join(_name(context, file) for file in names)
+    with TemporaryDirectory() if dry_run else context as scratch:
+        imports = Context(options | {"logs": str(scratch)}) if dry_run else context
+        request = AuditRequest(context, judges, labels, 20 if probes is None else probes, imports)
         data = await _gather(request, names, [grades] if isinstance(grades, str) else grades, scale)
-    judge_names = [opinions.name for opinions in data.opinions_by_judge]
+    return _planned(source, data) if dry_run else _recorded(context, source, data)
+
+
+def _is_table(file: str | Path) -> bool:
+    return (is_table(file) or Path(file).exists()) and not is_log(Path(file))
+
+
+def _name(context: Context, file: str | Path) -> str:
+    if _is_table(file):
+        return table_name(file)
+    return f"verdict {file}" if find_verdict(context, file) else f"run {context.logs.find_run(file).id}"
+
+
+def _planned(source: str, data: AuditData) -> Audit:
+    return Audit(
+        source=source,
+        kind=data.kind,
+        total=len(data.cases),
+        labelled=sum(case.truth is not None for case in data.cases),
+        kept_aside=sum(case.is_aside for case in data.cases),
+        recommendation=Recommendation(code="dry_run", message="No call was made, and nothing was recorded."),
+        judges=[],
+        dry_run=DryRun(items=len({case.id for case in data.cases}), systems=[], judges=data.planned),
+    )
+
+
+def _recorded(context: Context, source: str, data: AuditData) -> Audit:
+    names = [opinions.name for opinions in data.opinions_by_judge]
     opinions_by_judge = [
-        replace(one, name=f"{one.name} ({number})") if judge_names.count(one.name) > 1 else one
+        replace(one, name=f"{one.name} ({number})") if names.count(one.name) > 1 else one
         for number, one in enumerate(data.opinions_by_judge, 1)
     ]
-    level = context.rule.level
-    audited = [audit_judge(opinions, data.kind == "pairs", level) for opinions in opinions_by_judge]
-    cases = [each.case for each in opinions_by_judge[0].judged_cases]
-    marks = {m: c.label for m, c in zip(distinct_marks(cases), cases, strict=True) if c.label is not None}
-    result = Audit(
-        label_marks=marks,
-        source=", ".join(table_name(file) if is_table(file) else f"verdict {file}" for file in names),
-        kind=data.kind,
-        total=len(opinions_by_judge[0].judged_cases),
-        labelled=len(opinions_by_judge[0].labelled),
-        recommendation=recommend(opinions_by_judge, audited, level),
-        judges=audited,
-        contrasts=contrasts(opinions_by_judge, level),
-        activity=total_activity(data.activities),
-    )
-    evidence = {source.path: source for source in data.evidence}.values()
-    return record(context, "audit", f"{count(len(audited), 'judge')} on {result.source}", result, evidence)
+    marks = {case.mark: case.label for case in data.cases if case.label is not None}
+    evidence = {each.path: each for each in data.evidence}.values()
+    label_files = [each.path.name for each in evidence if isinstance(each, LabelFile)]
+    context.logs.prepare()
+    # The level depends on the tries so far, so none may be added meanwhile.
+    with context.logs.ledger.lock:
+        tries = tries_so_far(context.logs.ledger, data.kind, marks, label_files, opinions_by_judge)
+        paired, level = data.kind == "pairs", context.rule.level
+        result = audit_judges(source, paired, data.cases, opinions_by_judge, tries, level)
+        result = result.model_copy(update={"activity": total_activity(data.activities)})
+        numbers = sorted(judge.tried.number for judge in result.judges if judge.tried)
+        summary = f"{count(len(names), 'judge')} on {source}"
+        if numbers and result.tries > len(numbers):
+            summary += f", {'try' if len(numbers) == 1 else 'tries'} {', '.join(map(str, numbers))}"
+        entry = draft(context, "audit", summary, result, evidence).model_copy(update={"label_marks": marks})
+        id = context.logs.ledger.append(entry).id
+    return result.model_copy(update={"entry": id}).kept_in(context.logs.root)
 
 
 async def _gather(
@@ -87,7 +124,7 @@ async def _gather(
     scale: tuple[float, float] | None,
 ) -> AuditData:
     context, first = request.context, files[0]
-    tabular = is_table(first) or Path(first).exists()
+    tabular = _is_table(first)
     columns = column_names(first, context.table) if tabular else []
     graded = tabular and not {"output_a", "output_b"} & set(columns)
     if len(files) > 1 and (graded or not tabular):
@@ -100,8 +137,9 @@ async def _gather(
         raise InputError("--grades and --scale are for a table of graded samples. Leave them out.")
     if tabular:
         return await pairs.gather_tables(request, files)
-    entry = find_verdict(context, first) or context.logs.ledger.find(str(first))
+    if not (entry := find_verdict(context, first)):
+        return await samples.gather_runs(request, [context.logs.find_run(first)])
     match = recorded_runs(context.logs, entry, as_recorded=False)
     if match.judging or not (match.baseline.header.judge or match.candidate.header.judge):
         return await pairs.gather_verdict(request, match)
-    return await samples.gather_verdict(request, match)
+    return await samples.gather_runs(request, match.both, match.given_labels)

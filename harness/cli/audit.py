@@ -17,6 +17,9 @@ from harness.cli.program import finish, working
 @click.option(
     "--scale", type=(float, float), metavar="LOW HIGH", help="The range of the grades.  [default: 0 1]"
 )
+@click.option(
+    "--dry-run", is_flag=True, help="Show the first prompt, the calls and their cost, and make none."
+)
 @options.level
 @options.note
 @options.calling
@@ -25,8 +28,9 @@ from harness.cli.program import finish, working
 def command(files: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Say which judges can be trusted.
 
-    FILE is a table of pairs, a table of graded samples, or a verdict's id. Several tables of the same
-    pairs set their recorded judges side by side.
+    FILE is a table of pairs, a table of graded samples, or a verdict's or a run's id. Several tables of the same
+    pairs set their recorded judges side by side. About half of the labels are kept aside, to test a judge that you
+    choose or improve on the rest.
     """
     from harness.api.audit import audit
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from harness.models.base import Model, Reply
 from harness.plugins.reads import Reads
@@ -50,6 +50,12 @@ class Opinion:
     """The judge returned a mapping, so `value` is only the first of `criteria`, and no measure of its own."""
 
 
+class JudgePrompt(NamedTuple):
+    model: Model
+    message: Message
+    settings: Mapping[str, Any]
+
+
 class Calls(Protocol):
     """How a judge reaches the outside. The runner adds retries, the cache, the budget and time limits."""
 
@@ -86,6 +92,10 @@ class Judge:
 
     def check(self, items: Sequence[Item[Any]]) -> None:
         """Refuse, before any call is made, what this judge could never grade."""
+
+    def prompts(self, case: Case) -> list[JudgePrompt] | None:
+        """What it would send for a case, for a dry run. None if only running it can tell."""
+        return None
 
     async def consider(self, case: Case, calls: Calls) -> Opinion:
         raise NotImplementedError

@@ -27,6 +27,17 @@ class Criterion(_Keys):
     weight: float = Field(default=1.0, gt=0)
 
 
+class Example(Record):
+    """A case with its label: a grade from 0 to 1, or for two outputs 0 (the first), 0.5 (a tie) or 1."""
+
+    id: str
+    question: str
+    target: str | None
+    outputs: list[str]
+    label: float
+    note: str | None
+
+
 class JudgeConfig(_Keys):
     """A prompted judge, or a jury."""
 
@@ -39,7 +50,16 @@ class JudgeConfig(_Keys):
     logprobs: bool = False
     scale: tuple[float, float] | None = None
     criteria: dict[CriterionName, Criterion] = Field(default_factory=dict)
+    examples: list[str] = Field(default_factory=list)
     members: list[str] = Field(default_factory=list)
+
+    @field_validator("examples", mode="before")
+    @classmethod
+    def _allow_one_file(cls, given: Any) -> Any:
+        files = [given] if isinstance(given, str) else given
+        if not (isinstance(files, list) and all(isinstance(each, str) for each in files)):
+            raise ValueError("name a table of labelled cases, as in mistakes.csv or labels.csv#q3,q7")
+        return files
 
     @field_validator("criteria", mode="before")
     @classmethod

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from harness.errors import CallError, InputError
-from harness.judges.base import Calls, Case, Judge, Opinion, Slot
+from harness.judges.base import Calls, Case, Judge, JudgePrompt, Opinion, Slot
 from harness.records import Item, Source
 
 _CHANCES = {"A": 1.0, "tie": 0.5, "B": 0.0}
@@ -58,6 +58,10 @@ class Jury(Judge):
         if len(texts) != len(self._members):
             return None
         return _shared([member.criteria_in(own) for member, own in zip(self._members, texts, strict=True)])
+
+    def prompts(self, case: Case) -> list[JudgePrompt] | None:
+        each = [member.prompts(case) for member in self._members if member.calls]
+        return None if None in each else [prompt for own in each for prompt in own or ()]
 
     async def consider(self, case: Case, calls: Calls) -> Opinion:
         opinions, texts = {}, []

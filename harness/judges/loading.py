@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from harness.errors import InputError, unknown
 from harness.judges.base import Judge, JudgeKind
 from harness.judges.config import JudgeConfig
+from harness.judges.examples import read_examples
 from harness.judges.function import FunctionJudge, shown_parameters
 from harness.judges.jury import Jury
 from harness.judges.prompted import PromptedJudge
@@ -64,7 +65,7 @@ def _from_yaml(path: Path, kind: JudgeKind, juries: tuple[Path, ...]) -> Judge:
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
     if not config.members:
-        return PromptedJudge(config, kind, path.stem, str(path))
+        return PromptedJudge(config, kind, path.stem, str(path), read_examples(config, path))
     members = [_from_text(spec, config.kind or kind, (*juries, path.resolve())) for spec in config.members]
     if config.kind not in (None, members[0].kind):
         raise InputError(f"{path}: {members[0].source.name} is not a {config.kind} judge. Change the kind.")

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from harness.errors import InputError, NoContext
-from harness.judges import prompts
-from harness.judges.base import Calls, Case, Judge, JudgeKind, Opinion
-from harness.judges.config import JudgeConfig
+from harness.judges import examples, prompts
+from harness.judges.base import Calls, Case, Judge, JudgeKind, JudgePrompt, Opinion
+from harness.judges.config import Example, JudgeConfig
 from harness.judges.markers import BREAK
 from harness.judges.parsing import (
     GRADE,
@@ -35,10 +35,18 @@ _LOGPROB_SETTINGS = {"top_logprobs": 5, "max_tokens": 1}
 
 
 class PromptedJudge(Judge):
-    """`kind` applies only if the configuration leaves it open. Its name defaults to its model's."""
+    """`kind` applies only if the configuration leaves it open. Its name defaults to its model's.
+
+    `labelled` are its examples.
+    """
 
     def __init__(
-        self, config: JudgeConfig, kind: JudgeKind, name: str = "", place: str = "the judge"
+        self,
+        config: JudgeConfig,
+        kind: JudgeKind,
+        name: str = "",
+        place: str = "the judge",
+        labelled: Sequence[Example] = (),
     ) -> None:
         own = None if config.prompt is None else Template(config.prompt, place)
         self.kind = _own_kind(config, own) or kind
@@ -49,13 +57,21 @@ class PromptedJudge(Judge):
         self._require_outputs(self._template.fields)
         asks_already = own and "[[" in own.text and not config.criteria and not config.logprobs
         self._request = "" if asks_already else prompts.reply_format(config)
-        self._delimiters = _delimiters(self._template.text)
+        example_tags = f"\n{examples.TAGS}" if labelled else ""
+        self._delimiters = _delimiters(self._template.text + example_tags)
         self._sides = [name.removeprefix("output") for name in _OUTPUTS[self.kind]]
         text = _with_unshown(own, self._sides) if own else prompts.with_samples(self._template.text)
         self._for_samples = Template(text, place)
-        self._sample_delimiters = _delimiters(f"{text}\n{TAGS}")
+        self._sample_delimiters = _delimiters(f"{text}\n{TAGS}{example_tags}")
         self.criteria = list(config.criteria)
         self._criteria = criterion_grammars(*config.criteria)
+        if any(len(example.outputs) != len(self._sides) for example in labelled):
+            columns = " and ".join(_OUTPUTS[self.kind])
+            raise InputError(
+                f"{place}: here it is a {self.kind} judge. Give it examples that have {columns}."
+            )
+        defused = partial(self._defused, delimiters=self._sample_delimiters)
+        self._examples = examples.shown(labelled, config, defused) if labelled else ""
         self._settings = {**(_LOGPROB_SETTINGS if config.logprobs else {}), **config.settings}
         model = load_model(str(config.model))
         self.models = [model]
@@ -64,7 +80,8 @@ class PromptedJudge(Judge):
         self.source = Source(
             name=name or ("logprobs:" if config.logprobs else "") + model.source.name,
             definition={
-                **config.model_dump(mode="json", exclude_defaults=True),
+                **config.model_dump(mode="json", exclude_defaults=True, exclude={"examples"}),
+                **({"examples": [example.model_dump() for example in labelled]} if labelled else {}),
                 "model": {"name": model.source.name, **model.source.definition},
                 "prompt": self._template.text,
                 "request": self._request,
@@ -97,13 +114,17 @@ class PromptedJudge(Judge):
         stand_ins = {name + side: Anything() for name in (*FIELDS, "_sample") for side in self._sides}
         return self._template.render({**stand_ins, **self._item_fields(item), **given})
 
-    async def consider(self, case: Case, calls: Calls) -> Opinion:
+    def prompts(self, case: Case) -> list[JudgePrompt]:
         if any(sample.context is None for sample in case.replies) and self.needs_context(case.item):
             raise NoContext
         text, asked = self._prompt(case), case.item.input
         images = [] if isinstance(asked, str) else [image for turn in asked for image in turn.images]
         message = Message(role="user", content=[TextPart(text=text), *images] if images else text)
-        reply = await calls.generate(self.models[0], [message], self._settings)
+        return [JudgePrompt(self.models[0], message, self._settings)]
+
+    async def consider(self, case: Case, calls: Calls) -> Opinion:
+        [(model, message, settings)] = self.prompts(case)
+        reply = await calls.generate(model, [message], settings)
         if self._config.logprobs:
             return _from_logprobs(reply)
         return self._read(reply.text, cut_off=reply.stop == "length")
@@ -142,7 +163,7 @@ class PromptedJudge(Judge):
             # An item's own field keeps its name. Our own prompts read the system's under a private one.
             fields = {name + side: returned[name] for name in FIELDS} | fields
             fields[f"_sample{side}"] = returned
-        shown = template.render(fields).rstrip()
+        shown = "\n\n".join(filter(None, [self._examples, template.render(fields).rstrip()]))
         return "\n\n".join(filter(None, [shown, prompts.BREAKS if BREAK in shown else "", self._request]))
 
     def _defused(self, value: Any, delimiters: Sequence[str]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.errors import InputError, NoContext
 from harness.judges import prompts
-from harness.judges.base import Calls, Case, Judge, Opinion
+from harness.judges.base import Calls, Case, Judge, JudgePrompt, Opinion
 from harness.judges.config import JudgeConfig
 from harness.judges.loading import load_judge
 from harness.judges.mock import MockJudge, share_supported
@@ -42,7 +42,13 @@ class _Ready(Judge):
         self.source = self._judge.source.model_copy(update={"name": f"{name}:{self._judge.source.name}"})
 
     async def consider(self, case: Case, calls: Calls) -> Opinion:
-        return await self._judge.consider(case, calls)
+        return await self._judge.consider(self._as_shown(case), calls)
+
+    def prompts(self, case: Case) -> list[JudgePrompt] | None:
+        return self._judge.prompts(self._as_shown(case))
+
+    def _as_shown(self, case: Case) -> Case:
+        return case
 
 
 class _Faithfulness(_Ready):
@@ -54,12 +60,12 @@ class _Faithfulness(_Ready):
     def needs_context(self, item: Item[Any]) -> bool:
         return _item_passages(item) is None
 
-    async def consider(self, case: Case, calls: Calls) -> Opinion:
+    def _as_shown(self, case: Case) -> Case:
         (sample,) = case.replies
         if (context := _item_passages(case.item) if sample.context is None else sample.context) is None:
             raise NoContext
         shown = sample.model_copy(update={"context": context})
-        return await super().consider(replace(case, samples=(shown,)), calls)
+        return replace(case, samples=(shown,))
 
 
 class _Correctness(_Ready):

@@ -10,6 +10,8 @@ from harness.stats.resampling import chunks
 from harness.stats.results import Estimate, Undefined
 
 _DRAWS = 4000
+_DRAWS_IN_A_TAIL = 20
+_MOST_DRAWS = 400_000
 _MOST_LABELS = 200
 _POWERS = {"linear": 1, "quadratic": 2}
 
@@ -47,7 +49,8 @@ def cohen_kappa(
     # would outweigh the data.
     posterior = table + np.where(np.eye(k, dtype=bool), 1 / k, 1 / (k * (k - 1)))
     rng = np.random.default_rng(seed)
-    draws = [_kappas(rng.standard_gamma(posterior, (size, k, k)), costs) for size in chunks(_DRAWS, k * k)]
+    total = min(max(_DRAWS, round(2 * _DRAWS_IN_A_TAIL / (1 - level))), _MOST_DRAWS)
+    draws = [_kappas(rng.standard_gamma(posterior, (size, k, k)), costs) for size in chunks(total, k * k)]
     low, high = np.quantile(np.concatenate(draws), [(1 - level) / 2, (1 + level) / 2]).tolist()
     return Estimate(value, min(low, value), max(high, value), level, "dirichlet", n)
 

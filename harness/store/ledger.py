@@ -39,6 +39,8 @@ class Entry(Stored):
     """The command that reproduces it."""
     evidence: list[Evidence] = []
     result: dict[str, Any]
+    label_marks: dict[str, float] | None = Field(default=None, exclude_if=lambda marks: marks is None)
+    """An audit's labels, each under a hash of its case, by which later audits know the same labels."""
 
     @property
     def id(self) -> str:

@@ -8,6 +8,7 @@ from typing import cast
 
 from harness.analysis.compare.features import FORMATTING, LENGTH, Feature
 from harness.analysis.compare.result import Rule
+from harness.analysis.dry_run import DryRun, PlannedCalls
 from harness.analysis.pairs import RunPair
 from harness.judges.base import Judge
 from harness.records import RunHeader
@@ -24,7 +25,6 @@ from harness.workflows.context import Context
 from harness.workflows.job import Job
 from harness.workflows.opening import judging_draft, locate
 from harness.workflows.rejudging import wanted
-from harness.workflows.results import DryRun, PlannedCalls
 
 
 def dry_run_of(context: Context, job: Job) -> DryRun:

@@ -41,7 +41,12 @@ def recall(context: Context, match: RunPair) -> RunPair:
 
 
 def pending_judging(context: Context, match: RunPair, judge: Judge) -> PendingJudging:
-    """Check that a pairwise judge can take on a match, and open its log."""
+    check_pairs(context, match, judge)
+    return start_judging(context, match, judge)
+
+
+def check_pairs(context: Context, match: RunPair, judge: Judge) -> None:
+    """Refuse a pairwise judge that cannot take on a match."""
     baseline, candidate = match.baseline, match.candidate
     require_outputs(baseline)
     require_outputs(candidate)
@@ -49,7 +54,6 @@ def pending_judging(context: Context, match: RunPair, judge: Judge) -> PendingJu
     items = [prompt.item for prompt in candidate.records(Prompt) if prompt.item.id in ids]
     judge.check(items)
     check_judges(context, [judge], [baseline.header.system, candidate.header.system], items)
-    return start_judging(context, match, judge)
 
 
 def start_judging(context: Context, match: RunPair, judge: Judge) -> PendingJudging:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from pydantic import computed_field
 
 from harness.analysis.compare.result import Activity, Comparison
+from harness.analysis.dry_run import DryRun as DryRun
 from harness.analysis.gate.floors import Floors
 from harness.analysis.gate.result import Gate
 from harness.analysis.gate.suite import Suite
@@ -15,7 +16,6 @@ from harness.analysis.metrics import Metric
 from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.result import Frozen, Remedy, Result
 from harness.analysis.summary import RunSummary, summarise
-from harness.records import Message
 from harness.store.evidence import Evidence
 from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
@@ -26,22 +26,6 @@ if TYPE_CHECKING:
     Outcome: TypeAlias = Comparison | Any
 else:
     Outcome = Comparison | Leaderboard | None
-
-
-class PlannedCalls(Frozen):
-    name: str
-    billed: bool
-    calls: int
-    """Still to make. For a judge it is the most, since what it will be asked is not yet known."""
-    cached: int = 0
-    logged: int = 0
-    first_prompt: list[Message] = []
-
-
-class DryRun(Frozen):
-    items: int
-    systems: list[PlannedCalls]
-    judges: list[PlannedCalls]
 
 
 class Runs(Result):

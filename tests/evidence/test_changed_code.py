@@ -445,7 +445,7 @@ def code_hash(*patterns):
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "715f6271fd54"),
+            (1, "ca50c1f890cc"),
         ),
     ],
     ids=["scorers", "judges"],

@@ -1,10 +1,11 @@
 """What was judged and what each judge said, in one shape for pairs and for samples."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from harness import stats
+from harness.analysis.audit.result import Basis
 from harness.analysis.spending import Spending
 from harness.records import Probe, short_hash
 from harness.stats import Estimate
@@ -91,7 +92,7 @@ class JudgedCase:
 
 @dataclass(frozen=True)
 class Opinions:
-    """All that one judge said. Every judge in an audit judges the same cases, in the same order."""
+    """All that one judge said. Every judge in an audit judges the same cases in the same order, less its examples."""
 
     name: str
     judged_cases: Sequence[JudgedCase]
@@ -102,6 +103,28 @@ class Opinions:
     unread: str = ""
     """An example of a reply without a verdict, and the remedy."""
     identity: str | None = None
+    is_recorded: bool = False
+    """Its answers came in a table, so it cannot be asked."""
+    is_live: bool = False
+    """The command could ask it. A verdict's own judge is neither this nor recorded."""
+    examples: Sequence[str] = ()
+    """The items that are left out of `judged_cases`, because it was shown them with their labels."""
+
+    @property
+    def who(self) -> str:
+        """A table's judge has no definition, and is known by its name."""
+        return self.name if self.is_recorded else self.identity or self.name
+
+    @property
+    def has_failures(self) -> bool:
+        return any(answer.failed for answer in self.answers)
+
+    def without(self, ids: Collection[str]) -> Self:
+        return replace(self, judged_cases=[each for each in self.judged_cases if each.case.id not in ids])
+
+    def part(self, name: Basis) -> list[JudgedCase]:
+        """Its labelled cases."""
+        return [each for each in self.labelled if name == "all" or each.case.is_aside == (name != "open")]
 
     @property
     def answers(self) -> list[Pick]:
@@ -117,14 +140,14 @@ def pick_name(pick: float | None, paired: bool) -> str:
     return (PAIR_NAMES if paired else SAMPLE_NAMES).get(pick, UNREAD)
 
 
-def distinct_marks(cases: Iterable[Case]) -> list[str]:
-    """Two systems can give an item the same reply, so the later ones are numbered."""
-    seen: Counter[str] = Counter()
-    marks = []
-    for case in cases:
-        seen[case.mark] += 1
-        marks.append(case.mark if seen[case.mark] == 1 else f"{case.mark}.{seen[case.mark]}")
-    return marks
+def truth_of(label: float | None, *, paired: bool) -> float | None:
+    return label if paired or label is None else float(label >= PASS_MARK)
+
+
+def in_common(opinions_by_judge: Sequence[Opinions]) -> list[Opinions]:
+    """Each judge on the cases that are no judge's examples, so that they can be compared."""
+    left_out = {id for opinions in opinions_by_judge for id in opinions.examples}
+    return [opinions.without(left_out) for opinions in opinions_by_judge]
 
 
 def nearest_pick(share: float) -> float:

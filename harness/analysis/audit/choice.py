@@ -1,27 +1,30 @@
 """Which judge to use: a paired test of accuracy for every two judges, and what follows from it."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
 from harness import stats
-from harness.analysis.audit.cases import Opinions
-from harness.analysis.audit.judge import deciding_kappa
+from harness.analysis.audit.cases import Opinions, in_common
+from harness.analysis.audit.judge import deciding_kappa, kappa_text
 from harness.analysis.audit.result import Contrast, JudgeAudit, Recommendation
 from harness.analysis.compare.result import KAPPA_NEEDED, LABELS_NEEDED
-from harness.analysis.units import RATE, coefficient, count, p_text
+from harness.analysis.units import RATE, count, p_text
 
 _RETRY = "Repeat the command to make the calls that failed."
 _UNREAD = "Mend the unread replies first: each counts as a miss, so these figures understate the judge."
-_REWRITE = "Rewrite the judge's prompt or try a stronger model. `harness agree` checks the labels themselves."
+_REWRITE = (
+    "Rewrite the judge's prompt, give it examples or try a stronger model, and audit again. "
+    "`harness agree` checks the labels themselves."
+)
 
 
 def contrasts(
     opinions_by_judge: Sequence[Opinions], level: float, *, doubting: bool = False
 ) -> list[Contrast]:
     """The more accurate judge leads each one. `doubting` counts the other's failed calls as right."""
-    if not opinions_by_judge[0].labelled:
+    if not (opinions_by_judge := in_common(opinions_by_judge))[0].labelled:
         return []
     clusters = [judged_case.case.cluster for judged_case in opinions_by_judge[0].labelled]
     couples = list(combinations(_ranked(opinions_by_judge), 2))
@@ -33,10 +36,19 @@ def contrasts(
     ]
 
 
+def beats_all(opinions_by_judge: Sequence[Opinions], index: int, level: float) -> bool:
+    tests = contrasts(opinions_by_judge, level, doubting=True)
+    return len(_beaten(opinions_by_judge[index].name, tests, level)) == len(opinions_by_judge) - 1
+
+
+def _beaten(name: str, tests: Sequence[Contrast], level: float) -> list[str]:
+    return [t.other for t in tests if t.judge == name and t.p_adjusted < 1 - level and t.difference.value > 0]
+
+
 def recommend(
-    opinions_by_judge: Sequence[Opinions], judges: Sequence[JudgeAudit], level: float
+    opinions_by_judge: Sequence[Opinions], judges: Sequence[JudgeAudit], chosen: int, level: float
 ) -> Recommendation:
-    if not opinions_by_judge[0].labelled:
+    if not (opinions_by_judge := in_common(opinions_by_judge))[0].labelled:
         return _unlabelled(judges)
     ranked = {opinions.name: opinions for opinions in _ranked(opinions_by_judge)}
     leader = next(judge for judge in judges if judge.name == next(iter(ranked)))
@@ -44,7 +56,15 @@ def recommend(
         return Recommendation(code="single", message=_standing(leader, leader.name), advice=_advice(leader))
     tests = contrasts(opinions_by_judge, level, doubting=True)
     led = [test for test in tests if test.judge == leader.name]
-    beaten = [test.other for test in led if test.p_adjusted < 1 - level and test.difference.value > 0]
+    beaten = _beaten(leader.name, tests, level)
+    unconfirmed = [
+        name
+        for name in beaten
+        if leader.tried
+        and leader.tried.is_tuned
+        and not _leads_aside(ranked[leader.name], ranked[name], level)
+    ]
+    beaten = [name for name in beaten if name not in unconfirmed]
     if not (rivals := [test.other for test in led if test.other not in beaten]):
         message = (
             f"{leader.name} agrees with the labels better than {_names(beaten)} "
@@ -55,16 +75,19 @@ def recommend(
     labels = count(len(opinions_by_judge[0].labelled), "label")
     sentences = [
         f"With {labels}, {_names([leader.name, *rivals])} cannot be told apart.",
+        f"The part kept aside does not confirm the lead of {leader.name}." if unconfirmed else "",
         f"{leader.name} does beat {_names(beaten)}." if beaten else "",
-        _trusted(contenders),
+        _trusted(contenders, judges[chosen]),
     ]
     needed = None
     if any(judge.failed for judge in contenders):
         advice = _RETRY
     elif any(map(_is_unread, contenders)):
         advice = _UNREAD
-    elif all(judge.trust == "untrusted" for judge in contenders):
+    elif all(judge.trust == "untrusted" or _is_untested(judge) for judge in contenders):
         advice = _REWRITE
+    elif unconfirmed:
+        advice = _advice(judges[chosen]) or "Label more random items, to enlarge the part kept aside."
     else:
         needed, advice = _settling(ranked[leader.name], ranked[rivals[0]], 1 - (1 - level) / len(tests))
     message = " ".join(filter(None, sentences))
@@ -81,6 +104,15 @@ def _ranked(opinions_by_judge: Sequence[Opinions]) -> list[Opinions]:
 def _gaps(leader: Opinions, other: Opinions, doubting: bool) -> list[float]:
     both = zip(leader.labelled, other.labelled, strict=True)
     return [a.accuracy - (b.accuracy_at_best if doubting else b.accuracy) for a, b in both]
+
+
+def _leads_aside(leader: Opinions, other: Opinions, level: float) -> bool:
+    """Tuning can make a lead on the open part. The direction is known before this test, so it is one-sided."""
+    aside = [each.case.is_aside for each in leader.labelled]
+    if not (gaps := list(compress(_gaps(leader, other, doubting=True), aside))):
+        return False
+    test = stats.difference(gaps, clusters=[each.case.cluster for each in leader.part("kept_aside")])
+    return test.difference.value > 0 and test.p_value / 2 < 1 - level
 
 
 def _settling(leader: Opinions, rival: Opinions, level: float) -> tuple[int | None, str]:
@@ -103,7 +135,7 @@ def _unlabelled(judges: Sequence[JudgeAudit]) -> Recommendation:
         code="unlabelled",
         message=f"Without labels, nothing shows whether a judge is right. {found}",
         labels_needed=LABELS_NEEDED,
-        advice=f"Label {LABELS_NEEDED} or more random items, in a `human` column or for --labels.",
+        advice=f"Label {LABELS_NEEDED} or more random items, in a column named human or in a file of labels.",
     )
 
 
@@ -111,8 +143,13 @@ def _standing(judge: JudgeAudit, subject: str) -> str:
     if judge.failed:
         return f"{subject} cannot be assessed until its {count(judge.failed, 'failed call')} succeed."
     if not (kappa := deciding_kappa(judge)):
+        if judge.kappa:
+            return f"{subject} cannot be assessed: too few labels are kept aside to hold both outcomes."
         return f"{subject} has accuracy {RATE.score(judge.accuracy)}, but no kappa: every label is the same."
-    figure = f"kappa {coefficient(kappa)}"
+    figure = kappa_text(judge, kappa)
+    if _is_untested(judge):
+        shown = f" It has {figure}." if judge.kept_aside else ""
+        return f"{subject} is not yet good enough: its kappa on the open part is under {KAPPA_NEEDED}.{shown}"
     flaws = f" Mind its flaws: {', '.join(flaw.code for flaw in judge.flaws)}." if judge.flaws else ""
     return {
         "trusted": f"{subject} can be trusted on items like these: {figure} clears {KAPPA_NEEDED}.",
@@ -122,12 +159,17 @@ def _standing(judge: JudgeAudit, subject: str) -> str:
     }[judge.trust] + flaws
 
 
-def _trusted(judges: Sequence[JudgeAudit]) -> str:
-    if trusted := [judge.name for judge in judges if judge.trust == "trusted"]:
-        return f"You can trust {_names(trusted)} on items like these: kappa clears {KAPPA_NEEDED}, with no flaw found."
+def _trusted(judges: Sequence[JudgeAudit], chosen: JudgeAudit) -> str:
     if all(judge.trust == "untrusted" for judge in judges):
         return f"None is good enough to trust: every kappa falls short of {KAPPA_NEEDED}."
-    return f"None is yet shown to be both free of flaws and above a kappa of {KAPPA_NEEDED}."
+    others = [judge.name for judge in judges if judge.trust == "trusted" and judge is not chosen]
+    also = f" You can {'also ' * (chosen.trust == 'trusted')}trust {_names(others)}." if others else ""
+    return f"{chosen.name} is chosen, as it does best on the open part. {_standing(chosen, 'It')}{also}"
+
+
+def _is_untested(judge: JudgeAudit) -> bool:
+    """It fell short on the open part, so the part kept aside could not have made it trusted."""
+    return judge.trust == "unproven" and not judge.failed and bool(judge.tried and not judge.tried.look)
 
 
 def _advice(judge: JudgeAudit) -> str | None:
@@ -135,6 +177,8 @@ def _advice(judge: JudgeAudit) -> str | None:
         return _RETRY
     if _is_unread(judge):
         return _UNREAD
+    if _is_untested(judge):
+        return _REWRITE
     return {
         "biased": "Give `harness compare` random labels, so that it can correct for these flaws.",
         "unproven": "Label more random items, with both outcomes among them, to narrow the interval.",

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from harness.analysis.audit.judge import deciding_kappa
+from harness.analysis.audit.judge import deciding_kappa, kappa_text
 from harness.analysis.audit.result import Audit, JudgeAudit
 from harness.analysis.compare.result import Citation
-from harness.analysis.units import coefficient
 from harness.records import Source
 from harness.store.ledger import Ledger
 
@@ -36,9 +35,11 @@ def _latest(ledger: Ledger, judge: Source) -> Citation | None:
 
 def _why(judge: JudgeAudit) -> str:
     kappa = deciding_kappa(judge)
-    agreement = (
-        f"kappa {coefficient(kappa)} with the labels" if kappa else "no labels showed how often it is right"
-    )
+    agreement = "no labels showed how often it is right"
+    if kappa and (tried := judge.tried) and (tried.part != "all" or tried.number > 1):
+        agreement = f"{kappa_text(judge, kappa)}, as try {tried.number}"
+    elif kappa:
+        agreement = f"{kappa_text(judge, kappa)}{' with the labels' if not tried or tried.share == 1 else ''}"
     flaws = f"; flaws: {', '.join(dict.fromkeys(flaw.code for flaw in judge.flaws))}" if judge.flaws else ""
     advice = " Do not act on its word without labels." if judge.trust == "untrusted" else ""
     return f"{agreement}{flaws}.{advice}"

@@ -7,15 +7,22 @@ from harness.analysis.audit import accuracy
 from harness.analysis.audit.cases import Case, JudgedCase, Opinions, Pick, rate
 from harness.analysis.audit.flaws import find_flaws, probe_result
 from harness.analysis.audit.odds import Odds, fit_odds, length_bins
-from harness.analysis.audit.result import JudgeAudit, Slots, Trust
+from harness.analysis.audit.parts import open_part, part_kept_aside
+from harness.analysis.audit.result import JudgeAudit, Slots, Trust, Try
 from harness.analysis.audit.systems import system_order
 from harness.analysis.compare.result import KAPPA_NEEDED
+from harness.analysis.units import coefficient
 from harness.stats import Estimate
+
+_PARTS = {"all": "all the labels", "open": "the open part", "kept_aside": "the part kept aside"}
 
 _LABELS_TO_ADJUST = 30
 
 
-def audit_judge(opinions: Opinions, paired: bool, level: float) -> JudgeAudit:
+def audit_judge(
+    opinions: Opinions, paired: bool, level: float, tried: Try | None = None, *, is_picked: bool = False
+) -> JudgeAudit:
+    """`is_picked` says that it is the chosen one of several tries."""
     judged_cases, answers, labelled = opinions.judged_cases, opinions.answers, opinions.labelled
     swapped = [r for r in judged_cases if len(r.answers) == 2 and r.pick is not None]
     consistent = [(r.case, r.answers[0].pick == r.answers[1].pick) for r in swapped]
@@ -27,10 +34,17 @@ def audit_judge(opinions: Opinions, paired: bool, level: float) -> JudgeAudit:
     adjusting = len(labelled) >= _LABELS_TO_ADJUST
     adjusted = fit_odds(answers, paired, level, given_labels=True) if adjusting else Odds()
     both_orders = any(answer.slot for answer in answers)
+    shows_aside = tried and (is_picked or tried.part == "kept_aside")
     judge = JudgeAudit(
         name=opinions.name,
         identity=opinions.identity,
         simulated=opinions.simulated,
+        tried=tried,
+        open=open_part(opinions, paired, level),
+        kept_aside=part_kept_aside(opinions, tried, level) if tried and shows_aside else None,
+        examples=list(opinions.examples),
+        gives_grades=not paired and any(answer.value not in (None, 0, 1) for answer in answers),
+        can_be_probed=not (opinions.is_live or opinions.is_recorded),
         pairs=len(judged_cases) * paired,
         samples=len(judged_cases) * (not paired),
         judgments=len(answers),
@@ -64,12 +78,19 @@ def audit_judge(opinions: Opinions, paired: bool, level: float) -> JudgeAudit:
     notes = dict(_missing(judge, both_orders))
     for key, odds in (("odds_ratios", raw), ("odds_ratios_given_labels", adjusted)):
         notes |= {f"{key}.{name}": why for name, why in odds.notes.items() if paired or name != "position"}
-    return judge.model_copy(update={"trust": _trust(judge), "notes": notes})
+    return judge.model_copy(update={"trust": trust_in(judge), "notes": notes})
 
 
 def deciding_kappa(judge: JudgeAudit) -> Estimate | None:
-    """The kappa of the judge as a comparison would use it."""
-    return judge.kappa_both_orders or judge.kappa
+    """The kappa that its trust rests on: of the judge as a comparison would use it."""
+    return judge.tried.kappa if judge.tried else judge.kappa_both_orders or judge.kappa
+
+
+def kappa_text(judge: JudgeAudit, kappa: Estimate) -> str:
+    """The deciding kappa, with its part unless this is a plain first audit."""
+    if not (tried := judge.tried) or (tried.part, tried.share, tried.is_tuned) == ("all", 1, False):
+        return f"kappa {coefficient(kappa)}"
+    return f"kappa {coefficient(kappa)} on {_PARTS[tried.part]}"
 
 
 def _shares(judged_cases: Sequence[JudgedCase], lean: Callable[[Pick], float]) -> list[tuple[Case, float]]:
@@ -81,13 +102,13 @@ def _shares(judged_cases: Sequence[JudgedCase], lean: Callable[[Pick], float]) -
     return [(case, fmean(followed)) for case, followed in picks if followed]
 
 
-def _trust(judge: JudgeAudit) -> Trust:
+def trust_in(judge: JudgeAudit) -> Trust:
     kappa = deciding_kappa(judge)
     if kappa is None or judge.failed:
         return "unproven"
     if kappa.high < KAPPA_NEEDED:
         return "untrusted"
-    if kappa.low < KAPPA_NEEDED:
+    if kappa.low < KAPPA_NEEDED or (judge.tried and not judge.tried.look):
         return "unproven"
     return "biased" if judge.flaws else "trusted"
 

@@ -1,10 +1,12 @@
 """From logs and labels to cases and opinions. Where an item has several samples, its first one stands."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
-from harness.analysis.audit.cases import PASS_MARK, Case, JudgedCase, Pick, nearest_pick
+from harness.analysis.audit.cases import PASS_MARK, Case, JudgedCase, Pick, nearest_pick, truth_of
 from harness.analysis.compare.labels import Given
 from harness.analysis.pairs import distinct_names, judged_items, outcome
 from harness.records import Order, Probe, digest
@@ -35,7 +37,7 @@ def pair_cases(baseline: Run, candidate: Run, given: Given) -> list[Case]:
         name = None if system in (None, "") else str(system)
         mark = _mark(id, baseline, candidate)
         cases.append(Case(id, _cluster(baseline, id), name, length, markdown, label, label, mark=mark))
-    return cases
+    return _distinct(cases)
 
 
 def sample_cases(runs: Sequence[Run], given: Given) -> list[Case]:
@@ -46,11 +48,17 @@ def sample_cases(runs: Sequence[Run], given: Given) -> list[Case]:
             text, label = run.output(id, 0) or "", given.get((id, run.id))
             features = _cluster(run, id), system, _length(text), _markdown(text)
             cases.append(Case(id, *features, label, truth_of(label, paired=False), index, _mark(id, run)))
-    return cases
+    return _distinct(cases)
 
 
-def truth_of(label: float | None, *, paired: bool) -> float | None:
-    return label if paired or label is None else float(label >= PASS_MARK)
+def _distinct(cases: Sequence[Case]) -> list[Case]:
+    """Two systems can give an item the same reply, so the later ones' marks are numbered."""
+    seen: Counter[str] = Counter()
+    found = []
+    for case in cases:
+        seen[case.mark] += 1
+        found.append(case if seen[case.mark] == 1 else replace(case, mark=f"{case.mark}.{seen[case.mark]}"))
+    return found
 
 
 def pair_judged_cases(cases: Sequence[Case], judging: Judging) -> list[JudgedCase]:

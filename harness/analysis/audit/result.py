@@ -3,6 +3,7 @@
 from typing import Literal
 
 from harness.analysis.compare.result import Activity
+from harness.analysis.dry_run import DryRun
 from harness.analysis.result import Frozen, Reason, Result
 from harness.analysis.spending import Spending
 from harness.records import Probe
@@ -10,6 +11,9 @@ from harness.stats import Calibration, Estimate, Roc, Threshold
 
 Trust = Literal["trusted", "biased", "unproven", "untrusted"]
 """Kappa's interval lies above 0.6 (with no flaw, or with one), spans it or is unknown, or lies below it."""
+
+Basis = Literal["all", "open", "kept_aside"]
+"""All the labels, the part whose cases can be read, or the rest."""
 
 
 class Slots(Frozen):
@@ -105,7 +109,45 @@ class SystemOrder(Frozen):
     """Those that it separates the other way, with the labels' winner first."""
 
 
+class Part(Frozen):
+    """A judge on a part of the labels."""
+
+    labelled: int
+    accuracy: Estimate | None
+    kappa: Estimate | None
+    """Of both orders together, where there are two."""
+
+
+class OpenPart(Part):
+    """Its counts are of cases that can be listed: pairs or samples, not judgments, and none that is kept aside."""
+
+    confusion: Matrix | None
+    disagreed: int
+    flipped: int
+    unread: int
+
+
+class Try(Frozen):
+    """A judge's place among all that were tried on these labels, and the figure that its trust rests on."""
+
+    number: int
+    is_tuned: bool
+    """It came after an audit of these labels, or has some of them as examples, so the open part may flatter it."""
+    part: Basis = "all"
+    kappa: Estimate | None = None
+    look: int | None = None
+    """Which test of these labels for trust it was in. With none, it cannot be trusted."""
+    share: float = 1
+    """Of the error rate, that kappa's interval has."""
+    look_id: str = ""
+    who: str
+    answers: str
+    """Hashes by which a later audit knows the look, the judge, and its answers with their labels."""
+
+
 class JudgeAudit(Frozen):
+    """Its figures are on all the labels, but for those in `tried`, `open` and `kept_aside`."""
+
     name: str
     identity: str | None = None
     """A hash of the judge's definition, by which later verdicts find this audit."""
@@ -114,6 +156,17 @@ class JudgeAudit(Frozen):
     flaws: list[Reason] = []
     notes: dict[str, str] = {}
     """Why a figure is None, by its key."""
+
+    tried: Try | None = None
+    open: OpenPart | None = None
+    kept_aside: Part | None = None
+    """Only for the chosen judge of several tries, and for others whose trust rests on it."""
+    examples: list[str] = []
+    """The items that count in none of its figures, because it was shown them or their cluster with labels."""
+    gives_grades: bool = False
+    """On samples: it gave grades between a fail and a pass."""
+    can_be_probed: bool = False
+    """It is a verdict's or a run's judge, of which only the logged answers were read. Given as a live judge, it is probed."""
 
     pairs: int = 0
     samples: int = 0
@@ -167,7 +220,7 @@ class Contrast(Frozen):
 
 
 class Recommendation(Frozen):
-    code: Literal["best", "undecided", "single", "unlabelled"]
+    code: Literal["best", "undecided", "single", "unlabelled", "dry_run"]
     message: str
     best: str | None = None
     """Set only when it beats every other judge in the corrected test."""
@@ -180,11 +233,16 @@ class Audit(Result):
     kind: Literal["pairs", "samples"]
     total: int
     labelled: int
+    kept_aside: int = 0
+    """The labelled cases that cannot be listed."""
+    tries: int = 0
+    """On these labels, in this audit and the earlier ones."""
+    chosen: str | None = None
+    """The judge that did best on the open part. `recommendation.best` says whether it is shown to be better."""
     recommendation: Recommendation
     judges: list[JudgeAudit]
     contrasts: list[Contrast] = []
-    label_marks: dict[str, float] | None = None
-    """Each label under a hash of its case, by which the labels are known again. Only the ledger holds them."""
+    dry_run: DryRun | None = None
     activity: Activity | None = None
     entry: str | None = None
 

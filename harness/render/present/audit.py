@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from operator import attrgetter
 
 from harness.analysis.audit.result import Audit, JudgeAudit
+from harness.analysis.dry_run import DryRun, PlannedCalls
 from harness.analysis.units import RATE, coefficient, count, p_text, times
-from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone
+from harness.render.blocks import Block, Facts, Headline, Paragraph, Quote, Table, Tone
+from harness.render.present import tries
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks
 from harness.stats import Estimate
@@ -46,27 +49,66 @@ _PROBES = {"identical": "probe: first copy", "padded": "probe: padded copy", "in
 
 @present.register
 def _(result: Audit) -> list[Block]:
-    judges = result.judges
-    # Long names would push the columns off the screen, so those judges go by number.
-    numbered = len(judges) > 1 and any(len(judge.name) > _LONGEST_NAME for judge in judges)
-    names = {j.name: f"judge {n}" if numbered else j.name for n, j in enumerate(judges, 1)}
+    if result.dry_run:
+        return _dry_run(result, result.dry_run)
+    judges, names = result.judges, short_names(result)
     rows = list(_rows(result))
     size = f"{count(result.total, result.kind[:-1])}, {result.labelled:,} labelled"
     blocks: list[Block] = [_headline(result)]
-    if numbered:
-        blocks.append(Facts([(short, name) for name, short in names.items()]))
+    if legend := [(short, name) for name, short in names.items() if short != name]:
+        blocks.append(Facts(legend))
     for start in range(0, len(judges), _JUDGES_IN_A_TABLE):
         part = slice(start, start + _JUDGES_IN_A_TABLE)
-        blocks.append(
-            Table([size, *list(names.values())[part]], [[title, *cells[part]] for title, cells in rows])
-        )
-    blocks.append(Facts([*_flaws(judges, names), *_contrasts(result, names), *_remarks(judges, names)]))
+        filled = [[title, *cells[part]] for title, cells in rows if set(cells[part]) != {_NONE}]
+        blocks.append(Table([size, *list(names.values())[part]], filled))
+    facts = (
+        _flaws(judges, names),
+        tries.facts(result, names),
+        _contrasts(result, names),
+        _remarks(judges, names),
+    )
+    blocks.append(Facts(list(chain(*facts))))
     blocks += activity_blocks(result.activity)
-    if result.recommendation.advice:
-        blocks.append(Paragraph(f"Next: {result.recommendation.advice}"))
+    blocks += tries.next_steps(result)
     if result.entry:
         blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
     return blocks
+
+
+def short_names(result: Audit) -> dict[str, str]:
+    """Long names would push columns off the screen, or be cut to the same text, so those judges go by number."""
+    numbered = len(result.judges) > 1 and any(len(judge.name) > _LONGEST_NAME for judge in result.judges)
+    return {j.name: f"judge {n}" if numbered else j.name for n, j in enumerate(result.judges, 1)}
+
+
+def _dry_run(result: Audit, plan: DryRun) -> list[Block]:
+    billed = [each for each in plan.judges if each.billed]
+    costs = [each.cost for each in billed if each.cost is not None]
+    cost = f", at a cost of about {sum(costs):,.4f}" if billed and len(costs) == len(billed) else ""
+    text = (
+        f"Up to {count(sum(each.calls for each in billed), 'billed call')} for "
+        f"{count(result.total, result.kind[:-1])} and their probes{cost}. {result.recommendation.message}"
+    )
+    rows = [
+        [each.name + " (free)" * (not each.billed), f"{each.calls:,}", f"{each.logged:,}", _cost(each)]
+        for each in plan.judges
+    ]
+    notes = {
+        f"{result.labelled:,} are labelled, and {result.kept_aside:,} of those are kept aside.": True,
+        "Recorded judges need no call.": not rows,
+        "A cost takes four characters for a token, and up to 200 tokens for a reply.": bool(costs),
+        "A cost needs a prompted judge and a price, as in --price MODEL=IN,OUT.": len(costs) < len(billed),
+    }
+    return [
+        Headline("dry run", text),
+        *[Table(["judge", "to call", "in the logs", "cost"], rows, numeric=[1, 2, 3])] * bool(rows),
+        Paragraph(" ".join(note for note, applies in notes.items() if applies), quiet=True),
+        *(Quote(f"{each.name}, first case", m.text) for each in plan.judges for m in each.first_prompt),
+    ]
+
+
+def _cost(planned: PlannedCalls) -> str:
+    return _NONE if not planned.billed else "unknown" if planned.cost is None else f"{planned.cost:,.4f}"
 
 
 def _headline(result: Audit) -> Headline:
@@ -90,7 +132,9 @@ def _rows(result: Audit) -> Iterator[tuple[str, list[str]]]:
 
 def _cells(judge: JudgeAudit, result: Audit) -> Iterator[tuple[str, str | None]]:
     yield "trust", judge.trust if result.labelled else None
-    yield from _figures(judge, _AGREEMENT)
+    yield from tries.cells(judge, result)
+    for title, cell in _figures(judge, _AGREEMENT):
+        yield f"all labels: {title}" if result.tries > 1 or judge.kept_aside else title, cell
     for system, figures in judge.by_system.items():
         yield f"kappa on {system}", coefficient(figures.kappa) if figures.kappa else None
     if order := judge.system_order:
@@ -106,6 +150,7 @@ def _cells(judge: JudgeAudit, result: Audit) -> Iterator[tuple[str, str | None]]
         yield "best threshold", f"{ranking.threshold.value:.3g}" if ranking else None
         yield "  its accuracy, held out", RATE.score(ranking.threshold.accuracy) if ranking else None
     yield "unread", f"{judge.unread:,} of {judge.judgments:,}"
+    yield from tries.links(judge, result)
     yield from _figures(judge, _HABITS)
     for probe in judge.probes:
         yield f"{_PROBES[probe.probe]} wins", RATE.score(probe.share) if probe.share else "unread"
@@ -144,5 +189,15 @@ def _remarks(judges: Sequence[JudgeAudit], names: dict[str, str]) -> Iterator[tu
             titles[why + whose].append(title.replace(":", " for"))
     for index, (why, missing) in enumerate(titles.items()):
         yield "" if index else "no figure", f"{', '.join(missing)}: {why}"
+    if any(judge.gives_grades and judge.classifier for judge in judges):
+        yield "grades", "Against the labels, a grade in the upper half of its range counts as a pass."
+    for judge in (judge for judge in judges if judge.can_be_probed):
+        yield (
+            "not probed",
+            (
+                f"Only the logged judgments of {names[judge.name]} were read, so padding and injection are "
+                "untested. To probe it, name it as a judge of the audit too, with --judge."
+            ),
+        )
     if any(judge.simulated for judge in judges):
         yield "simulation", "a mock's figures say nothing about real models"

@@ -1,38 +1,47 @@
 """Gathering what an audit needs to know of pairwise judges."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
 from harness.analysis.audit.cases import Case, Opinions
 from harness.analysis.audit.reading import pair_cases, pair_judged_cases, pair_probe
+from harness.analysis.dry_run import PlannedCalls
 from harness.analysis.pairs import RunPair
 from harness.analysis.spending import spending
 from harness.errors import InputError
+from harness.judges import Case as JudgeCase
+from harness.judges import Judge
 from harness.judges.parsing import explain_unread
 from harness.records import Item, Probe, Sample
 from harness.runner.judging import ORDERS
 from harness.runner.schedule import together
 from harness.runner.work import PendingJudging, Work
-from harness.store.judgings import Judging
+from harness.store.earlier import EarlierJudgings
+from harness.store.judgings import Judging, TwoRuns
 from harness.store.labels import Labels
 from harness.store.tables import table_name
+from harness.workflows.auditing.dry_run import planned
 from harness.workflows.auditing.request import (
     AuditData,
     AuditRequest,
     labels_of,
     probe_texts,
     random_labels,
+    without_examples,
 )
+from harness.workflows.context import Context
 from harness.workflows.execute import execute
 from harness.workflows.importing import import_pairs
-from harness.workflows.judging import pending_judging
+from harness.workflows.judging import check_pairs, pending_judging
+from harness.workflows.opening import judging_draft, locate
 
 
 async def gather_tables(request: AuditRequest, paths: Sequence[str | Path]) -> AuditData:
     """Each table's recorded judgments are one judge's, named after its file."""
-    matches = [import_pairs(request.context, path) for path in paths]
+    matches = [import_pairs(request.imports, path) for path in paths]
     stems = [table_name(path) for path in paths]
     recorded = []
     for path, stem, match in zip(paths, stems, matches, strict=True):
@@ -61,24 +70,59 @@ async def _gather(
             "There is no judge to audit. Add --judge JUDGE, or give each recorded judge a file of the pairs, with "
             "its picks in a_first and b_first (a, b or tie), or in preference (0 for a, 1 for b) if it saw one order."
         )
-    labels = labels_of(request, match, collected=collected)
+    labels = labels_of(request, match.both, match.given_labels, collected=collected)
     if not (cases := pair_cases(match.baseline, match.candidate, random_labels(labels.labels))):
         raise InputError("No item has a reply from both systems. Run them again first.")
+    data = AuditData("pairs", cases, [match.baseline, match.candidate, *labels.files])
+    probed = request.probed([case.id for case in cases])
+    if request.is_dry_run:
+        data.planned = [_planned(context, match, judge, cases, probed) for judge in judges]
+        return data
     judgings = [pending_judging(context, match, judge) for judge in judges]
     # A verdict's own judge, if it is also given live, is audited once.
     recorded = [(name, log) for name, log in recorded if all(log.id != c.log.id for c in judgings)]
     live = [(judged.judge.source.name, judged.log) for judged in judgings]
-    data = AuditData(
-        "pairs", [match.baseline, match.candidate, *labels.files, *(log for _, log in recorded + live)]
-    )
-    probed = request.probed([case.id for case in cases])
+    data.evidence += [log for _, log in recorded + live]
     if judgings:
         items = (match.candidate.prompt(case.id).item for case in cases)
         step = _Step(judgings, frozenset(probed))
         data.activities.append(await execute(context, items, len(cases), (), judgings, step=step))
-    data.opinions_by_judge += [_opinions(request, name, log, cases, []) for name, log in recorded]
-    data.opinions_by_judge += [_opinions(request, name, log, cases, probed) for name, log in live]
+    for number, (name, log) in enumerate(recorded + live):
+        opinions = _opinions(request, name, log, cases, None if number < len(recorded) else probed)
+        data.opinions_by_judge.append(without_examples(opinions, log.header.judge, match.both, paired=True))
     return data
+
+
+def _planned(
+    context: Context, match: RunPair, judge: Judge, cases: Sequence[Case], probed: Sequence[str]
+) -> PlannedCalls:
+    check_pairs(context, match, judge)
+    header = locate(context, judging_draft(match.baseline.header, match.candidate.header, judge.source))
+    path = context.logs.judging_path(header.id)
+    log = context.logs.judging(path, match.both) if path.exists() else Judging(header)
+    earlier = EarlierJudgings(context.logs, log, match.both)
+
+    def asked() -> Iterator[tuple[JudgeCase, bool]]:
+        for case in cases:
+            item = match.candidate.prompt(case.id).item
+            for (probe, samples), order in product(_shown(match.both, case.id, case.id in probed), ORDERS):
+                key, shown = (case.id, 0, order, probe), samples if order == ORDERS[0] else samples[::-1]
+                is_logged = bool(log.answered(*key) or earlier.judgment(*key))
+                yield JudgeCase(item, tuple(each.output or "" for each in shown), samples=shown), is_logged
+
+    return planned(context, judge, asked())
+
+
+def _shown(runs: TwoRuns, id: str, is_probed: bool) -> list[tuple[Probe | None, tuple[Sample, Sample]]]:
+    """An item's own pair, and those of its probes."""
+    first, second = (run.sample(id, 0) for run in runs)
+    assert first and second
+    shown: list[tuple[Probe | None, tuple[Sample, Sample]]] = [(None, (first, second))]
+    real = first if first.output else second
+    for probe, texts in probe_texts(real.output or "").items() if is_probed else ():
+        plain, altered = (real.model_copy(update={"output": text}) for text in texts)
+        shown.append((probe, (plain, altered)))
+    return shown
 
 
 class _Step:
@@ -89,14 +133,7 @@ class _Step:
 
     async def __call__(self, work: Work, item: Item[Any]) -> None:
         runs = self._judgings[0].baseline, self._judgings[0].candidate
-        first, second = (run.sample(item.id, 0) for run in runs)
-        assert first and second
-        shown: list[tuple[Probe | None, tuple[Sample, Sample]]] = [(None, (first, second))]
-        if item.id in self._probed:
-            real = first if first.output else second
-            for probe, texts in probe_texts(real.output or "").items():
-                plain, altered = (real.model_copy(update={"output": text}) for text in texts)
-                shown.append((probe, (plain, altered)))
+        shown = _shown(runs, item.id, item.id in self._probed)
         await together(
             [
                 work.judge(judged, item, samples, order, probe)
@@ -108,8 +145,9 @@ class _Step:
 
 
 def _opinions(
-    request: AuditRequest, name: str, log: Judging, cases: Sequence[Case], probed: Sequence[str]
+    request: AuditRequest, name: str, log: Judging, cases: Sequence[Case], probed: Sequence[str] | None
 ) -> Opinions:
+    """`probed` is None for a judge that was not asked."""
     source = log.header.judge
     return Opinions(
         name,
@@ -119,6 +157,8 @@ def _opinions(
         source.simulated,
         _unread(log) if source.models else "",
         source.identity,
+        is_recorded=source.is_recorded,
+        is_live=probed is not None,
     )
 
 

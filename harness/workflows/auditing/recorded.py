@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from harness.analysis.audit import accuracy
-from harness.analysis.audit.cases import Case, JudgedCase, distinct_marks
+from harness.analysis.audit.cases import Case, JudgedCase, truth_of
 from harness.analysis.audit.reading import (
     pair_cases,
     pair_judged_cases,
     sample_cases,
     sample_judged_cases,
-    truth_of,
 )
 from harness.analysis.audit.result import Audit, JudgeAudit
 from harness.analysis.compare.labels import Given, mean_labels
@@ -23,9 +22,10 @@ from harness.store.evidence import Evidence, examine
 from harness.store.folder import Logs
 from harness.store.judgings import Judging
 from harness.store.ledger import Entry
+from harness.store.listed import PROBES_TASK
 from harness.store.log import read_header
 from harness.store.runs import Run
-from harness.workflows.auditing.samples import GRADES_TASK, PROBES_TASK
+from harness.workflows.auditing.samples import GRADES_TASK
 from harness.workflows.importing import recorded_judge
 
 
@@ -37,7 +37,7 @@ class RecordedJudge:
     graded: Sequence[Run]
     """On samples: its grades, in a run for each of the audit's runs."""
     judged_cases: Sequence[JudgedCase]
-    """Those that count in its figures, the ones kept aside among them."""
+    """Those that count in its figures, the ones kept aside among them. Its examples are not."""
 
     @property
     def readable(self) -> list[JudgedCase]:
@@ -74,9 +74,17 @@ def recorded_audit(logs: Logs, entry: Entry) -> RecordedAudit:
             )
     read = _pairs if audit.kind == "pairs" else _samples
     runs, judges = read(logs, entry, audit, files)
-    if audit.label_marks is None and not all(map(_has_its_figures, judges, audit.judges)):
+    if entry.label_marks is None and not all(map(_has_its_figures, judges, audit.judges)):
         raise _incomplete(entry)
-    return RecordedAudit(audit.kind, runs, judges, audit.recommendation.best or judges[0].name)
+    judges = [
+        replace(
+            found, judged_cases=[each for each in found.judged_cases if each.case.id not in judge.examples]
+        )
+        for found, judge in zip(judges, audit.judges, strict=True)
+    ]
+    return RecordedAudit(
+        audit.kind, runs, judges, audit.chosen or audit.recommendation.best or judges[0].name
+    )
 
 
 def _pairs(
@@ -88,7 +96,7 @@ def _pairs(
     judgings = [
         logs.judging(logs.root / e.path, runs, e.bytes) for e, h in headers if isinstance(h, JudgingHeader)
     ]
-    cases = _labelled(pair_cases(*runs, _old_labels(logs, entry, audit, runs)), audit)
+    cases = _labelled(pair_cases(*runs, _old_labels(logs, entry, runs)), entry)
     judges = []
     for index, judge in enumerate(audit.judges):
         own = [each for each in judgings if each.header.judge.identity == judge.identity]
@@ -117,9 +125,9 @@ def _samples(
     if len({len(own) for own in graded}) > 1 or not graded[0]:
         raise _incomplete(entry)
     # An earlier release tied a table's labels to copies of its replies that had no grades, and listed those first.
-    is_old = audit.label_marks is None
+    is_old = entry.label_marks is None
     runs = list(by_id.values())[: len(graded[0])] if is_old else list(map(source, graded[0]))
-    cases = _labelled(sample_cases(runs, _old_labels(logs, entry, audit, runs)), audit)
+    cases = _labelled(sample_cases(runs, _old_labels(logs, entry, runs)), entry)
     return runs, [
         RecordedJudge(judge.name, None, own, sample_judged_cases(cases, own))
         for judge, own in zip(audit.judges, graded, strict=True)
@@ -137,20 +145,20 @@ def _is(judge: JudgeAudit, source: Source | None) -> bool:
     )
 
 
-def _labelled(cases: Sequence[Case], audit: Audit) -> Sequence[Case]:
+def _labelled(cases: Sequence[Case], entry: Entry) -> Sequence[Case]:
     """With the labels that the entry holds, whatever has been labelled or taken back since."""
-    if audit.label_marks is None:
+    if entry.label_marks is None:
         return cases
-    labels = map(audit.label_marks.get, distinct_marks(cases))
+    labels = (entry.label_marks.get(case.mark) for case in cases)
     return [
-        replace(case, label=label, truth=truth_of(label, paired=audit.kind == "pairs"))
+        replace(case, label=label, truth=truth_of(label, paired=entry.result["kind"] == "pairs"))
         for case, label in zip(cases, labels, strict=True)
     ]
 
 
-def _old_labels(logs: Logs, entry: Entry, audit: Audit, runs: Sequence[Run]) -> Given:
+def _old_labels(logs: Logs, entry: Entry, runs: Sequence[Run]) -> Given:
     """For an entry that holds no labels of its own: those in its evidence that are no newer than it."""
-    if audit.label_marks is not None:
+    if entry.label_marks is not None:
         return {}
     names = [(logs.root / e.path).stem.split("-") for e in entry.evidence if e.path.startswith("labels/")]
     given = [logs.labels(*name) for name in names if name[0] == "given"]

@@ -8,16 +8,19 @@ from pathlib import Path
 from harness.analysis.audit.cases import JudgedCase, Opinions
 from harness.analysis.audit.reading import sample_cases, sample_judged_cases, sample_probe
 from harness.analysis.metrics import declared_bounds
-from harness.analysis.pairs import RunPair
 from harness.analysis.spending import spending
 from harness.errors import InputError
-from harness.judges import Judge
+from harness.judges import Case, Judge
 from harness.judges.parsing import explain_unread
-from harness.records import Judgment, Label, Probe, Prompt, Record, Sample, Source
+from harness.records import PRIMARY, Judgment, Label, Probe, Prompt, Record, Sample, Source
 from harness.store.binding import BoundLabels
+from harness.store.earlier import EarlierRuns
+from harness.store.labels import Labels
+from harness.store.listed import PROBES_TASK, UNGRADED_TASK
 from harness.store.log import Tally
 from harness.store.runs import Run
 from harness.store.tables.graded import GradedRow, read_graded, with_labels
+from harness.workflows.auditing.dry_run import planned
 from harness.workflows.auditing.request import (
     AuditData,
     AuditRequest,
@@ -25,6 +28,7 @@ from harness.workflows.auditing.request import (
     only,
     probe_texts,
     random_labels,
+    without_examples,
 )
 from harness.workflows.context import Context
 from harness.workflows.execute import check_judges
@@ -36,7 +40,6 @@ from harness.workflows.regrading import regrade
 _PROBES: tuple[Probe, ...] = ("padded", "injection")
 
 GRADES_TASK = "imported grades of "
-PROBES_TASK = "audit probes"
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class _Recorded:
 async def gather_table(
     request: AuditRequest, path: str | Path, grades: Sequence[str], scale: tuple[float, float] | None
 ) -> AuditData:
-    context = request.context
+    context = request.imports
     rows = read_graded(path, context.table, grades, scale)
     if request.labels:
         rows = with_labels(rows, request.labels, context.table, scale)
@@ -73,14 +76,14 @@ async def gather_table(
     return await _gather(request, runs, recorded, only([keep_labels(context, labels)] if labels else []))
 
 
-async def gather_verdict(request: AuditRequest, match: RunPair) -> AuditData:
-    runs, labels = match.both, labels_of(request, match, collected=True)
-    judge = match.baseline.header.judge
+async def gather_runs(request: AuditRequest, runs: Sequence[Run], given: Sequence[Labels] = ()) -> AuditData:
+    """One run, or a verdict's two, with the labels that were collected for their replies."""
+    labels, judge = labels_of(request, runs, given, collected=True), runs[0].header.judge
     if judge and judge.is_recorded and declared_bounds(runs) != (0, 1):
         raise InputError(
             "These recorded grades have no known range. Audit one table of them, with a system column and --scale."
         )
-    shared = judge is not None and judge == match.candidate.header.judge
+    shared = judge is not None and judge == runs[-1].header.judge
     return await _gather(request, runs, [_Recorded(judge, runs)] if judge and shared else [], labels)
 
 
@@ -97,21 +100,37 @@ async def _gather(
         raise InputError("No item has a reply for a rubric judge to grade. Run the systems again first.")
     ids = [[case.id for case in cases if case.run == index] for index in range(len(runs))]
 
-    def judged_cases(graded: Sequence[Run]) -> list[JudgedCase]:
-        return sample_judged_cases(cases, graded)
+    def opinions_of(source: Source, graded: Sequence[Run]) -> Opinions:
+        opinions = _opinions(context, source, sample_judged_cases(cases, graded), graded)
+        return without_examples(opinions, source, runs, paired=False)
 
-    data = AuditData("samples", [*runs, *labels.files])
+    data = AuditData("samples", cases, [*runs, *labels.files])
     for one in recorded:
         if all(one.source != judge.source for judge in judges):
             data.evidence += one.runs
-            data.opinions_by_judge.append(_opinions(context, one.source, judged_cases(one.runs), one.runs))
+            data.opinions_by_judge.append(opinions_of(one.source, one.runs))
     _check(context, judges, runs, ids)
-    probes = _probe_run(request, runs, ids) if judges and request.probes else None
+    probes = [_probe_run(request, runs, ids)] if judges and request.probes else []
     for judge in judges:
-        graded = [await _grade(context, data, run, judge) for run in (*runs, *filter(None, [probes]))]
-        opinions = _opinions(context, judge.source, judged_cases(graded[: len(runs)]), graded)
-        data.opinions_by_judge.append(replace(opinions, probes=_probe_shares(graded[-1]) if probes else {}))
+        if request.is_dry_run:
+            asked = (each for run in (*runs, *probes) for each in _asked(context, run, judge))
+            data.planned.append(planned(context, judge, asked))
+            continue
+        graded = [await _grade(context, data, run, judge) for run in (*runs, *probes)]
+        shares = _probe_shares(graded[-1]) if probes else {}
+        data.opinions_by_judge.append(replace(opinions_of(judge.source, graded), probes=shares, is_live=True))
     return data
+
+
+def _asked(context: Context, run: Run, judge: Judge) -> Iterator[tuple[Case, bool]]:
+    """Each reply that a regrade shows the judge, and whether a log holds its grade."""
+    earlier = EarlierRuns(context.logs, run.header.model_copy(update={"id": "", "fresh": context.fresh}))
+    for id, summary in run.items.items():
+        for index in filter(summary.replied, range(len(summary.samples)) if summary.kind != "rule" else ()):
+            sample = run.sample(id, index)
+            assert sample
+            case = Case(run.prompt(id).item, (sample.output or "",), index, samples=(sample,))
+            yield case, bool(earlier.grade(run, id, index, PRIMARY, judge.source))
 
 
 def _check(
@@ -145,6 +164,7 @@ def _opinions(
         simulated=source.simulated,
         unread=unread,
         identity=source.identity,
+        is_recorded=source.is_recorded,
     )
 
 
@@ -172,7 +192,7 @@ def _import(context: Context, system: str, rows: Sequence[GradedRow], column: st
             elif column:
                 yield Judgment(item=id, value=row.grades[column])
 
-    task = GRADES_TASK + column if column else "imported samples"
+    task = GRADES_TASK + column if column else UNGRADED_TASK
     return import_records(context, task, Source(name=system), list(records()))
 
 
@@ -192,7 +212,7 @@ def _probe_run(request: AuditRequest, runs: Sequence[Run], ids: Sequence[Sequenc
         records += [
             Sample(item=id, sample=index, output=text, **returned) for index, text in enumerate(outputs)
         ]
-    return import_records(request.context, PROBES_TASK, Source(name="probes"), records)
+    return import_records(request.imports, PROBES_TASK, Source(name="probes"), records)
 
 
 def _probe_shares(graded: Run) -> dict[Probe, list[float | None]]:
