@@ -59,6 +59,9 @@ class Queue:
         own = self._store.path, self.logs.draw_path("any"), self._overlap_path
         return [*own, *self.logs.label_paths(), *self.logs.grade_paths(), *(f.path for f in self._given)]
 
+    def __contains__(self, item_id: str) -> bool:
+        return item_id in self._kinds
+
     @property
     def size(self) -> int:
         return len(self._kinds)
