@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from harness.api.diagnose import diagnose
     from harness.api.export import export
     from harness.api.history import history
+    from harness.api.items import items
+    from harness.api.label import label
     from harness.api.plan import plan
     from harness.api.register import register
     from harness.api.report import report
@@ -35,7 +37,9 @@ if TYPE_CHECKING:
     from harness.scorers import Grade, scorer
     from harness.stats import Estimate
     from harness.tasks.task import System, Task, User
+    from harness.workflows.lists.result import ItemList
     from harness.workflows.results import Runs, Verification, Written
+    from harness.workflows.sheets.result import Labelled
 
 __all__ = [
     "Agreement",
@@ -51,6 +55,8 @@ __all__ = [
     "History",
     "InputError",
     "Item",
+    "ItemList",
+    "Labelled",
     "Leaderboard",
     "Message",
     "Plan",
@@ -75,8 +81,10 @@ __all__ = [
     "diagnose",
     "export",
     "history",
+    "items",
     "judge",
     "judges",
+    "label",
     "plan",
     "register",
     "report",
@@ -103,6 +111,8 @@ _HOMES = {
     "History": "analysis.history.result",
     "InputError": "errors",
     "Item": "records",
+    "ItemList": "workflows.lists.result",
+    "Labelled": "workflows.sheets.result",
     "Leaderboard": "analysis.leaderboard.result",
     "Message": "records",
     "Plan": "analysis.plan.result",

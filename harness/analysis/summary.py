@@ -8,7 +8,7 @@ from harness.analysis.corpus.base import interval_of
 from harness.analysis.corpus.choosing import corpus_of, metric_for
 from harness.analysis.doubts import notes_on_doubt
 from harness.analysis.metrics import Bounds, Metric, average, cell, clusters_of, extremes
-from harness.analysis.result import Result
+from harness.analysis.result import Frozen, Result
 from harness.analysis.sequential import DispatchOrder, dispatched
 from harness.analysis.spending import Spending, spending, spending_of_judges
 from harness.analysis.units import Units, count
@@ -19,6 +19,19 @@ from harness.stats import Estimate
 from harness.store.measures import MeasureKey
 from harness.store.runs import Run
 from harness.store.summaries import status
+
+
+class Judged(Frozen):
+    """The last pairwise judging of a run. `judged` and `total` count pairs of samples."""
+
+    judge: str
+    against: str
+    judged: int
+    total: int
+    failures: dict[str, int]
+    """The judge's calls that gave no pick, by status."""
+    errors: dict[str, str]
+    """The first of each status."""
 
 
 class RunSummary(Result):
@@ -68,6 +81,8 @@ class RunSummary(Result):
     """A short hash of the prompt and the system prompt, if there is either."""
     code: str | None = None
     """A short hash of the source, if the system is a function."""
+    judged: Judged | None = None
+    """Set where one run is shown on its own."""
 
     def bounds_of(self, metric: str) -> Bounds | None:
         return Metric.parse(metric).bounds(self.bounds)

@@ -76,6 +76,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def one(noun: str) -> str:
+    return f"{'an' if noun.startswith(tuple('aeiou')) else 'a'} {noun}"
+
+
 def coefficient(estimate: Estimate) -> str:
     """As in 0.57 [0.31, 0.78]."""
     value, low, high = (f"{round(x, 2) + 0:.2f}" for x in (estimate.value, estimate.low, estimate.high))

@@ -102,3 +102,9 @@ def entries_or_runs(*given: Named) -> list[str | Path]:
         entry = getattr(each.comparison if isinstance(each, Runs) else each, "entry", None)
         names += [entry] if entry else run_names(each)
     return names
+
+
+def entry_or_run(given: Named) -> str | Path:
+    if len(names := entries_or_runs(given)) != 1:
+        raise InputError(f"This result holds {len(names)} runs. Give one of them, such as result.runs[0].")
+    return names[0]

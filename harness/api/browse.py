@@ -5,21 +5,23 @@ from pathlib import Path
 from typing import Unpack
 
 from harness.analysis.compare.succession import superseding
+from harness.analysis.filters import ItemFilter
 from harness.analysis.result import Result
-from harness.analysis.trace import trace
 from harness.errors import HarnessError
+from harness.store.listed import is_listed
 from harness.store.runs import Run
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import find_entry, recorded_result
 from harness.workflows.importing import resolve_run
+from harness.workflows.judged import judged_summary, latest_judging
+from harness.workflows.lists.opening import named_items
 from harness.workflows.results import LedgerList, Recorded, RunList, summaries
-from harness.workflows.verdicts import recorded_runs
 
 
 def list_runs(**options: Unpack[Options]) -> RunList:
     context = Context(options)
     found = []
-    for path in context.logs.run_paths():
+    for path in filter(is_listed, context.logs.run_paths()):
         try:
             found += summaries(context, [Run.open(path)])
         except HarnessError as error:
@@ -43,15 +45,16 @@ def list_entries(**options: Unpack[Options]) -> LedgerList:
     )
 
 
-def show(name: str | Path, item: str | None = None, **options: Unpack[Options]) -> Result:
-    """A run or a ledger entry; or, with `item`, that item's full trace in it."""
+def show(
+    name: str | Path, item: str | None = None, wanted: ItemFilter | None = None, **options: Unpack[Options]
+) -> Result:
+    """A run or a ledger entry; or, with `item`, that item's full trace in the list that `wanted` chooses."""
     context = Context(options)
+    if item is not None:
+        source, wanted = named_items(context, name)[1], wanted or ItemFilter()
+        listing = source.listing(wanted)
+        return source.trace(listing, listing.number_of(item, wanted))
     if entry := find_entry(context.logs, name):
-        if item is None:
-            return recorded_result(entry, context.logs.ledger.entries()).kept_in(context.logs.root)
-        if entry.kind == "gate":
-            return trace(item, [resolve_run(context, entry.result["run"])])
-        match = recorded_runs(context.logs, entry)
-        return trace(item, [match.baseline, match.candidate], match.judging)
+        return recorded_result(entry, context.logs.ledger.entries()).kept_in(context.logs.root)
     run = resolve_run(context, name)
-    return summaries(context, [run])[0] if item is None else trace(item, [run])
+    return judged_summary(context, run, latest_judging(context.logs, run))

@@ -25,6 +25,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.curves import read_curve
 from harness.workflows.entries import record
 from harness.workflows.importing import resolve_run
+from harness.workflows.lists.diagnoses import keep_found
 from harness.workflows.subjects import Name, compared_runs, task_or_run
 
 _NGRAM, _THRESHOLD = 13, 0.5
@@ -192,7 +193,8 @@ def _contamination(
     )
     limits = chain(symptoms.wording_limits(runs), symptoms.contamination_limits(part, rule.level))
     findings = symptoms.contamination_findings(part, rule.level)
-    return _conclude(context, "contamination", subject.name, part, findings, limits, runs)
+    kept = runs or keep_found(context.logs, subject.name, items, part)
+    return _conclude(context, "contamination", subject.name, part, findings, limits, kept)
 
 
 def _checkpoints(context: Context, path: Name, items: int | None, minimize: bool) -> Diagnosis:
@@ -223,6 +225,7 @@ def _conclude(
             "reasons": symptoms.reasons(chain(limits, symptoms.run_limits(runs))),
             "simulated": any(source and source.simulated for source in sources),
             "level": context.rule.level,
+            "rule": context.rule,
             kind: part,
         }
     )

@@ -5,9 +5,11 @@ import shlex
 from pathlib import Path
 from typing import Unpack
 
+from harness.analysis.filters import ItemFilter
 from harness.analysis.result import Remedy
 from harness.analysis.summary import summarise
-from harness.api.arguments import READING, Named, run_name, uses
+from harness.api.arguments import READING, Named, entry_or_run, uses
+from harness.api.items import listed
 from harness.api.report import report
 from harness.bridges.reading import read_peer, read_traces, split_choice
 from harness.bridges.table_export import full_table, short_table
@@ -17,10 +19,12 @@ from harness.store.runs import Run
 from harness.store.tables import TableOptions, column_names, is_table, write_table
 from harness.store.tables.columns import NAMES
 from harness.workflows.context import Context, Options
+from harness.workflows.entries import find_entry
 from harness.workflows.importing import resolve_run
+from harness.workflows.lists.result import ItemList, item_table
 from harness.workflows.results import Written
 
-_TABLES = (".csv", ".tsv", ".jsonl")
+_TABLES = (".csv", ".tsv", ".jsonl", ".xlsx")
 _INSPECT_LOGS = (".eval", ".json")
 _QUICK_EVAL = 3000
 
@@ -30,7 +34,8 @@ def export(run: Named, out: str | Path, *, full: bool = False, **options: Unpack
     """Write a run as a table with one row for each sample, or as an Inspect log (.eval or .json).
 
     `full` adds to a table each item's input, target and metadata, every measure, and what each reply took.
-    A leaderboard, or its entry in the ledger, is written as a LaTeX table (.tex).
+    A leaderboard, or its entry in the ledger, is written as a LaTeX table (.tex). What `items` returned, or
+    any other entry, is written with one row for each item.
 
     >>> import harness
     >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
@@ -39,14 +44,14 @@ def export(run: Named, out: str | Path, *, full: bool = False, **options: Unpack
     """
     if Path(out).suffix.lower() == ".tex":
         return report(run, out=out, **options)
-    run = run_name(run)
     context, path = Context(options), Path(out)
+    name = run.source if isinstance(run, ItemList) else entry_or_run(run)
     if path.suffix.lower() not in (*_TABLES, *_INSPECT_LOGS):
         raise InputError(
             f"{out}: cannot write this kind of file. End the name in {', '.join(_TABLES + _INSPECT_LOGS)}, "
             "or for a leaderboard in .tex."
         )
-    if _is_evidence(context, path, split_choice(run)[0]):
+    if _is_evidence(context, path, split_choice(name)[0]):
         raise InputError(
             f"{out} holds results or is kept for them, and is never overwritten. Choose another name."
         )
@@ -54,7 +59,11 @@ def export(run: Named, out: str | Path, *, full: bool = False, **options: Unpack
         raise InputError(
             f"{out} is a table of yours, not an earlier export. Choose another name, or delete it."
         )
-    found = resolve_run(context, run)
+    if isinstance(run, ItemList) or find_entry(context.logs, name):
+        listed_items = run if isinstance(run, ItemList) else listed(name, ItemFilter(), None, **options)
+        write_table(out, *item_table(listed_items.items))
+        return Written(files=[str(out)])
+    found = resolve_run(context, name)
     if path.suffix.lower() in _INSPECT_LOGS:
         return _export_log(context, found, path)
     write_table(out, *(full_table(found, context.limits.prices) if full else short_table(found)))
@@ -83,7 +92,9 @@ def _is_input(out: Path) -> bool:
         names = set(column_names(out, TableOptions())) if is_table(out) and out.is_file() else set()
     except InputError:
         return False
-    return bool(names & NAMES) and not {"sample", "status"} <= names
+    return bool(names & NAMES) and not (
+        {"sample", "status"} <= names or {"tags", "human", "rater", "note"} <= names
+    )
 
 
 def _export_log(context: Context, run: Run, path: Path) -> Written:

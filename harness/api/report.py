@@ -9,7 +9,7 @@ from typing import Unpack, cast
 from harness.analysis.gate.suite import Suite
 from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.result import Remedy
-from harness.analysis.units import count
+from harness.analysis.units import count, one
 from harness.api.arguments import DECIDING, READING, RULING, Named, entries_or_runs, uses
 from harness.api.compare import compare
 from harness.errors import HarnessError, InputError
@@ -21,7 +21,8 @@ from harness.store.ledger import Entry
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import find_entry, recorded_comparison, recorded_result
 from harness.workflows.importing import resolve_run
-from harness.workflows.listing import PairListing, RunListing
+from harness.workflows.lists.runs import RunItems
+from harness.workflows.lists.verdicts import VerdictItems
 from harness.workflows.results import Runs, Written
 
 _FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex"}
@@ -88,12 +89,12 @@ def report(
 def _chapter(context: Context, entry: Entry) -> Part:
     # Git keeps the ledger but not the runs, so a fresh clone must still get its report.
     try:
-        items: PairListing | str | None = (
-            PairListing(context.logs, entry) if entry.kind == "verdict" else None
+        items: VerdictItems | str | None = (
+            VerdictItems(context.logs, entry) if entry.kind == "verdict" else None
         )
     except HarnessError as error:
         items = str(error)
-    return chapter(entry, items)
+    return chapter(entry, context.logs.ledger.entries(), items)
 
 
 def _recorded(context: Context, whole_ledger: bool) -> Iterator[Part]:
@@ -119,9 +120,9 @@ def _named(context: Context, names: Sequence[str | Path], options: Options) -> I
     runs = [resolve_run(context, name) for name in others]
     yield from (_chapter(context, entry) for entry in _with_tasks(context, filter(None, entries.values())))
     if len(runs) == 1:
-        listing = RunListing(context, runs[0])
-        part = run_part(listing)
-        yield replace(part, blocks=[*part.blocks, *account.limits(listing.summary), *examples(listing)])
+        items = RunItems(context, runs[0])
+        part = run_part(items)
+        yield replace(part, blocks=[*part.blocks, *account.limits(items.summary), *examples(items.listing())])
     elif runs:
         entry = None if _is_ruled(options) else _latest_verdict(context, [run.id for run in runs])
         yield _chapter(context, entry or _compared(context, others, options))
@@ -164,7 +165,7 @@ def _leaderboards(
 def _board(entry: Entry) -> Leaderboard:
     if not isinstance(result := recorded_result(entry), Leaderboard):
         raise InputError(
-            f"A LaTeX table is of a leaderboard, and entry {entry.id} is a {entry.kind}. {_MAKE_ONE}"
+            f"A LaTeX table is of a leaderboard, and entry {entry.id} is {one(entry.kind)}. {_MAKE_ONE}"
         )
     return result
 

@@ -7,25 +7,30 @@ from harness.cli.program import output
 
 
 @click.command("export")
-@click.argument("run")
+@click.argument("run", metavar="RUN|ENTRY")
 @click.option(
     "--out",
     required=True,
     metavar="FILE",
-    help="A table (.jsonl, .csv, .tsv) or an Inspect log (.eval, .json). For a leaderboard, .tex.",
+    help="A table (.jsonl, .csv, .tsv, .xlsx) or an Inspect log (.eval, .json). For a leaderboard, .tex.",
 )
 @click.option(
     "--full",
     is_flag=True,
     help="In a table, add input, target, metadata, every measure, tokens, seconds and cost.",
 )
+@options.filters
 @options.prices
 @options.common
-def command(as_json: bool, **arguments: Any) -> None:
+def command(as_json: bool, run: str, out: str, full: bool, **arguments: Any) -> None:
     """Write a run as a table of samples, or as an Inspect log.
 
-    Given a leaderboard's entry in place of RUN, it writes a LaTeX table.
+    An entry, or a filter, gives a table with one row for each item. A leaderboard can be a LaTeX table too.
     """
+    from harness.analysis.filters import ItemFilter
     from harness.api.export import export
+    from harness.api.items import listed
 
-    output(export(**arguments), as_json)
+    wanted = ItemFilter.taken_from(arguments)
+    source = listed(run, wanted, **arguments) if wanted.conditions() else run
+    output(export(source, out, full=full, **arguments), as_json)

@@ -167,6 +167,33 @@ deciding = _group(
     note,
 )
 
+filters = _group(
+    click.option(
+        "--only",
+        metavar="TAG",
+        help="all, won, lost, differ, tied, flipped, wrong, failed, missing, doubtful, split, disagreed or disputed.",
+    ),
+    click.option("--measure", metavar="NAME", help="The measure to list by.  [default: the primary]"),
+    click.option(
+        "--where", multiple=True, metavar="FIELD=VALUE", help='A slice, as topic=law or "level=3 to 5".'
+    ),
+    click.option("--cause", metavar="CAUSE", help="Why a call failed or a reply ended, as error or length."),
+    click.option("--rater", metavar="NAME", help="The items that this person labelled."),
+    click.option("--search", metavar="WORDS", help="Words in the question, the replies or a label's note."),
+    click.option(
+        "--pair", multiple=True, metavar="SYSTEM", help="Of a leaderboard: one system, or twice for two."
+    ),
+    click.option("--judge", metavar="NAME", help="Of an audit: the judge, by name or by number."),
+    click.option("--pick", metavar="WORD", help="Of an audit: what the judge said, as pass or baseline."),
+    click.option("--finding", metavar="NAME", help="Of a contamination diagnosis: overlap or duplicates."),
+    click.option(
+        "--labelled",
+        "label",
+        metavar="WORD",
+        help="What people said: any, none, noted, pass, fail, baseline, candidate or tie.",
+    ),
+)
+
 common = _group(logs, as_json)
 
 # Standard output is reserved once, so that is left to the subcommand.

@@ -22,6 +22,8 @@ def established(result: Comparison) -> str:
         basis += ", in the judge's opinion" + (", which labels confirm" if result.rests_on_labels else "")
     basis += f", by the measure {next(iter(result.measures))}" if len(result.measures) > 1 else ""
     basis += f", in {result.rule.metric}" if result.signature else ""
+    if result.superseded_by:
+        basis = f"Until entry {result.superseded_by.entry} superseded this: {basis[0].lower()}{basis[1:]}"
     margin = Units.of(result.bounds).gap(result.rule.margin or 0)
     return {
         "better": f"{basis}, {candidate} is better than {baseline}.",

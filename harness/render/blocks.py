@@ -1,7 +1,7 @@
 """The parts of a page, in no particular format. Every string in them is plain text, and may be anyone's."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -13,14 +13,41 @@ Tone = Literal["good", "bad", "neutral", "caution"]
 
 
 class Linked(str):
-    """A figure or a name that leads to its items, on a page that can list them. Elsewhere it is plain text."""
+    """A figure or a name that leads to its items, on a page that can list them. Elsewhere it is plain text.
+
+    They are those of the page's own entry or run, unless another is named. An entry without a filter is its page.
+    """
 
     opens: ItemFilter
+    run: str | None
+    entry: str | None
 
-    def __new__(cls, text: str, opens: ItemFilter) -> Self:
+    def __new__(
+        cls, text: str, opens: ItemFilter | None = None, *, run: str | None = None, entry: str | None = None
+    ) -> Self:
         linked = super().__new__(cls, text)
-        linked.opens = opens
+        linked.opens, linked.run, linked.entry = opens or ItemFilter(), run, entry
         return linked
+
+
+class Spans(str):
+    """A text of which some parts are `Linked`."""
+
+    parts: Sequence[str]
+
+    def __new__(cls, *parts: str) -> Self:
+        spans = super().__new__(cls, "".join(parts))
+        spans.parts = [each for part in parts for each in getattr(part, "parts", [part])]
+        return spans
+
+
+def joined(parts: Iterable[str]) -> Spans:
+    """With commas between."""
+    return Spans(*[each for part in parts for each in (", ", part)][1:])
+
+
+Address = Callable[[str], str | None]
+"""Where a text leads, if it is `Linked` and the page can list its items."""
 
 
 @dataclass(frozen=True)
@@ -90,8 +117,24 @@ class Figure:
     plot: Plot
 
 
-Block = Headline | Heading | Paragraph | Facts | Table | Quote | Tiles | Columns | Figure
-"""The terminal shows the first six. The rest are for pages."""
+@dataclass(frozen=True)
+class Rest:
+    """What a page folds away, and the terminal leaves to --json."""
+
+    summary: str
+    """As in "85 more slices"."""
+    blocks: "Sequence[Block]"
+
+
+Block = Headline | Heading | Paragraph | Facts | Table | Quote | Rest | Tiles | Columns | Figure
+"""The terminal shows all but the last three."""
+
+
+def tile(name: str, estimate: str, detail: str, opens: ItemFilter | None = None) -> tuple[str, str, str]:
+    """An estimate's value stands alone, and its interval joins the detail."""
+    value, bracket, interval = estimate.partition(" [")
+    figure = Linked(value, opens) if opens else value
+    return name, figure, " · ".join(filter(None, [bracket.strip() + interval, detail]))
 
 
 @dataclass(frozen=True)
@@ -105,7 +148,7 @@ class Part:
     blocks: Sequence[Block]
 
 
-MENTION = r"`(harness [a-z -]*[a-z])`"
+MENTION = r"`(harness [\w ./=-]*\w)`"
 """A command that a sentence names."""
 
 # Controls, direction overrides and lone surrogates: whatever could act on a display instead of showing on it.
@@ -137,5 +180,7 @@ def figures_in(blocks: Sequence[Block]) -> Iterator[Figure]:
     for block in blocks:
         if isinstance(block, Figure):
             yield block
+        elif isinstance(block, Rest):
+            yield from figures_in(block.blocks)
         elif isinstance(block, Columns):
             yield from (figure for column in block.columns for figure in figures_in(column))

@@ -1,103 +1,143 @@
-"""Which plots each kind of result has."""
+"""The plots of a verdict and of a run, and the parts that other plots share."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import singledispatch
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
-from harness.analysis.compare.result import Finding
+from harness.analysis.compare.result import Comparison, Finding
 from harness.analysis.curves import Curve
-from harness.analysis.diagnose.result import Checkpoints, Diagnosis, Slices
-from harness.analysis.leaderboard.result import Leaderboard
-from harness.analysis.result import Result, rescale
-from harness.analysis.units import RATE, Units, count
-from harness.render.blocks import Block, Columns, Figure
+from harness.analysis.filters import ItemFilter
+from harness.analysis.result import rescale
+from harness.analysis.summary import RunSummary
+from harness.analysis.units import AMOUNT, RATE, Units, count
+from harness.render.blocks import Figure, Linked
 from harness.render.plots import Axis, Chart, Forest, Interval, Series
 from harness.render.present.comparison import TONES
 from harness.stats import Estimate
 
-_MOST_SLICES = 24
-
-
-@singledispatch
-def plots(result: Result) -> list[Block]:
-    """The plots that need nothing but the result."""
-    return []
+_WINS = Axis("pairs won, a tie counting half", percent=True)
 
 
 def difference(finding: Finding, margin: float | None, title: str = "") -> list[Figure]:
-    """The tested figure, with what each check makes of it."""
+    """The tested figure, with what each check makes of it. Preferences and grades never share an axis."""
     if (tested := finding.difference) is None:
         return []
-    length, labels, failures = finding.length, finding.labels, finding.failures
+    length, failures, corrected = finding.length, finding.failures, finding.is_corrected
     formatting = finding.formatting if finding.formatting and finding.formatting.more else None
-    corrected = finding.is_corrected
-    candidates = {
-        "Raw" if length or labels or failures or corrected else "Difference": finding.raw_difference,
+    graded = {
+        "Raw" if length or finding.labels or failures or corrected else "Difference": finding.raw_difference,
         "Length-controlled": length and length.difference,
         "Less what padding gains": length and length.rejudged,
         "At equal formatting": formatting and not formatting.rejudged and formatting.difference,
         "In plain text": formatting and formatting.rejudged,
-        "Label-corrected": corrected and tested,
-        "Failures at worst": failures and failures.pessimistic,
-        "Failures at best": failures and failures.optimistic,
     }
-    units, rows = Units.of(finding.bounds), []
-    main = "Label-corrected" if corrected else next(iter(candidates))
-    for name, estimate in candidates.items():
-        if isinstance(estimate, Estimate):
-            shown = rescale(estimate, 0.5, 0.5) if finding.win_rate else estimate
-            text = RATE.score(shown) if finding.win_rate else units.difference(shown)
-            note = "little overlap" if name == "Length-controlled" and length and length.extrapolated else ""
-            if estimate.level != tested.level:
-                note = f"{100 * estimate.level:.4g}%, on {estimate.n:,}"
-            rows.append(
-                Interval(name, shown, text, TONES[finding.verdict] if name == main else "plain", note)
-            )
+    settled: dict[str, object] = {
+        Linked("Label-corrected", ItemFilter(label="any")): corrected and tested,
+        Linked("Failures at worst", ItemFilter(only="failed")): failures and failures.pessimistic,
+        Linked("Failures at best", ItemFilter(only="failed")): failures and failures.optimistic,
+    }
+    units, main = Units.of(finding.bounds), "Label-corrected" if corrected else next(iter(graded))
+
+    def forest(estimates: Mapping[str, object], as_wins: bool, band: float | None) -> Forest:
+        rows = []
+        for name, estimate in estimates.items():
+            if isinstance(estimate, Estimate):
+                shown = rescale(estimate, 0.5, 0.5) if as_wins else estimate
+                text = RATE.score(shown) if as_wins else units.difference(shown)
+                note = "little overlap" * bool(name == "Length-controlled" and length and length.extrapolated)
+                if estimate.level != tested.level:
+                    note = f"{100 * estimate.level:.4g}%, on {estimate.n:,}"
+                rows.append(
+                    Interval(name, shown, text, TONES[finding.verdict] if name == main else "plain", note)
+                )
+        return (
+            Forest(rows, _WINS, 0.5, band and band / 2) if as_wins else Forest(rows, gap_axis(units), 0, band)
+        )
+
     caption = f"{100 * tested.level:g}% intervals, on {count(tested.n, 'item')}."
+    if finding.by_preference:
+        wins, grades = forest(settled, True, None), forest(graded, False, None)
+        return [
+            Figure(title or "The candidate's win rate, by people's preferences", caption, wins),
+            Figure(
+                "Candidate minus baseline, in grades",
+                "Before labels. The verdict does not rest on these.",
+                grades,
+            ),
+        ]
+    title = title or ("The candidate's win rate" if finding.win_rate else "Candidate minus baseline")
     caption += " The band is the margin." * bool(margin)
-    if finding.win_rate:
-        plot = Forest(rows, Axis("pairs won, a tie counting half", percent=True), 0.5, margin and margin / 2)
-        return [Figure(title or "The candidate's win rate", caption, plot)]
-    return [Figure(title or "Candidate minus baseline", caption, Forest(rows, _gap_axis(units), 0, margin))]
+    return [Figure(title, caption, forest(graded | settled, bool(finding.win_rate), margin))]
 
 
-def _gap_axis(units: Units) -> Axis:
+def gap_axis(units: Units) -> Axis:
     return Axis("difference" + " in points" * units.percent, units.percent, signed=True)
 
 
-def forest(found: Slices, win_rate: bool = False) -> list[Figure]:
-    """With `win_rate`, differences are drawn as the candidate's share of wins."""
-    units, compared = Units.of(found.bounds), len(found.systems) == 2
-
-    def row(label: str, estimate: Estimate, tone: str, note: str) -> Interval:
-        shown = rescale(estimate, 0.5, 0.5) if win_rate else estimate
-        text = units.difference(shown) if compared and not win_rate else units.score(shown)
-        return Interval(label, shown, text, tone, note)
-
-    usable = [(each, each.estimate) for each in found.slices if each.estimate]
-    if not usable or not found.overall:
-        return []
-    first = sorted(
-        range(len(usable)), key=lambda n: (not usable[n][0].differs_from_rest, -usable[n][0].items)
-    )
-    rows = [row("All items", found.overall, "neutral", f"n = {found.overall.n:,}")]
-    for each, estimate in (usable[n] for n in sorted(first[:_MOST_SLICES])):
-        note = f"n = {estimate.n:,}" + ", unlike the rest" * each.differs_from_rest
-        tone = "caution" if each.differs_from_rest else "plain"
-        rows.append(row(f"{each.field}: {each.value}", estimate, tone, note))
-    caption = (
-        "Raw figures. The intervals are not widened for the number of slices, so one may stand apart by chance. "
-        "A slice is marked as unlike the rest only after allowing for that."
-    )
-    if len(usable) > _MOST_SLICES:
-        caption += f" Shown: {_MOST_SLICES} of {len(usable):,}, the marked and the largest."
-    if win_rate:
-        return [Figure("Win rate by slice", caption, Forest(rows, Axis("pairs won", percent=True), 0.5))]
-    if compared:
-        return [Figure("Difference by slice", caption, Forest(rows, _gap_axis(units), 0))]
-    return [
-        Figure("Score by slice", caption, Forest(rows, Axis("score", units.percent), found.overall.value))
+def measures(result: Comparison) -> list[Figure]:
+    """Those of one range share an axis. What replies took is drawn as a share of the baseline's."""
+    by_range, took = defaultdict(list), []
+    for name, each in result.measures.items() if len(result.measures) > 1 else ():
+        label, tone = Linked(name, ItemFilter(measure=name)), TONES[each.verdict]
+        note = each.verdict + (f", guard {each.guard.outcome}" if each.guard else "")
+        if each.lower_is_better and each.relative:
+            took.append(Interval(label, each.relative, AMOUNT.change(None, each.relative), tone, note))
+        is_wins = each.primary and (result.win_rate or result.by_preference)
+        if each.difference and not (each.lower_is_better or is_wins):
+            text = Units.of(each.bounds).difference(each.difference)
+            by_range[each.bounds or name].append(Interval(label, each.difference, text, tone, note))
+    caption = "Each interval holds alone. A verdict allows for the number of measures."
+    figures = [
+        Figure("Difference by measure", caption, Forest(rows, gap_axis(Units(key == (0, 1))), 0))
+        for key, rows in by_range.items()
     ]
+    if took:
+        axis = Axis("change in per cent", percent=True, signed=True)
+        figures.append(Figure("What the replies took", "Lower is better.", Forest(took, axis, 0)))
+    if cost := result.measures.get("cost"):
+        sides = (result.baseline, cost.baseline), (result.candidate, cost.candidate)
+        priced = [(Linked(side.name, ItemFilter(measure="cost")), own, side.score) for side, own in sides]
+        quality = "raw " * result.is_corrected + (
+            "win rate" if result.win_rate else next(iter(result.measures))
+        )
+        figures += against_cost(priced, Axis(quality, Units.of(result.bounds).percent))
+    return figures
+
+
+def run_measures(run: RunSummary) -> list[Figure]:
+    by_range = defaultdict(list)
+    for name, mean in run.measures.items() if len(run.measures) > 1 else ():
+        if mean:
+            bounds, label = run.measure_bounds[name], Linked(name, ItemFilter(measure=name))
+            by_range[bounds or name].append(Interval(label, mean, Units.of(bounds).score(mean), "neutral"))
+    return [
+        Figure("Score by measure", "Each interval holds alone.", Forest(rows, Axis("mean", key == (0, 1))))
+        for key, rows in by_range.items()
+    ]
+
+
+def against_cost(
+    systems: Iterable[tuple[str, Estimate | None, Estimate | None]], quality: Axis
+) -> list[Figure]:
+    """Each system comes as its name, the cost of a reply and its score."""
+    priced = [(name, cost.value, score) for name, cost, score in systems if cost and score]
+    costs = [cost for _, cost, _ in priced]
+    if len(priced) < 2:
+        return []
+    # Prices differ by orders of magnitude, and a plain axis would leave all but the dearest in one spot.
+    log = min(costs) > 0 and max(costs) > 30 * min(costs)
+    x = Axis("cost of 1 item", include=[0])
+    if log:
+        powers = range(math.floor(math.log10(min(costs))), math.ceil(math.log10(max(costs))) + 1)
+        ticks = [(power, f"{10.0**power:.{max(0, -power)}f}") for power in powers]
+        x = Axis("cost of 1 item, on a log scale", include=[powers[0], powers[-1]], ticks=ticks)
+    points = [
+        Series(name, [(at, score.value)], [(at, score.low, score.high)], line=False, titles=[name])
+        for name, cost, score in priced
+        for at in [math.log10(cost) if log else cost]
+    ]
+    caption = "Higher and further left is better. A system whose cost is unknown is left out."
+    return [Figure("Quality against cost", caption, Chart(points, x, quality, numbered=True))]
 
 
 def _series(name: str, curve: Curve, *, log: bool, line: bool = True) -> Series:
@@ -145,76 +185,3 @@ def pass_at_k(curves: Mapping[str, Curve]) -> list[Figure]:
     if len({estimate.n for curve in curves.values() for _, estimate in curve}) > 1:
         caption += " An item with fewer than k scored samples is left out at that k."
     return [Figure("pass@k", caption, Chart(series, x, Axis("items", True, include=(0, 1))))]
-
-
-@plots.register
-def _(result: Leaderboard) -> list[Block]:
-    units = {"scores": Units.of(result.bounds), "win_rates": RATE, "votes": Units(percent=False)}[
-        result.basis
-    ]
-    rows = [
-        Interval(row.name, row.score, "50% by definition", "plain", _rank(*row.rank))
-        if result.basis == "win_rates" and row.name == result.baseline
-        else Interval(row.name, row.score, units.score(row.score), "neutral", _rank(*row.rank))
-        for row in result.leaderboard
-        if row.score
-    ]
-    title = {"scores": "score", "win_rates": "raw win rate", "votes": "rating in log odds"}[result.basis]
-    title = result.rule.metric if result.signature else title
-    plot = Forest(rows, Axis(title, units.percent), 0.5 if result.basis == "win_rates" else None)
-    caption = (
-        "A range of ranks comes from the corrected tests of pairs, not from the overlap of these intervals."
-    )
-    return [Figure("Leaderboard", caption, plot), *_against_cost(result, plot.axis)] if rows else []
-
-
-def _against_cost(result: Leaderboard, quality: Axis) -> list[Figure]:
-    priced = [(row.name, row.cost.value, row.score) for row in result.leaderboard if row.cost and row.score]
-    points = [
-        Series(name, [(cost, score.value)], [(cost, score.low, score.high)], line=False)
-        for name, cost, score in priced
-    ]
-    plot = Chart(points, Axis("cost of 1 item", include=[0]), quality)
-    caption = "Higher and further left is better. A system whose cost is unknown is left out."
-    return [Figure("Quality against cost", caption, plot)] if len(points) > 1 else []
-
-
-def _rank(best: int, worst: int) -> str:
-    return f"rank {best}" if best == worst else f"rank {best}–{worst}"
-
-
-@plots.register
-def _(result: Diagnosis) -> list[Block]:
-    if result.slices:
-        return [*forest(result.slices)]
-    if result.checkpoints:
-        return [Columns([[figure] for figure in _checkpoints(result.checkpoints)])]
-    if result.context:
-        units = Units.of(result.context.bounds)
-        rows = [
-            Interval(
-                v.name, v.difference, units.difference(v.difference), "caution" if v.differs else "plain"
-            )
-            for v in result.context.variants
-            if v.difference
-        ]
-        caption = f"Each wording's score minus that of {result.context.reference}."
-        return [Figure("Difference by wording", caption, Forest(rows, _gap_axis(units), 0))] if rows else []
-    return []
-
-
-def _checkpoints(found: Checkpoints) -> Iterator[Figure]:
-    names = [point.name for point in found.curve]
-    ticks = list(enumerate(names))[:: math.ceil(len(names) / 4)]
-    x = Axis("checkpoint", include=(0, len(names) - 1), ticks=ticks)
-    for name, mark, best in (
-        ("loss", "lowest loss", found.lowest_loss),
-        ("metric", "selected", found.selected),
-    ):
-        points = {n: y for n, point in enumerate(found.curve) if (y := getattr(point, name)) is not None}
-        at = names.index(best.name)
-        series = [
-            Series(name, list(points.items()), dots=False),
-            Series(f"{mark}: {best.name}", [(at, getattr(best, name))], line=False),
-        ]
-        yield Figure(f"{name.capitalize()} by checkpoint", "", Chart(series, x, Axis(name)))

@@ -9,10 +9,12 @@ from markupsafe import Markup
 
 from harness.render import svg
 from harness.render.blocks import MENTION, Block, Part, clip, visible
+from harness.render.names import told_apart
 
 STYLES = ("colours", "blocks", "plots")
 """Every rule in these applies only inside an element of the class "harness"."""
 
+_LONGEST_NAME = 600
 _PIECE = re.compile(r".{1,8000}(?:\n|\Z)|.{1,8000}\s|.{8000}", re.DOTALL)
 
 
@@ -34,10 +36,11 @@ def environment(*loaders: PackageLoader) -> Environment:
     )
     templates.filters |= {
         "kind": lambda block: type(block).__name__,
-        "plot": lambda figure: Markup(svg.draw(figure)),
+        "plot": lambda figure, address: Markup(svg.draw(figure, address)),
         "split_mentions": re.compile(MENTION).split,
         "pieces": pieces,
         "clip": clip,
+        "name": lambda text: told_apart([text], _LONGEST_NAME)[text],
     }
     return templates
 

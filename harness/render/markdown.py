@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from html import escape
 from urllib.parse import quote
 
 from harness.render.blocks import (
@@ -15,6 +16,7 @@ from harness.render.blocks import (
     Paragraph,
     Part,
     Quote,
+    Rest,
     Table,
     Tiles,
     one_line,
@@ -63,6 +65,8 @@ def _block(block: Block, images: Images) -> str:
             return _table(block)
         case Quote(caption, text):
             return f"**{_inline(caption)}**\n\n{_fenced(text)}"
+        case Rest(summary, blocks):
+            return f"<details><summary>{escape(one_line(summary))}</summary>\n\n{_blocks(blocks, images)}\n\n</details>"
         case Columns(columns):
             return _blocks((part for column in columns for part in column), images)
         case Figure():

@@ -1,145 +1,108 @@
 """The page of a ledger entry or a run, which the viewer and the report share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.analysis.audit.result import Audit
-from harness.analysis.compare.result import Comparison, Finding, Side
+from harness.analysis.compare.result import Comparison
+from harness.analysis.compare.succession import is_off_plan
+from harness.analysis.diagnose.result import Diagnosis
+from harness.analysis.filters import ItemFilter
+from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.metrics import Metric
 from harness.analysis.result import Result
-from harness.analysis.units import Units, p_text
-from harness.render import account, audit_figures, figures
-from harness.render.blocks import (
-    Block,
-    Facts,
-    Figure,
-    Heading,
-    Headline,
-    Paragraph,
-    Part,
-    Tiles,
-    figures_in,
+from harness.analysis.units import Units
+from harness.render import (
+    account,
+    audit_figures,
+    diagnosis_figures,
+    figures,
+    leaderboard_figures,
+    verdict_page,
 )
+from harness.render.blocks import Block, Facts, Figure, Headline, Part, Tiles, figures_in, tile
 from harness.render.present import comparison, present
 from harness.render.present.runs import details, scores, when
 from harness.render.rows import examples
 from harness.store.ledger import Entry
 from harness.workflows.entries import recorded_result
-from harness.workflows.listing import PairListing, RunListing
+from harness.workflows.lists.runs import RunItems
+from harness.workflows.lists.verdicts import VerdictItems
 
 
 def illustrated(result: Result) -> list[Block]:
     """What the terminal shows, with the plots that need no logs."""
     blocks = present(result)
     answer = next((n + 1 for n, block in enumerate(blocks) if isinstance(block, Headline)), 0)
-    if isinstance(result, Comparison):
-        answer = blocks.index(comparison.headline(result)) + 1
-        return [*blocks[:answer], *figures.difference(result, result.rule.margin), *blocks[answer:]]
-    if isinstance(result, Audit):
-        first, last = audit_figures.accuracies(result), audit_figures.by_judge(result)
-        return [*blocks[:answer], *first, *blocks[answer:], *last]
-    return [*blocks[:answer], *figures.plots(result), *blocks[answer:]]
+    first: Sequence[Block] = ()
+    last: Sequence[Block] = ()
+    match result:
+        case Comparison():
+            answer = blocks.index(comparison.headline(result)) + 1
+            first = [*figures.difference(result, result.rule.margin), *figures.measures(result)]
+        case Audit():
+            first, last = audit_figures.accuracies(result), list(audit_figures.by_judge(result))
+        case Leaderboard():
+            first = leaderboard_figures.plots(result)
+            last = [*leaderboard_figures.pairs(result), *leaderboard_figures.measures(result)]
+        case Diagnosis():
+            first = diagnosis_figures.plots(result)
+    return [*blocks[:answer], *first, *blocks[answer:], *last]
 
 
-def entry_part(entry: Entry, items: PairListing | str | None = None, *, with_next_step: bool = True) -> Part:
+def entry_part(
+    entry: Entry, ledger: Sequence[Entry], items: VerdictItems | str | None, *, with_next_step: bool = True
+) -> Part:
     """`items` are a verdict's, or else the reason why they cannot be read."""
-    result = recorded_result(entry)
-    listing = items if isinstance(items, PairListing) else None
+    result = recorded_result(entry, ledger)
     blocks = (
-        list(_verdict(result, items, with_next_step))
+        list(verdict_page.blocks(result, items, with_next_step))
         if isinstance(result, Comparison)
-        else illustrated(result)
+        # The page's heading already names the entry.
+        else illustrated(result.model_copy(update={"entry": None}))
     )
     blocks += account.limits(result)
-    blocks += account.reproduction(entry, result, listing.runs if listing else [])
+    blocks += account.reproduction(entry, result, items.match.both if isinstance(items, VerdictItems) else [])
     return Part(entry.id, entry.summary, about(entry), blocks)
 
 
 def about(entry: Entry) -> list[str]:
-    simulated = ["simulation"] * bool(entry.result.get("simulated"))
-    return [f"{entry.kind} {entry.id}", f"{when(entry.created)} UTC", *simulated, *filter(None, [entry.note])]
+    marks = ["simulation"] * bool(entry.result.get("simulated")) + ["off plan"] * is_off_plan(entry)
+    return [f"{entry.kind} {entry.id}", f"{when(entry.created)} UTC", *marks, *filter(None, [entry.note])]
 
 
-def _verdict(result: Comparison, items: PairListing | str | None, with_next_step: bool) -> Iterator[Block]:
-    yield from comparison.opening(result, with_next_step=with_next_step)
-    yield from comparison.closing(result)
-    yield from comparison.last_step(result) if with_next_step else ()
-    if attempt := comparison.attempts(result):
-        yield Paragraph(f"This is {attempt}.", quiet=True)
-    if isinstance(items, str):
-        yield Headline("items unavailable", items, "caution")
-    yield Heading("What was established")
-    yield Paragraph(account.established(result))
-    yield from figures.difference(result, result.rule.margin)
-    yield _tiles(result)
-    yield Heading("Checks")
-    yield Facts([*_besides_scores(result), *comparison.checks(result), *comparison.circumstances(result)])
-    if isinstance(items, PairListing):
-        yield from figures.wins_by_length(items.length_curve)
-    for kind, finding in result.kinds.items():
-        yield Heading(f"{kind.capitalize()} items")
-        yield comparison.headline(finding)
-        yield from figures.difference(finding, result.rule.margin, f"{kind.capitalize()} items on their own")
-        yield Facts([*comparison.figures(finding), *comparison.checks(finding)])
-    if (
-        isinstance(items, PairListing)
-        and Metric.parse(result.rule.metric).is_mean
-        and (plot := figures.forest(items.slices, bool(result.win_rate)))
-    ):
-        yield Heading("Slices")
-        yield from plot
-        if result.stopping:
-            yield Paragraph(
-                "Unlike the verdict's, these intervals do not allow for stopping early.", quiet=True
-            )
-
-
-def _besides_scores(finding: Finding) -> list[tuple[str, str]]:
-    return [row for row in comparison.figures(finding) if row[0] not in ("baseline", "candidate")]
-
-
-def _tiles(finding: Finding) -> Tiles:
-    units = Units.of(finding.bounds)
-    corrected, withheld = finding.is_corrected, finding.verdict == "withheld"
-
-    def side(role: str, each: Side) -> tuple[str, str, str]:
-        done = f"{each.scored:,}/{each.total:,} {'pairs judged' if finding.win_rate else 'scored'}"
-        return _tile(f"{role}{', raw' * (corrected or withheld)}: {each.name}", units.score(each.score), done)
-
-    # A small p-value beside a withheld verdict would read as a win.
-    tested = "not established" if withheld or finding.p_value is None else p_text(finding.p_value)
-    name = "Difference" + (", label-corrected" if corrected else ", raw" * withheld)
-    gap = _tile(name, units.difference(finding.difference), tested)
-    return Tiles([side("Baseline", finding.baseline), side("Candidate", finding.candidate), gap])
-
-
-def _tile(name: str, estimate: str, detail: str) -> tuple[str, str, str]:
-    value, bracket, interval = estimate.partition(" [")
-    return name, value, " · ".join(filter(None, [bracket.strip() + interval, detail]))
-
-
-def run_part(listing: RunListing) -> Part:
-    run = listing.summary
+def run_part(items: RunItems) -> Part:
+    run = items.summary
     metric = "mean" if Metric.parse(run.metric).is_mean else run.metric
     units, title = Units.of(run.bounds_of(metric)), "Mean" if metric == "mean" else metric
-    scored = ("Scored", f"{run.scored:,}/{run.total:,}", f"samples of {run.items:,} items")
-    mean = [
-        _tile(title, units.score(e), f"{100 * e.level:g}% interval") for e in [run.metrics.get(metric)] if e
+    tiles = [
+        tile(title, units.score(e), f"{100 * e.level:g}% interval") for e in [run.metrics.get(metric)] if e
     ]
+    done = (
+        "Replied" if run.is_ungraded else "Scored" if "pairwise" not in run.graded_by else "Scored or replied"
+    )
+    tiles.append(tile(done, f"{run.scored:,}/{run.total:,}", f"samples of {run.items:,} items"))
+    if judged := run.judged:
+        failed = ItemFilter(only="failed") if judged.failures else None
+        tiles.append(
+            tile("Judged", f"{judged.judged:,}/{judged.total:,}", f"pairs, against {judged.against}", failed)
+        )
     blocks: list[Block] = [
-        Tiles([*mean, scored]),
-        *figures.pass_at_k(listing.pass_curves),
-        Facts([*scores(run), *details(run), *account.provenance(listing.runs)]),
+        Tiles(tiles),
+        *figures.run_measures(run),
+        *figures.pass_at_k(items.pass_curves),
+        Facts([*scores(run), *details(run), *account.provenance([items.run])]),
     ]
     words = [f"run {run.id}", f"{when(run.created)} UTC", *["simulation"] * run.simulated]
     return Part(run.id, f"{run.name} on {run.task}", words, blocks)
 
 
-def chapter(entry: Entry, items: PairListing | str | None) -> Part:
+def chapter(entry: Entry, ledger: Sequence[Entry], items: VerdictItems | str | None) -> Part:
     """An entry's page, with examples in place of the viewer's list of items."""
-    part = entry_part(entry, items)
-    return replace(part, blocks=[*part.blocks, *examples(items)]) if isinstance(items, PairListing) else part
+    part = entry_part(entry, ledger, items)
+    shown = examples(items.listing()) if isinstance(items, VerdictItems) else ()
+    return replace(part, blocks=[*part.blocks, *shown])
 
 
 def plot_files(part: Part) -> dict[str, Figure]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from harness.analysis.filters import ItemFilter
     from harness.stats import Estimate
 
 
@@ -48,6 +49,8 @@ class Series:
     """Intervals, as (x, low, high)."""
     line: bool = True
     dots: bool = True
+    titles: Sequence[str] = ()
+    """One for each point. A `Linked` one makes its point a link."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class Chart:
     y: Axis
     guides: Sequence[tuple[float, float, float, float]] = ()
     """Dashed lines, as (x1, y1, x2, y2)."""
+    numbered: bool = False
+    """Each series is one point, which bears its number in the legend, as colours are too few."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,8 @@ class Matrix:
     rows: Sequence[str]
     columns: Sequence[str]
     counts: Sequence[Sequence[float]]
+    opens: "Sequence[Sequence[ItemFilter]]" = ()
+    """The items behind each count."""
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,23 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
+from harness.analysis.filters import ItemFilter
 from harness.analysis.units import count
-from harness.records import Kind, Message
+from harness.records import Kind, Label, Message
 from harness.render.blocks import Block, Columns, Heading, Paragraph, Quote, Table, clip
-from harness.workflows.listing import ListedReply, Listing, Row
+from harness.workflows.lists.listing import Listing
+from harness.workflows.lists.people import word
+from harness.workflows.lists.result import ListedReply, Row
+
+TAG_NAMES = {
+    "differ": "won or lost",
+    "flipped": "flipped on swap",
+    "missing": "not yet asked",
+    "split": "jury split",
+    "disagreed": "people disagree",
+    "disputed": "raters differ",
+}
+"""The tags that a page calls by another name than a filter does."""
 
 _EXAMPLES = 6
 _EXAMPLE_CHARACTERS = 1200
@@ -14,19 +27,35 @@ _PICKS = {0.0: "not preferred", 0.5: "tie", 1.0: "preferred"}
 
 
 def grade(answer: ListedReply, kind: Kind) -> str:
-    """As in "score 1, read as 42"."""
-    value, parts = answer.cell.value, []
-    if value is not None and kind == "pairwise":
+    """As in "score 1, read as 42", or "3 of 4 right, sample 2 shown (score 0)"."""
+    value, sample, parts = answer.value, answer.sample, []
+    if value is None:
+        failure = f" ({clip(answer.error, 200)})" if answer.error else ""
+        parts += [f"not graded{failure}"] * (kind != "pairwise" and sample is not None)
+    elif kind == "pairwise":
         parts.append(_PICKS.get(value, f"preference {value:.2f}"))
-    elif value is not None:
-        parts.append(f"score {value:.4g}")
-    if kind != "rule" and answer.sample and answer.sample.output is not None:
-        parts.append(count(len(answer.sample.output), "character"))
-    if answer.cell.total > 1:
-        parts.append(f"first of {count(answer.cell.total, 'sample')} shown")
-    elif answer.extracted:
+    elif answer.samples > 1 and set(answer.scores) in ({0}, {1}, {0, 1}):
+        parts.append(f"{sum(answer.scores):,.0f} of {len(answer.scores):,} right")
+    else:
+        parts.append(f"{'mean ' * (answer.samples > 1)}{answer.measure} {value:.4g}")
+    if answer.samples > 1 and sample:
+        own = f" ({answer.measure} {answer.score:.4g})" if answer.score is not None else ""
+        parts.append(f"sample {sample.sample} shown{own}")
+    if kind != "rule" and sample and sample.output is not None:
+        parts.append(count(len(sample.output), "character"))
+    if answer.extracted:
         parts.append(f"read as {clip(answer.extracted, 40)}")
-    return ", ".join(["not graded"] * (value is None and kind != "pairwise") + parts)
+    return ", ".join(parts)
+
+
+def label_text(label: Label, row: Row) -> str:
+    """As in "rater-1: fail on tone. Too curt"."""
+    names = {"baseline": f"prefers {row.answers[0].name}", "candidate": f"prefers {row.answers[-1].name}"}
+    said = names.get(word(label), word(label))
+    said += f" ({label.value:.3g})" if label.value not in (0, 1) and label.run else ""
+    said += "".join(f" for {each.name}" for each in row.answers if each.run == label.run and row.answers[1:])
+    said += f" on {label.measure}" if label.measure else ""
+    return f"{label.rater}: {said}" + (f". {label.note}" if label.note else "")
 
 
 def stand_in(answer: ListedReply) -> str | None:
@@ -48,7 +77,9 @@ def said(answer: ListedReply) -> str:
 
 def examples(listing: Listing) -> Iterator[Block]:
     """The widest disagreements, each way in turn, so that the choice favours neither system."""
-    groups = listing.groups
+    groups = {
+        tag: listing.find(ItemFilter(only=tag)) for tag in listing.counts(ItemFilter()) if tag != "differ"
+    }
     turns = chain.from_iterable(zip_longest(groups.get("won", ()), groups.get("lost", ())))
     numbers = list(dict.fromkeys(islice(chain(filter(None, turns), groups["all"]), 2 * _EXAMPLES)))[
         :_EXAMPLES
@@ -61,7 +92,7 @@ def examples(listing: Listing) -> Iterator[Block]:
     tally = ", ".join(f"{len(members):,} {name}" for name, members in groups.items() if name != "all")
     choice = "the widest disagreements each way" if "won" in groups else "the first ones"
     yield Paragraph(
-        f"Of {count(len(listing.ids), 'item')}: {tally}. Below are {choice}, which are no random draw. "
+        f"Of {count(len(listing.order), 'item')}: {tally}. Below are {choice}, which are no random draw. "
         "To read them all:",
         command="harness view",
     )
@@ -83,7 +114,7 @@ def _scores(listing: Listing, rows: Sequence[Row]) -> Table:
         [clip(row.item.id, 60), clip(row.item.question, 200), *(grade(a, row.kind) for a in row.answers)]
         for row in rows
     ]
-    return Table(["item", "question", *listing.names], cells)
+    return Table(["item", "question", *listing.sides[0].names], cells)
 
 
 def _reply(answer: ListedReply, kind: Kind) -> Block:

@@ -10,18 +10,21 @@ from collections.abc import Iterable
 from importlib.resources import files
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from harness.render.blocks import Figure, one_line
+from harness.render.blocks import Address, Figure, Linked, one_line
+from harness.render.names import told_apart
 from harness.render.plots import Axis, Bars, Chart, Forest, Interval, Matrix, Series
 
 _ROW = 50
 _CHART = 220
 _COLOURS = 6
+_LABEL = 44
+"""The characters that fit the width of a phone."""
 _FILE_WIDTH, _FILE_MARGIN = 720, 24
 
 
-def draw(figure: Figure) -> str:
+def draw(figure: Figure, address: Address | None = None) -> str:
     """A figure's plot, to stand in a page."""
-    return tostring(_plot(figure), encoding="unicode")
+    return tostring(_plot(figure, address), encoding="unicode")
 
 
 def as_file(figure: Figure) -> str:
@@ -92,26 +95,32 @@ def _add(parent: Element, tag: str, style: str = "", text: str = "", **attribute
     return element
 
 
-def _short(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+def _link(parent: Element, text: str, address: Address | None, title: str = "") -> Element:
+    """A group with the whole text as its title, which is a link if the text leads anywhere."""
+    target = address and address(text)
+    group = _add(parent, "a", href=target) if target else _add(parent, "g")
+    _add(group, "title", text=title or text)
+    return group
 
 
-def _plot(figure: Figure) -> Element:
-    root = Element("svg", {"class": "plot", "role": "img", "aria-label": one_line(figure.title)})
+def _plot(figure: Figure, address: Address | None = None) -> Element:
+    root = Element("svg", {"class": "plot", "aria-label": one_line(figure.title)})
     match figure.plot:
         case Forest() as forest:
-            height = _forest(root, forest)
+            height = _forest(root, forest, address)
         case Chart() as chart:
-            height = _chart(root, chart)
+            height = _chart(root, chart, address)
         case Matrix() as matrix:
-            height = _matrix(root, matrix)
+            height = _matrix(root, matrix, address)
         case Bars() as bars:
-            height = _bars(root, bars)
+            height = _bars(root, bars, address)
+    # A screen reader finds no links inside an image.
+    root.set("role", "img" if root.find(".//a") is None else "group")
     root.attrib |= {"width": "100%", "height": str(height)}
     return root
 
 
-def _forest(root: Element, forest: Forest) -> int:
+def _forest(root: Element, forest: Forest, address: Address | None) -> int:
     bottom = _ROW * len(forest.rows)
     ends = [end for row in forest.rows for end in (row.estimate.low, row.estimate.high)]
     band = [(forest.reference or 0) + side * (forest.margin or 0) for side in (-1, 1)]
@@ -127,24 +136,25 @@ def _forest(root: Element, forest: Forest) -> int:
     if forest.reference is not None:
         at = x.percent(forest.reference)
         _add(root, "line", "reference", x1=at, x2=at, y1=0, y2=bottom)
+    short = told_apart((row.label for row in forest.rows), _LABEL)
     for number, row in enumerate(forest.rows):
-        top = _ROW * number
-        label = _add(root, "text", "label", _short(row.label, 48), x=0, y=top + 20)
+        top, group = _ROW * number, _link(root, row.label, address, f"{row.label}: {row.text}")
+        _add(group, "rect", "target", x=0, y=top, width="100%", height=_ROW)
+        label = _add(group, "text", "label", short[row.label], x=0, y=top + 20)
         _add(label, "tspan", "tick", row.note, dx=8)
-        _add(root, "text", "tick", row.text.replace(" points", ""), x=0, y=top + 38)
-        _interval(root, row, x, top + 31)
+        _add(group, "text", "tick", row.text.replace(" points", ""), x=0, y=top + 38)
+        _interval(group, row, x, top + 31)
     _add(root, "text", "tick end", forest.axis.title, x="100%", y=bottom + 37)
     return bottom + 42
 
 
 def _interval(root: Element, row: Interval, x: _Scale, y: int, radius: float = 5) -> None:
     group, estimate = _add(root, "g", f"mark {row.tone}"), row.estimate
-    _add(group, "title", text=f"{row.label}: {row.text}")
     _add(group, "line", "interval", x1=x.percent(estimate.low), x2=x.percent(estimate.high), y1=y, y2=y)
     _add(group, "circle", cx=x.percent(estimate.value), cy=y, r=radius)
 
 
-def _chart(root: Element, chart: Chart) -> int:
+def _chart(root: Element, chart: Chart, address: Address | None) -> int:
     top = 34
     bottom = top + _CHART
     points = [point for series in chart.series for point in series.points]
@@ -155,21 +165,28 @@ def _chart(root: Element, chart: Chart) -> int:
     for value, text in y.ticks:
         _add(root, "line", "grid", x1="0%", x2="100%", y1=y(value), y2=y(value))
         _add(root, "text", "tick", text, x=0, y=y(value) - 5)
+    ticks = told_apart((text for _, text in x.ticks), 12)
     for value, text in x.ticks:
-        _add(root, "text", "tick middle", _short(text, 12), x=x.percent(value), y=bottom + 16)
+        anchor = "end" if x(value) > 93 and len(text) > 5 else "middle"
+        _add(root, "text", f"tick {anchor}", ticks[text], x=x.percent(value), y=bottom + 16)
     _add(root, "text", "tick end", chart.x.title, x="100%", y=bottom + 36)
     for x1, y1, x2, y2 in chart.guides:
         _add(root, "line", "guide", x1=x.percent(x1), x2=x.percent(x2), y1=y(y1), y2=y(y2))
-    legend = len(chart.series) > 1
+    legend, names = len(chart.series) > 1, told_apart((series.name for series in chart.series), _LABEL)
     for number, series in enumerate(chart.series):
         group = _add(root, "g", f"mark series-{number % _COLOURS}")
-        _series(group, series, x, y, bottom)
+        _series(group, series, x, y, bottom, address)
+        for a, b in series.points if chart.numbered else ():
+            _add(group, "text", "label end", str(number + 1), x=x.percent(a), dx=-7, y=y(b) + 4)
         if legend:
-            _key(group, series, bottom + 52 + 18 * number)
+            name = f"{number + 1}. " * chart.numbered + names[series.name]
+            _key(_link(group, series.name, address), series, name, bottom + 52 + 18 * number)
     return bottom + 42 + (18 * len(chart.series) + 2) * legend
 
 
-def _series(group: Element, series: Series, x: _Scale, y: _Scale, bottom: int) -> None:
+def _series(
+    group: Element, series: Series, x: _Scale, y: _Scale, bottom: int, address: Address | None
+) -> None:
     if series.line:
         # A polyline takes no percentages, so it gets a canvas of its own that is stretched to fit.
         box = {"viewBox": f"0 0 100 {bottom}", "preserveAspectRatio": "none"}
@@ -177,41 +194,47 @@ def _series(group: Element, series: Series, x: _Scale, y: _Scale, bottom: int) -
         _add(canvas, "polyline", points=" ".join(f"{x(a)},{y(b)}" for a, b in series.points))
     for at, low, high in series.spans:
         _add(group, "line", "span", x1=x.percent(at), x2=x.percent(at), y1=y(low), y2=y(high))
-    for a, b in series.points if series.dots else ():
-        _add(group, "circle", cx=x.percent(a), cy=y(b), r=4)
+    for number, (a, b) in enumerate(series.points if series.dots else ()):
+        point = _link(group, series.titles[number], address) if series.titles else group
+        _add(point, "circle", cx=x.percent(a), cy=y(b), r=5 if series.titles else 4)
 
 
-def _key(group: Element, series: Series, y: int) -> None:
+def _key(group: Element, series: Series, name: str, y: int) -> None:
     if series.line:
         _add(group, "line", "key", x1=1, x2=17, y1=y, y2=y)
     if series.dots:
         _add(group, "circle", cx=9, cy=y, r=4)
-    _add(group, "text", "tick", _short(series.name, 48), x=26, y=y + 4)
+    _add(group, "text", "tick", name, x=26, y=y + 4)
 
 
-def _matrix(root: Element, matrix: Matrix) -> int:
+def _matrix(root: Element, matrix: Matrix, address: Address | None) -> int:
     left, top = 28, 26
     width = (100 - left) / len(matrix.columns)
     most = max(count for row in matrix.counts for count in row) or 1
+    columns, rows = told_apart(matrix.columns, 16), told_apart(matrix.rows, 18)
     for column, name in enumerate(matrix.columns):
-        _add(root, "text", "tick middle", _short(name, 16), x=f"{left + width * (column + 0.5):.2f}%", y=14)
+        _add(root, "text", "tick middle", columns[name], x=f"{left + width * (column + 0.5):.2f}%", y=14)
     for row, (name, counts) in enumerate(zip(matrix.rows, matrix.counts, strict=True)):
         y = top + 56 * row
-        _add(root, "text", "tick", _short(name, 18), x=0, y=y + 30)
+        _add(root, "text", "tick", rows[name], x=0, y=y + 30)
         for column, count in enumerate(counts):
             x = left + width * column
             box = {"x": f"{x + 0.4:.2f}%", "width": f"{width - 0.8:.2f}%", "y": y, "height": 52, "rx": 6}
-            _add(root, "rect", "cell", "", fill_opacity=f"{0.05 + 0.45 * count / most:.2f}", **box)
-            _add(root, "text", "count middle", f"{count:,.10g}", x=f"{x + width / 2:.2f}%", y=y + 31)
+            text = f"{name}, {matrix.columns[column]}: {count:,.10g}"
+            cell = _link(
+                root, Linked(text, matrix.opens[row][column]) if matrix.opens and count else text, address
+            )
+            _add(cell, "rect", "cell", "", fill_opacity=f"{0.05 + 0.45 * count / most:.2f}", **box)
+            _add(cell, "text", "count middle", f"{count:,.10g}", x=f"{x + width / 2:.2f}%", y=y + 31)
     return top + 56 * len(matrix.rows)
 
 
-def _bars(root: Element, bars: Bars) -> int:
+def _bars(root: Element, bars: Bars, address: Address | None) -> int:
     total = sum(count for _, count in bars.rows) or 1
     for number, (name, count) in enumerate(bars.rows):
-        top = 56 * number
-        _add(root, "text", "label", name, x=0, y=top + 20)
-        _add(root, "text", "tick end", f"{count:,} ({count / total:.0%})", x="100%", y=top + 20)
-        _add(root, "rect", "band", y=top + 30, width="100%", height=14, rx=4)
-        _add(root, "rect", "cell", y=top + 30, width=f"{count / total:.2%}", height=14, rx=4)
+        top, bar = 56 * number, _link(root, name, address)
+        _add(bar, "text", "label", name, x=0, y=top + 20)
+        _add(bar, "text", "tick end", f"{count:,} ({count / total:.0%})", x="100%", y=top + 20)
+        _add(bar, "rect", "band", y=top + 30, width="100%", height=14, rx=4)
+        _add(bar, "rect", "cell", y=top + 30, width=f"{count / total:.2%}", height=14, rx=4)
     return 56 * len(bars.rows)

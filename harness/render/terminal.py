@@ -17,11 +17,12 @@ from harness.render.blocks import (
     Headline,
     Paragraph,
     Quote,
+    Rest,
     Table,
-    clip,
     one_line,
     visible,
 )
+from harness.render.names import told_apart
 
 _STYLES = {"good": "bold green", "bad": "bold red", "caution": "bold yellow", "neutral": "bold cyan"}
 _WIDEST_CELL = 300
@@ -63,6 +64,8 @@ def _lines(block: Block, width: int) -> Iterator[list[Span]]:
                 yield from _hanging((f"  {_pad(one_line(name), size)}  ", "dim"), text, width)
         case Table():
             yield from _table(block)
+        case Rest(summary):
+            yield from _hanging(("", ""), f"--json has {summary}.", width, "dim")
         case Quote(caption, text):
             yield [(one_line(caption), "bold")]
             # The bar keeps a reply from passing for the program's own output.
@@ -83,7 +86,8 @@ def _hanging(lead: Span, text: str, width: int, style: str = "", command: str = 
 
 
 def _table(table: Table) -> Iterator[list[Span]]:
-    rows = [[one_line(clip(cell, _WIDEST_CELL)) for cell in row] for row in (table.columns, *table.rows)]
+    short = told_apart((cell for row in (table.columns, *table.rows) for cell in row), _WIDEST_CELL)
+    rows = [[one_line(short[cell]) for cell in row] for row in (table.columns, *table.rows)]
     sizes = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for number, row in enumerate(rows):
         cells = [_pad(cell, sizes[index], index in table.numeric) for index, cell in enumerate(row)]

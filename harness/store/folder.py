@@ -186,6 +186,17 @@ class Logs:
                 stack.enter_context(log.appending())
             yield
 
+    def is_being_written(self, id: str) -> bool:
+        """Whether a command is at work on a log, however long ago it last wrote to it."""
+        lock = self._lock(id)
+        try:
+            if id.isalnum() and Path(lock.lock_file).is_file():
+                with lock.acquire(blocking=False):
+                    return False
+        except OSError as error:
+            return isinstance(error, Timeout)
+        return False
+
     def _oldest_first(self, folder: str) -> list[Path]:
         files = filter(Path.is_file, self.root.glob(f"{folder}/*.jsonl"))
         return sorted(files, key=lambda path: path.stat().st_mtime)
@@ -208,7 +219,8 @@ async def _acquire(lock: FileLock, path: Path) -> None:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            if not attempt:
+            # The viewer takes the lock for an instant, to see whether it is free.
+            if attempt == 1:
                 logging.getLogger("harness").warning("Waiting for another process that is writing %s.", path)
             await asyncio.sleep(0.2)
         else:

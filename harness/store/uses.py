@@ -28,21 +28,21 @@ class Use(Stored):
 
 class Uses:
     def __init__(self, logs: Path) -> None:
-        self._path = logs / "uses" / "runs.log"
+        self.path = logs / "uses" / "runs.log"
 
     def add(self, use: Use) -> None:
-        with jsonl.writing(self._path):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+        with jsonl.writing(self.path):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
             # Like the runs that it speaks of, it stays out of git.
-            self._path.with_name(".gitignore").write_text("*\n")
-            with self._path.open("ab") as file:
+            self.path.with_name(".gitignore").write_text("*\n")
+            with self.path.open("ab") as file:
                 # The blank line keeps this record whole after one that a crash cut short.
                 file.write(b"\n" + jsonl.encode(use))
 
     def read(self) -> list[Use]:
         """A damaged line is left out: its run still has the commit in its header."""
         found = []
-        for line in self._path.read_bytes().splitlines() if self._path.is_file() else ():
+        for line in self.path.read_bytes().splitlines() if self.path.is_file() else ():
             with suppress(ValidationError):
                 found.append(Use.model_validate_json(line))
         return found

@@ -17,17 +17,18 @@ from harness.errors import HarnessError
 from harness.plugins import explain
 from harness.render import html, svg
 from harness.render.blocks import visible
-from harness.viewer import entries, items, labels
+from harness.viewer import entries, items, labels, runs
 from harness.viewer.guard import guard
 from harness.viewer.library import Library, NotFound
 from harness.viewer.pages import page
+from harness.workflows.lists.listing import UnknownFilter
 
 
 def create_app(library: Library) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.library, app.state.turns = library, WeakValueDictionary()
     app.middleware("http")(guard)
-    for routes in (entries, items, labels):
+    for routes in (entries, items, runs, labels):
         app.include_router(routes.router)
     styles = svg.stylesheet(*html.STYLES, "page")
 
@@ -43,7 +44,7 @@ def create_app(library: Library) -> FastAPI:
 
 async def _problem(request: Request, error: Exception) -> Response:
     match error:
-        case NotFound():
+        case NotFound() | UnknownFilter():
             status, message = 404, str(error)
         case HTTPException():
             status, message = error.status_code, "The viewer has no such page."

@@ -7,6 +7,8 @@ from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
 from pydantic import ValidationError
 
+from harness.analysis.compare.result import Comparison
+from harness.analysis.compare.succession import is_off_plan, superseding
 from harness.analysis.result import rescale
 from harness.analysis.units import RATE, Units
 from harness.errors import HarnessError
@@ -15,10 +17,14 @@ from harness.render.parts import chapter, entry_part
 from harness.render.plots import Interval
 from harness.render.present.comparison import TONES
 from harness.store.ledger import Entry
+from harness.viewer.addresses import Links, list_address, run_address
 from harness.viewer.library import Library
-from harness.viewer.pages import OpenLibrary, PageNumber, download, page, page_of, plot_download, plot_links
+from harness.viewer.pages import OpenLibrary, PageNumber, download, page, page_of, plot_download
 from harness.workflows.entries import recorded_comparison
-from harness.workflows.listing import PairListing
+from harness.workflows.lists.opening import has_items
+from harness.workflows.lists.search import Search
+from harness.workflows.lists.source import Source
+from harness.workflows.lists.verdicts import VerdictItems
 
 router = APIRouter()
 
@@ -37,6 +43,25 @@ class Line:
     spark: str = ""
     problem: str = ""
     gate: str = ""
+    later: Entry | None = None
+    is_off_plan: bool = False
+
+
+@dataclass(frozen=True)
+class Tab:
+    name: str
+    address: str
+    size: int = 0
+    is_aside: bool = False
+
+
+@dataclass(frozen=True)
+class Step:
+    """A button that stands in for the command of a verdict's next step."""
+
+    text: str
+    button: str
+    address: str
 
 
 @router.get("/")
@@ -44,27 +69,29 @@ def ledger(
     request: Request, library: OpenLibrary, show: str = "", q: str = "", page_number: PageNumber = 1
 ) -> Response:
     entries, damage = library.ledger()
-    sought = [e for e in reversed(entries) if q.casefold() in f"{e.id} {e.summary} {e.note or ''}".casefold()]
+    search, later = Search(q), superseding(entries)
+    sought = [e for e in reversed(entries) if search.matches(f"{e.id} {e.summary} {e.note or ''}")]
     counts = (
         {"all": len(sought)}
         | dict.fromkeys(sorted(set(map(_outcome, entries))), 0)
         | Counter(map(_outcome, sought))
     )
     shown = page_of([e for e in sought if show in ("", "all", _outcome(e))], page_number, _ENTRIES_A_PAGE)
-    lines = [(_outcome(entry), _with_gate(_line(entry))) for entry in shown.members]
+    lines = [(_outcome(entry), _qualified(_line(entry), later.get(entry.id))) for entry in shown.members]
     values = {"lines": lines, "leaf": shown, "counts": counts, "damage": damage, "empty": not entries}
-    return page(request, "ledger.html", 200, group=show or "all", q=q, **values)
+    return page(request, "ledger.html", 200, group=show, q=q, **values)
 
 
 def _outcome(entry: Entry) -> str:
     return str(entry.result.get("verdict", entry.kind) if entry.kind == "verdict" else entry.kind)
 
 
-def _with_gate(line: Line) -> Line:
-    """A gain that a gate stopped must not look like a pass."""
-    gate = line.entry.result.get("gate")
+def _qualified(line: Line, later: Entry | None) -> Line:
+    """A gain must not look like a pass if a gate stopped it, if it departs from its plan, or if it was superseded."""
+    gate, off_plan = line.entry.result.get("gate"), is_off_plan(line.entry)
     outcome = str(gate.get("outcome", "")) if isinstance(gate, dict) else ""
-    return replace(line, gate=outcome, tone=_CLOSED_GATES.get(outcome, line.tone))
+    tone = "plain" if later else _CLOSED_GATES.get(outcome, "caution" if off_plan else line.tone)
+    return replace(line, gate=outcome, tone=tone, later=later, is_off_plan=off_plan)
 
 
 def _line(entry: Entry) -> Line:
@@ -78,7 +105,7 @@ def _line(entry: Entry) -> Line:
     if (difference := result.difference) is None:
         return Line(entry, tone)
     figure = Units.of(result.bounds).difference(difference)
-    if result.win_rate:
+    if result.win_rate or result.by_preference:
         figure = f"wins {RATE.score(rescale(difference, 0.5, 0.5))}"
     # Entries measure different things, so each is drawn on a scale of its own.
     reach = max(abs(difference.low), abs(difference.high)) * 1.1
@@ -91,43 +118,61 @@ def _line(entry: Entry) -> Line:
 
 @router.get("/entries/{id}")
 def entry_page(request: Request, library: OpenLibrary, id: str) -> Response:
-    entry = library.entry(id)
-    items = _items(library, entry)
-    listing = items if isinstance(items, PairListing) else None
-    remedy = listing.comparison.remedy if listing else None
-    # Where the next step is to label, a button stands in for its command.
-    to_label = f"{remedy.message}." if remedy and remedy.action == "label" else None
-    part = entry_part(entry, items, with_next_step=not to_label)
-    values = {"entry": entry, "part": part, "listing": listing, "to_label": to_label}
-    saved = plot_links(part, f"/entries/{entry.id}")
-    return page(request, "entry.html", 200, saved=saved, later=_later(library, entry), **values)
+    entry, entries = library.entry(id), library.ledger()[0]
+    items, address = _items(library, entry), f"/entries/{entry.id}"
+    step = _step(recorded_comparison(entry, entries), items) if entry.kind == "verdict" else None
+    part = entry_part(entry, entries, items, with_next_step=not step)
+    links = Links(address, part, has_items=has_items(entry) and not isinstance(items, str))
+    shown = [] if isinstance(items, str) else tabs(entry, items)
+    return page(request, "entry.html", 200, entry=entry, part=part, step=step, links=links, tabs=shown)
 
 
-def _items(library: Library, entry: Entry) -> PairListing | str | None:
+def tabs(entry: Entry, items: Source | None) -> list[Tab]:
+    address = f"/entries/{entry.id}"
+    if not isinstance(items, VerdictItems):
+        return [Tab(entry.kind.capitalize(), address), Tab("Items", f"{address}/items")] * has_items(entry)
+    runs = zip(("Baseline run", "Candidate run"), items.match.both, strict=True)
+    return [
+        Tab("Verdict", address),
+        Tab("Items", f"{address}/items", len(items.listing().order)),
+        *[Tab("Label", f"{address}/label")] * items.has_replies,
+        *(Tab(name, run_address(run.path.stem), is_aside=True) for name, run in runs),
+    ]
+
+
+def _step(result: Comparison, items: VerdictItems | str | None) -> Step | None:
+    address, remedy = f"/entries/{result.entry}", result.step
+    if later := result.superseded_by:
+        return Step(
+            "What follows is as it was recorded.", "Read the later verdict", f"/entries/{later.entry}"
+        )
+    if not (remedy and isinstance(items, VerdictItems)):
+        return None
+    if remedy.action == "label" and items.has_replies:
+        hidden = "Names and the judge’s opinion are hidden."
+        return Step(f"{remedy.message}. {hidden}", "Start labelling", f"{address}/label")
+    if losses := result.losses:
+        return Step(f"{remedy.message}.", "Read them", list_address(address, losses))
+    return None
+
+
+def _items(library: Library, entry: Entry) -> VerdictItems | str | None:
+    """Only a verdict's page needs its logs."""
     try:
-        return library.items(entry) if entry.kind == "verdict" else None
+        found = library.items(entry) if entry.kind == "verdict" else None
     except HarnessError as error:
         return str(error)
-
-
-def _later(library: Library, entry: Entry) -> Entry | None:
-    """The newest verdict on the same logs, if it is not this one."""
-
-    def subject(each: Entry) -> tuple[str, set[str]]:
-        return each.kind, {e.path for e in each.evidence if not e.path.startswith("labels/")}
-
-    newest = next(each for each in reversed(library.ledger()[0]) if subject(each) == subject(entry))
-    return newest if entry.kind == "verdict" and newest.hash != entry.hash else None
+    return found if isinstance(found, VerdictItems) else None
 
 
 @router.get("/entries/{id}/report.html")
 def entry_report(library: OpenLibrary, id: str) -> Response:
     entry = library.entry(id)
-    text = html.document([chapter(entry, _items(library, entry))])
+    text = html.document([chapter(entry, library.ledger()[0], _items(library, entry))])
     return download(text, "text/html", f"report-{entry.id}.html")
 
 
 @router.get("/entries/{id}/plots/{name}")
 def entry_plot(library: OpenLibrary, id: str, name: str) -> Response:
     entry = library.entry(id)
-    return plot_download(entry_part(entry, _items(library, entry)), name)
+    return plot_download(entry_part(entry, library.ledger()[0], _items(library, entry)), name)

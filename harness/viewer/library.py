@@ -6,14 +6,21 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from harness.analysis.history.result import History
 from harness.analysis.summary import RunSummary
+from harness.api.history import history
 from harness.errors import HarnessError
+from harness.records import RunHeader
 from harness.store.ledger import Entry
+from harness.store.listed import is_listed
 from harness.store.log import read_header
 from harness.store.runs import Run
+from harness.store.uses import Uses
 from harness.workflows.context import Context
 from harness.workflows.labelling import Queue
-from harness.workflows.listing import PairListing, RunListing
+from harness.workflows.lists.opening import entry_items
+from harness.workflows.lists.runs import RunItems
+from harness.workflows.lists.source import Source
 from harness.workflows.results import summaries
 
 T = TypeVar("T")
@@ -64,18 +71,18 @@ class Library:
             raise NotFound(f'The ledger has {"several entries starting" if found else "no entry"} "{id}".')
         return found[0]
 
-    def items(self, entry: Entry) -> PairListing:
+    def items(self, entry: Entry) -> Source:
+        self._require_labels_inside()
         return self._large.get(
-            ("items", entry.hash), self._logs_of(entry), lambda: PairListing(self.logs, entry)
+            ("items", entry.hash), self._logs_of(entry), lambda: entry_items(self.context, entry)
         )
 
     def queue(self, entry: Entry) -> Queue:
         return self._queue(entry.hash, self._logs_of(entry), lambda: entry)
 
     def run_queue(self, id: str) -> Queue:
-        if (path := next((path for path in self.run_paths() if path.stem == id), None)) is None:
-            raise NotFound(f'There is no run "{id}".')
-        return self._queue(id, [self._inside(path)], lambda: Run.open(path))
+        path = self._run_path(id)
+        return self._queue(id, [path], lambda: Run.open(path))
 
     def _queue(self, id: str, paths: list[Path], subject: Callable[[], Entry | Run]) -> Queue:
         queue = self._large.get(("queue", id), paths, lambda: Queue(self.logs, subject()))
@@ -93,10 +100,40 @@ class Library:
             path, [self._inside(path)], lambda: summaries(self.context, [Run.open(path)])[0]
         )
 
-    def run(self, id: str) -> RunListing:
+    def listed_runs(self) -> list[Path]:
+        return list(filter(is_listed, self.run_paths()))
+
+    def run(self, id: str) -> RunItems:
+        self._require_labels_inside()
+        path, judgings = self._run_path(id), sorted(self.logs.root.glob("judgings/*.jsonl"))
+        items = self._large.get(path, [path, *judgings], lambda: RunItems(self.context, self._open(path)))
+        for log in items.match.logs if items.match else ():
+            self._inside(log.path)
+        return items
+
+    def tasks(self) -> list[str]:
+        """Those that have runs, the last run first."""
+        headers = self.logs.headers("runs", RunHeader)
+        return list(dict.fromkeys(header.task.name for path, header in headers if is_listed(path)))
+
+    def history(self, task: str) -> History:
+        paths = [
+            self._inside(path) for path, h in self.logs.headers("runs", RunHeader) if h.task.name == task
+        ]
+        # Any other name could be that of a task's file, which would be loaded.
+        if not paths:
+            raise NotFound(f'There is no run of a task "{task}".')
+        uses = Uses(self.logs.root).path
+        return self._large.get(("history", task), [*paths, uses], lambda: history(task, logs=self.logs.root))
+
+    def _run_path(self, id: str) -> Path:
         if (path := next((path for path in self.run_paths() if path.stem == id), None)) is None:
             raise NotFound(f'There is no run "{id}".')
-        return self._large.get(path, [self._inside(path)], lambda: RunListing(self.context, self._open(path)))
+        return self._inside(path)
+
+    def _require_labels_inside(self) -> None:
+        for path in self.logs.root.glob("labels/**/*.jsonl"):
+            self._inside(path)
 
     def _open(self, path: Path) -> Run:
         """The log that was opened last is read on from where it ended, if it has grown."""
@@ -109,7 +146,7 @@ class Library:
     def _logs_of(self, entry: Entry) -> list[Path]:
         paths = [self._inside(self.logs.root / evidence.path) for evidence in entry.evidence]
         # Labels are left out, or each new one would have the runs read again.
-        return [path for path in paths if path.parent.name != "labels"]
+        return [path for path in paths if not path.is_relative_to(self.logs.root / "labels")]
 
     def _inside(self, path: Path) -> Path:
         """A ledger can come from anyone's branch, and a link can point anywhere."""

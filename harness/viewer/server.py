@@ -6,32 +6,46 @@ import threading
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import uvicorn
 
+from harness.analysis.filters import ItemFilter
 from harness.errors import InputError
+from harness.viewer.addresses import list_address, run_address
 from harness.viewer.app import create_app
 from harness.viewer.library import Library
+from harness.workflows.entries import find_entry, find_verdict
+from harness.workflows.importing import resolve_run
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 7680
 
 
+def first_page(library: Library, name: str | None, wanted: ItemFilter, queue: str | None) -> str:
+    """Where to open. What cannot be shown is refused here, not in the browser."""
+    if queue and (name or wanted.conditions()):
+        raise InputError(
+            "--label opens a queue, and takes no filter. To list labelled items, use --labelled."
+        )
+    if not (queue or name or wanted.conditions()):
+        return "/"
+    context, name = library.context, queue or name or "latest"
+    entry = find_verdict(context, name) if queue else find_entry(context.logs, name)
+    id = entry.id if entry else resolve_run(context, name).path.stem
+    address = f"/entries/{id}" if entry else run_address(id)
+    if queue:
+        library.queue(entry) if entry else library.run_queue(id)
+        return f"{address}/label"
+    if not wanted.conditions():
+        return address
+    (library.items(entry) if entry else library.run(id)).listing(wanted).find(wanted)
+    return list_address(address, wanted)
+
+
 def serve(
-    logs: str | Path | None,
-    label: str | None,
-    port: int | None,
-    browse: bool,
-    announce: Callable[[str], None],
+    library: Library, path: str, port: int | None, browse: bool, announce: Callable[[str], None]
 ) -> None:
-    """Serve until interrupted. `announce` is told the address once it accepts connections."""
-    library, path = Library(logs), "/"
-    if label:
-        verdicts = [entry for entry in library.ledger()[0] if entry.kind == "verdict"]
-        entry = verdicts[-1] if verdicts and label == "latest" else library.logs.ledger.find(label)
-        library.queue(entry)  # An entry with nothing to label is refused here, not in the browser.
-        path = f"/entries/{entry.id}/label"
+    """Serve until interrupted. `announce` is told the address of `path` once it accepts connections."""
     server = make_server(library)
     with listen(port) as listener, suppress(KeyboardInterrupt):
         address = f"http://{_HOST}:{listener.getsockname()[1]}{path}"

@@ -11,7 +11,7 @@ from harness.records import Judgment, Order
 from harness.render import transcript
 from harness.render.present import trace as wording
 from harness.render.replies.differences import differences
-from harness.workflows.listing import Row
+from harness.workflows.lists.result import Row
 
 _SECONDS_TO_COMPARE = 2.0
 

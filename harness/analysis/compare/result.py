@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
+from harness.analysis.filters import ItemFilter
 from harness.analysis.gate.result import Floor, Gate, Guard
 from harness.analysis.result import Frozen, Reason, Remedy, Result
 from harness.analysis.spending import Spending
@@ -398,16 +399,27 @@ class Comparison(Finding, Result):
     """Found when the entry is read from the ledger, and not stored in it."""
 
     @property
+    def losses(self) -> ItemFilter | None:
+        """The items to read, if a guard's losses are the next step."""
+        for name, each in self.measures.items():
+            if (
+                each.guard
+                and self.remedy
+                and self.remedy.action == "read"
+                and each.guard.remedy == self.remedy
+            ):
+                return ItemFilter(measure=name, only="lost")
+        return None
+
+    @property
     def step(self) -> Remedy | None:
         """The remedy, with a command that names this entry. A superseded verdict asks for nothing more."""
         if later := self.superseded_by:
             return Remedy(
                 action="read", message="Read the later verdict", command=f"harness show {later.entry}"
             )
-        if self.remedy and self.remedy.action == "read":
-            guards = (each.guard for each in self.measures.values() if each.guard)
-            item = next(guard.worst_item for guard in guards if guard.remedy == self.remedy) or ""
-            words = ["harness", "show", self.entry or "latest", *["--"] * item.startswith("-"), item]
+        if self.remedy and self.losses:
+            words = ["harness", "view", self.entry or "latest", *self.losses.flags()]
             return self.remedy.model_copy(update={"command": shlex.join(words)})
         if (
             self.remedy

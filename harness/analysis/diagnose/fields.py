@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -63,10 +63,8 @@ def label(value: Any) -> str:
     return text.lower() if text in ("True", "False", "TRUE", "FALSE") else text
 
 
-def fields_of(
-    runs: Sequence[Run], ids: Sequence[str], by: Sequence[str] = ()
-) -> tuple[list[Field], dict[str, str]]:
-    """The fields to slice by, and why the others were left out. One that `by` names is never left out."""
+def merged_columns(runs: Sequence[Run]) -> tuple[dict[str, Column], set[str]]:
+    """The fields that any of the runs holds, and the names of those on which the runs differ."""
     columns: dict[str, Column] = {}
     disputed = set()
     for run in runs:
@@ -75,6 +73,19 @@ def fields_of(
             if any(known[id] != v and _differ(known[id], v) for id, v in column.items() if id in known):
                 disputed.add(name)
             columns[name] = column | known
+    return columns, disputed
+
+
+def fields_of(
+    runs: Sequence[Run], ids: Sequence[str], by: Sequence[str] = ()
+) -> tuple[list[Field], dict[str, str]]:
+    """The fields to slice by, and why the others were left out. One that `by` names is never left out."""
+    return fields_among(*merged_columns(runs), ids, by)
+
+
+def fields_among(
+    columns: Mapping[str, Column], disputed: Set[str], ids: Sequence[str], by: Sequence[str] = ()
+) -> tuple[list[Field], dict[str, str]]:
     fields, skipped = [], {}
     for name in dict.fromkeys(find_field(name, columns) for name in by) or columns:
         values = [columns[name].get(id) for id in ids]
@@ -88,6 +99,26 @@ def fields_of(
         else:
             fields.append(Field(name, _bins(numbers), numbers))
     return fields, skipped
+
+
+def slice_of(columns: Mapping[str, Column], ids: Sequence[str], condition: str) -> list[int]:
+    """The positions of the items that meet FIELD=VALUE. The value may be a range of numbers, as in "3 to 7"."""
+    splits = [(condition[: sign.start()], condition[sign.end() :]) for sign in re.finditer("=", condition)]
+    if not splits:
+        raise InputError(f'"{condition}" is not of the form FIELD=VALUE, as in topic=algebra.')
+    name, value = next((split for split in splits if split[0] in columns), splits[0])
+    name = find_field(name, columns)
+    if value in (groups := fields_among(columns, set(), ids, [name])[0][0].groups):
+        return list(map(int, groups[value]))
+    ends = [_number(end) for end in value.split(" to ")]
+
+    def is_meant(text: str) -> bool:
+        if ends[0] is None or ends[-1] is None or (number := _number(text)) is None:
+            return text.casefold() == value.strip().casefold()
+        return ends[0] <= float(f"{number:.12g}") <= ends[-1]
+
+    categories = _categories([columns[name].get(id) for id in ids])
+    return [position for text, positions in categories.items() if is_meant(text) for position in positions]
 
 
 def _differ(first: Any, second: Any) -> bool:

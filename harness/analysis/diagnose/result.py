@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from harness.analysis.compare.result import Rule
 from harness.analysis.result import Frozen, Reason, Result
 from harness.stats import Estimate
 
@@ -75,6 +76,8 @@ class Variants(Frozen):
     reference: str
     bounds: tuple[float, float] | None
     variants: list[Variant]
+    field: str | None = None
+    """The one that names each item's wording, if they are all in one run."""
 
 
 class Overlap(Frozen):
@@ -151,6 +154,7 @@ class Diagnosis(Result):
     reasons: list[Reason]
     """Caveats: what this diagnosis could have missed, and what qualifies its figures."""
     level: float
+    rule: Rule | None = None
     slices: Slices | None = None
     context: Variants | None = None
     contamination: Contamination | None = None

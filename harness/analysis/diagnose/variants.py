@@ -29,14 +29,17 @@ def between_runs(runs: Sequence[Run], rule: Rule) -> Variants:
     """Each later run against the first, matched by id."""
     if len({run.id for run in runs}) < len(runs):
         raise InputError("One run is given twice. Give a run for each wording.")
-    names = [run.header.task.name for run in runs]
     wordings = [
         Wording(name, cells_of(run, rule), {id: item.cluster for id, item in run.items.items()})
-        for name, run in zip(
-            names if len(set(names)) == len(runs) else distinct_names(runs), runs, strict=True
-        )
+        for name, run in zip(wording_names(runs), runs, strict=True)
     ]
     return _compare(wordings, declared_bounds(runs), rule)
+
+
+def wording_names(runs: Sequence[Run]) -> list[str]:
+    """The names of the runs' tasks, if those tell them apart."""
+    names = [run.header.task.name for run in runs]
+    return names if len(set(names)) == len(runs) else distinct_names(runs)
 
 
 def within_run(run: Run, variant: str, pair_by: str, reference: str | None, rule: Rule) -> Variants:
@@ -62,7 +65,9 @@ def within_run(run: Run, variant: str, pair_by: str, reference: str | None, rule
         Wording(name, {key: _merge(group) for key, group in grouped[name].items()}, clusters)
         for name in sorted(grouped, key=lambda name: name != reference)
     ]
-    return _compare(wordings, run.header.bounds, rule)
+    return _compare(wordings, run.header.bounds, rule).model_copy(
+        update={"field": find_field(variant, known)}
+    )
 
 
 def rewording(original: Run, fresh: Run, rule: Rule) -> Variant:

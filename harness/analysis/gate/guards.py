@@ -68,9 +68,7 @@ def guard_of(
         fields = {"margin": margin, "relative": relative, "lost": len(losses), "worst_item": worst}
         return Guard.model_validate({"outcome": outcome, "message": message, "remedy": remedy, **fields})
 
-    read = Remedy(
-        action="read", message=f"Read the {count(len(losses), 'item')} that did worse on {name}, such as"
-    )
+    read = Remedy(action="read", message=f"Read the {count(len(losses), 'item')} that did worse on {name}")
     gain, objecting = test.difference, next((check for check in test.checks if check.objection), None)
     if gain is None and relative and figures.verdict == "worse":
         return guard("broken", f"{name} is worse, by {change} from nothing", read)

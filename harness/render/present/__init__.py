@@ -7,6 +7,7 @@ from harness.render.present import (  # noqa: F401
     demo,
     diagnosis,
     history,
+    items,
     leaderboard,
     ledger,
     listing,

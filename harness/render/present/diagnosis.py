@@ -1,36 +1,49 @@
 """A diagnosis: what was found, the figures, and what could have been missed."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
+from harness.analysis.diagnose.fields import EMPTY
 from harness.analysis.diagnose.result import (
     Checkpoint,
     Checkpoints,
     Contamination,
     Diagnosis,
+    Predictor,
     Slice,
     Slices,
     Variant,
 )
+from harness.analysis.filters import ItemFilter
+from harness.analysis.result import Reason
 from harness.analysis.units import PLAIN, Units, count, p_text
-from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Table
+from harness.render.blocks import Block, Facts, Heading, Headline, Linked, Paragraph, Rest, Spans, Table
 from harness.render.present.base import present
 
 _ROWS = 16
 _EXAMPLES = 5
+_MOST_FOLDED = 500
+
+T = TypeVar("T")
 
 
 @present.register
 def _(result: Diagnosis) -> list[Block]:
-    first, *others = [finding.message for finding in result.findings] or [_quiet(result)]
+    first, *others = [_finding(each, result) for each in result.findings] or [_quiet(result)]
     blocks: list[Block] = [
         Headline("found", first, "caution") if result.found else Headline("nothing found", first),
         *map(Paragraph, others[:3]),
-        *_more(len(others) - 3, "finding"),
+        *(
+            [Rest(count(len(others) - 3, "more finding"), list(map(Paragraph, others[3:])))]
+            if others[3:]
+            else []
+        ),
     ]
     if result.slices:
         blocks += _slices(result.slices, result.level)
     if part := result.context:
-        blocks.append(_variants(part.reference, part.variants, Units.of(part.bounds)))
+        blocks.append(_variants(part.reference, part.variants, Units.of(part.bounds), part.field))
     if result.contamination:
         blocks += _contamination(result.contamination)
     if result.checkpoints:
@@ -70,8 +83,43 @@ def _quiet(result: Diagnosis) -> str:
     return f"No effect of wording is shown for {result.subject}."
 
 
-def _more(number: int, noun: str) -> list[Block]:
-    return [Paragraph(f"--json has {count(number, f'more {noun}')}.", quiet=True)] if number > 0 else []
+def _finding(finding: Reason, result: Diagnosis) -> str:
+    if result.contamination and finding.code in ("overlap", "inflated", "duplicates"):
+        return Linked(finding.message, ItemFilter(finding=finding.code.replace("inflated", "overlap")))
+    return finding.message
+
+
+def slice_name(each: Slice) -> str:
+    return Linked(f"{each.field}: {each.value}", ItemFilter(where=(f"{each.field}={each.value}",)))
+
+
+def variant_name(name: str, reference: str, field: str | None) -> str:
+    """`field` names the wording where one run holds them all."""
+    return Linked(
+        name, ItemFilter(where=(f"{field}={name}",)) if field else ItemFilter(pair=(reference, name))
+    )
+
+
+def foremost(slices: Sequence[Slice], room: int) -> tuple[Sequence[Slice], Sequence[Slice]]:
+    """Those to show and the rest. If not all fit: the worst, then those unlike the rest, then the next worst."""
+    if len(slices) <= room:
+        return slices, []
+    worst = sorted(slices, key=lambda each: each.estimate.value if each.estimate else math.inf)
+
+    def claim(n: int) -> tuple[bool, float]:
+        return n >= room // 2, (worst[n].gap_p_adjusted or 0) if worst[n].differs_from_rest else 1
+
+    places = sorted(range(len(worst)), key=claim)
+    return [worst[n] for n in sorted(places[:room])], [worst[n] for n in sorted(places[room:])]
+
+
+def _folded(
+    rows: Sequence[T], shown: int, noun: str, block: Callable[[Sequence[T]], Block]
+) -> Iterator[Block]:
+    yield block(rows[:shown])
+    if rest := rows[shown:]:
+        cut = [Paragraph(f"And {len(rest) - _MOST_FOLDED:,} more.")] * (len(rest) > _MOST_FOLDED)
+        yield Rest(count(len(rest), f"more {noun}"), [block(rest[:_MOST_FOLDED]), *cut])
 
 
 def _p(p_value: float | None) -> str:
@@ -87,46 +135,62 @@ def _slices(part: Slices, level: float) -> Iterator[Block]:
         zero = [_p(each.p_adjusted) + " *" * each.differs_from_zero] * compared
         rest = _p(each.gap_p_adjusted) + " *" * each.differs_from_rest
         return [
-            f"{each.field}: {each.value}",
+            slice_name(each),
             items,
             figure(each.estimate).replace(" points", ""),
             *zero,
             rest,
         ]
 
-    ranked = sorted(part.slices, key=lambda each: 2 if each.gap_p_adjusted is None else each.gap_p_adjusted)
-    shown = part.slices if len(ranked) <= _ROWS else ranked[:_ROWS]
+    shown, others = foremost(part.slices, _ROWS)
     yield Facts([("overall", f"{figure(part.overall)} on {count(part.items, 'item')}")])
-    heads = ["difference", "p, zero"] if compared else ["score"]
-    yield Table(["slice", "items", *heads, "p, rest"], [row(each) for each in shown], numeric=[1, 2])
+    columns = ["slice", "items", *(["difference", "p, zero"] if compared else ["score"]), "p, rest"]
+    yield from _folded(
+        [*shown, *others], _ROWS, "slice", lambda some: Table(columns, list(map(row, some)), numeric=[1, 2])
+    )
     yield Paragraph(
         f"* differs from {'zero, or from ' * compared}the rest. Each p is corrected for the number of slices; "
         f"the {100 * level:g}% intervals are not.",
         quiet=True,
     )
-    yield from _more(len(ranked) - _ROWS, "slice")
     if predictors := sorted((each for each in part.predictors if each.predicts), key=lambda e: e.p_adjusted):
         yield Heading(f"What predicts that {part.systems[-1]} fails an item")
-        rows = [[f"{e.field}: {e.feature}", PLAIN.score(e.odds_ratio), _p(e.p_adjusted)] for e in predictors]
-        yield Table(["feature", "odds ratio", "p"], rows[:_EXAMPLES], numeric=[1])
-        yield from _more(len(rows) - _EXAMPLES, "predictor")
+        rows = [[_feature(e, part), PLAIN.score(e.odds_ratio), _p(e.p_adjusted)] for e in predictors]
+        columns_of_odds = ["feature", "odds ratio", "p"]
+        yield from _folded(
+            rows, _EXAMPLES, "predictor", lambda some: Table(columns_of_odds, some, numeric=[1])
+        )
     elif part.predictors:
         yield Paragraph(f"Of {count(len(part.predictors), 'feature')}, none is shown to predict failure.")
     if part.skipped:
         yield Paragraph(" ".join(f'"{field}" {why}.' for field, why in part.skipped.items()), quiet=True)
 
 
-def _variants(reference: str, variants: Sequence[Variant], units: Units) -> Facts:
+def _feature(predictor: Predictor, part: Slices) -> str:
+    """It leads to the slice that it names, or for a number to the highest range."""
+    own = [each for each in part.slices if each.field == predictor.field]
+    named = [each for each in own if predictor.feature.startswith(f"{each.value} against ")]
+    text = f"{predictor.field}: {predictor.feature}"
+    found = named or [each for each in own if each.value != EMPTY]
+    return Linked(text, ItemFilter(where=(f"{predictor.field}={found[-1].value}",))) if found else text
+
+
+def _variants(reference: str, variants: Sequence[Variant], units: Units, field: str | None = None) -> Facts:
     rows = []
     for each in variants:
         size = f" ({count(each.difference.n, 'pair' if each.paired else 'item')})" if each.difference else ""
         p_value = "" if each.p_adjusted is None else f", {p_text(each.p_adjusted)}"
+        name = (
+            variant_name(each.name, reference, field)
+            if each.paired
+            else Linked(each.name, ItemFilter(pair=(each.name,)))
+        )
         rows += [
             (
                 "reference",
                 f"{reference}  {units.score(each.reference_score)}, {each.reference_failed:,} failed",
             ),
-            ("variant", f"{each.name}  {units.score(each.score)}, {each.failed:,} failed"),
+            ("variant", Spans(name, f"  {units.score(each.score)}, {each.failed:,} failed")),
             ("difference", units.difference(each.difference) + p_value + size),
         ]
     return Facts(rows)
@@ -138,21 +202,27 @@ def _contamination(part: Contamination) -> Iterator[Block]:
         searched = f"{count(corpus.words, 'word')} in {count(corpus.files, 'file')}"
         facts.append(("corpus", f"{searched}, searched for runs of {corpus.ngram} words"))
     if scores := part.scores:
-        for name, score in (("overlapping", scores.overlapping), ("the rest", scores.rest)):
+        for name, score in (
+            (Linked("overlapping", ItemFilter(finding="overlap")), scores.overlapping),
+            ("the rest", scores.rest),
+        ):
             facts.append((name, units.score(score) + (f" on {count(score.n, 'item')}" if score else "")))
         p_value = "" if scores.p_value is None else f", {p_text(scores.p_value)}"
         facts.append(
             ("gap", f"{units.difference(scores.gap)}{p_value}; {count(scores.failed, 'item')} failed")
         )
-    for group in part.duplicates[:_EXAMPLES]:
-        facts.append(("duplicates", ", ".join(group[:_EXAMPLES]) + ", ..." * (len(group) > _EXAMPLES)))
     if facts:
         yield Facts(facts)
-    yield from _more(len(part.duplicates) - _EXAMPLES, "group")
+    if part.duplicates:
+        name = Linked("duplicates", ItemFilter(finding="duplicates"))
+        groups = [
+            (name, ", ".join(ids[:_EXAMPLES]) + ", ..." * bool(ids[_EXAMPLES:])) for ids in part.duplicates
+        ]
+        yield from _folded(groups, _EXAMPLES, "group", Facts)
     if corpus and corpus.overlapping:
-        rows = [[each.item, f"{each.share:.0%}", each.file] for each in corpus.overlapping[:_EXAMPLES]]
-        yield Table(["item", "words matched", "first seen in"], rows, numeric=[1])
-        yield from _more(len(corpus.overlapping) - _EXAMPLES, "item")
+        rows = [[each.item, f"{each.share:.0%}", each.file] for each in corpus.overlapping]
+        columns = ["item", "words matched", "first seen in"]
+        yield from _folded(rows, _EXAMPLES, "item", lambda some: Table(columns, some, numeric=[1]))
     if part.rewording:
         yield _variants("original", [part.rewording], units)
 

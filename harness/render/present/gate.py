@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from harness.analysis.compare.result import Comparison, MeasureVerdict
+from harness.analysis.filters import ItemFilter
 from harness.analysis.gate.floors import Floors
 from harness.analysis.gate.guards import margin_text
 from harness.analysis.gate.result import Floor, Gate
-from harness.analysis.units import AMOUNT, Units, units_of
-from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone, next_step
+from harness.analysis.result import rescale
+from harness.analysis.units import AMOUNT, RATE, Units, units_of
+from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Table, Tone, next_step
 from harness.render.present.base import present
 
 _TONES: dict[str, Tone] = {"passed": "good", "refused": "bad", "undecided": "caution"}
@@ -28,7 +30,12 @@ def measures(result: Comparison) -> list[Block]:
         units = AMOUNT if each.lower_is_better else Units.of(each.bounds)
         verdict = f"withheld ({each.reason})" if each.verdict == "withheld" else each.verdict
         scores = [units.value(side.value) if side else "no score" for side in (each.baseline, each.candidate)]
-        rows.append([name, *scores, _difference(each), verdict, "; ".join(_roles(each, units))])
+        gap = _difference(each)
+        if each.primary and result.by_preference and each.difference:
+            gap = f"wins {RATE.score(rescale(each.difference, 0.5, 0.5))}"
+        rows.append(
+            [Linked(name, ItemFilter(measure=name)), *scores, gap, verdict, "; ".join(_roles(each, units))]
+        )
         if not each.primary:
             facts += [(name, each.message)] * (each.verdict == "withheld" and bool(each.message))
             facts += [
@@ -63,7 +70,8 @@ def _standing(floor: Floor, units: Units) -> str:
 def _(result: Floors) -> list[Block]:
     units = {name: units_of(name, f.bounds) for name, f in result.floors.items()}
     rows = [
-        [name, units[name].score(f.score), _standing(f, units[name])] for name, f in result.floors.items()
+        [Linked(name, ItemFilter(measure=name)), units[name].score(f.score), _standing(f, units[name])]
+        for name, f in result.floors.items()
     ]
     return [
         gate_headline(result.gate),

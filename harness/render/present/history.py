@@ -1,10 +1,14 @@
 """A history: the changes, then each series by commit."""
 
+import math
 from collections.abc import Callable, Iterator
 
+from harness.analysis.filters import ItemFilter
 from harness.analysis.history.result import Change, History, Point, Series
 from harness.analysis.units import AMOUNT, Units, count
-from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Table
+from harness.render.blocks import Block, Columns, Facts, Figure, Heading, Headline, Linked, Paragraph, Table
+from harness.render.plots import Axis, Chart
+from harness.render.plots import Series as Line
 from harness.render.present.base import present
 from harness.render.present.listing import NO_RUNS, short_commit, variations
 from harness.render.present.runs import when
@@ -18,7 +22,8 @@ def _(result: History) -> list[Block]:
         return [NO_RUNS]
     blocks: list[Block] = [_headline(result)]
     for series in result.series:
-        blocks += [Heading(f"{series.system} on {series.task}"), _table(series), Facts(list(_facts(series)))]
+        blocks += [Heading(f"{series.system} on {series.task}"), *_plots(series)]
+        blocks += [_table(series), Facts(list(_facts(series)))]
         blocks += [Paragraph(reason.message) for reason in series.reasons]
     if any(series.simulated for series in result.series):
         blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
@@ -72,6 +77,37 @@ def _where(series: Series, change: Change) -> str:
     return f"at {_place(series.points[change.point])}{others}"
 
 
+def _plots(series: Series) -> list[Block]:
+    """Each grader's measure at full width, and what the replies took two by two."""
+    figures = {name: figure for name in series.points[0].measures if (figure := _plot(series, name))}
+    took = [[figure] for name, figure in figures.items() if name not in series.bounds]
+    return [
+        *(figure for name, figure in figures.items() if name in series.bounds),
+        *(Columns(took[n : n + 2]) for n in range(0, len(took), 2)),
+    ]
+
+
+def _plot(series: Series, measure: str) -> Figure | None:
+    known = [(n, point, own) for n, point in enumerate(series.points) if (own := point.measures[measure])]
+    if len(known) < 2:
+        return None
+    units, opens = _units(series, measure), ItemFilter(measure=measure)
+    line = Line(
+        measure,
+        [(n, own.value) for n, _, own in known],
+        [(n, own.low, own.high) for n, _, own in known],
+        titles=[
+            Linked(f"{_place(point)}: {units.score(own)}", opens, run=point.run) for _, point, own in known
+        ],
+    )
+    places = [(n, short_commit(point.commit) or point.run[:7]) for n, point in enumerate(series.points)]
+    x = Axis("commit or run", include=(0, len(places) - 1), ticks=places[:: math.ceil(len(places) / 4)])
+    low, high = min(own.low for *_, own in known), max(own.high for *_, own in known)
+    steps = [(c.point - 0.5, low, c.point - 0.5, high) for c in series.changes if c.measure == measure]
+    caption = "A dashed line marks a change that is more than chance." * bool(steps)
+    return Figure(f"{measure} by commit", caption, Chart([line], x, Axis(measure, units.percent), steps))
+
+
 def _table(series: Series) -> Table:
     points = series.points
     withheld = {(change.point, change.measure) for change in series.withheld}
@@ -86,7 +122,7 @@ def _table(series: Series) -> Table:
 
     left = {
         "commit": each(lambda point: short_commit(point.commit)),
-        "run": each(lambda point: point.run),
+        "run": each(lambda point: Linked(point.run, run=point.run)),
         "started (UTC)": each(lambda point: when(point.created)),
         "system": each(lambda point: point.name) if len({point.name for point in points}) > 1 else [],
         "with": variations(points, [point.name for point in points]) if len(points) > 1 else [],

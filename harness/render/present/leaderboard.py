@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 
+from harness.analysis.filters import ItemFilter
 from harness.analysis.leaderboard.ranks import leader, stands_out
 from harness.analysis.leaderboard.result import Leaderboard, RankedPair, Standing
 from harness.analysis.result import side
 from harness.analysis.units import AMOUNT, PLAIN, RATE, Units, count
-from harness.render.blocks import Block, Facts, Headline, Paragraph, Table
+from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Spans, Table, joined
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks
 
@@ -39,12 +41,46 @@ def _(result: Leaderboard) -> list[Block]:
         _headline(result),
         *_cheapest(result),
         _table(result),
-        Facts([*_checks(result), *_circumstances(result)]),
+        Facts([*_separated(result), *_checks(result), *_circumstances(result)]),
     ]
     blocks += [Paragraph(reason.message) for reason in result.reasons]
     if result.entry:
         blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
     return [*blocks, *activity_blocks(result.activity)]
+
+
+def system_name(row: Standing, measure: str | None = None) -> str:
+    return Linked(row.name, ItemFilter(measure=measure, pair=(row.name,)))
+
+
+def outcome(pair: RankedPair) -> str:
+    if pair.verdict in ("better", "worse"):
+        return "separated" + ", the other way" * (pair.verdict == "worse")
+    return "not separated" + f" ({pair.reason.replace('_', ' ')})" * (pair.reason != "noise")
+
+
+def _pair_link(text: str, pair: RankedPair) -> str:
+    return Linked(text, ItemFilter(pair=(pair.baseline, pair.candidate)))
+
+
+def _separated(result: Leaderboard) -> Iterator[tuple[str, str]]:
+    """Whom each system beats. Where that is every ranked system from some row down, only that row is named."""
+    beaten: dict[str, dict[str, RankedPair]] = defaultdict(dict)
+    for pair in result.pairs:
+        if pair.verdict in ("better", "worse"):
+            winner, loser = (pair.candidate, pair.baseline)[:: 1 if pair.verdict == "better" else -1]
+            beaten[winner][loser] = pair
+    ranked = [row.name for row in result.leaderboard if not row.apart]
+    winners = [row.name for row in result.leaderboard if beaten[row.name]]
+    for name in winners:
+        own = beaten[name]
+        tail = list(takewhile(own.__contains__, reversed(ranked)))[::-1]
+        tail = tail if len(tail) > _NAMES_SHOWN else []
+        named = [
+            _pair_link(row.name, own[row.name]) for row in result.leaderboard if row.name in own.keys() - tail
+        ]
+        named += [_pair_link(f"all {len(tail):,} from {first} down", own[first]) for first in tail[:1]]
+        yield "separated" * (name == winners[0]), Spans(f"{name} beats ", joined(named))
 
 
 def _among_ranked(result: Leaderboard) -> list[RankedPair]:
@@ -102,7 +138,7 @@ def _cheapest(result: Leaderboard) -> list[Headline]:
 
 
 def _table(result: Leaderboard) -> Table:
-    columns: dict[str, Callable[[Standing], str]] = {"rank": _rank, "system": lambda row: row.name}
+    columns: dict[str, Callable[[Standing], str]] = {"rank": _rank, "system": system_name}
     if result.basis != "win_rates":
         metric = "score" if result.rule.metric == "mean" else result.rule.metric
         units = Units.of(result.bounds)
@@ -159,7 +195,7 @@ def _checks(result: Leaderboard) -> Iterator[tuple[str, str]]:
             f"the most that it could be behind the best; these hold together at {100 * level:g}%",
         )
     if hidden := list(result.measure_bounds)[_MEASURES_SHOWN:]:
-        yield "measures", f"--json has {', '.join(hidden)} too"
+        yield "measures", f"left out of the table: {', '.join(hidden)}"
     for row in result.leaderboard:
         if corrected := row.corrected_score:
             score = Units.of(result.bounds).score(corrected)
@@ -181,8 +217,8 @@ def _checks(result: Leaderboard) -> Iterator[tuple[str, str]]:
             if graded
             else "no item could be graded for both"
         )
-        names = _listed([f"{pair.candidate} vs {pair.baseline}" for pair in pairs])
-        yield code.replace("_", " "), f"{cause}: {names}"
+        names = _listed([_pair_link(f"{pair.candidate} vs {pair.baseline}", pair) for pair in pairs])
+        yield code.replace("_", " "), Spans(f"{cause}: ", names)
 
 
 def _circumstances(result: Leaderboard) -> Iterator[tuple[str, str]]:
@@ -208,4 +244,4 @@ def _circumstances(result: Leaderboard) -> Iterator[tuple[str, str]]:
 
 def _listed(names: Sequence[str]) -> str:
     more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
+    return Spans(joined(names[:_NAMES_SHOWN]), f" and {more:,} more" * (more > 0))

@@ -2,11 +2,24 @@
 
 from collections.abc import Iterator
 
+from harness.analysis.filters import ItemFilter
 from harness.analysis.metrics import Metric
 from harness.analysis.summary import RunSummary
 from harness.analysis.units import Units, count, units_of
 from harness.records import PRIMARY
-from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Quote, Table, next_step
+from harness.render.blocks import (
+    Block,
+    Facts,
+    Heading,
+    Headline,
+    Linked,
+    Paragraph,
+    Quote,
+    Spans,
+    Table,
+    joined,
+    next_step,
+)
 from harness.render.present import suite  # noqa: F401
 from harness.render.present.base import present
 from harness.render.present.spending import activity_blocks, spent
@@ -37,7 +50,7 @@ def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
             name == PRIMARY and Metric.parse(run.metric).reads_replies and mean == run.metrics.get(run.metric)
         )
         yield (
-            run.metric if is_unnamed else name,
+            Linked(run.metric if is_unnamed else name, ItemFilter(measure=name)),
             units_of(name, run.measure_bounds[name]).score(mean),
         )
     yield from (("signature", f"{name}: {text}") for name, text in run.signatures.items())
@@ -46,6 +59,12 @@ def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
         yield "replies", f"{done}, with no grade of their own"
     else:
         yield "scored", done + (f" by {', '.join(run.graded_by)}" if run.graded_by else "")
+    if judged := run.judged:
+        pairs = f"{judged.judged:,} of {count(judged.total, 'pair')}"
+        yield "judged", f"{pairs}, against {judged.against}, by {judged.judge}"
+        for status, calls in judged.failures.items():
+            failed = Linked(f"{count(calls, 'call')}: {status}", ItemFilter(cause=f"judge-{status}"))
+            yield "judge failed", Spans(failed, f". The first: {judged.errors[status]}")
     if run.skipped is not None:
         yield (
             "early stop",
@@ -70,13 +89,13 @@ def details(run: RunSummary) -> Iterator[tuple[str, str]]:
     if run.judge_spending and run.judge_spending.input_tokens:
         yield "judge", spent(run.judge_spending)
     if run.failures:
-        yield "failures", run.failed
+        causes = (Linked(f"{n:,} {status}", ItemFilter(cause=status)) for status, n in run.failures.items())
+        yield "failures", Spans(joined(causes), f". The first: {run.first_error}" * bool(run.first_error))
     if run.stops:
-        yield (
-            "replies",
-            ", ".join(f"{number:,} {_STOPS[stop]}" for stop, number in run.stops.items())
-            + "; graded as they are",
-        )
+        stops = (Linked(f"{n:,} {_STOPS[stop]}", ItemFilter(cause=stop)) for stop, n in run.stops.items())
+        yield "replies", Spans(joined(stops), "; graded as they are")
+    if run.doubtful:
+        yield "doubtful", Linked(count(run.doubtful, "score"), ItemFilter(only="doubtful"))
     if run.failure_rate_below is not None:
         yield (
             "none wrong",

@@ -2,7 +2,7 @@
 
 from harness.analysis.gate.suite import Suite, TaskRow
 from harness.analysis.units import Units
-from harness.render.blocks import Block, Facts, Paragraph, Table
+from harness.render.blocks import Block, Facts, Linked, Paragraph, Table
 from harness.render.present.base import present
 from harness.render.present.gate import gate_headline, recorded
 
@@ -42,7 +42,7 @@ def _cells(row: TaskRow, systems: int) -> list[str]:
         units.value(each.value) if each and row.difference else units.score(each) for each in row.scores
     ]
     return [
-        row.task,
+        Linked(row.task, entry=row.entry) if row.entry else row.task,
         *scores,
         *[""] * (systems - len(scores)),
         units.difference(row.difference) if row.difference else "",

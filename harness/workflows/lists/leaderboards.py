@@ -1,0 +1,90 @@
+"""The items of any two systems on a leaderboard, or of one."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+
+from harness.analysis.filters import ItemFilter
+from harness.analysis.leaderboard.result import Leaderboard
+from harness.analysis.measures.graded import setting_for
+from harness.analysis.pairs import Pairing, RunPair
+from harness.errors import HarnessError, InputError
+from harness.store.evidence import Evidence
+from harness.store.folder import Logs
+from harness.store.ledger import Entry
+from harness.store.log import read_header
+from harness.store.runs import Run
+from harness.workflows.lists.listing import Listing, UnknownFilter
+from harness.workflows.lists.members import Sides
+from harness.workflows.lists.runs import run_listing
+from harness.workflows.lists.source import Source, named_systems, unchanged
+from harness.workflows.lists.verdicts import pair_listing
+
+
+class LeaderboardItems(Source):
+    """Only the logs of the systems that are asked for are read."""
+
+    def __init__(self, logs: Logs, entry: Entry, board: Leaderboard) -> None:
+        self._entry, self._board = entry, board
+        self._ids = {row.name: row.run or "" for row in board.leaderboard}
+        super().__init__(logs, {"pair": list(self._ids), "measure": ["score", *board.measure_bounds]})
+        self._run = lru_cache(4)(self._read)
+        # The evidence names each match in turn: its baseline unless that came before, its candidate, its judging.
+        self._logs_of: dict[str, Evidence] = {}
+        self._matches: dict[str, tuple[Evidence, Evidence]] = {}
+        baseline = last = ""
+        for evidence in (each for each in entry.evidence if not each.path.startswith("labels/")):
+            if evidence.path.startswith("judgings/"):
+                self._matches[last] = self._logs_of[baseline], evidence
+                continue
+            self._logs_of[last := self._id_of(evidence)] = evidence
+            baseline = last if not baseline or last not in self._ids.values() else baseline
+
+    def _id_of(self, evidence: Evidence) -> str:
+        path = self.logs.root / evidence.path
+        with suppress(HarnessError, OSError):
+            return read_header(path)[0].id
+        return path.stem
+
+    def _read(self, path: str) -> Run:
+        evidence = next(each for each in self._entry.evidence if each.path == path)
+        return Run.open(unchanged(self.logs, self._entry, evidence), evidence.bytes)
+
+    def chosen(self, wanted: ItemFilter) -> ItemFilter:
+        """By default the top two, the leader as the candidate."""
+        pair = named_systems(wanted.pair, self._ids) or tuple(self._ids)[1::-1]
+        return super().chosen(replace(wanted, pair=pair))
+
+    def open(self, chosen: ItemFilter) -> Listing:
+        names, rule = chosen.pair, self._board.rule
+        measure = chosen.measure if chosen.measure in self._board.measure_bounds else None
+        if any(self._ids[name] not in self._logs_of for name in names):
+            raise InputError(f"A log of entry {self._entry.id} is gone. Restore it, or repeat the command.")
+        runs = [self._run(self._logs_of[self._ids[name]].path) for name in names]
+        if measure and (lacking := [run.name for run in runs if measure not in run.measures]):
+            raise UnknownFilter(f"{lacking[0]} has no measure {measure}. Choose another system.")
+        if len(runs) == 1:
+            return run_listing(runs[0], measure)
+        if measure:
+            pairing = setting_for(RunPair(runs[0], runs[1]), rule, measure, (names[0], names[1])).pairing
+            return pair_listing(pairing.pairs(), Sides(runs, names, None, pairing.keys), measure)
+        first, second = (self._match(run) for run in runs)
+        if first and second:
+            pairing = Pairing(
+                RunPair(runs[0], runs[1]), rule, through=(Pairing(first, rule), Pairing(second, rule))
+            )
+            remark = f"The judge set each against {self._board.baseline}, not against the other."
+            return pair_listing(pairing.pairs(), Sides(runs, names), remark=remark)
+        match = second or self._match(runs[0], is_candidate=False) or RunPair(runs[0], runs[1])
+        pairing = Pairing(match, rule)
+        return pair_listing(pairing.pairs(), Sides(match.both, names, match.judging, pairing.keys))
+
+    def _match(self, run: Run, *, is_candidate: bool = True) -> RunPair | None:
+        """A run with the one that it was judged against, if it was."""
+        if run.id not in self._matches:
+            return None
+        baseline, judged = self._matches[run.id]
+        runs = (self._run(baseline.path), run) if is_candidate else (run, self._run(baseline.path))
+        return RunPair(
+            *runs, self.logs.judging(unchanged(self.logs, self._entry, judged), runs, judged.bytes)
+        )
