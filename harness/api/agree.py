@@ -8,18 +8,27 @@ from typing import Unpack, get_args
 
 from harness.analysis.agree.raters import MOST_LABELS, TIE, Key, Ratings, agreement
 from harness.analysis.agree.result import Agreement
-from harness.api.arguments import READING, uses
+from harness.analysis.agree.stored import stored_agreement
+from harness.analysis.pairs import distinct_names
+from harness.api.arguments import READING, Named, entry_or_run, uses
 from harness.errors import InputError, unknown
 from harness.stats.agreement import Scale
+from harness.store.binding import LabelFinder
+from harness.store.jsonl import is_log
+from harness.store.ledger import Entry
+from harness.store.runs import Run
 from harness.store.tables import LabelRow, read_labels, table_name
 from harness.store.tables.cells import NUMBER, quote, to_number, winner_of
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import record
+from harness.workflows.labelling import criteria_of
+from harness.workflows.subjects import verdict_or_run
+from harness.workflows.verdicts import recorded_runs
 
 
 @uses("level", "note", *READING)
 def agree(
-    file: str | Path,
+    file: Named,
     *,
     raters: Sequence[str] = (),
     judge: str | Sequence[str] = (),
@@ -27,7 +36,7 @@ def agree(
     order: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Agreement:
-    """Measure the agreement in a table of labels, and record it in the ledger.
+    """Measure the agreement in a table of labels, or on those stored for a verdict or a run, and record it.
 
     `raters` keeps only those named. Each `judge` is held against each vote of the rest. `order` lists
     labels that are words, from lowest to highest.
@@ -39,6 +48,11 @@ def agree(
     """
     context = Context(options)
     named = [[names] if isinstance(names, str) else list(names) for names in (raters, judge)]
+    path = Path(file := entry_or_run(file))
+    if is_log(path) if path.is_file() else str(file).isalnum() and not path.exists():
+        if scale or order:
+            raise InputError("Stored labels have their own scale. Leave out --scale and --order.")
+        return _on_stored(context, verdict_or_run(context, file), named[0], named[1])
     rows = read_labels(file, context.table, [*named[0], *named[1]] if raters else ())
     known = list(dict.fromkeys(row.rater for row in rows))
     chosen, judged = _named(named[0], known) or known, _named(named[1], known)
@@ -54,6 +68,39 @@ def agree(
     ratings = Ratings(labels, *_scale(rows, scale, order))
     result = agreement(table_name(file), ratings, judged, context.rule.level)
     return record(context, "agreement", f"agreement of {len(kept)} raters in {result.source}", result)
+
+
+def _on_stored(
+    context: Context, subject: Entry | Run, raters: Sequence[str], judges: Sequence[str]
+) -> Agreement:
+    if isinstance(subject, Entry):
+        pair = recorded_runs(context.logs, subject, as_recorded=False)
+        runs, given, source = list(pair.both), pair.given_labels, subject.summary
+    else:
+        runs, given, source = [subject], (), f"{subject.name} on {subject.header.task.name}"
+    found = LabelFinder(context.logs, runs, given).find()
+    labels = [*found.labels, *found.criteria]
+    known = list(dict.fromkeys(label.rater for label in labels))
+    judged = _named(judges, known)
+    kept = {*(_named(raters, known) or known), *judged}
+    result = stored_agreement(
+        [label for label in labels if label.rater in kept],
+        source,
+        dict(zip((run.id for run in runs), distinct_names(runs), strict=True)),
+        judged,
+        context.rule.level,
+        {each.name: each.grades for run in runs for each in criteria_of(run)},
+    )
+    if not (result.items or any(each.raw.total for each in result.judges)):
+        browsed = f" Left out: {why}." if (why := result.notes.get("browsed")) else ""
+        raise InputError(
+            f"{source}: no item has labels from two raters.{browsed} Have another rater label in the queue, or on "
+            f"a sheet: harness label {subject.id} --rater NAME"
+        )
+    result = result.model_copy(update={"subject": subject.id})
+    return record(
+        context, "agreement", f"agreement of {len(kept)} raters on {source}", result, [*runs, *found.files]
+    )
 
 
 def _named(names: Sequence[str], known: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from harness.cli.program import finish, working
 
 
 @click.command("agree")
-@click.argument("file")
+@click.argument("file", metavar="FILE|ENTRY")
 @click.option("--rater", "raters", multiple=True, metavar="NAME", help="Use only this rater. Repeatable.")
 @click.option("--judge", multiple=True, metavar="NAME", help="A rater to hold against each vote of the rest.")
 @click.option(
@@ -23,7 +23,8 @@ from harness.cli.program import finish, working
 def command(file: str, order: str | None, as_json: bool, **arguments: Any) -> None:
     """Say how far raters agree, and on which items they do not.
 
-    FILE has the columns id, rater and label, or an id and one column for each rater.
+    FILE has the columns id, rater and label, or an id and one column for each rater. ENTRY is a verdict or a
+    run, whose stored labels are read.
     """
     from harness.api.agree import agree
 

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 import click
@@ -6,40 +7,49 @@ from harness.cli import options
 from harness.cli.program import finish, working
 
 
+def share(text: str) -> float:
+    """Such as 20% or 0.2."""
+    return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+
+
 @click.command("label")
-@click.argument("entry", required=False)
-@click.option("--out", metavar="FILE", help="The sheet to write.  [default: labels.csv]")
+@click.argument("names", nargs=-1, metavar="[ENTRY]")
+@click.option("--out", metavar="FILE", help="The sheet to write: .csv or .xlsx.  [default: labels.csv]")
 @click.option(
     "--items",
     type=click.IntRange(min=1),
-    help="Rows to write.  [default: up to the 50 that correct a verdict]",
+    help="Items to write, in all.  [default: up to the 50 that correct a verdict]",
 )
-@click.option("--read", metavar="FILE", help="Read a filled sheet back, and record the corrected verdict.")
-@click.option("--rater", metavar="NAME", help="Who filled it in.  [default: your user name]")
+@click.option(
+    "--read",
+    multiple=True,
+    metavar="FILE",
+    help="Read a filled sheet back, and record the corrected verdict. Repeatable.",
+)
+@click.option(
+    "--rater",
+    multiple=True,
+    metavar="NAME",
+    help="Who fills it in. Repeat it for a sheet each.  [default: the file's name]",
+)
+@click.option(
+    "--overlap", type=share, metavar="SHARE", help="The items that every rater gets.  [default: 20%]"
+)
 @options.note
 @options.reading
 @options.common
-def command(
-    entry: str | None,
-    out: str | None,
-    items: int | None,
-    read: str | None,
-    rater: str | None,
-    as_json: bool,
-    **arguments: Any,
-) -> None:
+def command(names: tuple[str, ...], read: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Write a blind sheet of items to label, or read one back.
 
-    ENTRY is a verdict in the ledger; the default is the latest. A sheet knows which verdict it is for.
+    ENTRY is a verdict in the ledger or a run; the default is the latest verdict. A sheet knows which it is for.
     """
-    from harness.api.label import read_sheet, write_sheet
+    from harness.api.label import label
+    from harness.store.jsonl import is_log
 
-    if read and (out or items):
-        raise click.UsageError("--read takes neither --out nor --items.")
+    # The shell gives all but the first of `--read labels-*.csv` as arguments.
+    sheets = [name for name in names if read and Path(name).is_file() and not is_log(Path(name))]
+    if len(entries := [name for name in names if name not in sheets]) > 1:
+        raise click.UsageError(f"Give one ENTRY, not {len(entries)}.")
     with working():
-        result = (
-            read_sheet(read, rater, **arguments)
-            if read
-            else write_sheet(out or "labels.csv", entry, items, **arguments)
-        )
+        result = label(next(iter(entries), None), read=[*read, *sheets] or None, **arguments)  # type: ignore[arg-type]
     finish(result, as_json)

@@ -170,13 +170,13 @@ def is_same_text(cell: str, text: str, may_hold_more: bool = False) -> bool:
     if NUMBER.fullmatch(cell.strip()) and NUMBER.fullmatch(text.strip()):
         with suppress(ValueError):
             return float(cell) == float(text)
-    found, wanted = (_plain(split_reasoning(each)[0]) for each in (cell, text))
+    found, wanted = (plain_text(split_reasoning(each)[0]) for each in (cell, text))
     if may_hold_more:
         return wanted in found or found in wanted
     return found == wanted or (len(found) >= _SHORTEST_CUT and wanted.startswith(found.rstrip(".")))
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removeprefix("'")
 
 

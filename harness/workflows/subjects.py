@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.analysis.compare.result import Rule
 from harness.analysis.pairs import RunPair
+from harness.analysis.units import one
 from harness.errors import InputError
 from harness.store.judgings import Judging
 from harness.store.ledger import Entry
@@ -37,6 +38,20 @@ def compared_runs(
             return runs, None
         match = RunPair(runs[0], runs[1])
     return [match.baseline, match.candidate], recall(context, match).judging
+
+
+def verdict_or_run(context: Context, name: Name) -> Entry | Run:
+    """What has labels. The gate of one system stands for its run."""
+    if (entry := find_verdict(context, name)) is None:
+        return resolve_run(context, name)
+    if entry.kind == "gate":
+        return resolve_run(context, entry.result["run"])
+    if entry.kind != "verdict":
+        raise InputError(
+            f"Entry {entry.id} is {one(entry.kind)}, and labels are for a verdict or a run. "
+            "`harness ledger` and `harness list` show those."
+        )
+    return entry
 
 
 def inherited_rule(entry: Entry, context: Context, options: Options) -> Rule:

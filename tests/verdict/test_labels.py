@@ -84,7 +84,7 @@ def test_a_sheet_is_random_and_blind_and_reads_back():
     harness("label", "--out", "sheet.csv")
     rows = fill("sheet.csv", lambda row: "Left " if "poor" in row["right"] else "right")
     assert len(rows) == 50
-    assert list(rows[0]) == ["id", "input", "left", "right", "label", "sheet"]
+    assert list(rows[0]) == ["id", "input", "left", "right", "label", "note", "sheet"]
     assert 12 <= sum("fancy" in row["left"] for row in rows) <= 38
     assert 12 <= sum(int(row["id"][1:]) < 100 for row in rows) <= 38
     result = harness_json("label", "--read", "sheet.csv")

@@ -59,6 +59,8 @@ class Agreement(Result):
     disputed: list[Dispute] = []
     notes: dict[str, str] = {}
     entry: str | None = None
+    subject: str | None = None
+    """The verdict or the run whose stored labels these are."""
     criterion: str | None = None
     """The one that these figures are for. None is the reply as a whole."""
     criteria: dict[str, "Agreement"] = {}

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from harness.analysis.agree.result import Agreement, Dispute, RaterPair, Share
 from harness.analysis.units import RATE, coefficient, count
-from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone
+from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone, next_step
 from harness.render.present.base import present
 from harness.stats import Estimate
+from harness.workflows.sheets.result import Labelled
 
 _TONES: dict[str, Tone] = {"high": "good", "unproven": "neutral", "low": "bad", "undefined": "caution"}
 _DISPUTES = 5
@@ -36,6 +37,16 @@ def _(result: Agreement) -> list[Block]:
     if result.entry:
         blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
     return blocks
+
+
+@present.register
+def _(result: Labelled) -> list[Block]:
+    rows = [("rater", f"{name}: {count(items, 'item')}") for name, items in result.raters.items()]
+    if found := result.agreement:
+        figure = f"{found.statistic} is {_figure(found.headline)}, on {count(found.items, 'shared item')}"
+        rows.append(("agreement", figure + (f", for {found.criterion}" if found.criterion else "")))
+    text = f"{result.name} has labels on {count(result.items, 'item')}."
+    return [Headline("labelled", text), Facts(rows), *next_step(result.remedy)]
 
 
 def _facts(result: Agreement) -> Iterator[tuple[str, str]]:
