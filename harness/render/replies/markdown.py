@@ -1,5 +1,6 @@
 """Parsed Markdown as HTML, of which only a short list of elements and attributes is let through."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -20,6 +21,12 @@ LONGEST = 100_000
 _SECONDS = 1.0
 _LONGEST_COLOURED = 10_000
 
+# A reply that is one value of JSON or Python, or that opens as a program does, is no Markdown.
+_PROGRAM = re.compile(
+    r"""\s*(?:'[^\n]*'\s*\Z|"[^\s]*"\s*\Z|(?:[\[{(]\s*)++(?:["']|-?\d+[,:]).*[\]})]\s*\Z"""
+    r"|(?:def \w+\(|class \w+[:(]|import \w+\n|from [\w.]+ import |#include ?[<\"]|#!/)(?!.*```))",
+    re.DOTALL,
+)
 _PARSER = parser()
 # Below the page's own headings, so that a reply cannot pass for a part of the page.
 _HEADINGS = {"h1": "h4", "h2": "h4", "h3": "h5", "h4": "h6", "h5": "h6"}
@@ -44,7 +51,7 @@ _CLASSES = {"span": {*_COLOURS.values(), "formula"}, "div": {"language", "wide"}
 
 def formatted(text: str) -> Markup | None:
     """Markdown, code and mathematics as HTML. None if the text is to be shown as it was typed."""
-    if len(text) > LONGEST:
+    if len(text) > LONGEST or _PROGRAM.match(text):
         return None
     deadline = time.thread_time() + _SECONDS
     try:

@@ -29,15 +29,19 @@ ATTRIBUTES = {
 _LONGEST = 4000
 _BODY = rf"(?:[^\\`]|\\.){{1,{_LONGEST}}}?"
 _FORMULA = re.compile(
-    rf"\$\$(?P<dollars>{_BODY})\$\$(?!\d)|\\\[(?P<brackets>{_BODY})\\\]|\\\((?P<parentheses>{_BODY})\\\)"
+    rf"(?<!\$)\$\$(?!\$)(?P<dollars>{_BODY})\$\$(?![\d$])"
+    rf"|\\\[(?P<brackets>{_BODY})\\\]|\\\((?P<parentheses>{_BODY})\\\)"
     rf"|(?P<environment>\\begin\{{(?P<name>[a-zA-Z]+\*?)\}}{_BODY}\\end\{{(?P=name)\}})"
     r"|(?<![A-Za-z0-9$])\$(?P<dollar>(?:[^\\$`\n]|\\.){1,1000})\$(?!(?!th\b)[A-Za-z0-9_{])",
     re.DOTALL,
 )
 _COMMAND = re.compile(r"\\(?:begin\{array\}\s*\{[^{}]*\}|(?:begin|end)\{[^{}]*\}|[a-zA-Z]+|.)", re.DOTALL)
-_PROSE = re.compile(r"[A-Za-z]{3,}[,.]? +[A-Za-z\d]|[A-Za-z\d][,.]? +[A-Za-z]{3,}|<<|>>|\*\*|\"")
-# These hide, define or style text, or make a comment of the rest of the line.
-_CONCEALING = re.compile(r"\\([hv]?phantom|def|let|(re)?new[a-z]+|Declare[A-Za-z]+|[a-z]*lap)\b|(?<!\\)%")
+_PROSE = re.compile(
+    r"[A-Za-z]{3,}[,.]? +[A-Za-z\d]|[A-Za-z\d][,.]? +[A-Za-z]{3,}|<<|>>|\*\*|\""
+    r"|\b(?:or|to|of|is|in|on|vs)\.? +(?![-+=])"
+)
+# These hide text, or define commands.
+_CONCEALING = re.compile(r"\\([hv]?phantom|def|let|(re)?new[a-z]+|Declare[A-Za-z]+|[a-z]*lap)\b")
 _SHORT_LENGTH = re.compile(r"0|0?\.\d+em|[12]em")
 
 
@@ -48,7 +52,8 @@ def formula_at(text: str, start: int, end: int) -> re.Match[str] | None:
         return None
     tex = _tex(match)
     if match["dollar"] is None and match["dollars"] is None:
-        return match if tex.strip() else None
+        is_escaped_bracket = re.fullmatch(r"\s*|[a-z][a-z ]{3,}", tex) or (match["brackets"] or "").isdigit()
+        return None if is_escaped_bracket else match
     if _PROSE.search(_COMMAND.sub("#", re.sub(r"\{[^{}]*\}", "#", tex))) or not re.search(r"[\w\\]", tex):
         return None
     if match["dollars"]:
@@ -67,6 +72,8 @@ def mathml(source: str) -> str | None:
     # The library knows the columns of align*, and not those of its variants.
     tex = re.sub(r"\\(begin|end)\{(aligned|align|eqnarray\*?)\}", r"\\\1{align*}", _tex(match))
     tex = re.sub(r"\\(begin|end)\{equation\*?\}", "", tex)
+    # A model means a percentage, and not a comment.
+    tex = re.sub(r"(?<!\\)%", r"\\%", tex)
     try:
         tree = convert_to_element(
             tex, display="inline" if match["dollar"] or match["parentheses"] else "block"
@@ -89,6 +96,8 @@ def _tex(match: re.Match[str]) -> str:
 def _tidy(element: Element) -> None:
     """The library spells symbols as character references inside its text."""
     element.text = element.text and re.sub(r"&#x\w+;", lambda each: html.unescape(each[0]), element.text)
+    if element.tag == "mtext":
+        element.text = element.text and re.sub(r"\\([_%&#$])", r"\1", element.text)
     element.attrib = {
         name: value
         for name, value in element.attrib.items()
@@ -98,5 +107,6 @@ def _tidy(element: Element) -> None:
 
 
 def _letters(text: str) -> Counter[str]:
-    """With digits, and whatever their typeface."""
-    return Counter(filter(str.isalnum, unicodedata.normalize("NFKC", text)))
+    """With digits and signs, and whatever their typeface."""
+    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    return Counter(each for each in plain if each.isalnum() or each in "+-=<>!/")

@@ -5,7 +5,7 @@ So HTML, entities, links, images and backslashes are plain text, and lines keep 
 
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from markdown_it import MarkdownIt, rules_block
@@ -16,10 +16,9 @@ from markdown_it.token import Token
 
 from harness.render.replies.mathematics import formula_at
 
-_BlockRule = Callable[[StateBlock, int, int, bool], bool]
-
 _FORMULA_LINES = 60
 _LITERAL = re.compile(r"\\[!-/:-@\[-`{-~]|<<[^<>\n]{1,200}>>")
+_CODE = re.compile(r"\w\(|[\w\]] ?= ?\S|\n(import|from|class|for|if|return) ")
 _MARKS = re.compile(r"[\s*_~`#>|:+.)\\-]+")
 
 
@@ -35,9 +34,8 @@ def parser() -> MarkdownIt:
     blocks, interrupts = markdown.block.ruler, ["paragraph", "blockquote", "list"]
     blocks.before("table", "clock", _clock)
     blocks.after("fence", "formula", _block_formula, {"alt": interrupts})
-    # Not Python's ">>>" prompt or ">= 3", and not the "#### 18" that marks an answer.
-    blocks.at("blockquote", _only(r">(\s|$)", rules_block.blockquote), {"alt": interrupts})
-    blocks.at("heading", _only(r"#+\s.*[^\W\d_].*(?<!\s#)$", rules_block.heading), {"alt": interrupts})
+    blocks.at("blockquote", _quotation, {"alt": interrupts})
+    blocks.at("heading", _heading, {"alt": interrupts})
     markdown.inline.ruler.before("backticks", "formula", _formula_or_literal)
     markdown.core.ruler.after("inline", "marks", _restore_marks)
     markdown.core.ruler.push("whole", _keep_whole)
@@ -53,11 +51,20 @@ def _line(state: StateBlock, line: int) -> str:
     return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
 
 
-def _only(pattern: str, rule: _BlockRule) -> _BlockRule:
-    begins = re.compile(pattern).match
-    return lambda state, line, end, silent: (
-        bool(begins(_line(state, line)[:300])) and rule(state, line, end, silent)
+def _quotation(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Not Python's ">>>" prompt, ">= 3" or "> 5"."""
+    return bool(re.match(r">(\s(?!\s*\d+\s*$)|$)", _line(state, line))) and rules_block.blockquote(
+        state, line, end, silent
     )
+
+
+def _heading(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Not the "#### 18" that marks an answer, a comment in code that has no fence, or a row of "#"."""
+    text = _line(state, line)
+    if not text.startswith("#") or not any(map(str.isalpha, text)) or text.rstrip().endswith(" #"):
+        return False
+    is_comment = text.startswith("# ") and _CODE.search(f"{text}\n{_line(state, line + 1)}")
+    return not is_comment and rules_block.heading(state, line, end, silent)
 
 
 def _block_formula(state: StateBlock, line: int, end: int, silent: bool) -> bool:
@@ -115,7 +122,8 @@ def _is_emphasis(tokens: Sequence[Token], start: int, end: int) -> bool:
         return tokens[index].content if 0 <= index < len(tokens) and tokens[index].type == "text" else ""
 
     before, first, last, after = text(start - 1)[-1:], text(start + 1), text(end - 1)[-1:], text(end + 1)[:1]
-    if re.match(r"[A-Za-z0-9)\]}/.=]", before) or re.match(r"[A-Za-z0-9(]", after):
+    is_initial = tokens[start].markup == "**" and first.isalpha() and after.isalpha()
+    if re.match(r"[A-Za-z0-9)\]}/.=*$;^]", before) or (re.match(r"[A-Za-z0-9(*]", after) and not is_initial):
         return False
     if tokens[start].markup[0] == "_":
         return first[:1].isalnum() and (tokens[start].markup == "_" or " " in first) and "_" not in first
