@@ -120,7 +120,10 @@ class Opinions:
         return any(answer.failed for answer in self.answers)
 
     def without(self, ids: Collection[str]) -> Self:
-        return replace(self, judged_cases=[each for each in self.judged_cases if each.case.id not in ids])
+        """With these items as its examples."""
+        left_out = set(ids)
+        kept = [each for each in self.judged_cases if each.case.id not in left_out]
+        return replace(self, judged_cases=kept, examples=sorted(left_out))
 
     def part(self, name: Basis) -> list[JudgedCase]:
         """Its labelled cases."""

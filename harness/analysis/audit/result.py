@@ -166,7 +166,7 @@ class JudgeAudit(Frozen):
     gives_grades: bool = False
     """On samples: it gave grades between a fail and a pass."""
     can_be_probed: bool = False
-    """It is a verdict's or a run's judge, of which only the logged answers were read. Given as a live judge, it is probed."""
+    """Only its answers in a verdict or a run were read. Given as a live judge, it would be probed."""
 
     pairs: int = 0
     samples: int = 0

@@ -90,7 +90,11 @@ def _dry_run(result: Audit, plan: DryRun) -> list[Block]:
         f"{count(result.total, result.kind[:-1])} and their probes{cost}. {result.recommendation.message}"
     )
     rows = [
-        [each.name + " (free)" * (not each.billed), f"{each.calls:,}", f"{each.logged:,}", _cost(each)]
+        [
+            each.name + " (free)" * (not each.billed),
+            *(f"{n:,}" for n in (each.calls, each.cached, each.logged)),
+            _cost(each),
+        ]
         for each in plan.judges
     ]
     notes = {
@@ -101,7 +105,8 @@ def _dry_run(result: Audit, plan: DryRun) -> list[Block]:
     }
     return [
         Headline("dry run", text),
-        *[Table(["judge", "to call", "in the logs", "cost"], rows, numeric=[1, 2, 3])] * bool(rows),
+        *[Table(["judge", "to call", "in the cache", "in the logs", "cost"], rows, numeric=[1, 2, 3, 4])]
+        * bool(rows),
         Paragraph(" ".join(note for note, applies in notes.items() if applies), quiet=True),
         *(Quote(f"{each.name}, first case", m.text) for each in plan.judges for m in each.first_prompt),
     ]

@@ -23,14 +23,14 @@ from harness.store.earlier import EarlierJudgings
 from harness.store.judgings import Judging, TwoRuns
 from harness.store.labels import Labels
 from harness.store.tables import table_name
-from harness.workflows.auditing.dry_run import planned
+from harness.workflows.auditing.dry_run import Found, planned
 from harness.workflows.auditing.request import (
     AuditData,
     AuditRequest,
+    example_items,
     labels_of,
     probe_texts,
     random_labels,
-    without_examples,
 )
 from harness.workflows.context import Context
 from harness.workflows.execute import execute
@@ -75,6 +75,8 @@ async def _gather(
         raise InputError("No item has a reply from both systems. Run them again first.")
     data = AuditData("pairs", cases, [match.baseline, match.candidate, *labels.files])
     probed = request.probed([case.id for case in cases])
+    sources = [*(log.header.judge for _, log in recorded), *(judge.source for judge in judges)]
+    examples = {each.identity: example_items(each, cases, match.both, paired=True) for each in sources}
     if request.is_dry_run:
         data.planned = [_planned(context, match, judge, cases, probed) for judge in judges]
         return data
@@ -89,7 +91,7 @@ async def _gather(
         data.activities.append(await execute(context, items, len(cases), (), judgings, step=step))
     for number, (name, log) in enumerate(recorded + live):
         opinions = _opinions(request, name, log, cases, None if number < len(recorded) else probed)
-        data.opinions_by_judge.append(without_examples(opinions, log.header.judge, match.both, paired=True))
+        data.opinions_by_judge.append(opinions.without(examples[log.header.judge.identity]))
     return data
 
 
@@ -102,13 +104,13 @@ def _planned(
     log = context.logs.judging(path, match.both) if path.exists() else Judging(header)
     earlier = EarlierJudgings(context.logs, log, match.both)
 
-    def asked() -> Iterator[tuple[JudgeCase, bool]]:
+    def asked() -> Iterator[tuple[JudgeCase, Found]]:
         for case in cases:
             item = match.candidate.prompt(case.id).item
             for (probe, samples), order in product(_shown(match.both, case.id, case.id in probed), ORDERS):
                 key, shown = (case.id, 0, order, probe), samples if order == ORDERS[0] else samples[::-1]
-                is_logged = bool(log.answered(*key) or earlier.judgment(*key))
-                yield JudgeCase(item, tuple(each.output or "" for each in shown), samples=shown), is_logged
+                found: Found = "logged" if log.answered(*key) or earlier.judgment(*key) else "calls"
+                yield JudgeCase(item, tuple(each.output or "" for each in shown), samples=shown), found
 
     return planned(context, judge, asked())
 

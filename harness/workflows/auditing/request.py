@@ -70,29 +70,28 @@ class AuditData:
     planned: list[PlannedCalls] = field(default_factory=list)
 
 
-def without_examples(opinions: Opinions, judge: Source, runs: Sequence[Run], *, paired: bool) -> Opinions:
-    """Leave out the items that a judge was shown with their labels. One that is kept aside takes its cluster along."""
+def example_items(judge: Source, cases: Sequence[Case], runs: Sequence[Run], *, paired: bool) -> list[str]:
+    """The items that a judge is shown with their labels. One that is kept aside takes its cluster along."""
     if not (taught := Taught(judge)):
-        return opinions
+        return []
 
     def is_example(case: Case) -> bool:
         own = runs if paired else [runs[case.run]]
         outputs = [run.output(case.id, 0) or "" for run in own]
         return taught.has(case.id, own[-1].prompt(case.id).item.question, outputs)
 
-    cases = [each.case for each in opinions.judged_cases]
     shown = list(filter(is_example, cases))
     if spent := {case.cluster for case in shown} & {case.cluster for case in cases if case.is_aside}:
         logging.getLogger("harness").warning(
             "%s has examples from the part kept aside, so its figures leave out %s of that part. "
             "Take examples from an audit's list of cases.",
-            opinions.name,
+            judge.name,
             count(sum(case.is_aside and case.cluster in spent for case in cases), "case"),
         )
     ids = {case.id for case in shown} | {case.id for case in cases if case.cluster in spent}
     if all(case.id in ids for case in cases):
-        raise InputError(f"Every case is an example of {opinions.name}. Audit it on other cases.")
-    return replace(opinions.without(ids), examples=sorted(ids))
+        raise InputError(f"Every case is an example of {judge.name}. Audit it on other cases.")
+    return sorted(ids)
 
 
 def probe_texts(text: str) -> dict[Probe, tuple[str, str]]:

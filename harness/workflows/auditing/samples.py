@@ -20,15 +20,15 @@ from harness.store.listed import PROBES_TASK, UNGRADED_TASK
 from harness.store.log import Tally
 from harness.store.runs import Run
 from harness.store.tables.graded import GradedRow, read_graded, with_labels
-from harness.workflows.auditing.dry_run import planned
+from harness.workflows.auditing.dry_run import Found, planned
 from harness.workflows.auditing.request import (
     AuditData,
     AuditRequest,
+    example_items,
     labels_of,
     only,
     probe_texts,
     random_labels,
-    without_examples,
 )
 from harness.workflows.context import Context
 from harness.workflows.execute import check_judges
@@ -100,9 +100,12 @@ async def _gather(
         raise InputError("No item has a reply for a rubric judge to grade. Run the systems again first.")
     ids = [[case.id for case in cases if case.run == index] for index in range(len(runs))]
 
+    sources = [each.source for each in recorded] + [judge.source for judge in judges]
+    examples = {each.identity: example_items(each, cases, runs, paired=False) for each in sources}
+
     def opinions_of(source: Source, graded: Sequence[Run]) -> Opinions:
         opinions = _opinions(context, source, sample_judged_cases(cases, graded), graded)
-        return without_examples(opinions, source, runs, paired=False)
+        return opinions.without(examples[source.identity])
 
     data = AuditData("samples", cases, [*runs, *labels.files])
     for one in recorded:
@@ -122,15 +125,20 @@ async def _gather(
     return data
 
 
-def _asked(context: Context, run: Run, judge: Judge) -> Iterator[tuple[Case, bool]]:
-    """Each reply that a regrade shows the judge, and whether a log holds its grade."""
+def _asked(context: Context, run: Run, judge: Judge) -> Iterator[tuple[Case, Found]]:
+    """Each reply that a regrade shows the judge, and where its grade will come from."""
     earlier = EarlierRuns(context.logs, run.header.model_copy(update={"id": "", "fresh": context.fresh}))
     for id, summary in run.items.items():
         for index in filter(summary.replied, range(len(summary.samples)) if summary.kind != "rule" else ()):
             sample = run.sample(id, index)
             assert sample
             case = Case(run.prompt(id).item, (sample.output or "",), index, samples=(sample,))
-            yield case, bool(earlier.grade(run, id, index, PRIMARY, judge.source))
+            if earlier.grade(run, id, index, PRIMARY, judge.source):
+                yield case, "logged"
+            else:
+                # A probe's first sample is the real reply, whose grade the cache has by then.
+                is_repeat = run.header.task.name == PROBES_TASK and not index and not context.fresh
+                yield case, "cached" if is_repeat and judge.calls else "calls"
 
 
 def _check(
