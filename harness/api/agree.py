@@ -97,7 +97,7 @@ def _on_stored(
             f"{source}: no item has labels from two raters.{browsed} Have another rater label in the queue, or on "
             f"a sheet: harness label {subject.id} --rater NAME"
         )
-    result = result.model_copy(update={"subject": subject.id})
+    result = result.model_copy(update={"on_entry" if isinstance(subject, Entry) else "on_run": subject.id})
     return record(
         context, "agreement", f"agreement of {len(kept)} raters on {source}", result, [*runs, *found.files]
     )

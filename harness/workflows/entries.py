@@ -16,6 +16,7 @@ from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.plan.result import Plan
 from harness.analysis.registration import Registration
 from harness.analysis.result import Result
+from harness.analysis.units import one
 from harness.errors import HarnessError, InputError
 from harness.store.binding import LabelFile
 from harness.store.evidence import Evidence, line_marks
@@ -87,7 +88,7 @@ def find_entry(logs: Logs, name: str | Path) -> Entry | None:
 def recorded_result(entry: Entry, entries: Iterable[Entry] = ()) -> Result:
     """Given the ledger's `entries`, a verdict says which of them supersedes it."""
     if entry.kind not in RESULTS:
-        raise HarnessError(f"Entry {entry.id} is a {entry.kind}, which this version cannot show. Upgrade.")
+        raise HarnessError(f"Entry {entry.id} is {one(entry.kind)}, which this version cannot show. Upgrade.")
     if entry.kind == "verdict":
         return recorded_comparison(entry, entries)
     return RESULTS[entry.kind].model_validate(entry.result | {"entry": entry.id})
@@ -96,7 +97,7 @@ def recorded_result(entry: Entry, entries: Iterable[Entry] = ()) -> Result:
 def recorded_comparison(entry: Entry, entries: Iterable[Entry] = ()) -> Comparison:
     if entry.kind != "verdict":
         raise InputError(
-            f"Entry {entry.id} is a {entry.kind}, not a verdict. `harness ledger` lists them all."
+            f"Entry {entry.id} is {one(entry.kind)}, not a verdict. `harness ledger` lists them all."
         )
     later = superseded_by(entry, entries)
     result = Comparison.model_validate(

@@ -59,8 +59,9 @@ class Agreement(Result):
     disputed: list[Dispute] = []
     notes: dict[str, str] = {}
     entry: str | None = None
-    subject: str | None = None
-    """The verdict or the run whose stored labels these are."""
+    on_entry: str | None = None
+    on_run: str | None = None
+    """The verdict, or the run, whose stored labels these are."""
     criterion: str | None = None
     """The one that these figures are for. None is the reply as a whole."""
     criteria: dict[str, "Agreement"] = {}

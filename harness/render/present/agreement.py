@@ -1,10 +1,12 @@
 """Agreement between raters: the headline figure, the others, and the items to look at."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 
 from harness.analysis.agree.result import Agreement, Dispute, RaterPair, Share
+from harness.analysis.filters import ItemFilter
 from harness.analysis.units import RATE, coefficient, count
-from harness.render.blocks import Block, Facts, Headline, Paragraph, Table, Tone, next_step
+from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Table, Tone, next_step
 from harness.render.present.base import present
 from harness.stats import Estimate
 from harness.workflows.sheets.result import Labelled
@@ -26,12 +28,15 @@ def _(result: Agreement) -> list[Block]:
         text = f"On {result.criterion}{least}, {text}"
     blocks: list[Block] = [Headline(result.conclusion, text, _TONES[result.conclusion])]
     if len(result.criteria) > 1:
-        blocks.append(_criteria(result.criteria))
+        blocks.append(_criteria(result))
     blocks.append(Facts(list(_facts(result))))
     if compared := [*result.pairs, *result.judges]:
         blocks.append(_pairs(compared))
     if result.disputed:
         blocks.append(Table(["most disputed", "labels"], [_dispute(d) for d in result.disputed[:_DISPUTES]]))
+    if result.disputed and (id := result.on_entry or result.on_run):
+        text = _to_disputes("Every item on which raters differ:", result, result.criterion)
+        blocks.append(Paragraph(text, command=shlex.join(["harness", "show", id, *text.opens.flags()])))
     if result.advice:
         blocks.append(Paragraph(f"Next: {result.advice}"))
     if result.entry:
@@ -67,17 +72,23 @@ def _facts(result: Agreement) -> Iterator[tuple[str, str]]:
         yield "left out", why
 
 
-def _criteria(criteria: Mapping[str, Agreement]) -> Table:
+def _to_disputes(text: str, result: Agreement, criterion: str | None) -> Linked:
+    return Linked(
+        text, ItemFilter(measure=criterion, only="disputed"), entry=result.on_entry, run=result.on_run
+    )
+
+
+def _criteria(result: Agreement) -> Table:
     rows = [
         [
-            name,
+            _to_disputes(name, result, each.criterion) if each.disputed else name,
             f"{each.items:,}",
             f"{each.raw.agreed:,}/{each.raw.total:,}",
             each.statistic,
             _figure(each.headline),
             each.conclusion,
         ]
-        for name, each in criteria.items()
+        for name, each in result.criteria.items()
     ]
     return Table(["criterion", "items", "agree", "statistic", "value", "agreement"], rows, [1, 2])
 

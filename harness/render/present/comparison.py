@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness.analysis.compare.result import Comparison, Finding, Side
 from harness.analysis.units import RATE, Units, count, p_text
-from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph, Tone, next_step
+from harness.render.blocks import Block, Facts, Heading, Headline, Linked, Paragraph, Spans, Tone, next_step
 from harness.render.present.base import present
 from harness.render.present.gate import gate_headline, measures, recorded
 from harness.render.present.spending import activity_blocks, spent
@@ -43,16 +43,28 @@ def _(result: Comparison) -> list[Block]:
 def opening(result: Comparison, *, with_next_step: bool = True) -> list[Block]:
     """The decision. Where a gate rests on more than the verdict, the gate is the decision."""
     if not (result.gate and _gate_leads(result)):
-        return [*_superseded(result), headline(result), *measures(result)]
+        return [*_superseded(result), headline(result), *_follows(result), *measures(result)]
     step = next_step(result.step if with_next_step else None)
-    return [*_superseded(result), gate_headline(result.gate), *measures(result), *step, headline(result)]
+    decided = [gate_headline(result.gate), *_follows(result), *measures(result)]
+    return [*_superseded(result), *decided, *step, headline(result)]
 
 
 def _superseded(result: Comparison) -> list[Headline]:
     if not (later := result.superseded_by):
         return []
     said = later.verdict + (f", gate {later.gate}" if later.gate else "")
-    return [Headline("superseded", f"Entry {later.entry} decided this again: {said}.", "caution")]
+    text = Spans("Entry ", Linked(later.entry, entry=later.entry), f" decided this again: {said}.")
+    return [Headline("superseded", text, "caution")]
+
+
+def _follows(result: Comparison) -> list[Paragraph]:
+    if not (id := result.follows):
+        return []
+    return [
+        Paragraph(
+            Spans("It follows entry ", Linked(id, entry=id), ", with the labels given since."), quiet=True
+        )
+    ]
 
 
 def _gate_leads(result: Comparison) -> bool:
@@ -110,8 +122,6 @@ def circumstances(result: Comparison) -> Iterator[Fact]:
         text = f"{stopping.items:,} of {count(stopping.planned, 'item')}; the intervals hold wherever a run stops"
         early = stopping.items < stopping.planned
         yield "early stop", text + ", but a gap seen at an early stop tends to be too large" * early
-    if result.follows:
-        yield "follows", f"entry {result.follows}, which this corrects with the labels given since"
     yield from _plan(result)
     if result.first_error:
         yield "first failure", result.first_error

@@ -1,7 +1,8 @@
 """The ledger, one line for each entry, and the result of verifying it."""
 
 from harness.analysis.compare.result import Comparison
-from harness.analysis.units import Units, count
+from harness.analysis.result import rescale
+from harness.analysis.units import RATE, Units, count
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table
 from harness.render.present.base import present
 from harness.render.present.runs import when
@@ -68,4 +69,6 @@ def _difference(entry: Recorded) -> str:
     if entry.kind != "verdict":
         return ""
     comparison = Comparison.model_validate(entry.result)
+    if comparison.by_preference and comparison.difference:
+        return f"wins {RATE.score(rescale(comparison.difference, 0.5, 0.5))}"
     return Units.of(comparison.bounds).difference(comparison.difference)

@@ -73,6 +73,10 @@ def on_offer(queue: Queue) -> dict[str, list[str]]:
     }
 
 
+def is_filled(row: Row) -> bool:
+    return any(row.optional(name) for name in ("label", *(x for x in row.cells if x.startswith(CRITERION))))
+
+
 def either(words: list[str]) -> str:
     return f"{', '.join(words[:-1])} or {words[-1]}"
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 from harness.analysis.compare.succession import superseding
 from harness.errors import InputError
@@ -16,9 +16,8 @@ from harness.store.tables import Row
 from harness.store.tables.cells import quote
 from harness.workflows.given_labels import is_same_text, plain_text
 from harness.workflows.labelling import Queue
-from harness.workflows.sheets.form import Code, item_hash, shown
+from harness.workflows.sheets.form import Code, is_filled, item_hash, shown
 
-_REPLIES = ("left", "right", "output")
 _GENERAL_DIGITS = 11
 """Excel saves a longer number rounded, as in 1.23457E+11."""
 
@@ -52,7 +51,8 @@ def _subject(logs: Logs, entries: Sequence[Entry], row: Row) -> Entry | Run:
     verdicts = [entry for entry in entries if entry.kind == "verdict" and _key(entry) == code.draw]
     if not verdicts:
         raise InputError(
-            f"{row.place}: this sheet is for no verdict or run in {logs.root}. Give the --logs that it was written from."
+            f"{row.place}: this sheet is for no verdict or run in {logs.root}. "
+            "Give the --logs that it was written from."
         )
     verdicts = [entry for entry in verdicts if _is_here(logs, entry)] or verdicts
     later = superseding(verdicts)
@@ -74,13 +74,21 @@ def _is_here(logs: Logs, verdict: Entry) -> bool:
     return all(examine(logs.root / each.path, each) == "intact" for each in verdict.evidence[:2])
 
 
-def items_of(queue: Queue, rows: Sequence[Row]) -> list[str]:
-    """The id of each row's item."""
+def items_of(queue: Queue, rows: Sequence[Row]) -> list[str | None]:
+    """The id of each row's item. Only a row without labels may be left unknown."""
     finder = _Finder(queue)
-    ids = list(map(finder.item, rows))
-    _require_whole_rows(queue, rows, ids)
+    ids: list[str | None] = []
+    for row in rows:
+        try:
+            ids.append(finder.item(row))
+        except InputError:
+            if is_filled(row):
+                raise
+            ids.append(None)
+    known = [(row, id) for row, id in zip(rows, ids, strict=True) if id is not None and id in queue]
+    _require_whole_rows(queue, known)
     # A sheet of format 1 has no marks, only the replies themselves, some of which a spreadsheet will have altered.
-    unmarked = [(row, id) for row, id in zip(rows, ids, strict=True) if not Code.of(row).mark]
+    unmarked = [(row, id) for row, id in known if not Code.of(row).mark]
     altered = [row for row, id in unmarked if not finder.shows(row, id, ["left"])]
     if 2 * len(altered) > len(unmarked):
         raise _other_replies(queue, altered[0])
@@ -91,6 +99,7 @@ class _Finder:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
         self._by_hash = {item_hash(id): id for id in queue.draw.items}
+        self._texts = cache(self._read_texts)
 
     def item(self, row: Row) -> str:
         code, draw = Code.of(row), self._queue.draw
@@ -107,19 +116,19 @@ class _Finder:
         """For a sheet of an earlier release: by an id that no other could have become, or else by its texts."""
         cell = row.text("id")
         alike = self._by_number.get(_as_saved(cell), [])
-        if alike == [cell]:
-            return cell
+        if len(alike) == 1:
+            return alike[0]
         for ids in (alike, self._by_hash.values()):
             found = [id for id in ids if mark in ("", self._queue.draw.mark(id))]
             if len(found) > 1 or not mark:
-                found = [id for id in found if self.shows(row, id, ["left", "right", "input"])]
+                found = [id for id in found if self.shows(row, id, ["input", "left", "right"])]
             if len(found) == 1:
                 return found[0]
         if mark and not found:
             return None
         raise InputError(
             f"{row.place}: neither the id {quote(cell)} nor the row's texts tell which item it is. A spreadsheet "
-            "may have changed the id. Copy the labels to a new sheet from `harness label`, whose rows are safe from that."
+            "may have changed the id. Copy the labels to a new sheet, whose rows are safe from that."
         )
 
     @cached_property
@@ -131,20 +140,20 @@ class _Finder:
 
     def shows(self, row: Row, id: str, columns: Sequence[str]) -> bool:
         """Whether these of a row's cells, where it has them, are what an earlier release wrote for an item."""
-        if id not in self._queue:
-            return False
-        card = self._queue.card(id)
-        outputs = [sample.output or "" for sample in card.samples]
-        texts = {
-            "left": [card.left, outputs[0]],
-            "right": [card.right, outputs[-1]],
-            "input": [card.item.question],
-        }
-        return all(
-            any(is_same_text(row.text(name), text) for text in texts[name])
+        return id in self._queue and all(
+            any(is_same_text(row.text(name), text) for text in self._texts(id)[name])
             for name in columns
             if name in row.columns
         )
+
+    def _read_texts(self, id: str) -> dict[str, set[str]]:
+        card = self._queue.card(id)
+        left, right = (sample.output or "" for sample in (card.samples[0], card.samples[-1]))
+        return {
+            "input": {card.item.question, card.question},
+            "left": {card.left, left},
+            "right": {card.right, right},
+        }
 
 
 def _as_saved(id: str) -> object:
@@ -155,15 +164,15 @@ def _as_saved(id: str) -> object:
     return id.casefold()
 
 
-def _require_whole_rows(queue: Queue, rows: Sequence[Row], ids: Sequence[str]) -> None:
+def _require_whole_rows(queue: Queue, rows: Sequence[tuple[Row, str]]) -> None:
     """Sorting only some columns puts a row's code beside another item's texts."""
-    cards = {id: shown(queue.card(id)) for id in ids if id in queue}
-    names = [name for name in ("input", *_REPLIES) if all(name in row.columns for row in rows)]
-    written = {id: [cells[name] for name in names if name in cells] for id, cells in cards.items()}
+    columns = ("input", "left", "right") if queue.pair else ("input", "output")
+    names = [name for name in columns if all(name in row.columns for row, _ in rows)]
+    written = {id: list(map(shown(queue.card(id)).__getitem__, names)) for _, id in rows}
     known = {tuple(map(plain_text, texts)) for texts in written.values()}
-    for row, id in zip(rows, ids, strict=True):
-        cells = [row.text(name) for name in names if name in cards.get(id, ())]
-        if tuple(map(plain_text, cells)) in known and not all(map(is_same_text, cells, written.get(id, ()))):
+    for row, id in rows:
+        cells = list(map(row.text, names))
+        if tuple(map(plain_text, cells)) in known and not all(map(is_same_text, cells, written[id])):
             raise InputError(
                 f"{row.place}: its sheet cell belongs to another row, as when only some columns are sorted. "
                 "Undo that, and sort whole rows."

@@ -12,10 +12,10 @@ from harness.analysis.units import count
 from harness.errors import InputError, unknown
 from harness.records import Label, digest
 from harness.store.tables import Row, TableOptions, read_rows
-from harness.store.tables.cells import is_gap
+from harness.store.tables.cells import NUMBER, is_gap
 from harness.store.tables.columns import normalise
 from harness.workflows.labelling import Queue, labels_on
-from harness.workflows.sheets.form import CRITERION, Code, either, on_offer, to_grade, to_side
+from harness.workflows.sheets.form import CRITERION, Code, either, is_filled, on_offer, to_grade, to_side
 from harness.workflows.sheets.matching import items_of
 
 _LOG = logging.getLogger("harness")
@@ -36,10 +36,13 @@ class Sheet:
         rows = read_rows(
             path, options, required=("label", "sheet"), optional=("left", "right", "note", "rater")
         )
-        # A row that a rater added, such as a count of the labels so far, has neither a code nor an item's texts.
-        return cls(
-            Path(path), rater, [r for r in rows if any(map(r.optional, ("sheet", "input", "left", "output")))]
-        )
+        return cls(Path(path), rater, list(filter(_is_for_an_item, rows)))
+
+
+def _is_for_an_item(row: Row) -> bool:
+    """A rater may add rows of their own, such as a count of the labels so far."""
+    is_count = NUMBER.fullmatch(row.text("label")) and not any(map(row.optional, ("input", "output")))
+    return bool(row.optional("sheet")) or (is_filled(row) and not is_count)
 
 
 def keep_sheets(queue: Queue, sheets: Sequence[Sheet], options: TableOptions) -> None:
@@ -53,24 +56,21 @@ def keep_sheets(queue: Queue, sheets: Sequence[Sheet], options: TableOptions) ->
             own = [label for label in stored if label.sheet == origin]
             rater = named or _unnamed(sheet, origin, own, [*stored, *given.values()])
             cells = _cells(queue, rows, rater, options)
-            for (id, measure), label in cells.items():
-                if (
-                    label
-                    and given.setdefault(
-                        (rater, id, measure), label.model_copy(update={"sheet": origin})
-                    ).value
-                    != label.value
-                ):
+            for label in filter(None, cells.values()):
+                key, label = (rater, label.item, label.measure), label.model_copy(update={"sheet": origin})
+                if given.setdefault(key, label).value != label.value:
                     raise InputError(
-                        f'{sheet.path}: another of these sheets has a different label by {rater} for "{id}". '
+                        f'{sheet.path}: another of these sheets has a different label by {rater} for "{label.item}". '
                         "Give each sheet its own --rater."
                     )
             withdrawn += _withdrawn(sheet, own, cells, rater)
+            _say_what_changes(sheet, [label for label in stored if label.rater == rater], cells)
         if size == len(given) + len(withdrawn) and len(sheets) > 1:
             _LOG.warning("%s adds no labels.", sheet.path)
     if not (given or withdrawn):
+        offered = either(on_offer(queue)["label"])
         raise InputError(
-            f"{sheets[0].path} has no labels yet. Put {either(on_offer(queue)['label'])} in its label column, and save it."
+            f"{sheets[0].path} has no labels yet. Put {offered} in its label column, and save it."
         )
     queue.take_back(withdrawn)
     queue.keep(list(given.values()))
@@ -86,7 +86,8 @@ def _parts(queue: Queue, sheet: Sheet) -> Mapping[tuple[str, str | None], list[t
     file = digest(Path(os.path.relpath(sheet.path.resolve(), queue.logs.root.resolve())).as_posix(), 6)
     parts = defaultdict(list)
     for row, id in zip(sheet.rows, items_of(queue, sheet.rows), strict=True):
-        parts[f"{Code.of(row).sheet}-{file}", sheet.rater or row.optional("rater")].append((row, id))
+        if id is not None:
+            parts[f"{Code.of(row).sheet}-{file}", sheet.rater or row.optional("rater")].append((row, id))
     return parts
 
 
@@ -97,8 +98,8 @@ def _unnamed(sheet: Sheet, origin: str, own: Sequence[Label], others: Collection
     taken = {label.rater for label in others}
     names = (sheet.path.name + f" ({number})" * (number > 1) for number in numbers(1))
     name = next(name for name in names if name not in taken)
-    copies = [x.rater for x in others if x.sheet and x.sheet.partition("-")[0] == origin.partition("-")[0]]
-    if copies:
+    written = origin.partition("-")[0]
+    if copies := [x.rater for x in others if written and x.sheet and x.sheet.startswith(written)]:
         _LOG.warning(
             '%s is read as another rater\'s than the copy of this sheet that was read as "%s". '
             "If one person filled in both, read it again with that name as --rater.",
@@ -110,15 +111,18 @@ def _unnamed(sheet: Sheet, origin: str, own: Sequence[Label], others: Collection
 def _withdrawn(sheet: Sheet, own: Sequence[Label], cells: Cells, rater: str) -> list[Label]:
     """Of the labels that this file gave before: those since emptied, and those that now get their rater's name."""
 
-    def is_unchanged(label: Label) -> bool:
-        return (now := cells.get((label.item, label.measure))) is not None and now.value == label.value
+    emptied = [x for x in own if x.rater == rater and cells.get((x.item, x.measure), x) is None]
+    unnamed = [x for x in own if x.rater != rater and x.rater.startswith(sheet.path.name)]
+    are_unchanged = all((now := cells.get((x.item, x.measure))) and now.value == x.value for x in unnamed)
+    return emptied + (unnamed if are_unchanged else [])
 
-    unnamed = [label for label in own if label.rater != rater and label.rater.startswith(sheet.path.name)]
-    again = [label for label in own if label.rater == rater and (label.item, label.measure) in cells]
-    if changed := sum(not is_unchanged(label) for label in again):
-        _LOG.warning('%s changes %s by "%s".', sheet.path, count(changed, "earlier label"), rater)
-    emptied = [label for label in again if cells[label.item, label.measure] is None]
-    return emptied + (unnamed if all(map(is_unchanged, unnamed)) else [])
+
+def _say_what_changes(sheet: Sheet, earlier: Sequence[Label], cells: Cells) -> None:
+    if changed := [x for x in earlier if (now := cells.get((x.item, x.measure))) and now.value != x.value]:
+        _LOG.warning(
+            '%s replaces %s by "%s". Read another person\'s sheet with their own --rater.',
+            *(sheet.path, count(len(changed), "earlier label"), changed[0].rater),
+        )
 
 
 def _cells(queue: Queue, rows: Sequence[tuple[Row, str]], rater: str, options: TableOptions) -> Cells:

@@ -42,7 +42,7 @@ def write_sheets(
         _write(queue, subject, path, share, raters[number] if raters else None)
     size = f"For each of the {count(len(ids), 'row')}"
     if len(paths) > 1:
-        size = f"Each rater has the same {len(shared):,} of {count(len(ids), 'item')}, and a part of the rest. In each row"
+        size = f"All have the same {len(shared):,} of {count(len(ids), 'item')}, and a part of the rest. In each row"
     task = f"put {either(on_offer(queue)['label'])} under label"
     task += (
         ", for the better answer" if queue.pair else ", and a grade for each criterion" * bool(queue.criteria)
