@@ -153,7 +153,7 @@ def _cells(judge: JudgeAudit, result: Audit) -> Iterator[tuple[str, str | None]]
         c, ranking = judge.classifier, judge.ranking
         yield "wrong pass, wrong fail", f"{c.false_positives:,}, {c.false_negatives:,}" if c else None
         yield "best threshold", f"{ranking.threshold.value:.3g}" if ranking else None
-        yield "  its accuracy, held out", RATE.score(ranking.threshold.accuracy) if ranking else None
+        yield "  cross-validated accuracy", RATE.score(ranking.threshold.accuracy) if ranking else None
     yield "unread", f"{judge.unread:,} of {judge.judgments:,}"
     yield from tries.links(judge, result)
     yield from _figures(judge, _HABITS)

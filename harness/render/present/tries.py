@@ -22,8 +22,8 @@ def cells(judge: JudgeAudit, result: Audit) -> Iterator[Cell]:
     tried, whole = judge.tried, judge.kappa_both_orders or judge.kappa
     # A judge that falls short on all the labels does so at the usual level, whatever its look.
     is_strict = tried.kappa and whole and tried.kappa.level > whole.level
-    level = f", {100 * tried.kappa.level:.5g}%" if tried.kappa and is_strict else ""
-    yield "trust rests on", _PARTS[tried.part] + level
+    level = f" ({100 * tried.kappa.level:.5g}%)" if tried.kappa and is_strict else ""
+    yield "trust rests on (level)", _PARTS[tried.part] + level
     # Otherwise the only interval in view would clear the bar, beside the word "unproven".
     is_hidden = tried.part == "all" and is_strict and whole and whole.low >= KAPPA_NEEDED
     yield "  its kappa at that level", coefficient(tried.kappa) if tried.kappa and is_hidden else None
@@ -86,9 +86,14 @@ def next_steps(result: Audit) -> list[Paragraph]:
     opens = ItemFilter(judge=chosen.name, only="disagreed")
     mistakes = count(chosen.open.disagreed, "mistake")
     whose = "the chosen judge's" if len(result.judges) > 1 else "its"
-    text = f"Next: read {whose} {mistakes} on the open part, to edit its prompt or give it examples:"
-    command = shlex.join(["harness", "show", result.entry or "latest", *opens.flags()])
-    return [Paragraph(Linked(text, opens), command=command), *([Paragraph(advice)] if advice else [])]
+    text = f"Next: read {whose} {mistakes} on the open part, to edit its prompt or give it examples"
+    # A page leaves the entry out, and has the link instead.
+    command = result.entry and shlex.join(["harness", "show", result.entry, *opens.flags()])
+    text += ":" if command else "."
+    return [
+        Paragraph(Linked(text, opens), command=command),
+        *([Paragraph(f"Then: {advice}")] if advice else []),
+    ]
 
 
 def _chosen(result: Audit) -> JudgeAudit | None:
