@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from harness.analysis.result import Frozen, Result
 from harness.errors import InputError, unknown
 from harness.records import Item, Judgment, Label, Message, Sample, Score
+from harness.store.criteria import Criterion, criteria_of
 from harness.store.judgings import Judging
 from harness.store.runs import Run
 
@@ -21,6 +24,8 @@ class TracedRun(Frozen):
     name: str
     messages: list[Message]
     samples: list[TracedSample]
+    criteria: list[Criterion] = Field(default=[], exclude=True)
+    """Those that a person can label its replies on."""
 
 
 class Trace(Result):
@@ -29,7 +34,7 @@ class Trace(Result):
     judgments: list[Judgment]
     """Pairwise ones, with the first run as the baseline."""
     judges: dict[str, list[Judgment]] = {}
-    """In an audit, each judge's judgments by its name: pairwise ones, or its grades of the first run's replies."""
+    """In an audit, each other judge's judgments by its name: pairwise ones, or its grades of the first run's replies."""
     labels: list[Label] = []
     """Each rater's last word on these replies. A preference has the first run as the baseline."""
 
@@ -75,6 +80,7 @@ def _traced(run: Run, id: str) -> TracedRun:
         id=run.id,
         name=run.name,
         messages=prompt.messages or prompt.item.chat,
+        criteria=criteria_of(run),
         samples=[
             TracedSample(
                 sample=sample,

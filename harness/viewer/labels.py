@@ -1,103 +1,189 @@
-"""Labelling: the blind queue, preferences given while browsing, and the verdict that follows."""
+"""Labelling: the blind queue of a verdict or a run, labels given on a trace, and the verdict that follows."""
 
 import json
 from typing import Annotated, Literal
+from urllib.parse import quote
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import RedirectResponse
-from pydantic import BaseModel, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints
 
-from harness.analysis.compare.result import FEWEST_LABELS, LABELS_NEEDED
+from harness.analysis.compare.result import LABELS_NEEDED
+from harness.errors import HarnessError, InputError
 from harness.records import Label
-from harness.render.html import pieces
-from harness.viewer.images import images
+from harness.viewer.addresses import Wanted
 from harness.viewer.library import NotFound
 from harness.viewer.pages import OpenLibrary, page
+from harness.viewer.queue_state import card_state, team_state
 from harness.workflows.corrections import settle
-from harness.workflows.labelling import Card, Choice, Queue, default_rater
+from harness.workflows.labelling import Choice, Part, Queue, keep_browsed
 
-router = APIRouter(prefix="/entries/{id}")
+router = APIRouter()
 
 _SHARES = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
-class Signed(BaseModel):
-    rater: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+
+class Seat(BaseModel):
+    """Who asks for a card. Without a name, the cards come in the order that all share."""
+
+    rater: Name | None = None
+    part: int = Field(default=1, ge=1)
+    parts: int = Field(default=1, ge=1)
 
 
-class PostedLabel(Signed):
+class Signed(Seat):
+    rater: Name
+
+
+class Answer(Signed):
     item: str
     choice: Choice
+    criteria: dict[str, Share] = {}
+    note: Note = ""
 
 
-class Preference(Signed):
+class Undo(Signed):
+    item: str | None = None
+    """The one that the page takes for the rater's last, so that a request sent twice takes back one label."""
+
+
+class Overlap(Seat):
+    overlap: Share
+
+
+class Preference(BaseModel):
+    rater: Name
     winner: Literal["baseline", "tie", "candidate"]
+    note: Note = ""
 
 
-@router.get("/label")
-def label_page(request: Request, library: OpenLibrary, id: str) -> Response:
-    entry = library.entry(id)
-    # Only the id goes to the template: the rest of an entry names the systems and the judge's pick.
-    needed = library.queue(entry).needed
-    return page(
-        request, "label.html", id=entry.id, needed=needed, fewest=LABELS_NEEDED, rater=default_rater()
+class Browsed(BaseModel):
+    """A grade for a run's reply, or with `baseline` a preference between that run and this one."""
+
+    rater: Name
+    item: str
+    sample: int = 0
+    baseline: str | None = None
+    measure: str | None = None
+    value: Share | None
+    note: Note = ""
+
+
+def _queue(request: Request, library: OpenLibrary, id: str) -> Queue:
+    return (
+        library.run_queue(id) if request.url.path.startswith("/runs/") else library.queue(library.entry(id))
     )
 
 
-@router.get("/label/card")
-def next_card(library: OpenLibrary, id: str) -> Response:
-    queue = library.queue(library.entry(id))
-    return _state(queue, queue.next())
+OpenQueue = Annotated[Queue, Depends(_queue)]
 
 
-@router.post("/label/answer")
-def answer(library: OpenLibrary, id: str, given: PostedLabel) -> Response:
-    queue = library.queue(library.entry(id))
-    queue.keep([queue.label(given.item, given.choice, given.rater)])
-    return _state(queue, queue.next())
+@router.get("/entries/{id}/label")
+@router.get("/runs/{id}/label")
+def label_page(request: Request, library: OpenLibrary, queue: OpenQueue, id: str) -> Response:
+    # Only the id goes to the template: the rest of an entry names the systems and the judge's pick.
+    id = library.entry(id).id if queue.pair else id
+    return page(
+        request,
+        "label.html",
+        id=id,
+        address=f"/entries/{id}" if queue.pair else f"/runs/{quote(id)}",
+        is_pair=queue.pair is not None,
+        criteria=queue.criteria,
+        is_small=queue.size < LABELS_NEEDED,
+        fewest=LABELS_NEEDED,
+    )
 
 
-@router.post("/label/undo")
-def undo(library: OpenLibrary, id: str, given: Signed) -> Response:
-    queue = library.queue(library.entry(id))
-    last = queue.last(given.rater)
-    item = last[0].item if last else None
+@router.get("/entries/{id}/label/card")
+@router.get("/runs/{id}/label/card")
+def next_card(queue: OpenQueue, seat: Annotated[Seat, Query()]) -> Response:
+    return _json(_state(queue, seat))
+
+
+@router.post("/entries/{id}/label/answer")
+@router.post("/runs/{id}/label/answer")
+def answer(queue: OpenQueue, given: Answer) -> Response:
+    _part(given)
+    grades = [queue.grade(given.item, value, given.rater, name) for name, value in given.criteria.items()]
+    queue.keep([*grades, queue.label(given.item, given.choice, given.rater, note=given.note)])
+    return _saved(queue, given)
+
+
+@router.post("/entries/{id}/label/undo")
+@router.post("/runs/{id}/label/undo")
+def undo(queue: OpenQueue, given: Undo) -> Response:
+    _part(given)
+    last = [label for label in queue.last(given.rater) if given.item in (None, label.item)]
+    # If its card cannot be shown again, the label stays.
+    again = last and {"card": card_state(queue.card(last[0].item)), "undone": True, "note": last[0].note}
     queue.take_back(last)
-    return _state(queue, queue.next() if item is None else queue.card(item), undone=item is not None)
+    return _saved(queue, given, again or None)
 
 
-def _state(queue: Queue, card: Card | None, undone: bool = False) -> Response:
-    shown = card and {
-        "item": card.item.id,
-        "question": pieces(card.item.question),
-        "images": images(card.item.chat),
-        "reference": pieces("\n".join(card.item.targets)),
-        "left": pieces(card.left),
-        "right": pieces(card.right),
-    }
-    done = len(queue.labelled())
-    state = {
-        "card": shown,
-        "done": done,
-        "undone": undone,
-        "settled": done >= FEWEST_LABELS and queue.is_settled(),
-    }
+@router.post("/entries/{id}/label/overlap")
+@router.post("/runs/{id}/label/overlap")
+def set_overlap(queue: OpenQueue, given: Overlap) -> Response:
+    _part(given)
+    queue.set_overlap(given.overlap)
+    return _saved(queue, given)
+
+
+def _part(seat: Seat) -> Part:
+    if seat.part > seat.parts:
+        raise InputError(f"There is no part {seat.part} of {seat.parts}. Choose one from 1 to {seat.parts}.")
+    return Part(seat.part, seat.parts)
+
+
+def _state(queue: Queue, seat: Seat, again: dict[str, object] | None = None) -> dict[str, object]:
+    card = None if again else queue.next(seat.rater, _part(seat))
+    shown = again or {"card": card and card_state(card), "undone": False}
+    return shown | team_state(queue, seat.rater)
+
+
+def _saved(queue: Queue, seat: Seat, again: dict[str, object] | None = None) -> Response:
+    """What was posted is stored by now, so a fault must not read as a refusal."""
+    try:
+        return _json(_state(queue, seat, again))
+    except (HarnessError, OSError) as error:
+        return _json({"problem": str(error)})
+
+
+def _json(state: dict[str, object]) -> Response:
     # The standard encoder escapes to ASCII, so an id comes back as it went, whatever it holds.
     return Response(json.dumps(state), media_type="application/json")
 
 
-@router.post("/settle")
+@router.post("/entries/{id}/settle")
 def settle_verdict(library: OpenLibrary, id: str) -> Response:
     entry = library.entry(id)
     library.queue(entry)  # Refuses logs outside the folder.
     return RedirectResponse(f"/entries/{settle(entry.hash, logs=library.logs.root).entry}", 303)
 
 
-@router.post("/items/{number}/label", status_code=204)
-def prefer(library: OpenLibrary, id: str, number: int, given: Preference) -> None:
-    entry = library.entry(id)
-    ids = library.items(entry).ids
-    if not 1 <= number <= len(ids):
+@router.post("/entries/{id}/items/{number}/label", status_code=204)
+def prefer(library: OpenLibrary, id: str, number: int, wanted: Wanted, given: Preference) -> None:
+    members = library.items(library.entry(id)).listing(wanted).members
+    if not 1 <= number <= len(members):
         raise NotFound(f"There is no item number {number}.")
-    label = Label(item=ids[number - 1], rater=given.rater, value=_SHARES[given.winner], random=False)
-    library.queue(entry).keep([label])
+    member = members[number - 1]
+    label = Label(item=member.id, rater=given.rater, value=_SHARES[given.winner], note=given.note or None)
+    keep_browsed(library.logs, member.sides.runs, label)
+
+
+@router.post("/runs/{id}/labels", status_code=204)
+def label_on_trace(library: OpenLibrary, id: str, given: Browsed) -> None:
+    runs = [library.run_queue(each).runs[0] for each in filter(None, [given.baseline, id])]
+    label = Label(
+        item=given.item,
+        rater=given.rater,
+        run=None if given.baseline else runs[0].id,
+        measure=given.measure,
+        value=given.value,
+        note=given.note or None,
+    )
+    keep_browsed(library.logs, runs, label, given.sample)

@@ -18,6 +18,7 @@ from harness.render.blocks import Part
 from harness.render.parts import plot_files
 from harness.render.present.runs import when
 from harness.viewer import transcripts
+from harness.viewer.label_form import form_data
 from harness.viewer.library import Library, NotFound
 from harness.viewer.trace_page import lay_out
 from harness.workflows.lists.search import Search
@@ -53,7 +54,7 @@ def excerpt(text: str, sought: str | None, limit: int) -> list[tuple[str, bool]]
 
 _TEMPLATES = html.environment(PackageLoader("harness.viewer"))
 _TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "excerpt": excerpt}
-_TEMPLATES.filters |= transcripts.FILTERS | {"lay_out": lay_out}
+_TEMPLATES.filters |= transcripts.FILTERS | {"lay_out": lay_out, "form_data": form_data}
 _TEMPLATES.filters |= {"grade": rows.grade, "stand_in": rows.stand_in, "said": rows.said, "count": count}
 _TEMPLATES.filters |= {"label_text": rows.label_text, "tag_name": lambda tag: rows.TAG_NAMES.get(tag, tag)}
 

@@ -13,7 +13,9 @@ export async function ask(address, body) {
 /** Call `handle` with each key pressed on its own outside a field. It returns true if it took the key. */
 export function onKey(handle) {
   addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select")) return;
+    // Some keyboards need Shift for a digit or "/". With an arrow, it selects text.
+    if (event.shiftKey && event.key.length > 1) return;
     if (handle(event)) event.preventDefault();
   });
 }

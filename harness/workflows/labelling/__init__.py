@@ -1,8 +1,8 @@
 """People's labels: the blind queue, its split among raters, and labels given while browsing."""
 
+from harness.store.criteria import Criterion, criteria_of
 from harness.workflows.labelling.browsing import keep_browsed, labels_on, sample_of
 from harness.workflows.labelling.cards import Card
-from harness.workflows.labelling.criteria import Criterion, criteria_of
 from harness.workflows.labelling.queue import Choice, Queue
 from harness.workflows.labelling.raters import Part, default_rater
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from harness.errors import InputError
 from harness.records import Label
 from harness.store.binding import LabelFinder
+from harness.store.criteria import require_criterion
 from harness.store.draws import reply_pairs
 from harness.store.folder import Logs
 from harness.store.labels import Labels
 from harness.store.runs import Run
 from harness.store.summaries import hex_of
-from harness.workflows.labelling.criteria import require_criterion
 
 
 def labels_on(logs: Logs, runs: Sequence[Run], given: Sequence[Labels] = ()) -> list[Label]:

@@ -14,6 +14,7 @@ from harness.analysis.pairs import Pairing, RunPair, pair_up
 from harness.errors import InputError
 from harness.records import Kind, Label, digest, now
 from harness.store.binding import BoundLabels, LabelFinder
+from harness.store.criteria import criteria_of, require_criterion
 from harness.store.draws import Draw, reply_pairs
 from harness.store.folder import Logs
 from harness.store.grades import drawn_for_other_runs
@@ -22,7 +23,6 @@ from harness.store.overlap import read_overlap, write_overlap
 from harness.store.runs import Run
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.labelling.cards import Card, card_for
-from harness.workflows.labelling.criteria import criteria_of, require_criterion
 from harness.workflows.labelling.raters import Part, interleave, own_order, shared_items
 from harness.workflows.verdicts import recorded_runs
 
@@ -79,6 +79,10 @@ class Queue:
         """The share of the items that every rater gets. It is kept with the labels, so it holds for the team."""
         return read_overlap(self._overlap_path)
 
+    @property
+    def shared(self) -> Sequence[str]:
+        return shared_items(list(self._kinds), self.overlap)
+
     def set_overlap(self, share: float) -> None:
         write_overlap(self.logs, self._overlap_path, share)
 
@@ -119,12 +123,12 @@ class Queue:
         found, order = self._finder.find(), list(self._kinds)
         raters = self._raters(found)
         if rater is not None:
-            shared = shared_items(order, overlap := self.overlap)
+            shared = self.shared
             given = {id for id in raters if rater in raters[id]}
             own = own_order(order[len(shared) :], rater, part or Part())
             held = {id for other, id in self._held.items() if other != rater}
             own = sorted((id for id in own if id in given or id not in raters), key=held.__contains__)
-            order = interleave(shared, own, given, overlap)
+            order = interleave(shared, own, given, self.overlap)
         else:
             order = [id for id in order if id not in raters]
         unlabelled = [id for id in order if id not in raters]
