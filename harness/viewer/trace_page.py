@@ -9,11 +9,13 @@ from markupsafe import Markup
 from harness.analysis.trace import Trace, TracedRun, TracedSample
 from harness.records import Judgment, Order
 from harness.render import transcript
+from harness.render.names import told_apart
 from harness.render.present import trace as wording
 from harness.render.replies.differences import differences
 from harness.workflows.lists.result import Row
 
 _SECONDS_TO_COMPARE = 2.0
+_LONGEST_NAME = 120
 
 
 @dataclass(frozen=True)
@@ -83,16 +85,13 @@ def lay_out(trace: Trace, row: Row) -> Layout:
 
 
 def _columns(trace: Trace, row: Row) -> list[Column]:
-    runs, columns = iter(trace.runs), []
-    is_whole = len(trace.runs) == len(row.answers)
+    runs, columns = {run.id: run for run in trace.runs}, []
+    names = told_apart([answer.name for answer in row.answers], _LONGEST_NAME)
     sides = ("baseline", "candidate") if len(row.answers) == 2 else ("",) * len(row.answers)
     for answer, side in zip(row.answers, sides, strict=True):
-        run = next(runs, None) if is_whole or answer.sample else None
-        prompt = wording.prompt_of(run) if run else []
-        columns.append(Column(answer.name, side, run, prompt, answer.sample.sample if answer.sample else 0))
-    if not any(column.run for column in columns):
-        return [Column(run.name, "", run, wording.prompt_of(run), 0) for run in trace.runs]
-    return columns
+        run, listed = runs.get(answer.run), answer.sample.sample if answer.sample else 0
+        columns.append(Column(names[answer.name], side, run, wording.prompt_of(run) if run else [], listed))
+    return columns or [Column(run.name, "", run, wording.prompt_of(run), 0) for run in trace.runs]
 
 
 def _shown(trace: Trace, column: Column, traced: TracedSample, compared: Markup | None) -> ShownSample:

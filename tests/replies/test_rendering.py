@@ -66,6 +66,8 @@ def read(text):
         ("So\n\\[\na\n- b\n\n+ c\n\\]\nholds", "math", ["a−b+c"]),
         ("\\begin{aligned}a &= 1 \\\\\nb &= 2\\end{aligned}", "mtr", ["a=1", "b=2"]),
         (r"It costs $5, so $x = 5$ and \(13% + y\)", "math", ["x=5", "13%+y"]),
+        (r"\(a \not= b \not\in c\)", "math", ["a≠b∉c"]),
+        ("# Title\nSo f(x) = 2", "h4", ["Title"]),
         (r"\(\text{a\_b} < c\)", "math", ["a_b<c"]),
     ],
 )

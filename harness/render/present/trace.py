@@ -69,7 +69,7 @@ def judgments_by_heading(trace: Trace, first: int = 0) -> list[tuple[str, Sequen
     grouped: dict[str, list[Judgment]] = {}
     is_one = all(len(run.samples) < 2 for run in trace.runs)
     named = {f"Judge {name}": judgments for name, judgments in trace.judges.items()}
-    for judge, judgments in (named or {"The judge": trace.judgments}).items():
+    for judge, judgments in ({"The judge": trace.judgments} | named).items():
         for each in sorted(
             judgments, key=lambda j: (bool(j.probe), j.sample != first, j.sample, j.order or "")
         ):

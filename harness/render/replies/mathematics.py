@@ -4,12 +4,13 @@ import html
 import re
 import unicodedata
 from collections import Counter
+from itertools import pairwise
 from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
 
 ELEMENTS = {
-    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mstyle", "mpadded", "menclose", "mfrac", "msqrt"),
+    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mstyle", "menclose", "mfrac", "msqrt"),
     *("mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"),
 }
 ATTRIBUTES = {
@@ -22,7 +23,6 @@ ATTRIBUTES = {
     "menclose": {"notation"},
     "mfrac": {"linethickness"},
     "mspace": {"width"},
-    "mpadded": {"width"},
 }
 """None of them colours, moves or links. The only lengths that are kept are short gaps and absent lines."""
 
@@ -80,7 +80,7 @@ def mathml(source: str) -> str | None:
         )
     except Exception:  # The library has a class for each fault of syntax, and they share no base.
         return None
-    for element in tree.iter():
+    for element in list(tree.iter()):
         _tidy(element)
     shown = "".join(tree.itertext())
     is_known = "\\" not in shown or "backslash" in tex
@@ -98,6 +98,11 @@ def _tidy(element: Element) -> None:
     element.text = element.text and re.sub(r"&#x\w+;", lambda each: html.unescape(each[0]), element.text)
     if element.tag == "mtext":
         element.text = element.text and re.sub(r"\\([_%&#$])", r"\1", element.text)
+    for stroke, negated in list(pairwise(element)):
+        # It draws \not as a slash of no width, which most fonts lack.
+        if stroke.tag == "mpadded" and "".join(stroke.itertext()) == "&#x029F8;" and negated.text:
+            negated.text = unicodedata.normalize("NFC", html.unescape(negated.text) + "\u0338")
+            element.remove(stroke)
     element.attrib = {
         name: value
         for name, value in element.attrib.items()
@@ -108,5 +113,5 @@ def _tidy(element: Element) -> None:
 
 def _letters(text: str) -> Counter[str]:
     """With digits and signs, and whatever their typeface."""
-    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    plain = unicodedata.normalize("NFKD", text).replace("\N{MINUS SIGN}", "-")
     return Counter(each for each in plain if each.isalnum() or each in "+-=<>!/")

@@ -18,7 +18,9 @@ from harness.render.replies.mathematics import formula_at
 
 _FORMULA_LINES = 60
 _LITERAL = re.compile(r"\\[!-/:-@\[-`{-~]|<<[^<>\n]{1,200}>>")
-_CODE = re.compile(r"\w\(|[\w\]] ?= ?\S|\n(import|from|class|for|if|return) ")
+_CODE = re.compile(
+    r"(?m)^(?:# )? *(?:[a-z_][\w.\[\]]*(?:\(| ?[-+]?= )|(?:def|import|from|class|for|if|return) )"
+)
 _MARKS = re.compile(r"[\s*_~`#>|:+.)\\-]+")
 
 
