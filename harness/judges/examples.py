@@ -32,7 +32,7 @@ def read_examples(config: JudgeConfig, place: Path) -> list[Example]:
         if path is None:
             raise InputError(
                 f'{place}: there is no file of examples "{file}", beside it or in this folder. Make one with: '
-                "harness export AUDIT --only disagreed --out FILE"
+                "harness export ENTRY --only disagreed --out FILE"
             )
         table = Table(path, DEFAULTS, ["input"], _COLUMNS)
         outputs = ["output_a", "output_b"] if "output_a" in table.columns else ["output"]

@@ -25,5 +25,6 @@ def tries_so_far(
                 audits.append((Audit.model_validate(entry.result), earlier))
         elif any(each.path.rpartition("/")[2] in label_files for each in entry.evidence):
             unnumbered |= {judge.get("identity") or judge["name"] for judge in entry.result["judges"]}
-    counted = [*opinions_by_judge, *(judge for audit, _ in audits for judge in audit.judges)]
-    return Tries(audits, len(unnumbered - {key for each in counted for key in (each.identity, each.name)}))
+    unnumbered -= {key for each in opinions_by_judge for key in (each.identity, each.name)}
+    unnumbered -= {key for audit, _ in audits for each in audit.judges for key in (each.identity, each.name)}
+    return Tries(audits, len(unnumbered))
