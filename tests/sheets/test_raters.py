@@ -55,6 +55,14 @@ def test_a_name_given_later_takes_the_sheets_labels_over_and_is_remembered(resul
     assert right_by_rater(result) == {"rater-1": (0, 20)}
 
 
+def test_a_sheet_saved_under_another_name_is_pointed_out_and_can_be_joined_to_the_first(result):
+    harness("label", "--read", filled("labels.csv"))
+    assert "labels.csv" in harness("label", "--read", filled("labels.csv", to="labels.xlsx")).stderr
+    assert "copies" in harness_json("agree", "latest")["notes"]
+    harness("label", "--read", "labels.xlsx", "--rater", "labels.csv")
+    assert right_by_rater(result) == {"labels.csv": (20, 20)}
+
+
 def test_raters_who_take_turns_with_one_file_keep_their_labels(result):
     harness("label", "--read", filled("labels.csv"))
     harness("label", "--read", filled("labels.csv", wrongly), "--rater", "rater-2")

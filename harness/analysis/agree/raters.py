@@ -24,7 +24,7 @@ MOST_LABELS = 50
 _MOST_RATERS_IN_PAIRS = 10
 _DISPUTES = 10
 
-Key = tuple[str, str | None, *tuple[str, ...]]
+Key = tuple[str, str | None] | tuple[str, str | None, str]
 """An item's id, the system whose reply was labelled, and whatever tells its samples apart."""
 
 

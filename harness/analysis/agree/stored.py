@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 
 from harness.analysis.agree.raters import MOST_LABELS, TIE, Key, Ratings, agreement
 from harness.analysis.agree.result import Agreement
+from harness.analysis.compare.result import FEWEST_LABELS
 from harness.analysis.units import count
 from harness.records import Label
 
@@ -48,7 +50,24 @@ def stored_agreement(
     notes = dict(found[first].notes)
     if chosen:
         notes["browsed"] = f"{count(chosen, 'label')} given on a trace, where other raters' labels show"
+    if copies := _copies([label for own in groups.values() for label in own]):
+        notes["copies"] = (
+            f"{copies[0]} and {copies[1]} filled in copies of one sheet exactly alike. If one person did, read the "
+            "second again with the first's name as --rater"
+        )
     return found[first].model_copy(update={"criteria": criteria, "notes": notes})
+
+
+def _copies(labels: Sequence[Label]) -> tuple[str, str] | None:
+    """Two raters who may be one person's sheet, saved under two names."""
+    given = defaultdict(set)
+    for label in labels:
+        if sheet := (label.sheet or "").partition("-")[0]:
+            given[sheet, label.rater].add((label.item, label.measure, label.value))
+    for (one, own), (other, others) in combinations(given.items(), 2):
+        if one[0] == other[0] and len(own & others) == min(len(own), len(others)) >= FEWEST_LABELS:
+            return one[1], other[1]
+    return None
 
 
 def _precedence(found: Agreement, is_grade: bool) -> tuple[bool, bool, float]:
@@ -70,8 +89,8 @@ def _ratings(labels: Sequence[Label], names: Mapping[str, str], grades: Mapping[
     given: dict[Key, dict[str, str]] = defaultdict(dict)
     for label in labels:
         replies = (label.replies or ()) if len(shown[label.item, label.run]) > 1 else ()
-        system = label.run and names.get(label.run, label.run)
-        given[label.item, system, *replies][label.rater] = spelt[label.value or 0.0]
+        system = names.get(label.run, label.run) if label.run else None
+        given[label.item, system, " ".join(replies)][label.rater] = spelt[label.value or 0.0]
     if is_nominal:
         return Ratings(given, "nominal", None)
     points = {text: value for value, text in spelt.items()}

@@ -27,6 +27,8 @@ def _(result: Agreement) -> list[Block]:
         least = ", where they agree least" * (len(result.criteria) > 1)
         text = f"On {result.criterion}{least}, {text}"
     blocks: list[Block] = [Headline(result.conclusion, text, _TONES[result.conclusion])]
+    if copies := result.notes.get("copies"):
+        blocks.append(Paragraph(f"{copies}."))
     if len(result.criteria) > 1:
         blocks.append(_criteria(result))
     blocks.append(Facts(list(_facts(result))))

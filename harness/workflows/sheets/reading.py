@@ -150,7 +150,7 @@ def _labels(
         if column != "label" and column not in criteria:
             raise InputError(f"{row.place}: {unknown('column', column, ['label', *criteria])}")
         criterion, text = criteria.get(column), row.optional(column) or ""
-        measure = criterion and criterion.name
+        measure = criterion.name if criterion else None
         text = text if (meant := options.value_for(text)) is None else meant
         if not text or is_gap(text):
             yield measure, None
