@@ -70,8 +70,8 @@ class Grades:
                 found.sizes[file.path] = file.size
             else:
                 found.borrowed += here
-        found.labels = last_words(found.labels)
         known = {subject(_as_chosen(label)) for label in found.labels}
+        found.labels = last_words(found.labels)
         found.borrowed = [x for x in map(_as_chosen, last_words(found.borrowed)) if subject(x) not in known]
         for id in sorted({label.draw for label in found.labels if label.draw}):
             # Without the record of their draw, labels can speak only for their own items.

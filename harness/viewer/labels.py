@@ -120,9 +120,11 @@ def undo(queue: OpenQueue, given: Undo) -> Response:
     _part(given)
     last = [label for label in queue.last(given.rater) if given.item in (None, label.item)]
     # If its card cannot be shown again, the label stays.
-    again = last and {"card": card_state(queue.card(last[0].item)), "undone": True, "note": last[0].note}
+    again: dict[str, object] = {}
+    if last:
+        again = {"card": card_state(queue.card(last[0].item)), "undone": True, "note": last[0].note}
     queue.take_back(last)
-    return _saved(queue, given, again or None)
+    return _saved(queue, given, again)
 
 
 @router.post("/entries/{id}/label/overlap")

@@ -11,7 +11,7 @@ from harness.render.html import pieces
 from harness.render.replies import reply_html
 from harness.viewer.images import images
 from harness.viewer.transcripts import answer_html, asked_html
-from harness.workflows.labelling import Card, Queue, labels_on
+from harness.workflows.labelling import Card, Queue
 
 
 def card_state(card: Card) -> dict[str, object]:
@@ -36,7 +36,6 @@ def card_state(card: Card) -> dict[str, object]:
 
 def team_state(queue: Queue, rater: str | None) -> dict[str, object]:
     done, last = len(queue.labelled()), queue.last(rater) if rater else []
-    labels = labels_on(queue.logs, queue.runs, queue.pair.given_labels if queue.pair else ())
     return {
         "done": done,
         "needed": queue.needed,
@@ -45,7 +44,7 @@ def team_state(queue: Queue, rater: str | None) -> dict[str, object]:
         "settled": done >= FEWEST_LABELS and queue.is_settled(),
         "overlap": queue.overlap,
         "split": f"{len(queue.shared):,} of the {count(queue.size, 'item')} for every rater, the rest for one each.",
-        "agreement": _agreement(stored_agreement(labels)),
+        "agreement": _agreement(stored_agreement(queue.labels)),
     }
 
 
@@ -55,7 +54,8 @@ def _agreement(found: Agreement) -> list[str]:
     lead = f"{count(found.raters, 'rater')}, {count(found.items, 'shared item')}"
     lines = [] if found.criterion else [f"{lead}: {_figures(found)}"]
     parts = (each for each in found.criteria.values() if each.criterion and each.items)
-    return lines + [visible(f"On {each.criterion}: {_figures(each)}") for each in parts]
+    lines += [f"On {each.criterion}: {_figures(each)}" for each in parts]
+    return [visible(line) for line in (*lines, found.notes.get("copies")) if line]
 
 
 def _figures(found: Agreement) -> str:

@@ -14,7 +14,14 @@ from sklearn.metrics import cohen_kappa_score
 from tests.support.browser import browser, page, viewer  # noqa: F401
 from tests.support.cli import essays, harness_json, table
 from tests.support.endpoint import Completion, Endpoint
-from tests.support.pages import CONTROLS_SPELT, MEGABYTE, RIGHT_TO_LEFT, SCRIPT, awkward_verdict
+from tests.support.pages import (
+    CONTROLS_SPELT,
+    MEGABYTE,
+    RIGHT_TO_LEFT,
+    SCRIPT,
+    awkward_verdict,
+    pairs_verdict,
+)
 from tests.support.rating import asked, press, queue_of, ready, right_key, sit, stored, withheld
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -92,7 +99,7 @@ def test_two_raters_split_the_work_and_see_the_agreement_that_the_command_gives(
 
         press(page, "u")
         assert asked(page) == list(keys[page])[-1]
-    assert [len(queue_of("latest").labelled(name)) for name in ("rater-1", "rater-2")] == [11, 12]
+    assert [len(queue_of(queue.split("/")[-2]).labelled(name)) for name in ("rater-1", "rater-2")] == [11, 12]
 
 
 def test_a_slip_of_the_hand_gives_at_most_one_label_for_the_card_that_was_seen(page, queue):
@@ -168,6 +175,19 @@ def test_an_undo_whose_answer_was_lost_takes_back_one_label_when_it_is_pressed_a
     assert len(queue_of("latest").labelled()) == 1
 
 
+def test_undo_loses_nothing_when_the_last_labels_item_is_not_in_this_queue(page):
+    whole = pairs_verdict([("one", "two", "b", "b")] * 3)["entry"]
+    lacking = pairs_verdict([("one", "two", "b", ""), *[("one", "two", "b", "b")] * 2])["entry"]
+    earlier = queue_of(whole)
+    earlier.keep([earlier.label(id, "tie", "rater-1") for id in ("p1", "p0")])
+    with viewer() as address:
+        sit(page, f"{address}/entries/{lacking}/label")
+        press(page, "uu")
+        expect(page.get_by_role("alert")).to_be_hidden()
+        assert asked(page) == "Question 1"
+    assert earlier.labelled() == {"p0"}
+
+
 def test_record_works_after_a_failed_save_and_twice_gives_one_entry(page, queue):
     earlier = queue_of("latest")
     cards = map(earlier.card, earlier.waiting()[:49])
@@ -218,6 +238,7 @@ def test_the_card_shows_a_passage_choices_an_image_and_a_chats_last_turn_but_no_
         sit(page, f"{address}/entries/latest/label")
         sent = page.request.get(f"{address}/entries/latest/label/card").text()
     text = page.inner_text("#question")
+    expect(page.get_by_text("Turn 20.").first).to_be_in_viewport()
     assert all(each in text for each in ("Elms line the river", "A. Oak", "B. Elm", "Turn 0.", "Turn 20."))
     assert not re.search("terse|pirate|tuned_for|prompt-[12]", sent + page.content())
     assert page.locator("#question img").evaluate("image => image.naturalWidth") == 1

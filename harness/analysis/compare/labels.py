@@ -43,6 +43,9 @@ class Labelled:
     def of(cls, sampled: Sampled) -> "Labelled":
         runs, ids = sampled.setting.pairing.runs, {pair.id for pair in sampled.pairs}
         labels = [label for label in runs.labels.labels if label.item in ids]
+        if sampled.bounds is None:
+            # A run's queue gives pass or fail, which has no place on a scale without ends.
+            labels = [label for label in labels if not (label.run and label.replies)]
         given, bounds = mean_labels(label for label in labels if label.random), sampled.bounds
         if bounds is None:
             given, bounds = _within_range_seen(given, sampled.pairs)

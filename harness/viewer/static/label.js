@@ -61,7 +61,16 @@ function showCard(isNew) {
   note.value = state.note ?? "";
   for (const row of queue.querySelectorAll(".grades")) pick(row, null);
   showCriteria();
+  scrollToCard();
+}
+
+/** As little as shows the last turn that was asked, and once labelling is under way, the start of the answers. */
+function scrollToCard() {
   scrollTo(0, 0);
+  const floor = innerHeight - queue.querySelector(".keys").offsetHeight - 48;
+  const isHidden = (element) => element?.getBoundingClientRect().top > floor;
+  if (isSaving && isHidden(find("left"))) find("card").scrollIntoView();
+  if (isHidden(find("question").lastElementChild)) find("question").lastElementChild.scrollIntoView();
 }
 
 function showCriteria() {

@@ -8,7 +8,7 @@ from itertools import groupby
 from string import ascii_uppercase
 
 from harness.analysis.trace import merged_item
-from harness.records import Item, Message, Prompt, Sample
+from harness.records import Item, Message, Prompt, Sample, TextPart
 from harness.store.runs import Run
 from harness.store.turns import Opening, last_calls, steps
 
@@ -92,23 +92,22 @@ def _shared(item: Item, runs: Sequence[Run], prompts: Sequence[Prompt]) -> list[
     templates = [
         str([run.header.system.definition.get(k) for k in ("prompt", "system_prompt")]) for run in runs
     ]
+    others = {piece.strip() for piece in _SENTENCE.split(second)}
+    known = {piece.strip() for piece in _SENTENCE.split(question)} - {""}
+    common = others - known
+    groups = groupby(_SENTENCE.split(first), lambda piece: piece.strip() in common)
+    kept = [text for is_kept, pieces in groups if is_kept and (text := "".join(pieces).strip())]
+    # A field that lies inside a sentence of the prompt's own is shown whole, in place of its pieces.
     fields = [
         f"{key}: {text}"
         for key, value in item.metadata.items()
         for text in _leaves(value)
-        if text in first and text in second and text not in question
+        if text in first and text in second and not any(text in each for each in (question, *kept))
         if len(text) >= _SHORTEST_PASSAGE or all(_fills_in(template, key) for template in templates)
     ]
-    others = {piece.strip() for piece in _SENTENCE.split(second)}
-    known = {piece.strip() for piece in _SENTENCE.split(question)} - {""}
-    kept = [
-        "".join(pieces).strip()
-        for is_kept, pieces in groupby(_SENTENCE.split(first), lambda p: p.strip() in others - known)
-        if is_kept
-    ]
-    text = f"\n{_GAP}\n".join(filter(None, kept))
-    parts = [text, *(field for field in fields if field.partition(": ")[2].strip() not in text)]
-    return [Message(role="system", content="\n\n".join(filter(None, parts)))] if any(parts) else []
+    rest = f"\n{_GAP}\n".join(text for text in kept if not any(text in field for field in fields))
+    content = "\n\n".join([*fields, rest]).strip()
+    return [Message(role="system", content=content)] if content else []
 
 
 def _fills_in(template: str, field: str) -> bool:
@@ -121,7 +120,7 @@ def _leaves(value: object) -> Iterator[str]:
         for each in value.values() if isinstance(value, dict) else value:
             yield from _leaves(each)
     elif value not in (None, ""):
-        yield str(value)
+        yield str(value).strip()
 
 
 def _choices(items: Sequence[Item], shown: str) -> str:
@@ -147,9 +146,11 @@ def _lettered(choices: Sequence[str]) -> list[str]:
 
 def _with_text(chat: Sequence[Message], text: str) -> list[Message]:
     """A copy whose last turn ends with a text."""
-    if text and chat and isinstance(content := chat[-1].content, str):
-        return [*chat[:-1], chat[-1].model_copy(update={"content": f"{content}\n\n{text}"})]
-    return [*chat, Message(role="user", content=text)] if text else list(chat)
+    if not (text and chat):
+        return list(chat)
+    own = chat[-1].content
+    content = f"{own}\n\n{text}" if isinstance(own, str) else [*own, TextPart(text=f"\n{text}")]
+    return [*chat[:-1], chat[-1].model_copy(update={"content": content})]
 
 
 def _as_text(chat: Sequence[Message]) -> str:

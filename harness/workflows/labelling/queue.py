@@ -52,6 +52,21 @@ class Queue:
         self._kinds = {id: kinds[id] for id in sorted(kinds, key=lambda id: self.draw.number("order", id))}
         self._held: dict[str, str] = {}
         """The item that each rater was last handed."""
+        self._read: tuple[object, BoundLabels] | None = None
+
+    def _found(self) -> BoundLabels:
+        """The labels are read again only when a file has changed."""
+        paths = filter(Path.exists, (*self.paths, self.logs.draw_path("any").parent))
+        stamp = [(path, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths]
+        if self._read is None or self._read[0] != stamp:
+            self._read = stamp, self._finder.find()
+        return self._read[1]
+
+    @property
+    def labels(self) -> list[Label]:
+        """Each rater's current ones: those for the whole, and then those for criteria."""
+        found = self._found()
+        return [*found.labels, *found.criteria]
 
     @property
     def paths(self) -> list[Path]:
@@ -70,7 +85,7 @@ class Queue:
     def needed(self) -> int:
         """The labels that would correct the verdict, those already given among them."""
         usual = sum(min(size, LABELS_NEEDED) for size in Counter(self._kinds.values()).values())
-        found = self._finder.find()
+        found = self._found()
         first, _ = self._by_need(found, self._kinds)
         return max(usual, len(self._raters(found)) + len(first)) if first else usual
 
@@ -92,7 +107,7 @@ class Queue:
 
     def labelled(self, rater: str | None = None) -> set[str]:
         """The items that have a label which may correct the estimate: anyone's, or that rater's."""
-        return {id for id, raters in self._raters(self._finder.find()).items() if rater in (None, *raters)}
+        return {id for id, raters in self._raters(self._found()).items() if rater in (None, *raters)}
 
     def _raters(self, found: BoundLabels) -> dict[str, set[str]]:
         """Of each labelled item. In a verdict, a grade counts once both replies have one."""
@@ -110,7 +125,7 @@ class Queue:
         """Whether the labels so far name a winner, so that a rater may stop. It does not say which."""
         if self.pair is None:
             return False
-        pairing = Pairing(replace(self.pair, labels=self._finder.find()), self._rule)
+        pairing = Pairing(replace(self.pair, labels=self._found()), self._rule)
         kinds = set(self._kinds.values())
         pairs = [pair for pair in pairing.pairs() if pair.kind in kinds]
         return labels_settle(pairs, Setting(pairing, ("baseline", "candidate"), self._rule))
@@ -120,7 +135,7 @@ class Queue:
 
         A rater gets an order of their own, with the shared items among them even if others have labelled those.
         """
-        found, order = self._finder.find(), list(self._kinds)
+        found, order = self._found(), list(self._kinds)
         raters = self._raters(found)
         if rater is not None:
             shared = self.shared
@@ -208,10 +223,9 @@ class Queue:
 
     def last(self, rater: str) -> list[Label]:
         """A rater's last label from this queue, and then those that they gave to that reply's criteria."""
-        found = self._finder.find()
         own = [
             label
-            for label in (*found.labels, *found.criteria)
+            for label in self.labels
             if label.rater == rater and label.random and label.replies and label.item in self._kinds
             if bool(label.run) == (self.pair is None)
         ]
@@ -232,7 +246,7 @@ class Queue:
         ]
         if any(label.random for label in labels):
             self.draw.save(self.logs.draw_path(self.draw.id))
-        self._store.add(labels, lambda: [*(found := self._finder.find()).labels, *found.criteria])
+        self._store.add(labels, lambda: self.labels)
 
     def _require(self, item_id: str) -> None:
         if item_id not in self._kinds:
