@@ -19,7 +19,7 @@ def told_apart(names: Iterable[str], limit: int) -> dict[str, str]:
 
 
 def _where_it_differs(name: str, group: Sequence[str], limit: int) -> str:
-    places = {len(commonprefix([name, other])) for other in group if other != name}
+    places = {len(commonprefix([name, other])) for other in group if other != name}  # noqa: RUF071
     reach = max(2, limit // (4 * len(places)))
     kept = {*range(limit // 4), *(n for at in places for n in range(at - reach, at + reach))}
     kept |= set(range(len(name) - max(0, limit - len(kept) - len(places) - 1), len(name)))

@@ -16,7 +16,7 @@ TAG_NAMES = {
     "flipped": "flipped on swap",
     "missing": "not yet asked",
     "split": "jury split",
-    "disagreed": "people disagree",
+    "disagreed": "against the labels",
     "disputed": "raters differ",
 }
 """The tags that a page calls by another name than a filter does."""

@@ -14,7 +14,7 @@ from harness.render.blocks import Address, Figure, Linked, one_line
 from harness.render.names import told_apart
 from harness.render.plots import Axis, Bars, Chart, Forest, Interval, Matrix, Series
 
-_ROW = 50
+_ROW, _ROWS_IN_A_PIECE = 50, 9
 _CHART = 220
 _COLOURS = 6
 _LABEL = 44
@@ -23,8 +23,11 @@ _FILE_WIDTH, _FILE_MARGIN = 720, 24
 
 
 def draw(figure: Figure, address: Address | None = None) -> str:
-    """A figure's plot, to stand in a page."""
-    return tostring(_plot(figure, address), encoding="unicode")
+    """A figure's plot, to stand in a page. A long forest comes in pieces, since paper breaks only between them."""
+    rows = len(figure.plot.rows) if isinstance(figure.plot, Forest) else 1
+    size = math.ceil(rows / math.ceil(rows / _ROWS_IN_A_PIECE))
+    pieces = (_plot(figure, address, slice(start, start + size)) for start in range(0, rows, size))
+    return "".join(tostring(piece, encoding="unicode") for piece in pieces)
 
 
 def as_file(figure: Figure) -> str:
@@ -103,11 +106,11 @@ def _link(parent: Element, text: str, address: Address | None, title: str = "") 
     return group
 
 
-def _plot(figure: Figure, address: Address | None = None) -> Element:
+def _plot(figure: Figure, address: Address | None = None, piece: slice = slice(None)) -> Element:
     root = Element("svg", {"class": "plot", "aria-label": one_line(figure.title)})
     match figure.plot:
         case Forest() as forest:
-            height = _forest(root, forest, address)
+            height = _forest(root, forest, address, piece)
         case Chart() as chart:
             height = _chart(root, chart, address)
         case Matrix() as matrix:
@@ -120,8 +123,12 @@ def _plot(figure: Figure, address: Address | None = None) -> Element:
     return root
 
 
-def _forest(root: Element, forest: Forest, address: Address | None) -> int:
-    bottom = _ROW * len(forest.rows)
+def _forest(root: Element, forest: Forest, address: Address | None, piece: slice) -> int:
+    short = told_apart((row.label for row in forest.rows), _LABEL)
+    # A note that would not fit beside its label on a phone gets a line of its own.
+    is_crowded = any(len(short[row.label]) + len(row.note) > _LABEL for row in forest.rows if row.note)
+    height = _ROW + 16 * is_crowded
+    bottom = height * len(forest.rows[piece])
     ends = [end for row in forest.rows for end in (row.estimate.low, row.estimate.high)]
     band = [(forest.reference or 0) + side * (forest.margin or 0) for side in (-1, 1)]
     x = _Scale(forest.axis, ends + band * (forest.reference is not None), 40, 98)
@@ -131,17 +138,16 @@ def _forest(root: Element, forest: Forest, address: Address | None) -> int:
     for value, text in x.ticks:
         _add(root, "line", "grid", x1=x.percent(value), x2=x.percent(value), y1=0, y2=bottom)
         _add(root, "text", "tick middle", text, x=x.percent(value), y=bottom + 17)
-    for y in range(_ROW, bottom + 1, _ROW):
+    for y in range(height, bottom + 1, height):
         _add(root, "line", "grid", x1=0, x2="100%", y1=y, y2=y)
     if forest.reference is not None:
         at = x.percent(forest.reference)
         _add(root, "line", "reference", x1=at, x2=at, y1=0, y2=bottom)
-    short = told_apart((row.label for row in forest.rows), _LABEL)
-    for number, row in enumerate(forest.rows):
-        top, group = _ROW * number, _link(root, row.label, address, f"{row.label}: {row.text}")
-        _add(group, "rect", "target", x=0, y=top, width="100%", height=_ROW)
+    for number, row in enumerate(forest.rows[piece]):
+        top, group = height * number, _link(root, row.label, address, f"{row.label}: {row.text}")
+        _add(group, "rect", "target", x=0, y=top, width="100%", height=height)
         label = _add(group, "text", "label", short[row.label], x=0, y=top + 20)
-        _add(label, "tspan", "tick", row.note, dx=8)
+        _add(label, "tspan", "tick", row.note, **({"x": 0, "y": top + 54} if is_crowded else {"dx": 8}))
         _add(group, "text", "tick", row.text.replace(" points", ""), x=0, y=top + 38)
         _interval(group, row, x, top + 31)
     _add(root, "text", "tick end", forest.axis.title, x="100%", y=bottom + 37)
@@ -159,8 +165,8 @@ def _chart(root: Element, chart: Chart, address: Address | None) -> int:
     bottom = top + _CHART
     points = [point for series in chart.series for point in series.points]
     ends = [end for series in chart.series for _, *span in series.spans for end in span]
-    x = _Scale(chart.x, [point[0] for point in points], 9, 99)
     y = _Scale(chart.y, [point[1] for point in points] + ends, bottom, top)
+    x = _Scale(chart.x, [point[0] for point in points], max([9, *(2 * len(t) + 1 for _, t in y.ticks)]), 99)
     _add(root, "text", "tick", chart.y.title, x=0, y=12)
     for value, text in y.ticks:
         _add(root, "line", "grid", x1="0%", x2="100%", y1=y(value), y2=y(value))

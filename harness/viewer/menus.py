@@ -32,8 +32,9 @@ def menus(source: Source, listing: Listing, wanted: ItemFilter) -> Iterator[Menu
         if len(names := source.choices.get(name, ())) > 1:
             yield _menu(name, name.capitalize(), names, value)
     slices = [f"{field.name}={value}" for field in listing.fields for value in field.groups]
-    for where in (*wanted.where, *[None] * bool(slices and len(listing.fields) > len(wanted.where))):
-        yield _menu("where", "Slice", slices, where, "any")
+    more = [None] * (len(listing.fields) > len(wanted.where))
+    for number, where in enumerate((*wanted.where, *more)):
+        yield _menu("where", "and" if number else "Slice", slices, where, "any")
     titles = {
         "finding": "Finding",
         "pick": "Judge said",

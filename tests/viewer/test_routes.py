@@ -258,7 +258,7 @@ def test_a_slow_verdict_holds_up_no_other_page_and_is_read_once(client, monkeypa
         harness_json("compare", scores("old.csv", [0] * size), scores("new.csv", [1] * size))["entry"]
         for size in (3, 4)
     )
-    reading, release, reads, read = threading.Event(), threading.Event(), [], library.PairListing
+    reading, release, reads, read = threading.Event(), threading.Event(), [], library.entry_items
 
     def held(logs, entry):
         reads.append(entry.id)
@@ -267,7 +267,7 @@ def test_a_slow_verdict_holds_up_no_other_page_and_is_read_once(client, monkeypa
             assert release.wait(20)
         return read(logs, entry)
 
-    monkeypatch.setattr(library, "PairListing", held)
+    monkeypatch.setattr(library, "entry_items", held)
     with ThreadPoolExecutor() as pool:
         waiting = [pool.submit(client.get, f"/entries/{name}/items") for name in (slow, "latest")]
         assert reading.wait(20)

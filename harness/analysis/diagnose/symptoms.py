@@ -5,7 +5,15 @@ from statistics import median
 
 from harness.analysis.diagnose.checkpoints import FEWEST_FOR_NOISE
 from harness.analysis.diagnose.observations import significant
-from harness.analysis.diagnose.result import Checkpoints, Contamination, Corpus, Slices, Variant, Variants
+from harness.analysis.diagnose.result import (
+    Checkpoints,
+    Contamination,
+    Corpus,
+    Slice,
+    Slices,
+    Variant,
+    Variants,
+)
 from harness.analysis.result import Reason
 from harness.analysis.units import PLAIN, Units, count
 from harness.store.runs import Run
@@ -34,10 +42,15 @@ def wording_limits(runs: Sequence[Run]) -> Words:
         )
 
 
+def unusual(part: Slices) -> list[tuple[Slice, float]]:
+    """The slices that differ from the rest, with their gaps, in the order of their findings."""
+    found = [(row, row.gap.value) for row in part.slices if row.differs_from_rest and row.gap]
+    return sorted(found, key=lambda each: (each[0].gap_p_adjusted, each[1]))
+
+
 def slice_findings(part: Slices) -> Words:
     units, compared = Units.of(part.bounds), len(part.systems) == 2
-    unusual = [(row, row.gap.value) for row in part.slices if row.differs_from_rest and row.gap]
-    for row, gap in sorted(unusual, key=lambda found: (found[0].gap_p_adjusted, found[1])):
+    for row, gap in unusual(part):
         if compared:
             figure = f"{part.systems[1]} minus {part.systems[0]} is {units.difference(row.estimate)}"
         else:

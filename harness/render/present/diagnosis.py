@@ -15,8 +15,8 @@ from harness.analysis.diagnose.result import (
     Slices,
     Variant,
 )
+from harness.analysis.diagnose.symptoms import unusual
 from harness.analysis.filters import ItemFilter
-from harness.analysis.result import Reason
 from harness.analysis.units import PLAIN, Units, count, p_text
 from harness.render.blocks import Block, Facts, Heading, Headline, Linked, Paragraph, Rest, Spans, Table
 from harness.render.present.base import present
@@ -24,13 +24,18 @@ from harness.render.present.base import present
 _ROWS = 16
 _EXAMPLES = 5
 _MOST_FOLDED = 500
+_BEHIND_A_FINDING = {
+    "overlap": ItemFilter(finding="overlap"),
+    "inflated": ItemFilter(finding="overlap"),
+    "duplicates": ItemFilter(finding="duplicates"),
+}
 
 T = TypeVar("T")
 
 
 @present.register
 def _(result: Diagnosis) -> list[Block]:
-    first, *others = [_finding(each, result) for each in result.findings] or [_quiet(result)]
+    first, *others = list(_findings(result)) or [_quiet(result)]
     blocks: list[Block] = [
         Headline("found", first, "caution") if result.found else Headline("nothing found", first),
         *map(Paragraph, others[:3]),
@@ -83,13 +88,16 @@ def _quiet(result: Diagnosis) -> str:
     return f"No effect of wording is shown for {result.subject}."
 
 
-def _finding(finding: Reason, result: Diagnosis) -> str:
-    if result.contamination and finding.code in ("overlap", "inflated", "duplicates"):
-        return Linked(finding.message, ItemFilter(finding=finding.code.replace("inflated", "overlap")))
-    return finding.message
+def _findings(result: Diagnosis) -> Iterator[str]:
+    slices = (each for each, _ in unusual(result.slices)) if result.slices else iter(())
+    for finding in result.findings:
+        opens = _BEHIND_A_FINDING.get(finding.code)
+        if finding.code == "slice" and (each := next(slices, None)):
+            opens = slice_name(each).opens
+        yield Linked(finding.message, opens) if opens else finding.message
 
 
-def slice_name(each: Slice) -> str:
+def slice_name(each: Slice) -> Linked:
     return Linked(f"{each.field}: {each.value}", ItemFilter(where=(f"{each.field}={each.value}",)))
 
 

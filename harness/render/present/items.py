@@ -18,10 +18,12 @@ def _(result: ItemList) -> list[Block]:
     conditions = "; ".join(
         value if name == "only" else f"{name} {value}" for name, value in wanted.conditions()
     )
-    tally = ", ".join(f"{size:,} {tag}" for tag, size in result.counts.items() if tag != "all")
+    tally = ", ".join(
+        f"{size:,} {tag}" for tag, size in result.counts.items() if size and tag not in ("all", "differ")
+    )
     blocks: list[Block] = [
         Headline(f"{result.found:,} of {count(result.total, 'item')}", conditions or "all"),
-        Paragraph(f"{result.about} {f'In all: {tally}.' if tally else ''}".strip(), quiet=True),
+        Paragraph(f"{result.about} {f'By tag: {tally}.' if tally else ''}".strip(), quiet=True),
         *map(_facts, result.items),
     ]
     if (hidden := result.found - len(result.items)) > 0:
@@ -37,15 +39,11 @@ def _(result: ItemList) -> list[Block]:
 def _facts(row: Row) -> Facts:
     rows = [("item", " · ".join([row.item.id, *row.tags])), ("asked", _brief(row.item.question))]
     rows += [("target", _brief(target)) for target in row.item.targets[:1]]
-    rows += [
-        (
-            role,
-            f"{': '.join(filter(None, [each.name, grade(each, row.kind)]))} | {_brief(stand_in(each) or said(each))}",
-        )
-        for role, each in zip(
-            ["baseline", "candidate"] if row.answers[1:] else ["reply"], row.answers, strict=True
-        )
-    ]
+    for role, each in zip(
+        ["baseline", "candidate"] if row.answers[1:] else ["reply"], row.answers, strict=False
+    ):
+        caption = ": ".join(filter(None, [each.name, grade(each, row.kind)]))
+        rows.append((role, f"{caption} | {_brief(stand_in(each) or said(each))}"))
     rows += [("label", _brief(label_text(label, row))) for label in row.labels]
     return Facts([(name, text) for name, text in [*rows, ("", row.remark)] if text])
 

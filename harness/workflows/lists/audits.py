@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.analysis.audit.cases import JudgedCase, pick_name
+from harness.analysis.audit.cases import PAIR_NAMES, SAMPLE_NAMES, UNREAD, JudgedCase, pick_name
 from harness.analysis.filters import ItemFilter
 from harness.analysis.metrics import Cell
 from harness.analysis.pairs import distinct_names
@@ -35,16 +35,19 @@ class AuditItems(Source):
         else:
             sides = [Sides([graded], [run.name]) for run, graded in zip(runs, judge.graded, strict=True)]
         self._cases |= {(sides[each.case.run], each.case.id): each for each in judge.readable}
+        names = PAIR_NAMES if self._paired else SAMPLE_NAMES
         about = f"As {judge.name} judged them, its disagreements with people first."
-        if aside := sum(each.case.is_aside for each in judge.judged_cases):
-            about += f" {count(aside, 'labelled case')} are kept aside to test it on, and are not shown."
-        return Listing(
+        aside = sum(each.case.is_aside for each in judge.judged_cases)
+        left_out = f"Not shown: the {count(aside, 'labelled case')} kept aside to test it on." * bool(aside)
+        listing = Listing(
             [self._member(each, sides[each.case.run]) for each in judge.readable],
-            {"only": ["disagreed", *["flipped"] * self._paired, "failed"]},
-            about,
+            {"only": ["disagreed", *["flipped"] * self._paired, "failed"], "pick": [*names.values(), UNREAD]},
+            f"{about} {left_out}".strip(),
             "grade",
             lambda member: (("only", "disagreed") not in member.marks,),
         )
+        listing.left_out = left_out
+        return listing
 
     def _member(self, judged: JudgedCase, sides: Sides) -> Member:
         case, pick = judged.case, pick_name(judged.pick, self._paired)

@@ -83,10 +83,11 @@ def _contaminated(run: Run, part: Contamination) -> Listing:
     has_replies = any(item.samples for item in run.items.values())
 
     def found(member: Member) -> Member:
-        own = [*(member.marks if has_replies else ()), *marks.get(member.id, ())]
+        member = member if has_replies else replace(member, cells=(), marks=())
+        own = [*member.marks, *marks.get(member.id, ())]
         return replace(member, marks=own, remark=" ".join(remarks.get(member.id, ())))
 
-    listing = Listing(
+    return Listing(
         [found(member) for member in run_members(run, ids=run.items)],
         {"only": ["wrong", "failed"] * has_replies, "finding": ["overlap", "duplicates"]},
         "The findings first."
@@ -95,8 +96,6 @@ def _contaminated(run: Run, part: Contamination) -> Listing:
         run.primary,
         lambda member: (place.get(member.id, len(place)),),
     )
-    listing.has_systems = has_replies
-    return listing
 
 
 def keep_found(logs: Logs, task: str, items: Iterable[Item], part: Contamination) -> Sequence[Run]:

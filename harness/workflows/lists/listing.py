@@ -10,7 +10,7 @@ from harness.analysis.diagnose.fields import Column, Field, fields_among, merged
 from harness.analysis.filters import ItemFilter
 from harness.analysis.trace import merged_item
 from harness.errors import InputError, unknown
-from harness.records import Label
+from harness.records import Item, Label
 from harness.workflows.lists import people
 from harness.workflows.lists.members import Mark, Member, Sides
 from harness.workflows.lists.replies import judge_errors, replies
@@ -23,7 +23,6 @@ RARE_TAGS = ("doubtful", "split", "disagreed", "disputed")
 _FAILURES = ("error", "filtered", "unreadable")
 _VALUES = {
     "cause": (*_FAILURES, "missing", "length", "refusal", "empty", *(f"judge-{each}" for each in _FAILURES)),
-    "pick": ("baseline", "candidate", "tie", "pass", "fail", "unread"),
     "label": people.WORDS,
 }
 _EVERYTHING = ItemFilter()
@@ -58,8 +57,8 @@ class Listing:
         self.members, self.offered, self.about, self.measure = members, offered, about, measure
         self.order = sorted(range(1, len(members) + 1), key=lambda number: urgency(members[number - 1]))
         self.sides: list[Sides] = list(dict.fromkeys(member.sides for member in members))
-        self.has_systems = True
-        """False for a task's items, which have no replies."""
+        self.left_out = ""
+        """Why it lacks some of its logs' items."""
         self._index: defaultdict[Mark, Counter[int]] = defaultdict(Counter)
         for number, member in enumerate(members, 1):
             for mark in member.marks:
@@ -93,7 +92,7 @@ class Listing:
         tags = [tag for tag in self._tags() if tag != "differ" and number in self._tagged(tag)]
         return Row(
             number=number,
-            item=merged_item(member.id, member.sides.runs),
+            item=_with_target(merged_item(member.id, member.sides.runs)),
             kind=member.kind,
             tags=tags,
             answers=list(replies(member, self.measure, wanted)),
@@ -107,7 +106,9 @@ class Listing:
             if self.members[number - 1].id == id:
                 return number
         examples = [member.id for member in self.members[:8]]
-        raise InputError(unknown("item", id, examples).replace("Choose from", "Its ids begin"))
+        raise InputError(
+            f"{unknown('item', id, examples).replace('Choose from', 'Its ids begin')} {self.left_out}".strip()
+        )
 
     def counts(self, wanted: ItemFilter) -> dict[str, int]:
         """How many items each tag on offer would leave, under the filter's other conditions."""
@@ -219,3 +220,11 @@ class Listing:
             if search.terms
             else set(self.order)
         )
+
+
+def _with_target(item: Item) -> Item:
+    """A table of scores keeps its target among the metadata."""
+    if item.targets or not isinstance(target := item.metadata.get("target"), str | int | float):
+        return item
+    others = {key: value for key, value in item.metadata.items() if key != "target"}
+    return item.model_copy(update={"target": str(target), "metadata": others})

@@ -35,6 +35,7 @@ class Member:
     kind: Kind
     sides: Sides
     cells: Sequence[Cell]
+    """One for each side. A task's item, which has no replies, has none."""
     marks: Sequence[Mark]
     remark: str = ""
 

@@ -13,7 +13,7 @@ from harness.workflows.lists.search import Search
 
 def replies(member: Member, measure: str, wanted: ItemFilter) -> Iterator[ListedReply]:
     id, sides = member.id, member.sides
-    for side, (run, name, cell) in enumerate(zip(sides.runs, sides.names, member.cells, strict=True)):
+    for side, (run, name, cell) in enumerate(zip(sides.runs, sides.names, member.cells, strict=False)):
         reply = ListedReply(name=name, run=run.id, measure=measure, value=cell.value, samples=cell.total)
         if id not in run.items:
             yield reply
@@ -61,9 +61,10 @@ def _telling_sample(member: Member, side: int, wanted: ItemFilter) -> int:
 
 def judge_errors(member: Member) -> str:
     """Why the first pairwise judgment that failed did so."""
-    judging = member.sides.judging
+    if not (judging := member.sides.judging):
+        return ""
     for index in range(member.cells[0].total):
-        for judgment in judging.pairs.get((member.id, index), {}).values() if judging else ():
-            if judging and judgment.status != "ok":
+        for judgment in judging.pairs.get((member.id, index), {}).values():
+            if judgment.status != "ok":
                 return f"The judge failed ({judgment.status}): {judging.judgment(judgment).error}"
     return ""

@@ -81,7 +81,7 @@ def item_table(rows: Sequence[Row]) -> Table:
 
 def _line(row: Row) -> dict[str, Any]:
     line: dict[str, Any] = {"id": row.item.id, "tags": ", ".join(row.tags), **asked(row.item)}
-    for suffix, answer in zip(["_a", "_b"] if len(row.answers) > 1 else [""], row.answers, strict=True):
+    for suffix, answer in zip(["_a", "_b"] if len(row.answers) > 1 else [""], row.answers, strict=False):
         sample = answer.sample
         own = {
             "system": answer.name,

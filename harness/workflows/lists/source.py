@@ -38,6 +38,8 @@ class Source:
         for name, value in wanted.conditions():
             if name in _CHOSEN_BY and name not in self.choices:
                 raise UnknownFilter(f"Only {_CHOSEN_BY[name]} has a {name} to choose. Leave it out.")
+            if name == "pick" and "judge" not in self.choices:
+                raise UnknownFilter("Only an audit lists items by its judge's pick. Use --only won or lost.")
             if name in ("measure", "judge") and value not in self.choices[name]:
                 raise UnknownFilter(unknown(name, value, self.choices[name]))
         measure, judge = (next(iter(self.choices.get(name, ())), None) for name in ("measure", "judge"))
