@@ -152,8 +152,8 @@ def test_one_systems_replies_pass_or_fail_from_python():
 
 def test_criteria_are_graded_on_the_rubrics_scale_and_agreement_is_by_criterion():
     with Endpoint(lambda request: "clarity: [[4]]\ntruth: [[2]]") as server:
-        rubric = f"model: critic@{server.url}\nscale: [1, 5]\ncriteria: {{clarity: Easy to read., truth: Nothing false.}}"
-        Path("critic.yaml").write_text(rubric)
+        criteria = "{clarity: Easy to read., truth: Nothing false.}"
+        Path("critic.yaml").write_text(f"model: critic@{server.url}\nscale: [1, 5]\ncriteria: {criteria}")
         run = harness_json("run", essays(20), "-m", "mock", "--judge", "critic.yaml")["runs"][0]
     harness("label", run["id"])
     rows = rows_of("labels.csv")

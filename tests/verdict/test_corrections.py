@@ -84,6 +84,14 @@ def test_a_sheet_corrects_the_verdict_that_it_was_written_for():
     assert harness_json("show", other["entry"])["superseded_by"] is None
 
 
+def test_a_verdict_with_another_primary_measure_supersedes_nothing():
+    task = api.Task(items=[{"input": f"Essay {n}"} for n in range(20)])
+    graders = {"long": lambda item, output: len(output) > 9, "short": lambda item, output: len(output) < 9}
+    for order in (graders, dict(reversed(graders.items()))):
+        api.run(task, ["mock", "mock:seed=1"], measures=order)
+    assert [entry["superseded_by"] for entry in ledger().values()] == [None, None]
+
+
 def test_the_reverse_or_another_metric_supersedes_nothing():
     def samples(name, share):
         draws = ((n, zlib.crc32(f"{name}{n}{k}".encode()) % 100) for n in range(60) for k in range(3))

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from harness.analysis.agree.raters import MOST_LABELS, TIE, Key, Ratings, agreement
 from harness.analysis.agree.result import Agreement
-from harness.analysis.compare.result import FEWEST_LABELS
+from harness.analysis.compare.result import FEWEST_LABELS, KAPPA_NEEDED
 from harness.analysis.units import count
 from harness.records import Label
 
@@ -43,7 +43,7 @@ def stored_agreement(
     }
     first = min(found, key=lambda key: _precedence(found[key], is_grade=key[1]))
     criteria = {
-        name or ("grades" if is_grade else "preferences"): each
+        name or ("whole reply" if is_grade else "preferences"): each
         for (name, is_grade), each in found.items()
         if name or len(found) > 1
     }
@@ -55,7 +55,10 @@ def stored_agreement(
             f"{copies[0]} and {copies[1]} filled in copies of one sheet exactly alike. If one person did, read the "
             "second again with the first's name as --rater"
         )
-    return found[first].model_copy(update={"criteria": criteria, "notes": notes})
+    advice = found[first].advice
+    if low := [name for name, each in criteria.items() if each.criterion and each.conclusion == "low"]:
+        advice = f"Below {KAPPA_NEEDED}, rewrite the rubric for {', '.join(low)}. Start from the items most disputed."
+    return found[first].model_copy(update={"criteria": criteria, "notes": notes, "advice": advice})
 
 
 def _copies(labels: Sequence[Label]) -> tuple[str, str] | None:

@@ -84,15 +84,15 @@ def _criteria(result: Agreement) -> Table:
     rows = [
         [
             _to_disputes(name, result, each.criterion) if each.disputed else name,
-            f"{each.items:,}",
-            f"{each.raw.agreed:,}/{each.raw.total:,}",
-            each.statistic,
-            _figure(each.headline),
             each.conclusion,
+            _figure(each.headline),
+            f"{each.raw.agreed:,}/{each.raw.total:,}",
+            f"{each.items:,}",
+            each.statistic,
         ]
         for name, each in result.criteria.items()
     ]
-    return Table(["criterion", "items", "agree", "statistic", "value", "agreement"], rows, [1, 2])
+    return Table(["criterion", "agreement", "value", "agree", "items", "statistic"], rows, [3, 4])
 
 
 def _shares(share: Share, without_ties: Share | None) -> str:
