@@ -107,7 +107,7 @@ def _link(parent: Element, text: str, address: Address | None, title: str = "") 
 
 
 def _plot(figure: Figure, address: Address | None = None, piece: slice = slice(None)) -> Element:
-    root = Element("svg", {"class": "plot", "aria-label": one_line(figure.title)})
+    root = Element("svg", {"class": "plot", "role": "img", "aria-label": one_line(figure.title)})
     match figure.plot:
         case Forest() as forest:
             height = _forest(root, forest, address, piece)
@@ -117,8 +117,8 @@ def _plot(figure: Figure, address: Address | None = None, piece: slice = slice(N
             height = _matrix(root, matrix, address)
         case Bars() as bars:
             height = _bars(root, bars, address)
-    # A screen reader finds no links inside an image.
-    root.set("role", "img" if root.find(".//a") is None else "group")
+    if root.find(".//a") is not None:
+        root.set("role", "group")  # A screen reader finds no links inside an image.
     root.attrib |= {"width": "100%", "height": str(height)}
     return root
 

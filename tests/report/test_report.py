@@ -140,8 +140,8 @@ def test_an_interval_is_drawn_to_scale_against_its_reference():
         return float(plot.find(path).get(name).rstrip("%"))
 
     zero = at("line[@class='reference']", "x1")
-    unit = at("g/circle", "cx") - zero
-    assert [(at("g/line", end) - zero) / unit for end in ("x1", "x2")] == pytest.approx([-1, 4], abs=0.01)
+    unit = at("g/g/circle", "cx") - zero
+    assert [(at("g/g/line", end) - zero) / unit for end in ("x1", "x2")] == pytest.approx([-1, 4], abs=0.01)
     assert at("text[.='+20']", "x") == pytest.approx(zero + 2 * unit, abs=0.03)
 
 

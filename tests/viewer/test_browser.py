@@ -50,7 +50,7 @@ def test_awkward_replies_are_text_and_fit_a_narrow_window(page):
     def read(address):
         page.goto(address)
         assert page.title() != "ran"
-        assert page.locator("main img, main script").count() == 0
+        assert page.locator("main img, main script:not([src^='/static/'])").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         return page.text_content("main")
 

@@ -233,7 +233,7 @@ def test_a_cause_of_failure_and_the_doubtful_scores_open_their_items(page):
         n = int(prompt.split()[2])
         if n < 3:
             raise api.CallError("no answer")
-        return "" if n < 5 else f"Either {2 * n} or {2 * n + 1}." if n < 9 else str(2 * n)
+        return "" if n < 5 else f"It is over {2 * n}." if n < 9 else str(2 * n)
 
     run = api.run(sums(20), system, retries=0).runs[0]
     with viewer() as address:

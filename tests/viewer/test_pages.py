@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -182,7 +183,7 @@ def test_quality_is_plotted_against_cost(page, costs):
         boxes = {dot.text_content(): dot.bounding_box() for dot in dots.all()}
     ordered = [boxes[name] for name in sorted(boxes)]
     assert len(ordered) == len(costs)
-    assert all(b["x"] > a["x"] + 100 and b["y"] < a["y"] for a, b in zip(ordered, ordered[1:], strict=False))
+    assert all(b["x"] > a["x"] + 100 and b["y"] < a["y"] for a, b in pairwise(ordered))
 
 
 @given(

@@ -250,7 +250,7 @@ def test_the_command_serves_a_queue_until_interrupted():
 def test_a_busy_port_and_an_unknown_entry_are_short_errors():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "is in use" in refusal("view", "--no-open", "--port", taken.getsockname()[1])
-    assert "no entry" in refusal("view", "--no-open", "--label", "abc")
+    assert "nor a ledger entry" in refusal("view", "--no-open", "--label", "abc")
 
 
 def test_a_slow_verdict_holds_up_no_other_page_and_is_read_once(client, monkeypatch):
