@@ -34,7 +34,7 @@ class Trace(Result):
     judgments: list[Judgment]
     """Pairwise ones, with the first run as the baseline."""
     judges: dict[str, list[Judgment]] = {}
-    """In an audit, each other judge's judgments by its name: pairwise ones, or its grades of the first run's replies."""
+    """In an audit, the other judges' judgments, by name: pairwise ones, or grades of the run's replies."""
     labels: list[Label] = []
     """Each rater's last word on these replies. A preference has the first run as the baseline."""
 

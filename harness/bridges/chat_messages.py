@@ -27,6 +27,15 @@ class Reasoned(Message):
     reasoning: str = Field(exclude=True)
 
 
+class _HostedResult(Message):
+    """Of a tool that the provider ran itself, within one call to the model."""
+
+
+def hosted(call: ToolCall, result: object) -> list[Message]:
+    answer = _HostedResult(**dict(tool_result(call.id, result)))
+    return [Message(role="assistant", content="", tool_calls=[call]), answer]
+
+
 def reasoned(turn: Message, reasoning: str | None) -> Message:
     if not reasoning or turn.role != "assistant":
         return turn
@@ -44,7 +53,8 @@ def for_each_turn(total: Sequence[Charge], turns: Sequence[Message]) -> list[Cha
     """A call for each time that the model spoke, where a log has only their total. The first carries it all."""
     first = total[0] if total else Charge(model="")
     free = {"usage": first.usage and Usage(input=0, output=0), "cost": None if first.cost is None else 0.0}
-    spoken = sum(role == "assistant" for role, _ in groupby(turn.role for turn in turns))
+    roles = (turn.role for turn in turns if not isinstance(turn, _HostedResult))
+    spoken = sum(role == "assistant" for role, _ in groupby(roles))
     return [first, *[first.model_copy(update=free)] * (spoken - 1)]
 
 
@@ -88,10 +98,17 @@ def _turns(entry: Fields, number: int) -> Iterator[Message]:
     # The Responses API lists calls, results and reasoning beside the messages.
     if "role" not in entry and "type" in entry:
         if entry["type"] not in (*_CALLS, *_RESULTS):
+            if str(entry["type"]).endswith("_call"):
+                yield from _hosted(entry, first(entry, "error", "output", "outputs", "results"), number)
             return
         entry = {"role": "assistant" if entry["type"] in _CALLS else "tool", "parts": [entry]}
     role: Any = _ROLES.get(name := entry["role"].strip().lower(), name)
     parts = _parts(entry)
+    found = {p.get("tool_use_id"): p for p in parts if str(p["type"]).endswith("_tool_result")}
+    for use in [part for part in parts if str(part["type"]).endswith("_tool_use")]:
+        outcome = found.get(use.get("id"), {})
+        yield from _hosted(use, outcome.get("content"), number)
+        parts = [part for part in parts if part is not use and part is not outcome]
     results = [part for part in parts if part.get("type") in _RESULTS]
     for part in results:
         result = first(part, "response", "result", "output", "content")
@@ -106,6 +123,12 @@ def _turns(entry: Fields, number: int) -> Iterator[Message]:
     if content or calls or not results:
         id = first(entry, "tool_call_id", "id") if role == "tool" else None
         yield Message(role=role, content=content, tool_calls=calls or None, tool_call_id=id and str(id))
+
+
+def _hosted(given: Fields, result: object, number: int) -> list[Message]:
+    named = {key: given[key] for key in ("queries", "code") if key in given}
+    call = {"name": given["type"].removesuffix("_call"), "input": given.get("action") or named, **given}
+    return hosted(read_call(call, f"{_SPARE}{number}"), result)
 
 
 def _parts(entry: Fields) -> list[Fields]:

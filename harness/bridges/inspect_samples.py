@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from harness.bridges.chat_messages import finite, for_each_turn, reasoned, tool_result, turn_reasoning
+from harness.bridges.chat_messages import finite, for_each_turn, hosted, reasoned, turn_reasoning
 from harness.bridges.inspect_events import charges, with_every_call
 from harness.errors import CallError
 from harness.models.keys import scrub
@@ -144,8 +144,7 @@ def _steps(message: ChatMessage) -> Iterator[Message]:
     for part in message.content_list:
         if part.type == "tool_use":
             call = ToolCall(name=part.name, arguments=part.arguments, id=part.id)
-            yield Message(role="assistant", content="", tool_calls=[call])
-            yield tool_result(part.id, f"Error: {part.error}" if part.error else part.result)
+            yield from hosted(call, f"Error: {part.error}" if part.error else part.result)
     rest = message.model_copy(update={"content": [p for p in message.content_list if p.type != "tool_use"]})
     yield reasoned(_message(rest), _reasoning(message))
 

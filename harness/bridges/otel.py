@@ -200,11 +200,15 @@ class _Tree:
 
     def _with_missing_steps(self, asked: list[Message], turns: list[Message]) -> list[Message]:
         """Add the tool calls and results that are in other spans, but not in the last call's own history."""
+        executed: set[str | None] = set()
         for span in self._own:
             if span in self._calls:
                 steps = [message for message in self.exchanges[span.id].said if message.tool_calls]
             else:
-                steps = _tool_turns(span, [*asked, *turns]) if self._kinds[span.id] == "tool" else []
+                steps = (
+                    _tool_turns(span, [*asked, *turns], executed) if self._kinds[span.id] == "tool" else []
+                )
+                executed.update(step.tool_call_id for step in steps)
             for step in steps:
                 if not any(_is_same(step, known) for known in (*asked, *turns)):
                     is_open = turns and (turns[-1].tool_calls or turns[-1].role == "tool")
@@ -218,11 +222,11 @@ class _Tree:
         return reasoned(turn, next(filter(None, (getattr(m, "reasoning", None) for m in same)), None))
 
 
-def _tool_turns(span: Span, known: Sequence[Message]) -> list[Message]:
-    """Where the span or the model's call has no id, they are matched by name and arguments."""
+def _tool_turns(span: Span, known: Sequence[Message], executed: set[str | None]) -> list[Message]:
+    """Where the span or the model's call has no id, they are matched by name and arguments, each call once."""
     fields = {key: span.attributes.get(f"gen_ai.tool.call.{key}") for key in ("id", "arguments", "result")}
     call = read_call(fields | {"name": span.attributes.get("gen_ai.tool.name") or "tool"}, span.id)
-    made = [each for turn in known for each in turn.tool_calls or ()]
+    made = [each for turn in known for each in turn.tool_calls or () if each.id not in executed]
     named = (each for each in made if each.name == call.name)
     alike = (each for each in named if fields["arguments"] is None or each.arguments == call.arguments)
     call = next((each for each in alike if not fields["id"] or is_spare(each.id)), call)

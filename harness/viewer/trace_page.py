@@ -78,7 +78,10 @@ def lay_out(trace: Trace, row: Row) -> Layout:
         marked = (len(texts) == 2 and differences(texts[0], texts[1], deadline)) or [None] * len(samples)
         cells = zip(columns, samples, marked[-len(samples) :], strict=True)
         rows.append(
-            [traced and _shown(trace, column, traced, compared) for column, traced, compared in cells]
+            [
+                _shown(trace, column, traced, compared) if traced else None
+                for column, traced, compared in cells
+            ]
         )
     listed = columns[-1].listed
     return Layout(columns, rows, wording.judgments_by_heading(trace, first=listed))

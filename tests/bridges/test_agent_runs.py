@@ -171,6 +171,42 @@ def test_a_logged_chat_keeps_each_turns_reasoning_apart_from_its_text(turns):
     assert "first" not in json.dumps(sample.model_dump()["trace"])
 
 
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [
+            {"type": "mcp_call", "id": "m", "name": "find", "arguments": '{"q": "Oslo"}', "output": "found"},
+            {"role": "assistant", "content": "Done."},
+        ],
+        [
+            {
+                "role": "assistant",
+                "content": [
+                    {"type": "server_tool_use", "id": "s", "name": "find", "input": {"q": "Oslo"}},
+                    {"type": "web_search_tool_result", "tool_use_id": "s", "content": "found"},
+                    {"type": "text", "text": "Done."},
+                ],
+            }
+        ],
+    ],
+)
+def test_a_tool_that_the_provider_ran_is_kept_and_is_no_further_call(turns):
+    row = {"messages": [{"role": "user", "content": "Q"}, *turns]}
+    summary, sample, text = imported(table("log.jsonl", [row]))
+    assert (spent(summary)[0], sample.output) == (1, "Done.")
+    assert in_order(text, "tool call: find", "Oslo", "found", "Done.")
+
+
+def test_two_spans_of_one_tool_are_two_calls():
+    tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "roll"}
+    rolls = [tool | {"gen_ai.tool.call.result": face} for face in ("three", "five")]
+    chat = {"gen_ai.operation.name": "chat", "gen_ai.prompt": "Roll twice", "gen_ai.completion": "Eight."}
+    spans = ({"trace_id": "t", "span_id": f"s{n}", "attributes": a} for n, a in enumerate([*rolls, chat]))
+    _, sample, text = imported(table("spans.jsonl", spans))
+    assert len(sample.tool_calls) == 2
+    assert in_order(text, "three", "five", "Eight.")
+
+
 def test_a_chat_that_failed_keeps_the_calls_that_it_had_made():
     rows = [
         {"messages": [{"role": "user", "content": "Q"}, *CHATS["chat"][:2]], "error": "timeout"},

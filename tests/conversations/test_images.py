@@ -11,6 +11,7 @@ import pytest
 import harness as api
 from tests.support.browser import browser, page, viewer  # noqa: F401
 from tests.support.cli import harness, harness_json, refusal, table
+from tests.support.rating import sit
 from tests.support.samples import png, samples
 
 
@@ -89,6 +90,8 @@ def test_the_viewer_shows_images_and_turns_and_loads_nothing_from_elsewhere(page
     with viewer() as address:
         for path in ("items/1", "label"):
             page.goto(f"{address}/entries/{entry[:12]}/{path}")
+            if path == "label":
+                sit(page, page.url)
             image = page.wait_for_selector("img.asked")
             assert image.evaluate("async image => (await image.decode(), image.naturalWidth)") == 7
             text = page.inner_text("main")

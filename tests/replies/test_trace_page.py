@@ -215,3 +215,20 @@ def test_a_label_and_its_note_show_in_the_page_and_the_terminal(page):
         texts = page.inner_text("#labels"), harness("show", entry, "p0").stdout
     assert all(each in text for text in texts for each in ("rater-1", "prefers rival", note))
     assert note not in harness("show", entry, "p1").stdout
+
+
+def test_an_audits_trace_shows_what_each_judge_said(page):
+    def strict(item, output):
+        return api.judges.Opinion(0.0, "Too **short**.")
+
+    def kind(item, output):
+        return api.judges.Opinion(1.0, "Fine.")
+
+    rows = ({"id": f"q{n}", "input": f"Why {n}?", "output": f"So {n}.", "human": n % 2} for n in range(12))
+    entry = api.audit(table("graded.csv", rows), judge=[api.judge(strict), api.judge(kind)]).entry
+    with viewer() as address:
+        page.goto(f"{address}/entries/{entry}/items")
+        page.locator("[data-row]").first.click()
+        expect(page.locator(".sample .rendered strong")).to_have_text("short")
+        expect(page.locator("h2:has-text('Judge kind') + .judgments")).to_contain_text("Fine.")
+        expect(page.locator("#labels")).to_contain_text("human")

@@ -94,7 +94,9 @@ def label_words(label: Label, trace: Trace, names: Mapping[str, str]) -> str:
     else:
         words = {0.0: "fail (0)", 1.0: "pass (1)"}.get(label.value, f"grade {label.value:.4g}")
     sides = dict(zip((trace.runs[0].id, trace.runs[-1].id), names.values(), strict=True))
-    subject = ", ".join(filter(None, [len(trace.runs) > 1 and sides.get(label.run or ""), label.measure]))
+    subject = ", ".join(
+        filter(None, [sides.get(label.run or "") if len(trace.runs) > 1 else None, label.measure])
+    )
     return f"{subject}: " * bool(subject) + words + " (not drawn at random)" * (not label.random)
 
 

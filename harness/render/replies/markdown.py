@@ -9,7 +9,7 @@ import nh3
 from markdown_it.token import Token
 from markupsafe import Markup
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Generic, Keyword, Name, Number, String
+from pygments.token import Comment, Generic, Keyword, Name, Number, String, is_token_subtype
 from pygments.util import ClassNotFound
 
 from harness.render.blocks import visible
@@ -62,7 +62,7 @@ def formatted(text: str) -> Markup | None:
         written = "".join(_written(tokens, deadline))
     except TimeoutError:
         return None
-    attributes = _ATTRIBUTES | mathematics.ATTRIBUTES | {"*": set()}
+    attributes: dict[str, set[str]] = _ATTRIBUTES | mathematics.ATTRIBUTES | {"*": set()}
     return Markup(nh3.clean(written, tags=_TAGS, attributes=attributes, allowed_classes=_CLASSES))
 
 
@@ -111,7 +111,9 @@ def _coloured(code: str, language: str, deadline: float) -> Iterator[str]:
     parts = []
     for kind, text in lexer.get_tokens(code) if lexer and len(code) <= _LONGEST_COLOURED else ():
         check_time(deadline)
-        parts.append((next((name for each, name in _COLOURS.items() if kind in each), None), text))
+        parts.append(
+            (next((name for each, name in _COLOURS.items() if is_token_subtype(kind, each)), None), text)
+        )
     # Some lexers drop what they cannot read.
     for colour, text in parts if "".join(text for _, text in parts) == code else [(None, code)]:
         yield f'<span class="{colour}">{escape(text)}</span>' if colour else escape(text)
