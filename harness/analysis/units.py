@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+from harness.analysis.result import rescale
 from harness.stats import Estimate
 from harness.store.measures import BUILT_IN
 
@@ -62,6 +63,11 @@ class Amount(Units):
 RATE = Units()
 AMOUNT = Amount(percent=False)
 PLAIN = Units(percent=False)
+
+
+def as_wins(preference: Estimate) -> str:
+    """The share of wins minus that of losses, as in "wins 69.9% [61.0, 77.5]"."""
+    return f"wins {RATE.score(rescale(preference, 0.5, 0.5))}"
 
 
 def units_of(measure: str, bounds: tuple[float, float] | None) -> Units:

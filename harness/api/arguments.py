@@ -91,7 +91,7 @@ def _runs_in(given: Named) -> Iterator[str | Path]:
         yield given
     else:
         raise InputError(
-            f"A {type(given).__name__} names no run. Give an id, a path, or one of a result's .runs."
+            f"This {type(given).__name__} names no run. Give an id, a path, or one of a result's .runs."
         )
 
 

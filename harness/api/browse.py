@@ -51,9 +51,7 @@ def show(
     """A run or a ledger entry; or, with `item`, that item's full trace in the list that `wanted` chooses."""
     context = Context(options)
     if item is not None:
-        source, wanted = named_items(context, name)[1], wanted or ItemFilter()
-        listing = source.listing(wanted)
-        return source.trace(listing, listing.number_of(item, wanted))
+        return named_items(context, name)[1].trace_of(item, wanted or ItemFilter())
     if entry := find_entry(context.logs, name):
         return recorded_result(entry, context.logs.ledger.entries()).kept_in(context.logs.root)
     run = resolve_run(context, name)

@@ -35,10 +35,10 @@ def items(
     They are the flags of `harness show`. `limit` keeps only the first so many.
 
     >>> import harness
-    >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n, "odd": n % 2} for n in range(50)])
+    >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
     >>> result = harness.run(task, ["mock:accuracy=1", "mock:accuracy=0"])
-    >>> harness.items(result, only="lost", where={"odd": 1}).found
-    25
+    >>> harness.items(result, only="lost", search="49").found
+    1
     """
     if limit is not None and limit < 0:
         raise InputError(f"limit cannot be {limit}. Give a number of items, or leave it out.")

@@ -38,12 +38,12 @@ def difference(finding: Finding, margin: float | None, title: str = "") -> list[
     }
     units, main = Units.of(finding.bounds), "Label-corrected" if corrected else next(iter(graded))
 
-    def forest(estimates: Mapping[str, object], as_wins: bool, band: float | None) -> Forest:
+    def forest(estimates: Mapping[str, object], are_wins: bool, band: float | None) -> Forest:
         rows = []
         for name, estimate in estimates.items():
             if isinstance(estimate, Estimate):
-                shown = rescale(estimate, 0.5, 0.5) if as_wins else estimate
-                text = RATE.score(shown) if as_wins else units.difference(shown)
+                shown = rescale(estimate, 0.5, 0.5) if are_wins else estimate
+                text = RATE.score(shown) if are_wins else units.difference(shown)
                 note = "little overlap" * bool(name == "Length-controlled" and length and length.extrapolated)
                 if estimate.level != tested.level:
                     note = f"{100 * estimate.level:.4g}%, on {estimate.n:,}"
@@ -51,7 +51,9 @@ def difference(finding: Finding, margin: float | None, title: str = "") -> list[
                     Interval(name, shown, text, TONES[finding.verdict] if name == main else "plain", note)
                 )
         return (
-            Forest(rows, _WINS, 0.5, band and band / 2) if as_wins else Forest(rows, gap_axis(units), 0, band)
+            Forest(rows, _WINS, 0.5, band and band / 2)
+            if are_wins
+            else Forest(rows, gap_axis(units), 0, band)
         )
 
     caption = f"{100 * tested.level:g}% intervals, on {count(tested.n, 'item')}."

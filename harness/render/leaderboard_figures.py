@@ -2,7 +2,7 @@
 
 from harness.analysis.filters import ItemFilter
 from harness.analysis.leaderboard.result import Leaderboard, RankedPair, Standing
-from harness.analysis.units import RATE, Units, count, p_text
+from harness.analysis.units import RATE, Units, as_wins, count, p_text
 from harness.render.blocks import Block, Figure, Heading, Linked, Paragraph, Rest, Table
 from harness.render.figures import against_cost
 from harness.render.plots import Axis, Forest, Interval
@@ -52,7 +52,12 @@ def pairs(result: Leaderboard) -> list[Block]:
         opens = ItemFilter(pair=(pair.baseline, pair.candidate))
         p_value = "" if pair.p_adjusted is None or pair.verdict == "withheld" else p_text(pair.p_adjusted)
         names = Linked(f"{pair.candidate} against {pair.baseline}", opens)
-        return [names, outcome(pair), units.difference(pair.difference), p_value]
+        gap = (
+            as_wins(pair.difference)
+            if pair.by_preference and pair.difference
+            else units.difference(pair.difference)
+        )
+        return [names, outcome(pair), gap, p_value]
 
     def table(shown: list[RankedPair]) -> Table:
         return Table(["pair", "", "difference", "corrected p"], list(map(cells, shown)), numeric=[2, 3])

@@ -9,8 +9,7 @@ from pydantic import ValidationError
 
 from harness.analysis.compare.result import Comparison
 from harness.analysis.compare.succession import is_off_plan, superseding
-from harness.analysis.result import rescale
-from harness.analysis.units import RATE, Units
+from harness.analysis.units import Units, as_wins
 from harness.errors import HarnessError
 from harness.render import html, svg
 from harness.render.parts import chapter, entry_part
@@ -106,7 +105,7 @@ def _line(entry: Entry) -> Line:
         return Line(entry, tone)
     figure = Units.of(result.bounds).difference(difference)
     if result.win_rate or result.by_preference:
-        figure = f"wins {RATE.score(rescale(difference, 0.5, 0.5))}"
+        figure = as_wins(difference)
     # Entries measure different things, so each is drawn on a scale of its own.
     reach = max(abs(difference.low), abs(difference.high)) * 1.1
     basis = (

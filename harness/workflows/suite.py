@@ -121,6 +121,7 @@ def _row(result: Runs) -> TaskRow:
             scores=[outcome.baseline.score, outcome.candidate.score],
             bounds=outcome.bounds,
             difference=outcome.difference,
+            by_preference=outcome.by_preference,
             verdict=outcome.verdict,
             gate=outcome.gate,
             entry=outcome.entry,

@@ -1,8 +1,7 @@
 """A difference in words."""
 
 from harness.analysis.compare.result import Figures, Rule
-from harness.analysis.result import rescale
-from harness.analysis.units import RATE, Units
+from harness.analysis.units import Units
 from harness.stats import Estimate
 
 
@@ -25,7 +24,7 @@ def result(figures: Figures, difference: Estimate | None) -> str:
 
 def figure(figures: Figures, difference: Estimate | None, as_wins: bool = False) -> str:
     if (figures.win_rate or as_wins) and difference:
-        return f"wins {RATE.score(rescale(difference, 0.5, 0.5))}"
+        return as_wins(difference)
     return Units.of(figures.bounds).difference(difference)
 
 

@@ -23,6 +23,8 @@ class TaskRow(Frozen):
     scores: list[Estimate | None]
     bounds: Bounds | None
     difference: Estimate | None = None
+    by_preference: bool = False
+    """`difference` is people's share of wins minus that of losses, though the scores are grades."""
     verdict: Verdict | None = None
     gate: Gate | None = None
     entry: str | None = None

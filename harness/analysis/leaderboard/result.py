@@ -53,6 +53,8 @@ class RankedPair(Frozen):
     verdict: Verdict
     reason: str
     """The code of what decided the verdict: "significant", "noise", or the check that a lead did not survive."""
+    by_preference: bool = False
+    """`difference` is people's share of wins minus that of losses, though the scores are grades."""
 
 
 class Cheapest(Frozen):

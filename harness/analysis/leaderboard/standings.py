@@ -92,6 +92,8 @@ def rank_runs(
     standings, ranked = rank(
         rows, {key: _test(finding) for key, finding in findings.items()}, rule.level, bounds
     )
+    preferred = {frozenset(names) for names, finding in findings.items() if finding.by_preference}
+    ranked = [p.model_copy(update={"by_preference": {p.baseline, p.candidate} in preferred}) for p in ranked]
     judges = [judge for name in names for judge in judges_of(pairings[name].runs, pairs[name])]
     every = [finding for whole, kinds in found.values() for finding in (whole, *kinds.values())]
     primary, by_name = pairings[names[0]].measure, dict(zip((first, *names), runs, strict=True))

@@ -7,8 +7,7 @@ from harness.analysis.filters import ItemFilter
 from harness.analysis.gate.floors import Floors
 from harness.analysis.gate.guards import margin_text
 from harness.analysis.gate.result import Floor, Gate
-from harness.analysis.result import rescale
-from harness.analysis.units import AMOUNT, RATE, Units, units_of
+from harness.analysis.units import AMOUNT, Units, as_wins, units_of
 from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Table, Tone, next_step
 from harness.render.present.base import present
 
@@ -32,7 +31,7 @@ def measures(result: Comparison) -> list[Block]:
         scores = [units.value(side.value) if side else "no score" for side in (each.baseline, each.candidate)]
         gap = _difference(each)
         if each.primary and result.by_preference and each.difference:
-            gap = f"wins {RATE.score(rescale(each.difference, 0.5, 0.5))}"
+            gap = as_wins(each.difference)
         rows.append(
             [Linked(name, ItemFilter(measure=name)), *scores, gap, verdict, "; ".join(_roles(each, units))]
         )

@@ -1,8 +1,7 @@
 """The ledger, one line for each entry, and the result of verifying it."""
 
 from harness.analysis.compare.result import Comparison
-from harness.analysis.result import rescale
-from harness.analysis.units import RATE, Units, count
+from harness.analysis.units import Units, as_wins, count
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Table
 from harness.render.present.base import present
 from harness.render.present.runs import when
@@ -70,5 +69,5 @@ def _difference(entry: Recorded) -> str:
         return ""
     comparison = Comparison.model_validate(entry.result)
     if comparison.by_preference and comparison.difference:
-        return f"wins {RATE.score(rescale(comparison.difference, 0.5, 0.5))}"
+        return as_wins(comparison.difference)
     return Units.of(comparison.bounds).difference(comparison.difference)

@@ -1,7 +1,7 @@
 """A suite: its gate, a row for each task, and the macro average."""
 
 from harness.analysis.gate.suite import Suite, TaskRow
-from harness.analysis.units import Units
+from harness.analysis.units import Units, as_wins
 from harness.render.blocks import Block, Facts, Linked, Paragraph, Table
 from harness.render.present.base import present
 from harness.render.present.gate import gate_headline, recorded
@@ -45,7 +45,7 @@ def _cells(row: TaskRow, systems: int) -> list[str]:
         Linked(row.task, entry=row.entry) if row.entry else row.task,
         *scores,
         *[""] * (systems - len(scores)),
-        units.difference(row.difference) if row.difference else "",
+        (as_wins if row.by_preference else units.difference)(row.difference) if row.difference else "",
         row.verdict or "",
         row.gate.outcome if row.gate else "",
         row.entry or "",

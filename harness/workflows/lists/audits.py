@@ -8,6 +8,7 @@ from harness.analysis.metrics import Cell
 from harness.analysis.pairs import distinct_names
 from harness.analysis.trace import Trace
 from harness.analysis.units import count
+from harness.errors import InputError
 from harness.records import Judgment, Label
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
@@ -39,15 +40,13 @@ class AuditItems(Source):
         about = f"As {judge.name} judged them, its disagreements with people first."
         aside = sum(each.case.is_aside for each in judge.judged_cases)
         left_out = f"Not shown: the {count(aside, 'labelled case')} kept aside to test it on." * bool(aside)
-        listing = Listing(
+        return Listing(
             [self._member(each, sides[each.case.run]) for each in judge.readable],
             {"only": ["disagreed", *["flipped"] * self._paired, "failed"], "pick": [*names.values(), UNREAD]},
             f"{about} {left_out}".strip(),
             "grade",
             lambda member: (("only", "disagreed") not in member.marks,),
         )
-        listing.left_out = left_out
-        return listing
 
     def _member(self, judged: JudgedCase, sides: Sides) -> Member:
         case, pick = judged.case, pick_name(judged.pick, self._paired)
@@ -80,6 +79,9 @@ class AuditItems(Source):
                     Label(item=member.id, rater="human", run=run, value=value)
                 )
         return found
+
+    def unlisted(self, listing: Listing, id: str) -> Trace:
+        raise InputError(f'"{id}" is not among the cases that may be read. {listing.about}')
 
     def trace(self, listing: Listing, number: int) -> Trace:
         """With what the other judges said too."""

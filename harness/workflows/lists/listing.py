@@ -57,8 +57,6 @@ class Listing:
         self.members, self.offered, self.about, self.measure = members, offered, about, measure
         self.order = sorted(range(1, len(members) + 1), key=lambda number: urgency(members[number - 1]))
         self.sides: list[Sides] = list(dict.fromkeys(member.sides for member in members))
-        self.left_out = ""
-        """Why it lacks some of its logs' items."""
         self._index: defaultdict[Mark, Counter[int]] = defaultdict(Counter)
         for number, member in enumerate(members, 1):
             for mark in member.marks:
@@ -100,15 +98,9 @@ class Listing:
             remark=f"{member.remark} {judge_errors(member)}".strip(),
         )
 
-    def number_of(self, id: str, wanted: ItemFilter = _EVERYTHING) -> int:
+    def number_of(self, id: str, wanted: ItemFilter) -> int | None:
         """An audit of samples may hold an id once for each system, and then the filter chooses."""
-        for number in (*self.find(wanted), *self.order):
-            if self.members[number - 1].id == id:
-                return number
-        examples = [member.id for member in self.members[:8]]
-        raise InputError(
-            f"{unknown('item', id, examples).replace('Choose from', 'Its ids begin')} {self.left_out}".strip()
-        )
+        return next((n for n in (*self.find(wanted), *self.order) if self.members[n - 1].id == id), None)
 
     def counts(self, wanted: ItemFilter) -> dict[str, int]:
         """How many items each tag on offer would leave, under the filter's other conditions."""

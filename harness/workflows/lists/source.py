@@ -64,6 +64,17 @@ class Source:
         listing = self.listing(wanted)
         return item_table([listing.row(number, wanted) for number in listing.find(wanted)])
 
+    def trace_of(self, id: str, wanted: ItemFilter) -> Trace:
+        listing = self.listing(wanted)
+        number = listing.number_of(id, wanted)
+        return self.trace(listing, number) if number else self.unlisted(listing, id)
+
+    def unlisted(self, listing: Listing, id: str) -> Trace:
+        """The logs may still hold an item that is not listed, such as one that an early stop spared."""
+        if not listing.sides:
+            raise InputError(f'There is no item "{id}", nor any other, on this measure. Choose another.')
+        return trace(id, listing.sides[0].runs, listing.sides[0].judging)
+
     def trace(self, listing: Listing, number: int) -> Trace:
         member = listing.members[number - 1]
         found = trace(member.id, member.sides.runs, member.sides.judging)
