@@ -1,7 +1,7 @@
 """A difference in words."""
 
 from harness.analysis.compare.result import Figures, Rule
-from harness.analysis.units import Units
+from harness.analysis.units import Units, as_wins
 from harness.stats import Estimate
 
 
@@ -22,8 +22,8 @@ def result(figures: Figures, difference: Estimate | None) -> str:
     return figure(figures, difference, True) if _as_wins(figures) else f"scores {figure(figures, difference)}"
 
 
-def figure(figures: Figures, difference: Estimate | None, as_wins: bool = False) -> str:
-    if (figures.win_rate or as_wins) and difference:
+def figure(figures: Figures, difference: Estimate | None, is_preference: bool = False) -> str:
+    if (figures.win_rate or is_preference) and difference:
         return as_wins(difference)
     return Units.of(figures.bounds).difference(difference)
 
