@@ -6,7 +6,7 @@ The truth drifts along the file, and the judge favours the candidate, so a draw 
 import shutil
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -74,7 +74,10 @@ def trial(team, logs, entry, truth, rng):
                 file.unlink()
     if team.on_clones:
         file.write_bytes(merged)
-    result = compare(queue.pair.with_labels(logs), Rule())
+    runs = queue.pair.with_labels(logs)
+    # Several sittings get a wider interval, which could hide a biased draw. One lot gets the plain one.
+    one_lot = [label.model_copy(update={"batch": None}) for label in runs.labels.labels]
+    result = compare(replace(runs, labels=replace(runs.labels, labels=one_lot)), Rule())
     return result.win_rate.label_corrected, result.labels.random
 
 
@@ -91,5 +94,5 @@ if __name__ == "__main__":
     print("| Team | Labels | Items labelled | Mean error | The interval covers |\n|---|---|---|---|---|")
     for name, team in TEAMS.items():
         with tempfile.TemporaryDirectory() as folder:
-            covered, error, size = measure(team, int(sys.argv[1]) if len(sys.argv) > 1 else 300, Path(folder))
+            covered, error, size = measure(team, int(sys.argv[1]) if len(sys.argv) > 1 else 500, Path(folder))
         print(f"| {name} | {sum(team.labels)} | {size:.1f} | {error:+.1%} | {covered:.1%} |")

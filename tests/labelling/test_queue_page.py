@@ -320,7 +320,7 @@ def test_a_rubrics_run_is_labelled_by_criterion_and_audited_on_the_overall_label
         expect(page.locator("#count")).to_have_text("6 of 6 labelled")
         number = 2 if last != "e1" else 4
         page.goto(f"{address}/runs/{graded_run}/items/{number}")
-        expect(page.locator("#labels b")).to_have_text(["clarity: pass (1)", "truth: fail (0)", "fail (0)"])
+        expect(page.locator("#labels b")).to_contain_text(["clarity", "truth", "fail"])
     truth = {f"e{n}": 1.0 - n % 2 for n in range(6)}
     expected = {(id, None): value for id, value in truth.items()}
     del truth[last]

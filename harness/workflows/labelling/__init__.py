@@ -4,7 +4,7 @@ from harness.store.criteria import Criterion, criteria_of
 from harness.workflows.labelling.browsing import keep_browsed, labels_on, sample_of
 from harness.workflows.labelling.cards import Card
 from harness.workflows.labelling.queue import Choice, Queue
-from harness.workflows.labelling.raters import Part, default_rater
+from harness.workflows.labelling.raters import Part
 
 __all__ = [
     "Card",
@@ -13,7 +13,6 @@ __all__ = [
     "Part",
     "Queue",
     "criteria_of",
-    "default_rater",
     "keep_browsed",
     "labels_on",
     "sample_of",

@@ -4,7 +4,6 @@ No step looks at an item's replies or grades, so whoever labels and whenever the
 random draw.
 """
 
-import getpass
 import math
 from collections.abc import Container, Sequence
 from typing import NamedTuple
@@ -44,10 +43,3 @@ def interleave(shared: Sequence[str], own: Sequence[str], given: Container[str],
         had_shared += is_due
         merged.append(lists[0 if is_due else 1].pop())
     return [*merged, *reversed(lists[0] or lists[1])]
-
-
-def default_rater() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "human"
