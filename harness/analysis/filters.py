@@ -16,6 +16,8 @@ class ItemFilter:
     """A tag, such as "won", "lost", "tied", "flipped", "wrong", "failed", "doubtful" or "disagreed"."""
     where: tuple[str, ...] = ()
     """Slices, each as FIELD=VALUE, spelt as a diagnosis spells them."""
+    kind: str | None = None
+    """How the items are graded: "rule", "rubric" or "pairwise"."""
     label: str | None = None
     """What people said: "any", "none", "noted", "baseline", "candidate", "tie", "pass" or "fail"."""
     rater: str | None = None

@@ -76,17 +76,18 @@ def each_amount(
     run: Run, measure: str, prices: Mapping[str, Price] | None
 ) -> Iterator[tuple[Sample, float | None]]:
     """Each reply with its value on a built-in measure, read from the log as needed. None is unknown."""
+    replies = (sample for sample in run.records(Sample) if sample.status == "ok")
+    return ((sample, amount(run, sample, measure, prices)) for sample in replies)
 
-    def value(sample: Sample) -> float | None:
-        if measure == "cost":
-            return cost_of(sample, run.header.system, prices or {})
-        if measure == "tokens":
-            return sample.usage.input + sample.usage.output if sample.usage else None
-        if measure == "characters":
-            return None if sample.output is None else len(sample.output)
-        return sample.seconds
 
-    return ((sample, value(sample)) for sample in run.records(Sample) if sample.status == "ok")
+def amount(run: Run, sample: Sample, measure: str, prices: Mapping[str, Price] | None) -> float | None:
+    if measure == "cost":
+        return cost_of(sample, run.header.system, prices or {})
+    if measure == "tokens":
+        return sample.usage.input + sample.usage.output if sample.usage else None
+    if measure == "characters":
+        return None if sample.output is None else len(sample.output)
+    return sample.seconds
 
 
 def taken(run: Run, measure: str, prices: Mapping[str, Price] | None = None) -> dict[str, list[float | None]]:

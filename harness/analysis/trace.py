@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from harness.analysis.diagnose.fields import differ
+from harness.analysis.pairs import distinct_names
 from harness.analysis.result import Frozen, Result
 from harness.errors import InputError, unknown
 from harness.records import Item, Judgment, Label, Message, Sample, Score
@@ -55,8 +57,23 @@ def trace(id: str, runs: Sequence[Run], judging: Judging | None = None) -> Trace
 
 
 def merged_item(id: str, runs: Sequence[Run]) -> Item:
-    """An item with all that any of the runs holds of it."""
-    return merged([run.prompt(id).item for run in runs if id in run.items])
+    """An item with all that any of the runs holds of it. Metadata on which they differ is named after each."""
+    holders = [run for run in runs if id in run.items]
+    items = [run.prompt(id).item for run in holders]
+    item, metadata = merged(items), dict[str, object]()
+    for key, value in item.metadata.items():
+        values = [each.metadata.get(key) for each in items]
+        if any(not _is_blank(each) and each != value and differ(each, value) for each in values):
+            metadata |= {
+                own_field(key, name): own for name, own in zip(distinct_names(holders), values, strict=True)
+            }
+        else:
+            metadata[key] = value
+    return item.model_copy(update={"metadata": metadata})
+
+
+def own_field(name: str, system: str) -> str:
+    return f"{name} ({system})"
 
 
 def merged(items: Sequence[Item]) -> Item:

@@ -57,10 +57,13 @@ def export(run: Named, out: str | Path, *, full: bool = False, **options: Unpack
         )
     if _is_input(path):
         raise InputError(
-            f"{out} is a table of yours, not an earlier export. Choose another name, or delete it."
+            f"{out} is a table of yours, or a list that may be a judge's examples. "
+            "Choose another name, or delete it."
         )
     if isinstance(run, ItemList) or find_entry(context.logs, name):
         listed_items = run if isinstance(run, ItemList) else listed(name, ItemFilter(), None, **options)
+        if not listed_items.items:
+            raise InputError("No item meets this filter, so there is nothing to write.")
         write_table(out, *item_table(listed_items.items))
         return Written(files=[str(out)])
     found = resolve_run(context, name)
@@ -92,9 +95,7 @@ def _is_input(out: Path) -> bool:
         names = set(column_names(out, TableOptions())) if is_table(out) and out.is_file() else set()
     except InputError:
         return False
-    return bool(names & NAMES) and not (
-        {"sample", "status"} <= names or {"tags", "human", "rater", "note"} <= names
-    )
+    return bool(names & NAMES) and not {"sample", "status"} <= names
 
 
 def _export_log(context: Context, run: Run, path: Path) -> Written:

@@ -19,6 +19,7 @@ def items(
     only: str | None = None,
     measure: str | None = None,
     where: str | Sequence[str] | Mapping[str, object] = (),
+    kind: str | None = None,
     label: str | None = None,
     rater: str | None = None,
     judge: str | None = None,
@@ -37,8 +38,8 @@ def items(
     >>> import harness
     >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
     >>> result = harness.run(task, ["mock:accuracy=1", "mock:accuracy=0"])
-    >>> harness.items(result, only="lost", search="49").found
-    1
+    >>> harness.items(result, only="lost").found
+    50
     """
     if limit is not None and limit < 0:
         raise InputError(f"limit cannot be {limit}. Give a number of items, or leave it out.")

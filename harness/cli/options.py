@@ -177,6 +177,7 @@ filters = _group(
     click.option(
         "--where", multiple=True, metavar="FIELD=VALUE", help='A slice, as topic=law or "level=3 to 5".'
     ),
+    click.option("--kind", metavar="KIND", help="How the items are graded: rule, rubric or pairwise."),
     click.option("--cause", metavar="CAUSE", help="Why a call failed or a reply ended, as error or length."),
     click.option("--rater", metavar="NAME", help="The items that this person labelled."),
     click.option("--search", metavar="WORDS", help="Words in the question, the replies or a label's note."),

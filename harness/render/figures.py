@@ -18,7 +18,7 @@ from harness.stats import Estimate
 _WINS = Axis("pairs won, a tie counting half", percent=True)
 
 
-def difference(finding: Finding, margin: float | None, title: str = "") -> list[Figure]:
+def difference(finding: Finding, margin: float | None, kind: str | None = None) -> list[Figure]:
     """The tested figure, with what each check makes of it. Preferences and grades never share an axis."""
     if (tested := finding.difference) is None:
         return []
@@ -32,9 +32,9 @@ def difference(finding: Finding, margin: float | None, title: str = "") -> list[
         "In plain text": formatting and formatting.rejudged,
     }
     settled: dict[str, object] = {
-        Linked("Label-corrected", ItemFilter(label="any")): corrected and tested,
-        Linked("Failures at worst", ItemFilter(only="failed")): failures and failures.pessimistic,
-        Linked("Failures at best", ItemFilter(only="failed")): failures and failures.optimistic,
+        Linked("Label-corrected", ItemFilter(label="any", kind=kind)): corrected and tested,
+        Linked("Failures at worst", ItemFilter(only="failed", kind=kind)): failures and failures.pessimistic,
+        Linked("Failures at best", ItemFilter(only="failed", kind=kind)): failures and failures.optimistic,
     }
     units, main = Units.of(finding.bounds), "Label-corrected" if corrected else next(iter(graded))
 
@@ -57,6 +57,7 @@ def difference(finding: Finding, margin: float | None, title: str = "") -> list[
         )
 
     caption = f"{100 * tested.level:g}% intervals, on {count(tested.n, 'item')}."
+    title = kind and f"{kind.capitalize()} items on their own"
     if finding.by_preference:
         wins, grades = forest(settled, True, None), forest(graded, False, None)
         return [

@@ -26,7 +26,7 @@ def plots(result: Leaderboard) -> list[Block]:
     caption = (
         "A range of ranks comes from the corrected tests of pairs, not from the overlap of these intervals."
     )
-    priced = [(system_name(row), row.cost, row.score) for row in result.leaderboard]
+    priced = [(system_name(row, "cost"), row.cost, row.score) for row in result.leaderboard]
     return [Figure("Leaderboard", caption, plot), *against_cost(priced, plot.axis)] if rows else []
 
 

@@ -8,7 +8,6 @@ from harness.analysis.audit.result import Audit
 from harness.analysis.compare.result import Comparison
 from harness.analysis.compare.succession import is_off_plan
 from harness.analysis.diagnose.result import Diagnosis
-from harness.analysis.filters import ItemFilter
 from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.metrics import Metric
 from harness.analysis.result import Result
@@ -84,9 +83,8 @@ def run_part(items: RunItems) -> Part:
     )
     tiles.append(tile(done, f"{run.scored:,}/{run.total:,}", f"samples of {run.items:,} items"))
     if judged := run.judged:
-        failed = ItemFilter(only="failed") if judged.failures else None
         tiles.append(
-            tile("Judged", f"{judged.judged:,}/{judged.total:,}", f"pairs, against {judged.against}", failed)
+            tile("Judged", f"{judged.judged:,}/{judged.total:,}", f"pairs, against {judged.against}")
         )
     blocks: list[Block] = [
         Tiles(tiles),

@@ -7,6 +7,7 @@ from harness.analysis.filters import ItemFilter
 from harness.analysis.units import count
 from harness.records import Kind, Label, Message
 from harness.render.blocks import Block, Columns, Heading, Paragraph, Quote, Table, clip
+from harness.store.measures import BUILT_IN
 from harness.workflows.lists.listing import Listing
 from harness.workflows.lists.people import word
 from harness.workflows.lists.result import ListedReply, Row
@@ -34,7 +35,7 @@ def grade(answer: ListedReply, kind: Kind) -> str:
         parts += [f"not graded{failure}"] * (kind != "pairwise" and sample is not None)
     elif kind == "pairwise":
         parts.append(_PICKS.get(value, f"preference {value:.2f}"))
-    elif answer.samples > 1 and set(answer.scores) in ({0}, {1}, {0, 1}):
+    elif answer.samples > 1 and answer.measure not in BUILT_IN and set(answer.scores) in ({0}, {1}, {0, 1}):
         parts.append(f"{sum(answer.scores):,.0f} of {len(answer.scores):,} right")
     else:
         parts.append(f"{'mean ' * (answer.samples > 1)}{answer.measure} {value:.4g}")

@@ -1,6 +1,7 @@
 """The page of a verdict."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harness.analysis.compare.result import Comparison, Finding, Side
 from harness.analysis.filters import ItemFilter
@@ -48,8 +49,8 @@ def blocks(result: Comparison, items: VerdictItems | str | None, with_next_step:
     for kind, finding in result.kinds.items():
         yield Heading(f"{kind.capitalize()} items")
         yield comparison.headline(finding)
-        yield from figures.difference(finding, result.rule.margin, f"{kind.capitalize()} items on their own")
-        yield Facts([*comparison.figures(finding), *_checks(finding)])
+        yield from figures.difference(finding, result.rule.margin, kind)
+        yield Facts([*comparison.figures(finding), *_checks(finding, kind)])
     is_sliced = found and Metric.parse(result.rule.metric).is_mean
     if found and is_sliced and (plots := diagnosis_figures.forest(found.slices, bool(result.win_rate))):
         yield Heading("Slices")
@@ -70,9 +71,11 @@ def _tally(items: VerdictItems | None) -> Iterator[tuple[str, str]]:
         )
 
 
-def _checks(finding: Finding) -> Iterator[tuple[str, str]]:
+def _checks(finding: Finding, kind: str | None = None) -> Iterator[tuple[str, str]]:
+    has_none = {"position": not finding.order, "labels": not finding.labels, "agreement": not finding.labels}
     for check in finding.checks:
-        opens = _BEHIND_A_CHECK.get(check.code) if check.code != "position" or finding.order else None
+        opens = None if has_none.get(check.code) else _BEHIND_A_CHECK.get(check.code)
+        opens = opens and replace(opens, kind=kind)
         yield from ((Linked(name, opens) if opens and name else name, text) for name, text in check.facts)
 
 

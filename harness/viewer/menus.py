@@ -31,8 +31,10 @@ def menus(source: Source, listing: Listing, wanted: ItemFilter) -> Iterator[Menu
     for name, value in (("judge", chosen.judge), ("measure", chosen.measure)):
         if len(names := source.choices.get(name, ())) > 1:
             yield _menu(name, name.capitalize(), names, value)
-    slices = [f"{field.name}={value}" for field in listing.fields for value in field.groups]
-    more = [None] * (len(listing.fields) > len(wanted.where))
+    if len(kinds := listing.values("kind")) > 1 or wanted.kind:
+        yield _menu("kind", "Graded by", kinds, wanted.kind, "anything")
+    slices = [f"{field.name}={value}" for field in listing.metadata.fields for value in field.groups]
+    more = [None] * (len(listing.metadata.fields) > len(wanted.where))
     for number, where in enumerate((*wanted.where, *more)):
         yield _menu("where", "and" if number else "Slice", slices, where, "any")
     titles = {

@@ -34,8 +34,8 @@ def test_a_gain_is_refused_by_a_broken_guard(bots):
     assert (result.comparison.verdict, result.gate.outcome) == ("better", "refused")
     assert (guard(result).outcome, guard(result).lost) == ("broken", 36)
     assert str(result).startswith("GATE REFUSED")
-    shown = harness_json(*shlex.split(result.comparison.step.command)[1:])
-    assert 81 <= int(shown["item"]["id"][1:]) % 100 < 99
+    shown = harness_json("show", *shlex.split(result.comparison.step.command)[2:])["items"]
+    assert {int(row["item"]["id"][1:]) % 100 for row in shown} == set(range(81, 99))
 
 
 def test_a_loss_without_a_guard_is_only_a_caveat(bots):

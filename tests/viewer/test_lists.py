@@ -317,20 +317,21 @@ def test_back_from_a_trace_is_the_same_row(page, way):
             expect(row).to_be_focused()
 
 
-def test_an_export_can_be_written_again_and_read_as_pairs():
+def test_an_export_is_safe_in_a_spreadsheet_and_can_be_read_as_pairs():
     rows = [("=1+1", "b", 1), ("x", "y", 0), ("z", "w", 1)]
     pairs = (
         {"id": f"00{n}", "input": "Q", "output_a": a, "output_b": b, "preference": p}
         for n, (a, b, p) in enumerate(rows)
     )
     entry = harness_json("compare", "--pairs", table("pairs.csv", pairs))["entry"]
-    for name in ("won.csv", "won.csv", "won.xlsx", "won.jsonl"):
+    for name in ("won.csv", "won.xlsx", "won.jsonl"):
         harness("export", entry, "--only", "won", "--out", name)
     assert "'=1+1" in Path("won.csv").read_text()
     written = map(json.loads, Path("won.jsonl").read_text().splitlines())
     assert Counter((row["id"], row["output_a"]) for row in written) == {("000", "=1+1"): 1, ("002", "z"): 1}
     harness("compare", "--pairs", "won.xlsx", "--judge", "mock")
-    assert "table of yours" in refusal("export", entry, "--out", "pairs.csv")
+    assert all("another name" in refusal("export", entry, "--out", name) for name in ("pairs.csv", "won.csv"))
+    assert "nothing to write" in refusal("export", entry, "--only", "tied", "--out", "tied.csv")
 
 
 @pytest.mark.parametrize(

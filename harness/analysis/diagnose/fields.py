@@ -70,7 +70,7 @@ def merged_columns(runs: Sequence[Run]) -> tuple[dict[str, Column], set[str]]:
     for run in runs:
         for name, column in columns_of(run).items():
             known = columns.setdefault(name, {})
-            if any(known[id] != v and _differ(known[id], v) for id, v in column.items() if id in known):
+            if any(known[id] != v and differ(known[id], v) for id, v in column.items() if id in known):
                 disputed.add(name)
             columns[name] = column | known
     return columns, disputed
@@ -101,13 +101,17 @@ def fields_among(
     return fields, skipped
 
 
-def slice_of(columns: Mapping[str, Column], ids: Sequence[str], condition: str) -> list[int]:
-    """The positions of the items that meet FIELD=VALUE. The value may be a range of numbers, as in "3 to 7"."""
+def field_in(condition: str, columns: Mapping[str, Column]) -> tuple[str, str]:
+    """The two halves of FIELD=VALUE, either of which may hold another =."""
     splits = [(condition[: sign.start()], condition[sign.end() :]) for sign in re.finditer("=", condition)]
     if not splits:
         raise InputError(f'"{condition}" is not of the form FIELD=VALUE, as in topic=algebra.')
     name, value = next((split for split in splits if split[0] in columns), splits[0])
-    name = find_field(name, columns)
+    return find_field(name, columns), value
+
+
+def slice_of(columns: Mapping[str, Column], ids: Sequence[str], name: str, value: str) -> list[int]:
+    """The positions of the items that have a value, which may be a range of numbers, as in "3 to 7"."""
     if value in (groups := fields_among(columns, set(), ids, [name])[0][0].groups):
         return list(map(int, groups[value]))
     ends = [_number(end) for end in value.split(" to ")]
@@ -121,7 +125,7 @@ def slice_of(columns: Mapping[str, Column], ids: Sequence[str], condition: str) 
     return [position for text, positions in categories.items() if is_meant(text) for position in positions]
 
 
-def _differ(first: Any, second: Any) -> bool:
+def differ(first: Any, second: Any) -> bool:
     texts = label(first), label(second)
     return texts[0] != texts[1] and (_number(texts[0]) is None or _number(texts[0]) != _number(texts[1]))
 

@@ -7,6 +7,7 @@ from harness.analysis.sequential import shared_level
 from harness.analysis.units import count
 from harness.render.blocks import Block, Facts, Headline, Paragraph
 from harness.render.present.base import present
+from harness.render.present.gate import recorded
 
 
 @present.register
@@ -27,5 +28,5 @@ def _(plan: Registration) -> list[Block]:
         Headline("registered", plan.claim),
         Facts(facts),
         Paragraph(f"Next: commit the ledger, then run these items{f' with {flags}' * bool(flags)}."),
-        Paragraph(f"Recorded in the ledger as {plan.entry}.", quiet=True),
+        *recorded(plan.entry),
     ]

@@ -55,7 +55,7 @@ class AuditItems(Source):
         marks: list[Mark] = [("pick", pick), ("label", label), *[("label", "any")] * (label != "none")]
         marks += [("only", tag) for tag, holds in tags.items() if holds]
         if sides.judging:
-            marks += marks_of_judgments(case.id, sides.judging, 1)
+            marks += marks_of_judgments(case.id, sides, 1)
             values = [None if judged.pick is None else 1 - judged.pick, judged.pick]
         else:
             marks += marks_of_sample(sides.runs[0], None, case.id, 0)

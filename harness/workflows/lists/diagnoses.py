@@ -50,7 +50,9 @@ class DiagnosisItems(Source):
         runs, rule = [self._runs[name] for name in names], self._diagnosis.rule or Rule()
         sides = Sides(runs, names, self._judging)
         if self._diagnosis.slices and len(runs) == 2:
-            return pair_listing(pair_up(RunPair(runs[0], runs[1], self._judging), rule), sides)
+            listing = pair_listing(pair_up(RunPair(runs[0], runs[1], self._judging), rule), sides)
+            listing.metadata.by_first_run = {each.field for each in self._diagnosis.slices.slices}
+            return listing
         if self._diagnosis.slices:
             return run_listing(runs[0], ids=cells_of(runs[0], rule))
         if len(runs) == 2:

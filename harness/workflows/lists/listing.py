@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import get_args
 
-from harness.analysis.diagnose.fields import Column, Field, fields_among, merged_columns, slice_of
 from harness.analysis.filters import ItemFilter
-from harness.analysis.trace import merged_item
 from harness.errors import InputError, unknown
-from harness.records import Item, Label
+from harness.records import Kind, Label
 from harness.workflows.lists import people
 from harness.workflows.lists.members import Mark, Member, Sides
+from harness.workflows.lists.metadata import Metadata, item_of
 from harness.workflows.lists.replies import judge_errors, replies
 from harness.workflows.lists.result import Row
 from harness.workflows.lists.search import Search
@@ -23,6 +23,7 @@ RARE_TAGS = ("doubtful", "split", "disagreed", "disputed")
 _FAILURES = ("error", "filtered", "unreadable")
 _VALUES = {
     "cause": (*_FAILURES, "missing", "length", "refusal", "empty", *(f"judge-{each}" for each in _FAILURES)),
+    "kind": get_args(Kind),
     "label": people.WORDS,
 }
 _EVERYTHING = ItemFilter()
@@ -59,11 +60,12 @@ class Listing:
         self.sides: list[Sides] = list(dict.fromkeys(member.sides for member in members))
         self._index: defaultdict[Mark, Counter[int]] = defaultdict(Counter)
         for number, member in enumerate(members, 1):
-            for mark in member.marks:
+            for mark in (*member.marks, ("kind", member.kind)):
                 self._index[mark][number] += 1
         self._has_own_labels = any(name == "label" for name, _ in self._index)
         """An audit's members keep the labels that it was made with."""
         self.labels: dict[int, list[Label]] = {}
+        self.metadata = Metadata(members)
         self._criterion: str | None = None
         self._said: dict[str, set[int]] = {}
         self.find = lru_cache(32)(self._find)
@@ -90,7 +92,7 @@ class Listing:
         tags = [tag for tag in self._tags() if tag != "differ" and number in self._tagged(tag)]
         return Row(
             number=number,
-            item=_with_target(merged_item(member.id, member.sides.runs)),
+            item=item_of(member),
             kind=member.kind,
             tags=tags,
             answers=list(replies(member, self.measure, wanted)),
@@ -115,14 +117,13 @@ class Listing:
 
     def occurrences(self, wanted: ItemFilter) -> tuple[int, str] | None:
         """Where a figure counts calls or scores, how many of them the items hold, and their noun."""
-        for name, value in wanted.conditions():
-            if (
-                noun := "call"
-                if name == "cause"
-                else "doubtful score" * ((name, value) == ("only", "doubtful"))
-            ):
-                return sum(self._index[name, value][number] for number in self.find(wanted)), noun
-        return None
+        if wanted.cause:
+            mark, noun = ("cause", wanted.cause), "call"
+        elif wanted.only == "doubtful":
+            mark, noun = ("only", "doubtful"), "doubtful score"
+        else:
+            return None
+        return sum(self._index[mark][number] for number in self.find(wanted)), noun
 
     def values(self, condition: str) -> list[str]:
         """Those that leave some item."""
@@ -133,11 +134,6 @@ class Listing:
         return sorted(
             value for (name, value), numbers in self._index.items() if name == condition and numbers
         )
-
-    @cached_property
-    def fields(self) -> list[Field]:
-        """Those of the metadata that are fit to slice by."""
-        return fields_among(*self._columns, [member.id for member in self.members])[0]
 
     def _tags(self) -> list[str]:
         return list(dict.fromkeys([*self.offered["only"], *RARE_TAGS]))
@@ -168,7 +164,7 @@ class Listing:
                 )
             if name == "only" and value != "all":
                 yield self._tagged(value)
-            elif name in ("cause", "pick", "finding"):
+            elif name in ("cause", "pick", "finding", "kind"):
                 yield self._index[name, value]
             elif name == "where":
                 yield self._slice(value)
@@ -184,14 +180,9 @@ class Listing:
         given = ((n, [x for x in self.labels.get(n, ()) if rater in (None, x.rater)]) for n in numbers)
         return {number for number, labels in given if people.answers(labels, word, self._criterion)}
 
-    @cached_property
-    def _columns(self) -> tuple[dict[str, Column], set[str]]:
-        return merged_columns([run for sides in self.sides for run in sides.runs])
-
     def _sliced(self, condition: str) -> set[int]:
         with as_unknown_filter():
-            positions = slice_of(self._columns[0], [member.id for member in self.members], condition)
-        return {position + 1 for position in positions}
+            return self.metadata.slice(condition)
 
     def _scan(self, text: str) -> dict[int, set[str]]:
         search = Search(text)
@@ -212,11 +203,3 @@ class Listing:
             if search.terms
             else set(self.order)
         )
-
-
-def _with_target(item: Item) -> Item:
-    """A table of scores keeps its target among the metadata."""
-    if item.targets or not isinstance(target := item.metadata.get("target"), str | int | float):
-        return item
-    others = {key: value for key, value in item.metadata.items() if key != "target"}
-    return item.model_copy(update={"target": str(target), "metadata": others})

@@ -1,13 +1,13 @@
 """What a list holds of each item: whose replies, their values, and the filters that it answers to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.analysis.metrics import Cell
 from harness.analysis.pairs import Pair, flipped
 from harness.analysis.result import sign
-from harness.records import Kind
-from harness.store.judgings import Judging
+from harness.records import Kind, Sample
+from harness.store.judgings import Judging, JudgmentSummary
 from harness.store.labels import Labels
 from harness.store.measures import MeasureKey
 from harness.store.runs import Run
@@ -27,6 +27,14 @@ class Sides:
     """Where each run holds the measure that is listed."""
     given: Sequence[Labels] = ()
     """Files of labels that came with the command."""
+    elsewhere: Sequence[Judging] = ()
+    """The judgings that set these runs against another, which is not shown."""
+    amount: Callable[[Run, Sample], float | None] | None = None
+    """A reply's value, if the measure is a built-in one. Lower is then better."""
+
+    @property
+    def judgings(self) -> Sequence[Judging]:
+        return [self.judging] if self.judging else self.elsewhere
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,15 +48,15 @@ class Member:
     remark: str = ""
 
 
-def pair_member(pair: Pair, sides: Sides, *, lower_is_better: bool = False) -> Member:
+def pair_member(pair: Pair, sides: Sides) -> Member:
     tags, marks = [], list(marks_of_samples(pair.id, sides))
-    if pair.difference is not None:
-        lead = (pair.difference > 0) - (pair.difference < 0) if lower_is_better else -sign(pair.difference)
-        tags += [{-1: "won", 0: "tied", 1: "lost"}[lead], *["differ"] * bool(lead)]
+    if (gap := pair.difference) is not None:
+        lead = (gap < 0) - (gap > 0) if sides.amount else sign(gap)
+        tags += [{1: "won", 0: "tied", -1: "lost"}[lead], *["differ"] * bool(lead)]
     if sides.judging:
         judged = [sides.judging.pairs.get((pair.id, index), {}) for index in range(pair.baseline.total)]
         tags += ["flipped"] * any(map(flipped, judged))
-        marks += marks_of_judgments(pair.id, sides.judging, pair.baseline.total)
+    marks += marks_of_judgments(pair.id, sides, pair.baseline.total)
     marks += [("only", tag) for tag in (*tags, *["failed"] * pair.failed)]
     return Member(pair.id, pair.kind, sides, (pair.baseline, pair.candidate), tuple(marks))
 
@@ -78,10 +86,15 @@ def marks_of_sample(run: Run, key: MeasureKey | None, id: str, index: int) -> It
         yield "only", "split"
 
 
-def marks_of_judgments(id: str, judging: Judging, samples: int) -> Iterator[Mark]:
-    for index in range(samples):
-        for judgment in judging.pairs.get((id, index), {}).values():
-            if judgment.status != "ok":
-                yield "cause", f"judge-{judgment.status}"
-            if len({each.winner for each in (judgment.members or {}).values() if each.winner}) > 1:
-                yield "only", "split"
+def marks_of_judgments(id: str, sides: Sides, samples: int) -> Iterator[Mark]:
+    for _, judgment in judgments_of(id, sides, samples):
+        if judgment.status != "ok":
+            yield "cause", f"judge-{judgment.status}"
+        if len({each.winner for each in (judgment.members or {}).values() if each.winner}) > 1:
+            yield "only", "split"
+
+
+def judgments_of(id: str, sides: Sides, samples: int) -> Iterator[tuple[Judging, JudgmentSummary]]:
+    for judging in sides.judgings:
+        for index in range(samples):
+            yield from ((judging, judgment) for judgment in judging.pairs.get((id, index), {}).values())

@@ -37,7 +37,7 @@ def entry_items(context: Context, entry: Entry) -> Source:
         return (VerdictItems if entry.kind == "verdict" else AuditItems)(logs, entry)
     result, first = recorded_result(entry), entry.evidence[0]
     if isinstance(result, Leaderboard):
-        return LeaderboardItems(logs, entry, result)
+        return LeaderboardItems(context, entry, result)
     if isinstance(result, Diagnosis):
         return DiagnosisItems(logs, entry, result)
     assert isinstance(result, Floors)

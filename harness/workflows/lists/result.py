@@ -1,5 +1,6 @@
 """A list of items as a result, and as a table."""
 
+import re
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
@@ -11,7 +12,7 @@ from harness.records import Item, Kind, Label, Sample
 from harness.store.tables.columns import NAMES
 
 _PREFERENCES = {-1: "a", 0: "tie", 1: "b"}
-_OPTIONAL = ("choices", "turns", "remark", "error", "error_a", "error_b", "sample", "sample_a", "sample_b")
+_OPTIONAL = re.compile("choices|turns|remark|(error|sample|mean|tool_calls)(_[ab])?")
 """Columns that are left out where no item fills them."""
 
 
@@ -66,7 +67,11 @@ def item_table(rows: Sequence[Row]) -> Table:
     """One line for each item, under the names that a table of samples or of pairs is read by."""
     lines = [_line(row) for row in rows]
     columns = list(dict.fromkeys(name for line in lines for name in line)) or ["id", "input"]
-    columns = [name for name in columns if name not in _OPTIONAL or any(line.get(name) for line in lines)]
+    columns = [
+        name
+        for name in columns
+        if not _OPTIONAL.fullmatch(name) or any(line.get(name) is not None for line in lines)
+    ]
     used = {*NAMES, *columns}
     keys = dict.fromkeys(key for row in rows for key in row.item.metadata)
     metadata = {free_name(key, "metadata", used): key for key in keys}
@@ -82,16 +87,18 @@ def item_table(rows: Sequence[Row]) -> Table:
 def _line(row: Row) -> dict[str, Any]:
     line: dict[str, Any] = {"id": row.item.id, "tags": ", ".join(row.tags), **asked(row.item)}
     for suffix, answer in zip(["_a", "_b"] if len(row.answers) > 1 else [""], row.answers, strict=False):
-        sample = answer.sample
+        sample, is_one = answer.sample, answer.samples == 1
         own = {
             "system": answer.name,
-            "sample": sample and sample.sample,
+            "sample": None if is_one else sample and sample.sample,
             "output": sample and sample.output,
-            "score": answer.value,
+            "tool_calls": sample and sample.model_dump(include={"tool_calls"}).get("tool_calls"),
+            "score": answer.score,
+            "mean": None if is_one else answer.value,
             "error": answer.error or (sample and sample.error),
         }
         line |= {name + suffix: value for name, value in own.items()}
-    return line | _people(row) | {"remark": row.remark}
+    return line | _people(row) | {"remark": row.remark or None}
 
 
 def _people(row: Row) -> dict[str, Any]:

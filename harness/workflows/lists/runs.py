@@ -1,15 +1,16 @@
 """The items of one run."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import fmean
 
 from harness.analysis.curves import Curve, pass_curves
 from harness.analysis.filters import ItemFilter
 from harness.analysis.metrics import Cell, Metric, cell, extremes
 from harness.analysis.sequential import dispatched
-from harness.analysis.spending import taken
+from harness.analysis.spending import amount, taken
+from harness.models.prices import Price
 from harness.store.judgings import Judging
 from harness.store.measures import BUILT_IN, MeasureKey
 from harness.store.runs import Run
@@ -33,10 +34,10 @@ class RunItems(Source):
         )
 
     def open(self, chosen: ItemFilter) -> Listing:
-        run, name = self.run, chosen.measure or self.run.primary
-        if name not in run.measures:
-            return _by_amount(run, name, taken(run, name, self._context.limits.prices))
-        return run_listing(run, name, self.match.judging if self.match else None)
+        name, prices = chosen.measure or self.run.primary, self._context.limits.prices
+        if name not in self.run.measures:
+            return amount_listing(self.run, name, prices)
+        return run_listing(self.run, name, self.match.judging if self.match else None)
 
     @cached_property
     def pass_curves(self) -> dict[str, Curve]:
@@ -63,24 +64,27 @@ def run_listing(
 def run_members(
     run: Run, key: MeasureKey | None = None, judging: Judging | None = None, ids: Iterable[str] | None = None
 ) -> list[Member]:
-    sides, bounds = Sides([run], [run.name], keys=[key]), extremes([run], [key])
+    sides, bounds = (
+        Sides([run], [run.name], keys=[key], elsewhere=[judging] if judging and not key else ()),
+        extremes([run], [key]),
+    )
     return [
         Member(
             id,
             kind,
             sides,
             [cell(run, id, Metric(), bounds, False, key)],
-            tuple(_marks(sides, id, judging if kind == "pairwise" else None)),
+            tuple(_marks(sides, id)),
         )
         for id in (dispatched(run) if ids is None else ids)
         if (kind := run.kind(id, key))
     ]
 
 
-def _marks(sides: Sides, id: str, judging: Judging | None) -> Iterator[Mark]:
+def _marks(sides: Sides, id: str) -> Iterator[Mark]:
     run, key = sides.runs[0], sides.keys[0]
     item, bounds, marks = run.items[id], run.bounds(key), list(marks_of_samples(id, sides))
-    marks += marks_of_judgments(id, judging, run.expected(item)) if judging else ()
+    marks += marks_of_judgments(id, sides, run.expected(item))
     causes = {value for name, value in marks if name == "cause"}
     found = {
         "wrong": bounds and any(each and each.on(key).score == bounds[0] for each in item.samples),
@@ -91,11 +95,16 @@ def _marks(sides: Sides, id: str, judging: Judging | None) -> Iterator[Mark]:
     yield from (("only", tag) for tag, holds in found.items() if holds)
 
 
-def _by_amount(run: Run, name: str, amounts: dict[str, list[float | None]]) -> Listing:
+def amount_listing(run: Run, name: str, prices: Mapping[str, Price]) -> Listing:
+    amounts = taken(run, name, prices)
+    sides = Sides([run], [run.name], amount=partial(amount, measure=name, prices=prices))
+
     def with_amount(member: Member) -> Member:
         known = [each for each in amounts.get(member.id, ()) if each is not None]
         value = fmean(known) if known else None
-        return replace(member, kind="rule", cells=[Cell(value, 0, 0, len(known), member.cells[0].total)])
+        return replace(
+            member, kind="rule", sides=sides, cells=[Cell(value, 0, 0, len(known), member.cells[0].total)]
+        )
 
     members = list(map(with_amount, run_members(run)))
     return Listing(

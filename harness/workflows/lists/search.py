@@ -5,10 +5,11 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from harness.records import Prompt, Sample
+from harness.records import Message, Prompt, Sample
 from harness.store.runs import Run
 
 _ALIKE = {"'": "‘’ʼ′", '"': "“”„", "-": "‐‑–—−"}
+_HASH = re.compile("[0-9a-f]{12}")
 _PLAIN = str.maketrans({mark: plain for plain, marks in _ALIKE.items() for mark in marks})
 
 
@@ -33,11 +34,20 @@ class Search:
         return len(self.within(text)) == len(self.terms)
 
     def scan(self, run: Run) -> dict[str, set[str]]:
-        """By item, the terms in its id, question, choices, targets, replies and errors."""
+        """By item, the terms in its id, question, choices and targets, and in its samples."""
         found: defaultdict[str, set[str]] = defaultdict(set)
-        for id, text in _texts(run):
-            if terms := self.within(text):
-                found[id] |= terms
+        for item in (prompt.item for prompt in run.records(Prompt)):
+            texts = item.question, *(item.choices or ()), *item.targets, item.metadata.get("target", "")
+            terms = self.within("\n".join(map(str, texts)))
+            # Any short number occurs in some of the hashes that stand in for ids.
+            terms |= {term for term in self.within(item.id) if len(term) > 3 or not _HASH.fullmatch(item.id)}
+            if terms:
+                found[item.id] = terms
+        # A later record of a sample replaces an earlier one.
+        latest = {(each.item, each.sample): self.within(text_of(each)) or () for each in run.records(Sample)}
+        for (id, _), said in latest.items():
+            if said:
+                found[id].update(said)
         return found
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
@@ -56,8 +66,9 @@ def _pattern(terms: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join("".join(map(spelt, term)) for term in terms), re.IGNORECASE)
 
 
-def _texts(run: Run) -> Iterator[tuple[str, str]]:
-    for item in (prompt.item for prompt in run.records(Prompt)):
-        yield item.id, "\n".join([item.id, item.question, *(item.choices or ()), *item.targets])
-    for sample in run.records(Sample):
-        yield sample.item, sample.output or sample.error or ""
+def text_of(sample: Sample) -> str:
+    """Its reply or its error, with the turns, tool calls and passages that came with it."""
+    texts = [sample.output or sample.error or "", *(turn.text for turn in sample.trace or ())]
+    if sample.tool_calls:
+        texts.append(Message(role="assistant", content="", tool_calls=sample.tool_calls).text)
+    return "\n".join([*texts, *map(str, sample.context or ())])

@@ -1,18 +1,23 @@
 """The items of a verdict, as they stood when it was recorded."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
 
+from harness.analysis.compare.result import Rule
 from harness.analysis.curves import Curve, wins_by_length
 from harness.analysis.diagnose.result import Slices
 from harness.analysis.diagnose.slices import slices
 from harness.analysis.filters import ItemFilter
 from harness.analysis.measures.built_in import Amounts
 from harness.analysis.measures.graded import setting_for
-from harness.analysis.pairs import Pair, Pairing
+from harness.analysis.pairs import Pair, Pairing, RunPair
+from harness.analysis.spending import amount
 from harness.models.prices import Price
+from harness.records import PRIMARY
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
+from harness.store.measures import BUILT_IN
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.lists.listing import Listing
 from harness.workflows.lists.members import Member, Sides, pair_member
@@ -23,28 +28,24 @@ from harness.workflows.verdicts import recorded_runs
 class VerdictItems(Source):
     def __init__(self, logs: Logs, entry: Entry) -> None:
         self.comparison = found = recorded_comparison(entry)
-        super().__init__(logs, {"measure": list(found.measures)})
+        super().__init__(logs, {"measure": list(dict.fromkeys([*(found.measures or [PRIMARY]), *BUILT_IN]))})
         self.match = recorded_runs(logs, entry)
         for evidence in entry.evidence[: len(self.match.logs)]:
             unchanged(logs, entry, evidence)
         self._names = found.baseline.name, found.candidate.name
         self._pairing = Pairing(self.match, found.rule)
         self._pairs = self._pairing.pairs()
-        self.has_replies = any(None not in (p.baseline.length, p.candidate.length) for p in self._pairs)
+        self.has_replies = any(
+            None not in (p.difference, p.baseline.length, p.candidate.length) for p in self._pairs
+        )
 
     def open(self, chosen: ItemFilter) -> Listing:
         found, match, name = self.comparison, self.match, chosen.measure
-        if name is None or found.measures[name].primary:
+        if name in (None, self.choices["measure"][0]):
             sides = Sides(match.both, self._names, match.judging, self._pairing.keys, match.given_labels)
-            return pair_listing(self._pairs, sides, name or "score")
-        if found.measures[name].lower_is_better:
-            prices = {model: Price(*each) for model, each in found.prices.items()}
-            pairs = Amounts(self._pairing, name, found.rule.level, prices).pairs
-            sides = Sides(match.both, self._names, given=match.given_labels)
-            return pair_listing(pairs, sides, name, losses_first=True, lower_is_better=True)
-        pairing = setting_for(match, found.rule, name, self._names).pairing
-        sides = Sides(match.both, self._names, None, pairing.keys, match.given_labels)
-        return pair_listing(pairing.pairs(), sides, name, losses_first=True)
+            return pair_listing(self._pairs, sides, name or PRIMARY)
+        prices = {model: Price(*each) for model, each in found.prices.items()}
+        return measure_listing(match, self._names, found.rule, str(name), prices)
 
     @cached_property
     def slices(self) -> Slices:
@@ -55,6 +56,20 @@ class VerdictItems(Source):
         return wins_by_length(self._pairs, self.comparison.rule.level)
 
 
+def measure_listing(
+    match: RunPair, names: tuple[str, str], rule: Rule, measure: str, prices: Mapping[str, Price]
+) -> Listing:
+    """On any measure but the primary."""
+    sides = Sides(match.both, names, given=match.given_labels)
+    if measure in match.baseline.measures:
+        pairing = setting_for(match, rule, measure, names).pairing
+        pairs, sides = pairing.pairs(), replace(sides, keys=pairing.keys)
+    else:
+        pairs = Amounts(Pairing(RunPair(*match.both), Rule()), measure, rule.level, prices).pairs
+        sides = replace(sides, amount=partial(amount, measure=measure, prices=prices))
+    return pair_listing(pairs, sides, measure, losses_first=True)
+
+
 def pair_listing(
     pairs: Iterable[Pair],
     sides: Sides,
@@ -62,7 +77,6 @@ def pair_listing(
     remark: str = "",
     *,
     losses_first: bool = False,
-    lower_is_better: bool = False,
 ) -> Listing:
     def urgency(member: Member) -> tuple[float, ...]:
         before, after = (cell.value for cell in member.cells)
@@ -75,7 +89,7 @@ def pair_listing(
         f"{'Losses' if losses_first else 'Disagreements'} first. Won and lost are said of {sides.names[1]}"
     )
     return Listing(
-        [pair_member(pair, sides, lower_is_better=lower_is_better) for pair in pairs],
+        [pair_member(pair, sides) for pair in pairs],
         {"only": ["won", "lost", "differ", "tied", *["flipped"] * swapped, "failed"]},
         f"{about}{f', on {measure}' * (measure != 'score')}. {remark}".strip(),
         measure,
