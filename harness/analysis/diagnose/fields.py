@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -33,12 +34,18 @@ class Field:
     """Each item's number, where the groups are bins."""
 
 
+_READ: WeakKeyDictionary[Run, tuple[int, dict[str, Column]]] = WeakKeyDictionary()
+"""By run, its number of items and their columns. A page asks for them both for its slices and for its list."""
+
+
 def columns_of(run: Run) -> dict[str, Column]:
-    columns: dict[str, Column] = defaultdict(dict)
-    for id, item in items_of(run).items():
-        for name, value in _leaves(item.metadata):
-            columns[name][id] = value
-    return dict(columns)
+    if run not in _READ or _READ[run][0] != len(run.items):
+        columns: dict[str, Column] = defaultdict(dict)
+        for id, item in items_of(run).items():
+            for name, value in _leaves(item.metadata):
+                columns[name][id] = value
+        _READ[run] = len(run.items), columns
+    return dict(_READ[run][1])
 
 
 def _leaves(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
