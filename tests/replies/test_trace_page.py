@@ -3,13 +3,16 @@
 import gzip
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import pytest
+from inspect_ai.solver import generate, use_tools
 from playwright.sync_api import expect
 
 import harness as api
 from benchmarks.faults import addresses
+from tests.support.agents import echo, inspected, output, say
 from tests.support.browser import browser, page, viewer  # noqa: F401
 from tests.support.cli import harness, harness_json, table
 from tests.support.endpoint import Completion, Endpoint
@@ -120,6 +123,23 @@ def test_a_real_agents_calls_each_have_their_result_although_its_ids_repeat(page
         page.keyboard.press("r")
         expect(page.locator(".tool > .caption code")).to_have_text([c["function"]["name"] for c in calls])
         assert page.locator(".tool .result .reply").all_inner_texts() == results
+
+
+def test_an_imported_inspect_agent_shows_every_turn_call_and_token(page):
+    turns = [output("first thought", "", say("a"), say("b")), output("second thought", "", say("c"))]
+    # Inspect runs an event loop of its own, and this thread holds the browser's.
+    with ThreadPoolExecutor() as pool:
+        solver = [use_tools(echo()), generate()]
+        log = pool.submit(inspected, solver, [*turns, output("third thought", "Six.")]).result()
+        run = pool.submit(harness_json, "import", log).result()["runs"][0]["id"]
+    with viewer() as address:
+        page.goto(f"{address}/runs/{run}")
+        expect(page.locator("#summary")).to_contain_text("3 calls for 1 sample, 30 tokens in, 15 out")
+        page.locator("[data-row]").click()
+        expect(page.locator(".tool .result .reply")).to_contain_text(["heard a", "heard b", "heard c"])
+        expect(page.locator(".sample .reasoning")).to_contain_text(
+            ["first thought", "second thought", "third thought"]
+        )
 
 
 @pytest.mark.parametrize("model", ["direct", "openai/gpt-5", "anthropic/claude-sonnet-4-5"])

@@ -25,6 +25,13 @@ def found(tab, size):
     expect(tab.locator("#found")).to_have_text(f"{size:,} item{'s' * (size != 1)}")
 
 
+def choose(menu, value):
+    """A menu acts once its page's script has loaded."""
+    menu.wait_for()
+    menu.page.wait_for_load_state()
+    menu.select_option(value)
+
+
 def listed_ids(*arguments):
     return [row["item"]["id"] for row in harness_json("show", *arguments)["items"]]
 
@@ -49,7 +56,7 @@ def test_a_slice_opens_its_items_everywhere(page, reference):
         found(page, len(lost))
         assert page.url.endswith("/items?show=lost&where=task%3Dword_sorting")
         assert {row["id"] for row in exported(page)} == lost
-        page.locator("[name=where]").first.select_option("")
+        choose(page.locator("[name=where]").first, "")
         found(page, sum(old["score"] > new["score"] for old, new in zip(before, after, strict=True)))
     assert set(listed_ids(entry, "--only", "lost", "--where", "task=word_sorting")) == lost
     rows = api.items(entry, only="lost", where={"task": "word_sorting"}).to_rows()
@@ -162,7 +169,10 @@ def test_a_leaderboard_says_which_pairs_are_separated_and_opens_each(page, refer
         )
         page.get_by_role("link", name="gpt-4-0613 against mistral-7b").click()
         page.get_by_role("link", name=f"Won {sum(lead > 0 for lead in leads.values())}", exact=True).click()
-        page.get_by_label("Baseline").select_option("")
+        page.locator("[data-row]").first.click()
+        expect(page.locator(".samples h2")).to_contain_text(["mistral-7b", "gpt-4-0613"])
+        page.locator(".crumb a").click()
+        choose(page.get_by_label("Baseline"), "")
         page.get_by_label("Filters").get_by_text("Wrong").click()
         found(page, sum(not all(own) for own in passes[2].values()))
     lost = listed_ids("latest", "--pair", "mistral-7b", "--pair", "gpt-4-0613", "--only", "lost")
