@@ -524,7 +524,11 @@ class Label(Stored):
     """A grade from 0 to 1, or 0 (baseline), 0.5 (tie) or 1 (candidate). None takes the label back."""
     measure: str | None = Field(default=None, exclude_if=_is_none)
     """The criterion that is graded; None for the reply as a whole."""
+    scale: tuple[float, float] | None = Field(default=None, exclude_if=_is_none)
+    """The lowest and highest grade that the rater was offered for a criterion, unless it was pass or fail."""
     note: str | None = Field(default=None, exclude_if=_is_none)
+    shown_first: Literal["baseline", "candidate"] | None = Field(default=None, exclude_if=_is_none)
+    """For a preference, the side that the rater had on the left, which a note may speak of."""
     random: bool = True
     """Only items that were drawn at random may correct an estimate."""
     question: str | None = None
@@ -534,7 +538,24 @@ class Label(Stored):
     draw: str | None = None
     """Names the pairs that its item was drawn from. None is all that are being compared."""
     batch: str | None = Field(default=None, exclude_if=_is_none)
-    """The same for labels that were stored together. Between two batches, a rater may have seen the result."""
+    """The same for items that were first labelled together. Between two batches, a rater may have seen the result."""
     sheet: str | None = Field(default=None, exclude_if=_is_none)
     """Names the sheet that it was read from."""
     created: str = Field(default_factory=now)
+
+    @property
+    def grade(self) -> float | None:
+        """The value as its rater gave it, on the criterion's scale."""
+        low, high = self.scale or (0, 1)
+        return None if self.value is None else low + self.value * (high - low)
+
+    def reversed(self) -> "Label":
+        """The same preference, with baseline and candidate exchanged."""
+        other = {"baseline": "candidate", "candidate": "baseline"}
+        return self.model_copy(
+            update={
+                "value": None if self.value is None else 1 - self.value,
+                "replies": self.replies and self.replies[::-1],
+                "shown_first": other.get(self.shown_first or ""),
+            }
+        )

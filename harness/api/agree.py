@@ -21,7 +21,6 @@ from harness.store.tables import LabelRow, read_labels, table_name
 from harness.store.tables.cells import NUMBER, quote, to_number, winner_of
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import record
-from harness.workflows.labelling import criteria_of
 from harness.workflows.subjects import verdict_or_run
 from harness.workflows.verdicts import recorded_runs
 
@@ -89,7 +88,6 @@ def _on_stored(
         dict(zip((run.id for run in runs), distinct_names(runs), strict=True)),
         judged,
         context.rule.level,
-        {each.name: each.grades for run in runs for each in criteria_of(run)},
     )
     if not (result.items or any(each.raw.total for each in result.judges)):
         browsed = f" Left out: {why}." if (why := result.notes.get("browsed")) else ""

@@ -12,13 +12,12 @@ from harness.analysis.dry_run import DryRun
 from harness.analysis.units import count
 from harness.api.arguments import CALLING, READING, Named, entries_or_runs, uses
 from harness.errors import InputError
-from harness.store.binding import LabelFile
 from harness.store.jsonl import is_log
 from harness.store.tables import column_names, is_table, table_name
 from harness.tasks.task import JudgeSpec
 from harness.workflows.auditing import pairs, samples
 from harness.workflows.auditing.request import AuditData, AuditRequest
-from harness.workflows.auditing.tries import tries_so_far
+from harness.workflows.auditing.tries import marks_of, tries_so_far
 from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import draft, find_verdict
@@ -98,13 +97,12 @@ def _recorded(context: Context, source: str, data: AuditData) -> Audit:
         replace(one, name=f"{one.name} ({number})") if names.count(one.name) > 1 else one
         for number, one in enumerate(data.opinions_by_judge, 1)
     ]
-    marks = {case.mark: case.label for case in data.cases if case.label is not None}
+    marks = marks_of(data.cases)
     evidence = {each.path: each for each in data.evidence}.values()
-    label_files = [each.path.name for each in evidence if isinstance(each, LabelFile)]
     context.logs.prepare()
     # The level depends on the tries so far, so none may be added meanwhile.
     with context.logs.ledger.lock:
-        tries = tries_so_far(context.logs.ledger, data.kind, marks, label_files, opinions_by_judge)
+        tries = tries_so_far(context.logs, data.kind, data.cases, opinions_by_judge)
         paired, level = data.kind == "pairs", context.rule.level
         result = audit_judges(source, paired, data.cases, opinions_by_judge, tries, level)
         result = result.model_copy(update={"activity": total_activity(data.activities)})

@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 from typing import Unpack
 
+from harness.analysis.compare.result import Comparison
 from harness.analysis.compare.succession import superseding
 from harness.analysis.filters import ItemFilter
 from harness.analysis.result import Result
@@ -11,6 +12,7 @@ from harness.errors import HarnessError
 from harness.store.listed import is_listed
 from harness.store.runs import Run
 from harness.workflows.context import Context, Options
+from harness.workflows.corrections import with_labels_since
 from harness.workflows.entries import find_entry, recorded_result
 from harness.workflows.importing import resolve_run
 from harness.workflows.judged import judged_summary, latest_judging
@@ -53,6 +55,9 @@ def show(
     if item is not None:
         return named_items(context, name)[1].trace_of(item, wanted or ItemFilter())
     if entry := find_entry(context.logs, name):
-        return recorded_result(entry, context.logs.ledger.entries()).kept_in(context.logs.root)
+        result = recorded_result(entry, context.logs.ledger.entries())
+        if isinstance(result, Comparison):
+            result = with_labels_since(context.logs, entry, result)
+        return result.kept_in(context.logs.root)
     run = resolve_run(context, name)
     return judged_summary(context, run, latest_judging(context.logs, run))

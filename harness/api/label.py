@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, overload
 
 from harness.analysis.agree.stored import stored_agreement
 from harness.analysis.compare.result import Comparison
@@ -37,8 +37,11 @@ def label(
     *,
     read: Name | Sequence[Name],
     rater: str | Sequence[str] | None = None,
+    was: str | None = None,
     **options: Unpack[Options],
 ) -> Read: ...
+@overload
+def label(entry: Named | None = None, *, record: Literal[True], **options: Unpack[Options]) -> Comparison: ...
 @overload
 def label(
     entry: Named | None = None,
@@ -58,12 +61,15 @@ def label(
     read: Name | Sequence[Name] | None = None,
     rater: str | Sequence[str] | None = None,
     overlap: float | None = None,
+    was: str | None = None,
+    record: bool = False,
     **options: Unpack[Options],
 ) -> Written | Comparison | Labelled:
     """Write a blind sheet for a verdict, by default the latest, or for one run. Or `read` filled sheets back.
 
     Several raters get a sheet each: `items` in all, of which all get the share `overlap`. Reading records the
-    corrected verdict and returns it, or for a run returns a count of its labels.
+    corrected verdict and returns it, or for a run returns a count of its labels. `was` is the name that the
+    rater's sheet was read under before. `record` corrects a verdict by the labels that are already stored.
 
     >>> import harness
     >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(20)])
@@ -75,10 +81,21 @@ def label(
     if not all(raters):
         raise InputError("A rater's name is empty. Give a name, or leave --rater out.")
     subject = None if entry is None else verdict_or_run(context, entry_or_run(entry))
+    if was is not None and (read is None or len(raters) != 1 or was == raters[0]):
+        raise InputError("--was gives a sheet's labels another name. Add --read FILE --rater NEW_NAME.")
+    if record:
+        if (
+            raters
+            or isinstance(subject, Run)
+            or any(each is not None for each in (out, items, read, overlap))
+        ):
+            raise InputError("--record takes only a verdict, as in: harness label ENTRY --record")
+        return settle((subject or latest_verdict(context.logs)).hash, **options)
     if read is not None:
         if any(each is not None for each in (out, items, overlap)):
             raise InputError("--read takes none of --out, --items and --overlap.")
-        return _read(context, subject, [read] if isinstance(read, str | Path) else read, raters, options)
+        paths = [read] if isinstance(read, str | Path) else read
+        return _read(context, subject, paths, raters, was, options)
     if items is not None and items < 1:
         raise InputError(f"A sheet cannot have {items} items. Give 1 or more.")
     if overlap is not None and not raters:
@@ -90,14 +107,19 @@ def label(
 
 
 def _read(
-    context: Context, subject: Entry | Run | None, paths: Sequence[Name], raters: list[str], options: Options
+    context: Context,
+    subject: Entry | Run | None,
+    paths: Sequence[Name],
+    raters: list[str],
+    was: str | None,
+    options: Options,
 ) -> Comparison | Labelled:
     if not paths or len(raters) not in (0, 1, len(paths)):
         raise InputError("Give the sheets to --read, and one --rater for all of them, one for each, or none.")
     names: Sequence[str | None] = raters if len(raters) > 1 else [next(iter(raters), None)] * len(paths)
     sheets = [Sheet.open(path, name, context.table) for path, name in zip(paths, names, strict=True)]
     subject = subject or subject_of(context.logs, [row for sheet in sheets for row in sheet.rows])
-    keep_sheets(Queue(context.logs, subject), sheets, context.table)
+    keep_sheets(Queue(context.logs, subject), sheets, context.table, was)
     return settle(subject.hash, **options) if isinstance(subject, Entry) else _labelled(context, subject)
 
 

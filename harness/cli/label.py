@@ -30,11 +30,13 @@ def share(text: str) -> float:
     "--rater",
     multiple=True,
     metavar="NAME",
-    help="Who fills it in. Repeat it for a sheet each.  [default: the file's name]",
+    help="Who fills it in. Repeat it for a sheet each.  [default: a name made from the file's]",
 )
 @click.option(
     "--overlap", type=share, metavar="SHARE", help="The items that every rater gets.  [default: 20%]"
 )
+@click.option("--was", metavar="NAME", help="The name that --rater's sheet was read under before, to drop.")
+@click.option("--record", is_flag=True, help="Record the verdict again, with the labels already stored.")
 @options.note
 @options.reading
 @options.common

@@ -20,7 +20,7 @@ _OPENING = (
 _SIDES = {"baseline": "a", "candidate": "b"}
 _SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
 _PICKS = {0.0: "Answer A is better.", 0.5: "Neither answer is better.", 1.0: "Answer B is better."}
-_COLUMNS = ("id", "target", "output", "output_a", "output_b", "human", "label", "note")
+_COLUMNS = ("id", "target", "output", "output_a", "output_b", "human", "label", "note", "shown_first")
 
 
 def read_examples(config: JudgeConfig, place: Path) -> list[Example]:
@@ -60,13 +60,19 @@ def _example(
             f'{row.place}: give the label from 0 to 1, as an audit exports it: "{text}" on this judge\'s scale '
             f"is {(label - scale[0]) / (scale[1] - scale[0]):g}."
         )
+    texts, note = [read_output(path, row, name) or "" for name in outputs], row.optional("note")
+    if note and len(outputs) == 2 and (first := row.optional("shown_first")):
+        # The note may name a side, so the judge gets the answers in the order that its writer saw.
+        note += " (Left, first and 1 mean answer A.)"
+        if parse_winner(first, row.place) == "b":
+            texts, label = texts[::-1], 1 - label
     return Example(
         id=row.text("id"),
         question=read_question(row),
         target=row.optional("target"),
-        outputs=[read_output(path, row, name) or "" for name in outputs],
+        outputs=texts,
         label=label,
-        note=row.optional("note"),
+        note=note,
     )
 
 

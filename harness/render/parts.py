@@ -25,6 +25,7 @@ from harness.render.present import comparison, present
 from harness.render.present.runs import details, scores, when
 from harness.render.rows import examples
 from harness.store.ledger import Entry
+from harness.workflows.corrections import with_labels_since
 from harness.workflows.entries import recorded_result
 from harness.workflows.lists.runs import RunItems
 from harness.workflows.lists.verdicts import VerdictItems
@@ -55,6 +56,8 @@ def entry_part(
 ) -> Part:
     """`items` are a verdict's, or else the reason why they cannot be read."""
     result = recorded_result(entry, ledger)
+    if isinstance(result, Comparison) and isinstance(items, VerdictItems):
+        result = with_labels_since(items.logs, entry, result, items.match.both)
     blocks = (
         list(verdict_page.blocks(result, items, with_next_step))
         if isinstance(result, Comparison)

@@ -7,9 +7,9 @@ from harness.analysis.filters import ItemFilter
 from harness.analysis.units import count
 from harness.records import Kind, Label, Message
 from harness.render.blocks import Block, Columns, Heading, Paragraph, Quote, Table, clip
+from harness.render.present.trace import label_words
 from harness.store.measures import BUILT_IN
 from harness.workflows.lists.listing import Listing
-from harness.workflows.lists.people import word
 from harness.workflows.lists.result import ListedReply, Row
 
 TAG_NAMES = {
@@ -51,11 +51,7 @@ def grade(answer: ListedReply, kind: Kind) -> str:
 
 def label_text(label: Label, row: Row) -> str:
     """As in "rater-1: fail on tone. Too curt"."""
-    names = {"baseline": f"prefers {row.answers[0].name}", "candidate": f"prefers {row.answers[-1].name}"}
-    said = names.get(word(label), word(label))
-    said += f" ({label.value:.3g})" if label.value not in (0, 1) and label.run else ""
-    said += "".join(f" for {each.name}" for each in row.answers if each.run == label.run and row.answers[1:])
-    said += f" on {label.measure}" if label.measure else ""
+    said = label_words(label, [(each.run, each.name) for each in row.answers])
     return f"{label.rater}: {said}" + (f". {label.note}" if label.note else "")
 
 

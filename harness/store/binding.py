@@ -163,9 +163,8 @@ class _Preferences:
             return label.model_copy(update={"item": item, "run": run}) if run else None
         # Short replies can fit either way round, and are then read the way that the systems stand.
         for reverse in (is_reversed, not is_reversed):
-            if (replies := label.replies[::-1] if reverse else label.replies) in pairs:
-                value = 1 - label.value if reverse and label.value is not None else label.value
-                return label.model_copy(update={"item": item, "value": value, "replies": replies})
+            if (turned := label.reversed() if reverse else label).replies in pairs:
+                return turned.model_copy(update={"item": item})
         return None
 
 

@@ -19,6 +19,12 @@ class Criterion:
     grades: dict[str, float]
     """Those on offer, each with its value from 0 to 1."""
 
+    @property
+    def scale(self) -> tuple[float, float] | None:
+        """None for pass or fail."""
+        names = list(self.grades)
+        return None if self.grades == PASS_OR_FAIL else (float(names[0]), float(names[-1]))
+
 
 def criteria_of(run: Run) -> list[Criterion]:
     """Every measure besides the primary that a judge grades, on that judge's scale."""
@@ -47,10 +53,12 @@ def _grades(scale: Sequence[float] | None) -> dict[str, float]:
     return {f"{low + (high - low) * step / steps:g}": step / steps for step in range(steps + 1)}
 
 
-def require_criterion(label: Label, runs: Sequence[Run]) -> None:
-    """Refuse a label for a criterion that its run was not graded on."""
-    if label.measure is not None:
-        names = [each.name for run in runs if run.id == label.run for each in criteria_of(run)]
-        if label.measure not in names:
-            fault = unknown("criterion", label.measure, names)
-            raise InputError(fault if names else "These replies have no criteria. Label them as a whole.")
+def with_scale(label: Label, runs: Sequence[Run]) -> Label:
+    """With the scale of its criterion. One that its run was not graded on is refused."""
+    if label.measure is None:
+        return label
+    known = {each.name: each for run in runs if run.id == label.run for each in criteria_of(run)}
+    if label.measure not in known:
+        fault = unknown("criterion", label.measure, list(known))
+        raise InputError(fault if known else "These replies have no criteria. Label them as a whole.")
+    return label.model_copy(update={"scale": known[label.measure].scale})

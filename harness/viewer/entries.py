@@ -1,13 +1,13 @@
 """The ledger, and the page of each entry in it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
 from pydantic import ValidationError
 
-from harness.analysis.compare.result import Comparison
 from harness.analysis.compare.succession import is_off_plan, superseding
 from harness.analysis.units import Units, as_wins
 from harness.errors import HarnessError
@@ -19,6 +19,7 @@ from harness.store.ledger import Entry
 from harness.viewer.addresses import Links, list_address, run_address
 from harness.viewer.library import Library
 from harness.viewer.pages import OpenLibrary, PageNumber, download, page, page_of, plot_download
+from harness.workflows.corrections import with_labels_since
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.lists.opening import has_items
 from harness.workflows.lists.search import Search
@@ -61,6 +62,7 @@ class Step:
     text: str
     button: str
     address: str
+    posts: bool = False
 
 
 @router.get("/")
@@ -119,7 +121,7 @@ def _line(entry: Entry) -> Line:
 def entry_page(request: Request, library: OpenLibrary, id: str) -> Response:
     entry, entries = library.entry(id), library.ledger()[0]
     items, address = _items(library, entry), f"/entries/{entry.id}"
-    step = _step(recorded_comparison(entry, entries), items) if entry.kind == "verdict" else None
+    step = _step(entry, entries, items) if entry.kind == "verdict" else None
     part = entry_part(entry, entries, items, with_next_step=not step)
     links = Links(address, part, has_items=has_items(entry) and not isinstance(items, str))
     shown = [] if isinstance(items, str) else tabs(entry, items)
@@ -139,7 +141,10 @@ def tabs(entry: Entry, items: Source | None) -> list[Tab]:
     ]
 
 
-def _step(result: Comparison, items: VerdictItems | str | None) -> Step | None:
+def _step(entry: Entry, entries: Sequence[Entry], items: VerdictItems | str | None) -> Step | None:
+    result = recorded_comparison(entry, entries)
+    if isinstance(items, VerdictItems):
+        result = with_labels_since(items.logs, entry, result, items.match.both)
     address, remedy = f"/entries/{result.entry}", result.step
     if later := result.superseded_by:
         return Step(
@@ -147,6 +152,8 @@ def _step(result: Comparison, items: VerdictItems | str | None) -> Step | None:
         )
     if not (remedy and isinstance(items, VerdictItems)):
         return None
+    if remedy.action == "record":
+        return Step(f"{remedy.message}.", "Record the verdict again", f"{address}/settle", posts=True)
     if remedy.action == "label" and items.has_replies:
         hidden = "Names and the judge’s opinion are hidden."
         return Step(f"{remedy.message}. {hidden}", "Start labelling", f"{address}/label")

@@ -1,12 +1,19 @@
 """Deciding a recorded verdict again, with the labels given since."""
 
 import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Unpack
 
 from harness.analysis.compare.result import Activity, Comparison
 from harness.analysis.compare.succession import last_correction
+from harness.errors import HarnessError
 from harness.records import FORMAT
+from harness.store.binding import LabelFinder
+from harness.store.evidence import line_mark, line_marks
 from harness.store.folder import Logs
+from harness.store.ledger import Entry
+from harness.store.runs import Run
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import draft, recorded_comparison
 from harness.workflows.verdicts import recorded_runs, verdict
@@ -40,3 +47,30 @@ def settle(entry_id: str, **options: Unpack[Options]) -> Comparison:
             logging.getLogger("harness").warning("No label is new since entry %s, which stands.", entry.id)
             return earlier.kept_in(logs.root)
         return result.model_copy(update={"entry": logs.ledger.append(new).id}).kept_in(logs.root)
+
+
+def with_labels_since(logs: Logs, entry: Entry, result: Comparison, runs: Sequence[Run] = ()) -> Comparison:
+    """A recorded verdict, with the count of labels that came after it, or from another clone.
+
+    `runs` are its two, if they are open already. Without its logs, no label is known to be for its replies.
+    """
+    with suppress(HarnessError):
+        if not result.superseded_by and (unseen := _not_in_evidence(logs, entry)):
+            found = LabelFinder(logs, runs or recorded_runs(logs, entry, as_recorded=False).both).find()
+            since = sum(label.random and (label.rater, label.created) in unseen for label in found.labels)
+            return result.model_copy(update={"labels_since": since})
+    return result
+
+
+def _not_in_evidence(logs: Logs, entry: Entry) -> set[tuple[str, str]]:
+    """The rater and the time of each collected label, for any replies, that an entry does not cite."""
+    cited = {logs.root / each.path: each for each in entry.evidence}
+    unseen = set()
+    for path in (*logs.label_paths(), *logs.grade_paths()):
+        own = cited.get(path)
+        # An entry of format 1 cites only the start of a file.
+        marks = set((own.lines or line_marks(path, own.bytes)).split()) if own else set()
+        with suppress(HarnessError):
+            lines = logs.labels(path.stem).lines()
+            unseen |= {(label.rater, label.created) for line, label in lines if line_mark(line) not in marks}
+    return unseen

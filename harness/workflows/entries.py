@@ -60,7 +60,7 @@ def draft(
         note=context.note,
         command=context.invocation.command,
         evidence=[_evidence(context.logs, source) for source in evidence if source.size],
-        result=result.model_dump(exclude={"entry", "next", "superseded_by"}),
+        result=result.model_dump(exclude={"entry", "next", "superseded_by", "labels_since"}),
     )
 
 

@@ -16,6 +16,7 @@ from tests.support.audits import (
     balanced_cases,
     planted_pairs,
     planted_samples,
+    recorded,
     right_on,
     simulated_judge,
     trusted_among,
@@ -144,13 +145,21 @@ def test_making_the_calls_that_failed_is_no_new_try_or_look():
     assert (tried["number"], tried["look"], tried["part"]) == (1, 1, "all")
 
 
-def test_judges_that_an_earlier_release_audited_count_as_tries():
+@pytest.mark.parametrize("with_logs", [True, False])
+@pytest.mark.parametrize(("labels", "number"), [("abab", 2), ("aabb", 1)])
+def test_judges_that_an_earlier_release_audited_count_as_tries(with_logs, labels, number):
     api.audit(right_on("old.csv", range(50)))
     [entry] = Logs().ledger.entries()
     Logs().ledger.path.unlink()
-    Logs().ledger.append(Entry(kind="audit", summary="", evidence=entry.evidence, result=entry.result))
-    tried = api.audit(right_on("new.csv", range(60))).judges[0].tried
-    assert (tried.number, tried.part) == (2, "kept_aside")
+    # Each release gives its copy of a table's labels another name.
+    *logs, copy = sorted(entry.evidence, key=lambda each: each.path.startswith("labels/"))
+    Path("logs", copy.path).rename("logs/labels/given-0.jsonl")
+    evidence = [*logs, copy.model_copy(update={"path": "labels/given-0.jsonl"})]
+    Logs().ledger.append(Entry(kind="audit", summary="", evidence=evidence, result=entry.result))
+    for each in () if with_logs else logs:
+        Path("logs", each.path).unlink()
+    tried = api.audit(recorded("new.csv", ([side] * 3 for side in labels * 15))).judges[0].tried
+    assert (tried.number, tried.part) == (number, "kept_aside" if number > 1 else "all")
 
 
 def test_a_verdict_cites_the_figure_from_the_part_kept_aside():

@@ -56,7 +56,7 @@ def test_a_ledger_or_labels_given_as_a_run_are_not_called_damaged():
 
 def test_a_log_is_not_read_as_a_table(tables):
     log = harness_json("import", "old.csv")["runs"][0]["log"]
-    assert "is a log, not a table" in refusal("agree", log)
+    assert "is a log, not a table" in refusal("compare", "--pairs", log)
 
 
 def test_a_stray_folder_or_broken_link_among_the_runs_hides_none(tables):

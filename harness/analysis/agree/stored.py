@@ -1,5 +1,6 @@
 """Agreement on the labels in the logs folder, for `harness agree ENTRY` and the labelling queue."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
@@ -20,11 +21,8 @@ def stored_agreement(
     names: Mapping[str, str] | None = None,
     judges: Sequence[str] = (),
     level: float = 0.95,
-    grades: Mapping[str, Mapping[str, float]] | None = None,
 ) -> Agreement:
     """`labels` are each rater's last, and `names` are the runs' by id. With no overlap, `items` is 0.
-
-    `grades` has each criterion's grades as raters know them, with their values from 0 to 1.
 
     The figures are those of the preferences, or else of the grades of whole replies, or else of the criterion
     with the least agreement. Criteria are never pooled: their different pass rates would pass for agreement.
@@ -36,9 +34,9 @@ def stored_agreement(
             groups[label.measure, label.run is not None].append(label)
         chosen += not label.random
     found = {
-        key: agreement(
-            source, _ratings(own, names or {}, (grades or {}).get(key[0] or "", {})), judges, level
-        ).model_copy(update={"criterion": key[0]})
+        key: agreement(source, _ratings(own, names or {}), judges, level).model_copy(
+            update={"criterion": key[0]}
+        )
         for key, own in (groups or {(None, False): []}).items()
     }
     first = min(found, key=lambda key: _precedence(found[key], is_grade=key[1]))
@@ -52,8 +50,8 @@ def stored_agreement(
         notes["browsed"] = f"{count(chosen, 'label')} given on a trace, where other raters' labels show"
     if copies := _copies([label for own in groups.values() for label in own]):
         notes["copies"] = (
-            f"{copies[0]} and {copies[1]} filled in copies of one sheet exactly alike. If one person did, read the "
-            "second again with the first's name as --rater"
+            f"{copies[0]} and {copies[1]} filled in copies of one sheet exactly alike. If one person did, join "
+            f"them: harness label --read FILE {shlex.join(['--rater', copies[1], '--was', copies[0]])}"
         )
     advice = found[first].advice
     if low := [name for name, each in criteria.items() if each.criterion and each.conclusion == "low"]:
@@ -79,12 +77,12 @@ def _precedence(found: Agreement, is_grade: bool) -> tuple[bool, bool, float]:
     return not found.items, True, found.headline.value if found.headline else 2
 
 
-def _ratings(labels: Sequence[Label], names: Mapping[str, str], grades: Mapping[str, float]) -> Ratings:
+def _ratings(labels: Sequence[Label], names: Mapping[str, str]) -> Ratings:
     values = {label.value or 0.0 for label in labels}
     words = _PASSES if any(label.run for label in labels) else _PREFERENCES
-    is_nominal = values <= words.keys()
+    is_nominal = values <= words.keys() and not any(label.scale for label in labels)
     spelt = {value: words[value] if is_nominal else f"{value:.6g}" for value in values}
-    spelt |= {value: text.lower() for text, value in grades.items() if value in values}
+    spelt |= {label.value or 0.0: f"{label.grade:.6g}" for label in labels if label.scale}
     # Raters who were shown different samples of an item did not label the same thing.
     shown = defaultdict(set)
     for label in labels:

@@ -397,6 +397,8 @@ class Comparison(Finding, Result):
     """The entry that it corrects, with the labels given since."""
     superseded_by: Successor | None = None
     """Found when the entry is read from the ledger, and not stored in it."""
+    labels_since: int = 0
+    """The random labels for its replies that it does not rest on. Found when it is shown, and not stored."""
 
     @property
     def losses(self) -> ItemFilter | None:
@@ -418,6 +420,9 @@ class Comparison(Finding, Result):
             return Remedy(
                 action="read", message="Read the later verdict", command=f"harness show {later.entry}"
             )
+        if self.labels_since:
+            command = f"harness label {self.entry} --record"
+            return Remedy(action="record", message="Decide it again with every label", command=command)
         if self.remedy and self.losses:
             words = ["harness", "view", self.entry or "latest", *self.losses.flags()]
             return self.remedy.model_copy(update={"command": shlex.join(words)})

@@ -43,15 +43,18 @@ def _(result: Comparison) -> list[Block]:
 def opening(result: Comparison, *, with_next_step: bool = True) -> list[Block]:
     """The decision. Where a gate rests on more than the verdict, the gate is the decision."""
     if not (result.gate and _gate_leads(result)):
-        return [*_superseded(result), headline(result), *_follows(result), *measures(result)]
+        return [*_overtaken(result), headline(result), *_follows(result), *measures(result)]
     step = next_step(result.step if with_next_step else None)
     decided = [gate_headline(result.gate), *_follows(result), *measures(result)]
-    return [*_superseded(result), *decided, *step, headline(result)]
+    return [*_overtaken(result), *decided, *step, headline(result)]
 
 
-def _superseded(result: Comparison) -> list[Headline]:
+def _overtaken(result: Comparison) -> list[Headline]:
     if not (later := result.superseded_by):
-        return []
+        missed = (
+            f"It was recorded without {count(result.labels_since, 'random label')} stored for its replies."
+        )
+        return [Headline("outdated", missed, "caution")] if result.labels_since else []
     said = later.verdict + (f", gate {later.gate}" if later.gate else "")
     text = Spans("Entry ", Linked(later.entry, entry=later.entry), f" decided this again: {said}.")
     return [Headline("superseded", text, "caution")]

@@ -42,7 +42,7 @@ def _(trace: Trace) -> list[Block]:
     if trace.labels:
         blocks.append(Heading("Labels"))
     for label in trace.labels:
-        blocks.append(Facts([(label.rater, label_words(label, trace, names))]))
+        blocks.append(Facts([(label.rater, label_words(label, sides_of(trace, names)))]))
         blocks += [Quote("note", label.note)] if label.note else []
     return blocks
 
@@ -84,20 +84,31 @@ def slots(judgment: Judgment) -> tuple[str, ...]:
     return () if judgment.probe else SIDES.get(judgment.order, ())
 
 
-def label_words(label: Label, trace: Trace, names: Mapping[str, str]) -> str:
-    """As in "prefers new" or "old, clarity: 0.75". `names` are those of the two sides."""
+def label_words(label: Label, runs: Sequence[tuple[str, str]]) -> str:
+    """As in "prefers new" or "2 of 5 on clarity for old". `runs` are the id and the name of each side."""
+    names = {"baseline": runs[0][1], "candidate": runs[-1][1]}
     if label.value is None:
         words = "no grade"
     elif label.run is None:
         side = "baseline" if label.value < 0.5 else "candidate"
         words = "tie" if label.value == 0.5 else f"prefers {names[side]}"
+    elif label.scale:
+        low, high = label.scale
+        words = f"{label.grade:.4g} " + (f"of {high:g}" if low in (0, 1) else f"from {low:g} to {high:g}")
     else:
-        words = {0.0: "fail (0)", 1.0: "pass (1)"}.get(label.value, f"grade {label.value:.4g}")
-    sides = dict(zip((trace.runs[0].id, trace.runs[-1].id), names.values(), strict=True))
-    subject = ", ".join(
-        filter(None, [sides.get(label.run or "") if len(trace.runs) > 1 else None, label.measure])
-    )
-    return f"{subject}: " * bool(subject) + words + " (not drawn at random)" * (not label.random)
+        words = {0.0: "fail", 1.0: "pass"}.get(label.value, f"grade {label.value:.4g}")
+    words += f" on {label.measure}" if label.measure else ""
+    words += next((f" for {name}" for id, name in runs if id == label.run and len(runs) > 1), "")
+    asides = [] if label.random else ["not drawn at random"]
+    if label.note and label.shown_first:
+        # The note may say "left" or "Answer 2", and the sides may be in another order here.
+        asides.append(f"saw {names[label.shown_first]} first, on the left")
+    return f"{words} ({'; '.join(asides)})" if asides else words
+
+
+def sides_of(trace: Trace, names: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Each run's id, with the name that its side goes by."""
+    return list(zip((run.id for run in trace.runs), names.values(), strict=False))
 
 
 def _sample(traced: TracedSample, item: Item, run: TracedRun) -> Iterator[Block]:

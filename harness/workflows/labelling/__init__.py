@@ -3,6 +3,7 @@
 from harness.store.criteria import Criterion, criteria_of
 from harness.workflows.labelling.browsing import keep_browsed, labels_on, sample_of
 from harness.workflows.labelling.cards import Card
+from harness.workflows.labelling.notes import note_cells
 from harness.workflows.labelling.queue import Choice, Queue
 from harness.workflows.labelling.raters import Part
 
@@ -15,5 +16,6 @@ __all__ = [
     "criteria_of",
     "keep_browsed",
     "labels_on",
+    "note_cells",
     "sample_of",
 ]

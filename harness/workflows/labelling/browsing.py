@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.errors import InputError
 from harness.records import Label
 from harness.store.binding import LabelFinder
-from harness.store.criteria import require_criterion
+from harness.store.criteria import with_scale
 from harness.store.draws import reply_pairs
 from harness.store.folder import Logs
 from harness.store.labels import Labels
@@ -37,13 +37,14 @@ def keep_browsed(logs: Logs, runs: Sequence[Run], label: Label, sample: int | No
     labelled = [run for run in runs if label.run in (None, run.id)]
     if len(labelled) != (1 if label.run else 2):
         raise InputError("A preference needs two runs, and a grade one of the runs shown. Reload the page.")
-    require_criterion(label, labelled)
+    label = with_scale(label, labelled)
     pairs = dict(reply_pairs(labelled, label.item))
     if (replies := pairs.get(min(pairs, default=0) if sample is None else sample)) is None:
         raise InputError(f'Item "{label.item}" has no such reply to label. Choose another.')
     question = hex_of(labelled[0].items[label.item].with_choices)
+    shown = {"question": question, "replies": replies, "shown_first": None if label.run else "baseline"}
     logs.prepare()
     logs.labels(*(run.id for run in labelled)).add(
-        [label.model_copy(update={"random": False, "question": question, "replies": replies})],
+        [label.model_copy(update={"random": False, **shown})],
         lambda: labels_on(logs, labelled),
     )

@@ -14,7 +14,7 @@ from harness.analysis.pairs import Pairing, RunPair, pair_up
 from harness.errors import InputError
 from harness.records import Kind, Label, digest, now
 from harness.store.binding import BoundLabels, LabelFinder
-from harness.store.criteria import criteria_of, require_criterion
+from harness.store.criteria import criteria_of, with_scale
 from harness.store.draws import Draw, reply_pairs
 from harness.store.folder import Logs
 from harness.store.grades import drawn_for_other_runs
@@ -206,7 +206,14 @@ class Queue:
                 update={"random": random}
             )
         value = 0.5 if choice == "tie" else float((choice == "left") == self._candidate_is_left(item_id))
-        return Label(item=item_id, rater=rater, value=value, random=random, note=note or None)
+        return Label(
+            item=item_id,
+            rater=rater,
+            value=value,
+            random=random,
+            note=note or None,
+            shown_first="candidate" if self._candidate_is_left(item_id) else "baseline",
+        )
 
     def grade(
         self, item_id: str, value: float, rater: str, measure: str | None = None, note: str | None = None
@@ -218,8 +225,7 @@ class Queue:
         label = Label(
             item=item_id, rater=rater, run=self.runs[0].id, value=value, measure=measure, note=note or None
         )
-        require_criterion(label, self.runs)
-        return label
+        return with_scale(label, self.runs)
 
     def last(self, rater: str) -> list[Label]:
         """A rater's last label from this queue, and then those that they gave to that reply's criteria."""
@@ -233,16 +239,20 @@ class Queue:
         return [label for label in own if label.item == item]
 
     def take_back(self, labels: Iterable[Label]) -> None:
-        self.keep(
-            [label.model_copy(update={"value": None, "note": None, "created": now()}) for label in labels]
-        )
+        self.keep([], instead_of=labels)
 
-    def keep(self, labels: Sequence[Label]) -> None:
+    def keep(self, labels: Sequence[Label], instead_of: Iterable[Label] = ()) -> None:
         """Store labels with the hashes of what was shown, and the record of the draw that they name."""
         self.logs.prepare()
-        batch = {"batch": digest(now())}
+        # Another label for an item that has one does not add to the sample, so it joins that label's batch.
+        batches = {(x.item, x.run): x.batch for x in reversed(self._found().labels) if x.random}
+        new = digest(now())
         labels = [
-            label if label.replies else self.draw.bind(label.model_copy(update=batch)) for label in labels
+            *(x.model_copy(update={"value": None, "note": None, "created": now()}) for x in instead_of),
+            *(
+                self.draw.bind(x.model_copy(update={"batch": batches.get((x.item, x.run), new)}))
+                for x in labels
+            ),
         ]
         if any(label.random for label in labels):
             self.draw.save(self.logs.draw_path(self.draw.id))

@@ -4,7 +4,6 @@ from typing import NamedTuple, Self
 
 from harness.errors import InputError
 from harness.records import digest
-from harness.store.criteria import PASS_OR_FAIL
 from harness.store.tables import Row
 from harness.store.tables.cells import NUMBER, WORDS, quote
 from harness.workflows.labelling import Card, Choice, Criterion, Queue
@@ -89,11 +88,11 @@ def to_side(text: str, place: str) -> Choice:
 
 def to_grade(text: str, place: str, criterion: Criterion | None) -> float:
     """From 0 to 1. A reply as a whole passes or fails."""
-    if criterion is None or criterion.grades == PASS_OR_FAIL:
+    if criterion is None or criterion.scale is None:
         if (value := _PASSES.get(text.lower().removesuffix(".0"))) is not None:
             return value
         raise _not_on_offer(text, place, "pass or fail")
-    low, *_, high = map(float, criterion.grades)
+    low, high = criterion.scale
     if NUMBER.fullmatch(text) and "%" not in text:
         number = float(text.replace(",", ".").replace("−", "-"))
         if low <= number <= high:
