@@ -162,6 +162,18 @@ def test_judges_that_an_earlier_release_audited_count_as_tries(with_logs, labels
     assert (tried.number, tried.part) == (number, "kept_aside" if number > 1 else "all")
 
 
+@pytest.mark.parametrize(("right", "number"), [(50, 2), (60, 3)])
+def test_the_first_releases_tries_under_one_name_are_told_apart_by_their_answers(right, number):
+    for hits in (40, 50, 50):
+        api.audit(right_on("judge.csv", range(hits)))
+    entries = Logs().ledger.entries()
+    Logs().ledger.path.unlink()
+    for entry in entries:
+        result = entry.result | {"judges": [judge | {"identity": None} for judge in entry.result["judges"]]}
+        Logs().ledger.append(Entry(kind="audit", summary="", evidence=entry.evidence, result=result))
+    assert api.audit(right_on("judge.csv", range(right))).judges[0].tried.number == number
+
+
 def test_a_verdict_cites_the_figure_from_the_part_kept_aside():
     api.audit(planted_pairs(120), judge="mock:noise=0.3", probes=0)
     kappa = api.audit("pairs.csv", judge="mock:noise=0.05", probes=0).judges[0].kept_aside.kappa

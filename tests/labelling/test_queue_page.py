@@ -164,7 +164,9 @@ def test_a_note_is_kept_with_its_label_and_shows_on_the_trace(page, queue):
     expect(page.get_by_label("Note")).to_have_value(note)
     press(page, right_key(page))
     page.goto(queue.replace("/label", f"/items/{int(question.split()[1]) + 1}"))
-    expect(page.locator("#labels")).to_have_text(f"rater-1prefers baseline{note}")
+    expect(page.locator("#labels")).to_have_text(
+        f"rater-1prefers baseline (saw baseline first, on the left){note}"
+    )
 
 
 def test_an_undo_whose_answer_was_lost_takes_back_one_label_when_it_is_pressed_again(page, queue):

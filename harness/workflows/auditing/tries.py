@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from statistics import fmean
 
+from harness.analysis.audit import accuracy
 from harness.analysis.audit.cases import Case, Opinions
-from harness.analysis.audit.result import Audit
+from harness.analysis.audit.result import Audit, JudgeAudit
 from harness.analysis.audit.tries import Marks, Tries, has_same_labels
 from harness.errors import HarnessError
 from harness.records import digest
@@ -30,10 +31,17 @@ def tries_so_far(
             if has_same_labels(earlier, marks, kind == "pairs"):
                 audits.append((Audit.model_validate(entry.result), earlier))
         elif has_same_labels(*_old_and_new(logs, entry, cases), kind == "pairs"):
-            unnumbered |= {judge.get("identity") or judge["name"] for judge in entry.result["judges"]}
-    unnumbered -= {key for each in opinions_by_judge for key in (each.identity, each.name)}
-    unnumbered -= {key for audit, _ in audits for each in audit.judges for key in (each.identity, each.name)}
+            unnumbered |= {_keys(judge)[0] for judge in Audit.model_validate(entry.result).judges}
+    for each in opinions_by_judge:
+        counts = accuracy.matrix(each.labelled, kind == "pairs").counts if each.labelled else None
+        unnumbered -= {each.identity, repr((each.name, counts))}
+    unnumbered -= {key for audit, _ in audits for each in audit.judges for key in _keys(each)}
     return Tries(audits, len(unnumbered))
+
+
+def _keys(judge: JudgeAudit) -> list[str]:
+    """The first release kept only a name, which an edit to the prompt leaves alone, so its answers count too."""
+    return [*filter(None, [judge.identity]), repr((judge.name, judge.confusion and judge.confusion.counts))]
 
 
 def _old_and_new(logs: Logs, entry: Entry, cases: Sequence[Case]) -> tuple[Marks, Marks]:
