@@ -181,7 +181,7 @@ def _advice(judge: JudgeAudit) -> str | None:
         return _REWRITE
     return {
         "biased": "Give `harness compare` random labels, so that it can correct for these flaws.",
-        "unproven": "Label more random items, with both outcomes among them, to narrow the interval.",
+        "unproven": "Label more random items, of both outcomes, to narrow the interval.",
         "untrusted": _REWRITE,
     }.get(judge.trust)
 

@@ -126,12 +126,14 @@ def _headline(result: Audit) -> Headline:
 
 
 def _rows(result: Audit) -> Iterator[tuple[str, list[str]]]:
-    """Only the rows in which some judge has a figure."""
+    """Only the rows in which some judge has a figure, and kappa once if both orders give the same."""
     columns = [dict(_cells(judge, result)) for judge in result.judges]
     fullest = max(columns, key=len)
     for title in dict.fromkeys([*fullest, *(title for column in columns for title in column)]):
         cells = [column.get(title) or _NONE for column in columns]
-        if set(cells) != {_NONE}:
+        plain = title.removesuffix(", both orders")
+        is_repeat = plain != title and all(column.get(plain) == column.get(title) for column in columns)
+        if set(cells) != {_NONE} and not is_repeat:
             yield title, cells
 
 
