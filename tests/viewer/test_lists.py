@@ -274,7 +274,8 @@ def test_labels_are_found_by_what_was_said_who_said_it_and_their_notes(page):
         page.reload()
         page.get_by_label("People said").select_option("noted")
         found(page, 1)
-        expect(page.locator(".said")).to_contain_text("rater-1: prefers baseline. It")
+        said = "rater-1: prefers baseline (not drawn at random; saw baseline first, on the left). It"
+        expect(page.locator(".said")).to_contain_text(said)
     cases = {
         "--labelled any": ["p0", "p1"],
         "--labelled none": ["p2", "p3", "p4", "p5"],

@@ -10,9 +10,10 @@ from harness.analysis.result import Frozen, Result, sign
 from harness.bridges.table_export import Table, asked, free_name
 from harness.records import Item, Kind, Label, Sample
 from harness.store.tables.columns import NAMES
+from harness.workflows.labelling import note_cells
 
 _PREFERENCES = {-1: "a", 0: "tie", 1: "b"}
-_OPTIONAL = re.compile("choices|turns|remark|(error|sample|mean|tool_calls)(_[ab])?")
+_OPTIONAL = re.compile("choices|turns|remark|shown_first|(error|sample|mean|tool_calls)(_[ab])?")
 """Columns that are left out where no item fills them."""
 
 
@@ -109,5 +110,5 @@ def _people(row: Row) -> dict[str, Any]:
     return {
         "human": _PREFERENCES[sign(mean - 0.5)] if paired and mean is not None else mean,
         "rater": ", ".join(dict.fromkeys(label.rater for label in row.labels)),
-        "note": "\n".join(dict.fromkeys(label.note for label in row.labels if label.note)),
+        **note_cells(row.labels),
     }
