@@ -11,7 +11,7 @@ from tests.support.cli import harness_json, refusal, scores, sums
 def test_export_replaces_an_earlier_export_but_not_the_items():
     run = harness_json("run", sums(3), "-m", "mock:")["runs"][0]["id"]
     before = Path("sums.csv").read_bytes()
-    assert "not an earlier export" in refusal("export", run, "--out", "sums.csv")
+    assert "a table of yours" in refusal("export", run, "--out", "sums.csv")
     assert Path("sums.csv").read_bytes() == before
     for _ in range(2):
         assert harness_json("export", run, "--out", "out.csv")["files"] == ["out.csv"]
