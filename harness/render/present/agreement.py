@@ -7,7 +7,7 @@ from harness.analysis.agree.result import Agreement, Dispute, RaterPair, Share
 from harness.analysis.filters import ItemFilter
 from harness.analysis.units import RATE, coefficient, count
 from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Table, Tone, next_step
-from harness.render.present.base import present
+from harness.render.present.base import present, recorded
 from harness.stats import Estimate
 from harness.workflows.sheets.result import Labelled
 
@@ -41,9 +41,7 @@ def _(result: Agreement) -> list[Block]:
         blocks.append(Paragraph(text, command=shlex.join(["harness", "show", id, *text.opens.flags()])))
     if result.advice:
         blocks.append(Paragraph(f"Next: {result.advice}"))
-    if result.entry:
-        blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
-    return blocks
+    return [*blocks, *recorded(result.entry)]
 
 
 @present.register

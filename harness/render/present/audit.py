@@ -10,7 +10,7 @@ from harness.analysis.dry_run import DryRun, PlannedCalls
 from harness.analysis.units import RATE, coefficient, count, p_text, times
 from harness.render.blocks import Block, Facts, Headline, Paragraph, Quote, Table, Tone
 from harness.render.present import tries
-from harness.render.present.base import present
+from harness.render.present.base import present, recorded
 from harness.render.present.spending import activity_blocks
 from harness.stats import Estimate
 
@@ -70,9 +70,7 @@ def _(result: Audit) -> list[Block]:
     blocks.append(Facts(list(chain(*facts))))
     blocks += activity_blocks(result.activity)
     blocks += tries.next_steps(result)
-    if result.entry:
-        blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
-    return blocks
+    return [*blocks, *recorded(result.entry)]
 
 
 def short_names(result: Audit) -> dict[str, str]:

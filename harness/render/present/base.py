@@ -1,12 +1,16 @@
-"""The dispatch from a result's type to its presenter."""
+"""The dispatch from a result's type to its presenter, and the line that presenters end with."""
 
 from functools import singledispatch
 
 from harness.analysis.result import Result
-from harness.render.blocks import Block
+from harness.render.blocks import Block, Paragraph
 
 
 @singledispatch
 def present(result: Result) -> list[Block]:
     """A result as blocks, the answer first."""
     raise TypeError(f"{type(result).__name__} has no presenter")
+
+
+def recorded(entry: str | None, remark: str = "") -> list[Block]:
+    return [Paragraph(f"Recorded in the ledger as {entry}{remark}.", quiet=True)] if entry else []

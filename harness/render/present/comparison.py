@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from harness.analysis.compare.result import Comparison, Finding, Side
 from harness.analysis.units import RATE, Units, count, p_text
 from harness.render.blocks import Block, Facts, Heading, Headline, Linked, Paragraph, Spans, Tone, next_step
-from harness.render.present.base import present
-from harness.render.present.gate import gate_headline, measures, recorded
+from harness.render.present.base import present, recorded
+from harness.render.present.gate import gate_headline, measures
 from harness.render.present.spending import activity_blocks, spent
 
 TONES: dict[str, Tone] = {

@@ -19,7 +19,7 @@ from harness.analysis.diagnose.symptoms import unusual
 from harness.analysis.filters import ItemFilter
 from harness.analysis.units import PLAIN, Units, count, p_text
 from harness.render.blocks import Block, Facts, Heading, Headline, Linked, Paragraph, Rest, Spans, Table
-from harness.render.present.base import present
+from harness.render.present.base import present, recorded
 
 _ROWS = 16
 _EXAMPLES = 5
@@ -59,9 +59,7 @@ def _(result: Diagnosis) -> list[Block]:
     ]
     if result.simulated:
         blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
-    if result.entry:
-        blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
-    return blocks
+    return [*blocks, *recorded(result.entry)]
 
 
 def _quiet(result: Diagnosis) -> str:

@@ -9,7 +9,7 @@ from harness.analysis.gate.guards import margin_text
 from harness.analysis.gate.result import Floor, Gate
 from harness.analysis.units import AMOUNT, Units, as_wins, units_of
 from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Table, Tone, next_step
-from harness.render.present.base import present
+from harness.render.present.base import present, recorded
 
 _TONES: dict[str, Tone] = {"passed": "good", "refused": "bad", "undecided": "caution"}
 
@@ -79,7 +79,3 @@ def _(result: Floors) -> list[Block]:
         *next_step(result.remedy),
         *recorded(result.entry),
     ]
-
-
-def recorded(entry: str | None, remark: str = "") -> list[Block]:
-    return [Paragraph(f"Recorded in the ledger as {entry}{remark}.", quiet=True)] if entry else []

@@ -10,7 +10,7 @@ from harness.analysis.leaderboard.result import Leaderboard, RankedPair, Standin
 from harness.analysis.result import side
 from harness.analysis.units import AMOUNT, PLAIN, RATE, Units, count
 from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Spans, Table, joined
-from harness.render.present.base import present
+from harness.render.present.base import present, recorded
 from harness.render.present.spending import activity_blocks
 
 _NAMES_SHOWN = 4
@@ -44,9 +44,7 @@ def _(result: Leaderboard) -> list[Block]:
         Facts([*_separated(result), *_checks(result), *_circumstances(result)]),
     ]
     blocks += [Paragraph(reason.message) for reason in result.reasons]
-    if result.entry:
-        blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
-    return [*blocks, *activity_blocks(result.activity)]
+    return [*blocks, *recorded(result.entry), *activity_blocks(result.activity)]
 
 
 def system_name(row: Standing, measure: str | None = None) -> str:
@@ -76,9 +74,8 @@ def _separated(result: Leaderboard) -> Iterator[tuple[str, str]]:
         own = beaten[name]
         tail = list(takewhile(own.__contains__, reversed(ranked)))[::-1]
         tail = tail if len(tail) > _NAMES_SHOWN else []
-        named = [
-            _pair_link(row.name, own[row.name]) for row in result.leaderboard if row.name in own.keys() - tail
-        ]
+        singly = own.keys() - tail
+        named = [_pair_link(row.name, own[row.name]) for row in result.leaderboard if row.name in singly]
         named += [_pair_link(f"all {len(tail):,} from {first} down", own[first]) for first in tail[:1]]
         yield "separated" * (name == winners[0]), Spans(f"{name} beats ", joined(named))
 

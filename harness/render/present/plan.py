@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from harness.analysis.plan.result import Plan, Size
 from harness.analysis.units import Units, count
 from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph
-from harness.render.present.base import present
+from harness.render.present.base import present, recorded
 
 
 @present.register
@@ -30,9 +30,7 @@ def _(result: Plan) -> list[Block]:
         blocks += [Heading(title), Facts(rows)]
     if result.simulated:
         blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
-    if result.entry:
-        blocks.append(Paragraph(f"Recorded in the ledger as {result.entry}.", quiet=True))
-    return blocks
+    return [*blocks, *recorded(result.entry)]
 
 
 def _answers(result: Plan) -> Iterator[str]:

@@ -6,8 +6,7 @@ from harness.analysis.registration import Registration
 from harness.analysis.sequential import shared_level
 from harness.analysis.units import count
 from harness.render.blocks import Block, Facts, Headline, Paragraph
-from harness.render.present.base import present
-from harness.render.present.gate import recorded
+from harness.render.present.base import present, recorded
 
 
 @present.register

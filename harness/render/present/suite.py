@@ -3,8 +3,8 @@
 from harness.analysis.gate.suite import Suite, TaskRow
 from harness.analysis.units import Units, as_wins
 from harness.render.blocks import Block, Facts, Linked, Paragraph, Table
-from harness.render.present.base import present
-from harness.render.present.gate import gate_headline, recorded
+from harness.render.present.base import present, recorded
+from harness.render.present.gate import gate_headline
 
 
 @present.register
