@@ -1,7 +1,7 @@
 """A judge against the labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Literal
@@ -58,8 +58,13 @@ def by_system(labelled: Sequence[JudgedCase], level: float) -> dict[str, SystemA
 
 
 def matrix(labelled: Sequence[JudgedCase], paired: bool) -> Matrix:
-    names = PAIR_NAMES if paired else SAMPLE_NAMES
-    counts = Counter((r.case.truth, answer.pick) for r in labelled for answer in r.answers)
+    """Of every answer, so a pair counts once for each order."""
+    return tally(((r.case.truth, answer.pick) for r in labelled for answer in r.answers), paired)
+
+
+def tally(picks: Iterable[tuple[float | None, float | None]], paired: bool) -> Matrix:
+    """`picks` are each a label and the judge's pick."""
+    names, counts = PAIR_NAMES if paired else SAMPLE_NAMES, Counter(picks)
     return Matrix(
         labels=list(names.values()),
         judged=[*names.values(), UNREAD],

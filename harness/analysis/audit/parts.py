@@ -1,27 +1,20 @@
 """A judge's figures on the open part of the labels, and on the part that is kept aside."""
 
-from collections import Counter
-
 from harness.analysis.audit import accuracy
-from harness.analysis.audit.cases import PAIR_NAMES, SAMPLE_NAMES, UNREAD, Opinions
-from harness.analysis.audit.result import Matrix, OpenPart, Part, Try
+from harness.analysis.audit.cases import Opinions
+from harness.analysis.audit.result import OpenPart, Part, Try
 from harness.analysis.audit.tries import kappa_of, look_level
 
 
 def open_part(opinions: Opinions, paired: bool, level: float) -> OpenPart:
-    labelled, names = opinions.part("open"), PAIR_NAMES if paired else SAMPLE_NAMES
+    labelled = opinions.part("open")
     readable = [each for each in opinions.judged_cases if not each.case.is_aside]
-    counts = Counter((each.case.truth, each.pick) for each in labelled)
-    matrix = Matrix(
-        labels=list(names.values()),
-        judged=[*names.values(), UNREAD],
-        counts=[[counts[truth, pick] for pick in (*names, None)] for truth in names],
-    )
+    picks = [(each.case.truth, each.pick) for each in labelled]
     return OpenPart(
         labelled=len(labelled),
         accuracy=accuracy.accuracy(labelled, level),
         kappa=kappa_of(labelled, level),
-        confusion=matrix if labelled else None,
+        confusion=accuracy.tally(picks, paired) if labelled else None,
         disagreed=sum(each.is_disagreed for each in readable),
         flipped=sum(each.is_flipped for each in readable),
         unread=sum(each.pick is None for each in readable),
