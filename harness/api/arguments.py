@@ -73,7 +73,11 @@ def run_names(*given: Named) -> list[str | Path]:
 
 
 def run_name(given: Named) -> str | Path:
-    if len(names := run_names(given)) != 1:
+    return _only(run_names(given))
+
+
+def _only(names: list[str | Path]) -> str | Path:
+    if len(names) != 1:
         raise InputError(f"This result holds {len(names)} runs. Give one of them, such as result.runs[0].")
     return names[0]
 
@@ -105,6 +109,4 @@ def entries_or_runs(*given: Named) -> list[str | Path]:
 
 
 def entry_or_run(given: Named) -> str | Path:
-    if len(names := entries_or_runs(given)) != 1:
-        raise InputError(f"This result holds {len(names)} runs. Give one of them, such as result.runs[0].")
-    return names[0]
+    return _only(entries_or_runs(given))
