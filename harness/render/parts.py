@@ -51,13 +51,18 @@ def illustrated(result: Result) -> list[Block]:
     return [*blocks[:answer], *first, *blocks[answer:], *last]
 
 
-def entry_part(
-    entry: Entry, ledger: Sequence[Entry], items: VerdictItems | str | None, *, with_next_step: bool = True
-) -> Part:
-    """`items` are a verdict's, or else the reason why they cannot be read."""
+def standing(entry: Entry, ledger: Sequence[Entry], items: VerdictItems | str | None) -> Result:
+    """An entry's result with what came after it: a later verdict, or more labels."""
     result = recorded_result(entry, ledger)
     if isinstance(result, Comparison) and isinstance(items, VerdictItems):
-        result = with_labels_since(items.logs, entry, result, items.match.both)
+        return with_labels_since(items.logs, entry, result, items.match.both)
+    return result
+
+
+def entry_part(
+    entry: Entry, result: Result, items: VerdictItems | str | None, *, with_next_step: bool = True
+) -> Part:
+    """`items` are a verdict's, or else the reason why they cannot be read."""
     blocks = (
         list(verdict_page.blocks(result, items, with_next_step))
         if isinstance(result, Comparison)
@@ -101,7 +106,7 @@ def run_part(items: RunItems) -> Part:
 
 def chapter(entry: Entry, ledger: Sequence[Entry], items: VerdictItems | str | None) -> Part:
     """An entry's page, with examples in place of the viewer's list of items."""
-    part = entry_part(entry, ledger, items)
+    part = entry_part(entry, standing(entry, ledger, items), items)
     shown = examples(items.listing()) if isinstance(items, VerdictItems) else ()
     return replace(part, blocks=[*part.blocks, *shown])
 

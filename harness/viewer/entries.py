@@ -1,25 +1,24 @@
 """The ledger, and the page of each entry in it."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
 from pydantic import ValidationError
 
+from harness.analysis.compare.result import Comparison
 from harness.analysis.compare.succession import is_off_plan, superseding
 from harness.analysis.units import Units, as_wins
 from harness.errors import HarnessError
 from harness.render import html, svg
-from harness.render.parts import chapter, entry_part
+from harness.render.parts import chapter, entry_part, standing
 from harness.render.plots import Interval
 from harness.render.present.comparison import TONES
 from harness.store.ledger import Entry
 from harness.viewer.addresses import Links, list_address, run_address
 from harness.viewer.library import Library
 from harness.viewer.pages import OpenLibrary, PageNumber, download, page, page_of, plot_download
-from harness.workflows.corrections import with_labels_since
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.lists.opening import has_items
 from harness.workflows.lists.search import Search
@@ -119,10 +118,11 @@ def _line(entry: Entry) -> Line:
 
 @router.get("/entries/{id}")
 def entry_page(request: Request, library: OpenLibrary, id: str) -> Response:
-    entry, entries = library.entry(id), library.ledger()[0]
+    entry = library.entry(id)
     items, address = _items(library, entry), f"/entries/{entry.id}"
-    step = _step(entry, entries, items) if entry.kind == "verdict" else None
-    part = entry_part(entry, entries, items, with_next_step=not step)
+    result = standing(entry, library.ledger()[0], items)
+    step = _step(result, items) if isinstance(result, Comparison) else None
+    part = entry_part(entry, result, items, with_next_step=not step)
     links = Links(address, part, has_items=has_items(entry) and not isinstance(items, str))
     shown = [] if isinstance(items, str) else tabs(entry, items)
     return page(request, "entry.html", 200, entry=entry, part=part, step=step, links=links, tabs=shown)
@@ -141,10 +141,7 @@ def tabs(entry: Entry, items: Source | None) -> list[Tab]:
     ]
 
 
-def _step(entry: Entry, entries: Sequence[Entry], items: VerdictItems | str | None) -> Step | None:
-    result = recorded_comparison(entry, entries)
-    if isinstance(items, VerdictItems):
-        result = with_labels_since(items.logs, entry, result, items.match.both)
+def _step(result: Comparison, items: VerdictItems | str | None) -> Step | None:
     address, remedy = f"/entries/{result.entry}", result.step
     if later := result.superseded_by:
         return Step(
@@ -181,4 +178,5 @@ def entry_report(library: OpenLibrary, id: str) -> Response:
 @router.get("/entries/{id}/plots/{name}")
 def entry_plot(library: OpenLibrary, id: str, name: str) -> Response:
     entry = library.entry(id)
-    return plot_download(entry_part(entry, library.ledger()[0], _items(library, entry)), name)
+    items = _items(library, entry)
+    return plot_download(entry_part(entry, standing(entry, library.ledger()[0], items), items), name)
