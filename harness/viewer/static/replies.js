@@ -1,5 +1,7 @@
 // The switches between rendered text, raw text and differences. A choice holds from page to page.
 
+import { onKey } from "./shared.js";
+
 const root = document.documentElement;
 
 function show(view, isOn) {
@@ -15,11 +17,10 @@ addEventListener("click", ({ target }) => {
   for (const each of ["raw", "differences"]) show(each, isOn && each === view);
 });
 
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (event.target.matches("input, textarea, select")) return;
+onKey(({ key, repeat }) => {
+  if (repeat) return;
   const switches = [...document.querySelectorAll("[data-switch]")];
-  switches.find((button) => button.ariaKeyShortcuts === event.key)?.click();
+  switches.find((button) => button.ariaKeyShortcuts === key)?.click();
 });
 
 for (const view of ["raw", "differences"]) show(view, Boolean(sessionStorage.getItem(view)));

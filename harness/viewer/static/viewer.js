@@ -20,8 +20,7 @@ const SHORTCUTS = {
   b: () => find(".crumb a")?.click(),
 };
 
-onKey(({ key, target }) => {
-  if (target.matches("select, textarea")) return false;
+onKey(({ key }) => {
   SHORTCUTS[key]?.();
   return key in SHORTCUTS;
 });
