@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from string import ascii_uppercase
 
@@ -34,7 +35,7 @@ class Card:
         """All that was asked, as one text."""
         return _as_text(self.asked)
 
-    @property
+    @cached_property
     def replies(self) -> list[str]:
         """Each with the passages, turns and tool calls that led to it, which a judge sees too."""
         opening, texts = Opening.of(self.item.chat), []

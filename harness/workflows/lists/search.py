@@ -52,9 +52,11 @@ class Search:
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Where the terms stand in a text. If they stand together somewhere, only there."""
+        if not self.terms:
+            return iter(())
         together = _pattern([" ".join(self.terms)])
         pattern = together if together.search(text) else _pattern(self.terms)
-        return (match.span() for match in pattern.finditer(text) if self.terms)
+        return (match.span() for match in pattern.finditer(text))
 
 
 def _pattern(terms: Iterable[str]) -> re.Pattern[str]:
