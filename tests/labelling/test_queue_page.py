@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from tests.support.browser import browser, page, viewer  # noqa: F401
+from tests.support.browser import browser, page, patient_expect, viewer  # noqa: F401
 from tests.support.cli import essays, harness_json, table
 from tests.support.endpoint import Completion, Endpoint
 from tests.support.pages import (
@@ -24,8 +24,7 @@ from tests.support.pages import (
 )
 from tests.support.rating import asked, press, queue_of, ready, right_key, sit, stored, withheld
 
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=20_000)
+expect = patient_expect()
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 

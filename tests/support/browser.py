@@ -11,6 +11,14 @@ from harness.viewer.library import Library
 from harness.viewer.server import listen, make_server
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+PATIENCE = 20_000
+
+
+def patient_expect():
+    """Playwright's `expect`, waiting as long as a page does. Without Playwright, the calling module is skipped."""
+    expect = pytest.importorskip("playwright.sync_api").expect
+    expect.set_options(timeout=PATIENCE)
+    return expect
 
 
 @contextmanager
@@ -42,7 +50,7 @@ def browser():
 def page(browser):
     """A fresh tab. A script's error, or a request to anywhere but the viewer or a file, fails the test."""
     tab, faults = browser.new_page(), []
-    tab.set_default_timeout(20_000)
+    tab.set_default_timeout(PATIENCE)
     tab.on("pageerror", faults.append)
     tab.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "file:")) or faults.append(r.url))
     yield tab

@@ -5,10 +5,8 @@
 
 from pathlib import Path
 
-import pytest
-
 import harness as api
-from tests.support.browser import browser, page, viewer  # noqa: F401
+from tests.support.browser import browser, page, patient_expect, viewer  # noqa: F401
 from tests.support.cli import harness, scores
 from tests.support.pages import (
     CONTROLS_SPELT,
@@ -19,8 +17,7 @@ from tests.support.pages import (
     pairs_verdict,
 )
 
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=20_000)
+expect = patient_expect()
 
 
 def test_the_keyboard_leads_from_the_ledger_to_a_trace(page):

@@ -13,12 +13,11 @@ import pytest
 
 import harness as api
 from tests.support.audits import planted_samples
-from tests.support.browser import browser, page, viewer  # noqa: F401
+from tests.support.browser import browser, page, patient_expect, viewer  # noqa: F401
 from tests.support.cli import harness, harness_json, refusal, scores, sums, table
 from tests.support.published import alpaca_eval, bbh, cruxeval, lines
 
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=20_000)
+expect = patient_expect()
 
 
 def found(tab, size):

@@ -18,13 +18,12 @@ from hypothesis import strategies as st
 
 import harness as api
 from harness.render.names import told_apart
-from tests.support.browser import browser, page, viewer  # noqa: F401
+from tests.support.browser import browser, page, patient_expect, viewer  # noqa: F401
 from tests.support.cli import essays, harness, harness_json, scores, sums, table
 from tests.support.endpoint import Endpoint, Error
 from tests.support.published import bbh
 
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=20_000)
+expect = patient_expect()
 
 
 def test_preferences_on_graded_items_are_a_win_rate_on_their_own_axis(page):
