@@ -1,5 +1,5 @@
 # A rubric judge with weighted criteria: harness run TASK -m MODEL --judge helpful
-model: openai/gpt-4o-mini
+model: openai/gpt-6-luna
 scale: [1, 5]
 criteria:
   accuracy:
@@ -9,5 +9,3 @@ criteria:
     description: Every part of the question is answered.
     weight: 2
   clarity: A newcomer could act on it after one reading.
-settings:
-  temperature: 0

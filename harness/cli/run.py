@@ -62,7 +62,7 @@ def command(as_json: bool, **arguments: Any) -> None:
 
     \b
     MODEL is one of:
-      openai/gpt-4o                    any Inspect provider
+      PROVIDER/NAME                    any Inspect provider
       NAME@http://127.0.0.1:8000/v1    an OpenAI-compatible endpoint
       replay:FILE                      recorded replies
       py:module:function               your own application

@@ -6,6 +6,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from harness.errors import unknown
 from harness.judges.base import JudgeKind
+from harness.models.example import EXAMPLE_MODEL
 from harness.records import Record
 from harness.templates import Settings
 
@@ -75,7 +76,7 @@ class JudgeConfig(_Keys):
                 raise ValueError(f"a jury has only members and a kind. Move {extra[0]} to a member's file.")
             return self
         if not self.model:
-            raise ValueError("a judge needs a model, such as `model: openai/gpt-4o`, or a jury's members.")
+            raise ValueError(f"a judge needs a model, such as `model: {EXAMPLE_MODEL}`, or a jury's members.")
         if self.prompt is not None and self.instructions is not None:
             raise ValueError("instructions go into the built-in prompt. Move them into your own prompt.")
         if (self.scale or self.criteria) and (self.logprobs or self.kind == "pairwise"):

@@ -16,6 +16,7 @@ from harness.judges.jury import Jury
 from harness.judges.prompted import PromptedJudge
 from harness.judges.registry import JUDGES, judge
 from harness.models import is_model
+from harness.models.example import EXAMPLE_MODEL
 from harness.plugins import explain, identify, keyword_parameters, parse_options
 from harness.plugins.options import names_option, without
 from harness.plugins.typed import takes_sample
@@ -52,14 +53,16 @@ def _from_text(spec: str, kind: JudgeKind, juries: tuple[Path, ...]) -> Judge:
         return _from_function(Path(name).stem, function, options, kind)
     if is_model(spec):
         return PromptedJudge(JudgeConfig(model=spec), kind)
-    raise InputError(f"{unknown('judge', name, JUDGES.names())} A model, such as openai/gpt-4o, also serves.")
+    raise InputError(
+        f"{unknown('judge', name, JUDGES.names())} A model, such as {EXAMPLE_MODEL}, also serves."
+    )
 
 
 def _from_yaml(path: Path, kind: JudgeKind, juries: tuple[Path, ...]) -> Judge:
     if path.resolve() in juries:
         raise InputError(f"{path}: a jury cannot be one of its own members.")
     if not isinstance(given := read_yaml(path), dict):
-        raise InputError(f"{path} must hold keys and values, such as `model: openai/gpt-4o`.")
+        raise InputError(f"{path} must hold keys and values, such as `model: {EXAMPLE_MODEL}`.")
     try:
         config = JudgeConfig.model_validate(given)
     except ValidationError as error:

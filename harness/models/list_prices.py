@@ -30,7 +30,7 @@ class ListPrice:
 
 @cache
 def list_price(name: str, endpoint: str | None = None) -> ListPrice | None:
-    """Today's price of a model, such as openai/gpt-4o. If it varies with the hour, the highest."""
+    """Today's price of a model, named as PROVIDER/NAME. If it varies with the hour, the highest."""
     model = _find(name, endpoint)
     if model is None:
         return None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.models.base import Model
+from harness.models.example import EXAMPLE_MODEL
 from harness.models.keys import without_credentials
 from harness.store.jsonl import is_log
 from harness.store.tables import TableOptions
@@ -45,6 +46,6 @@ def load_model(spec: str | Callable[..., object], options: TableOptions = TableO
 
         return ProviderModel(spec)
     raise InputError(
-        f'unknown model "{without_credentials(spec)}". Write PROVIDER/NAME (such as openai/gpt-4o), '
+        f'unknown model "{without_credentials(spec)}". Write PROVIDER/NAME (such as {EXAMPLE_MODEL}), '
         "NAME@http://HOST:PORT/v1, replay:FILE, py:MODULE:FUNCTION or mock."
     )

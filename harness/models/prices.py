@@ -38,7 +38,7 @@ def parse_prices(texts: Iterable[str]) -> dict[str, Price]:
             name = ""
         if not name.strip():
             raise InputError(
-                f'--price cannot be "{text}". Write NAME=IN,OUT for a million tokens, such as gpt-4o=2.5,10.'
+                f'--price cannot be "{text}". Write NAME=IN,OUT for a million tokens, such as my-model=2.5,10.'
             )
     return prices
 

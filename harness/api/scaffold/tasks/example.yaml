@@ -4,7 +4,7 @@ items: example.csv
 prompt: "Answer briefly. {{ input }}"
 
 # The first system is the baseline. These two and the judge are simulations: replace them with models such as
-# openai/gpt-4o or NAME@http://127.0.0.1:8000/v1. A system may also have its own prompt and settings.
+# PROVIDER/NAME or NAME@http://127.0.0.1:8000/v1. A system may also have its own prompt and settings.
 systems:
   current:
     model: mock:accuracy=0.5,seed=1
