@@ -24,8 +24,9 @@ from harness.runner.cluster.worker_process import Job, WorkerProcess
 from harness.scorers import isolation
 
 try:
-    import cloudpickle  # type: ignore[import-untyped]
     import distributed
+
+    from harness.runner.cluster.pickling import dumps
 except ImportError:
     raise missing_extra("--scheduler", "dask") from None
 
@@ -124,8 +125,8 @@ class ClusterExecutor:
         target = target.func if isinstance(target, partial) and not target.args else target
         try:
             if id(target) not in self._targets:
-                self._targets[id(target)] = target, cloudpickle.dumps(target)
-            return self._targets[id(target)][1], cloudpickle.dumps((arguments, named))
+                self._targets[id(target)] = target, dumps(target)
+            return self._targets[id(target)][1], dumps((arguments, named))
         except Exception as error:
             raise ServiceError(
                 f"Your function cannot be sent to the workers ({scrub(str(error))}). "
