@@ -61,7 +61,7 @@ class Scoring:
             sandboxed = getattr(function, "func", None) is code
             async with self._cores:
                 return await self._caller.run(function, item, output, timed=not sandboxed)
-        if scorer.inline:
+        if scorer.is_quick(output):
             with suppress(NeedsThread):
                 return _inline(function, item, output)
         return await self._caller.run(function, item, output)

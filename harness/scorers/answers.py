@@ -5,6 +5,7 @@ grades differ, the grade is doubtful. Replies can be huge and odd, so every patt
 """
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -166,7 +167,7 @@ def _read(passage: Passage, reader: Reader) -> Grade | None:
 def _passages(text: str) -> Iterator[tuple[int, Passage]]:
     """The stated answers from the last to the first, then the whole reply. One named to dismiss it is left out."""
     stated, dismissed = _boxes(text), list[tuple[int, Passage]]()
-    for label in list(_LABEL.finditer(text))[-_MOST:]:
+    for label in deque(_LABEL.finditer(text), _MOST):
         start, rest = label.start(), text[label.end() : label.end() + WINDOW]
         rest = _LEAD_IN.sub("", re.sub(r"^ ?- (?=[$\d])", "-", rest))
         # An "Answer:" that opens a reply may head its working, rather than its result.
@@ -188,7 +189,7 @@ def _passages(text: str) -> Iterator[tuple[int, Passage]]:
 def _boxes(text: str) -> list[tuple[int, Passage]]:
     """Boxes that are joined by a comma, "and" or "or" hold one list."""
     found, end = list[tuple[int, Passage]](), 0
-    for box in list(_BOX.finditer(text))[-_MOST:]:
+    for box in deque(_BOX.finditer(text), _MOST):
         contents, gap = _contents(text, box), text[end : box.start()]
         end = box.end() + len(contents) + 1
         if found and len(gap) < 60 and _BETWEEN_BOXES.fullmatch(plain(gap)) and contents != found[-1][1].text:

@@ -22,8 +22,10 @@ Function = TypeVar("Function", bound=Callable[..., object])
 T = TypeVar("T")
 Bounds = tuple[float, float] | None
 
-VERSION = 2
+VERSION = 3
 """Of the built-in scorers. Raise it when any reply could get another score: stored replies are then regraded."""
+
+_LONGEST_INLINE = 100_000
 
 INLINE = ContextVar("inline", default=False)
 """Whether a scorer is being run on the event loop, where it must not wait for anything."""
@@ -156,7 +158,8 @@ class Scorer:
         self.runs_code = plugin.runs_code
         self.reads: list[Reads] = []
         name = spec if isinstance(spec, str) else _name(spec)
-        if getattr(plugin.function, "__module__", "").startswith("harness.scorers."):
+        self._is_builtin = getattr(plugin.function, "__module__", "").startswith("harness.scorers.")
+        if self._is_builtin:
             definition = {"options": options, "builtin": _name(plugin.function)}
             self.source = Source(name=name, definition=definition, version=VERSION)
             self.declares_names = True
@@ -168,6 +171,10 @@ class Scorer:
     def __reduce__(self) -> tuple[object, ...]:
         # A project's file is no importable module, so another process looks it up again.
         return load_scorer, (self._spec,)
+
+    def is_quick(self, output: str) -> bool:
+        """Whether to run it on the event loop. A built-in takes up to seconds for each megabyte of a reply."""
+        return self.inline and not (self._is_builtin and len(output) > _LONGEST_INLINE)
 
     def applies(self, item: Item[Any]) -> bool:
         return self._applies is None or bool(self._applies(self.typed(item)))

@@ -8,11 +8,9 @@ from pydantic import Field
 from harness.errors import InputError
 from harness.records import Item
 from harness.scorers.base import Grade, scorer
+from harness.scorers.confined.program import parse
 from harness.scorers.confined.tester import uncalled
-from harness.scorers.program import build, parse
-from harness.scorers.sandbox import run_tests
-
-_LONGEST_SHOWN = 10_000
+from harness.scorers.sandbox import Job, run_tests
 
 
 def _check(item: Item) -> None:
@@ -59,8 +57,4 @@ def code(
     memory: Annotated[int, Field(ge=128, le=1 << 20)] = 2048,
 ) -> Grade:
     """The reply's Python passes the item's test, within `timeout` seconds and `memory` megabytes."""
-    program = build(item.question, output, item.entry_point)
-    if program is None:
-        return Grade(0.0, explanation="The reply holds no code.")
-    failure = run_tests(program, item.test or "", item.entry_point, timeout, memory)
-    return Grade(float(failure is None), program.solution[:_LONGEST_SHOWN], failure)
+    return run_tests(Job(item.question, output, item.test or "", item.entry_point, timeout, memory))

@@ -11,7 +11,7 @@ from typing import NoReturn
 from harness.models.reasoning import without_thinking
 from harness.scorers.answers import weigh
 from harness.scorers.base import Grade
-from harness.scorers.fences import fenced_blocks
+from harness.scorers.confined.fences import fenced_blocks
 from harness.scorers.text import excerpt
 
 Found = tuple[str, object]
@@ -21,8 +21,8 @@ _MOST = 200
 def find_json(output: str) -> list[Found]:
     """The whole reply, else its fenced JSON, else what its outermost brackets hold. The likeliest comes first."""
     output = without_thinking(output)
-    for texts in ([output], reversed(fenced_blocks(output, ("json",))), reversed(list(_bracketed(output)))):
-        if found := [each for text in texts for each in _parsed(text)]:
+    for texts in ([output], fenced_blocks(output, ("json",))[-_MOST:], _bracketed(output)):
+        if found := [each for text in reversed(list(texts)) for each in _parsed(text)]:
             # In "See [1]: {...}", the list is a citation.
             return sorted(found, key=lambda each: re.fullmatch(r"\[\d+\]", each[0]) is not None)
     return []

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import select
 import shutil
@@ -13,14 +14,18 @@ import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from harness.errors import CallError
-from harness.scorers.program import Program
+from harness.scorers.base import Grade
 
 _CONFINED = Path(__file__).with_name("confined")
-_START = "import sys; sys.path.insert(0, sys.argv.pop()); import supervisor, tester; del sys.path[0]; "
-_START += "supervisor.supervise(tester.run)"
+# The folder is loaded as a package by itself, since importing harness would take longer than most programs do.
+_START = """import sys
+package = sys.modules["_confined"] = type(sys)("_confined")
+package.__path__ = [sys.argv.pop()]
+from _confined import supervisor, tester
+supervisor.supervise(tester.find, tester.run)"""
 _SYSTEM = (
     "/usr",
     "/bin",
@@ -31,61 +36,104 @@ _SYSTEM = (
     "/etc/alternatives",
     "/etc/localtime",
 )
-_STARTED = b"started\n"
+_CONFINING = "bubblewrap (no network, read-only system, your files hidden)"
+_LIMITS_ONLY = "process limits only (no working bubblewrap: programs can reach your files and the network)"
+_DENIED = re.compile("permi|denied|namespace|[ug]id map", re.IGNORECASE)
+_NAMESPACES = (
+    "It needs unprivileged user namespaces. On Ubuntu 24.04, give it an AppArmor profile that allows userns, as "
+    "fair-harness's docs/scorers.md shows. In a container, allow them in its seccomp and AppArmor profiles."
+)
+_NO_START = "the sandbox did not start: "
+_STARTED = "started\n"
+_LONGEST_REPORT = 1 << 18
 _GRACE = 20.0
 # However busy the machine, a program gets at most this many times its limit by the clock.
 _STRETCH = 5
 
 
+class Job(NamedTuple):
+    question: str
+    reply: str
+    test: str
+    entry_point: str | None
+    timeout: float
+    memory: int
+
+
+class Sandbox(NamedTuple):
+    """What confines programs on one machine."""
+
+    isolation: str
+    """It is a part of a run's id, so its wording is fixed."""
+    obstacle: str | None = None
+    """Why an installed bubblewrap does not work, and the remedy."""
+
+    @property
+    def confines(self) -> bool:
+        return self.isolation == _CONFINING
+
+
+def sandbox() -> Sandbox:
+    if not (path := shutil.which("bwrap")):
+        return Sandbox(_LIMITS_ONLY)
+    if (reason := _fault(path)) is None:
+        return Sandbox(_CONFINING)
+    remedy = _NAMESPACES if _DENIED.search(reason) else "Mend or reinstall it."
+    return Sandbox(_LIMITS_ONLY, f'{path} is installed, but fails with "{reason}". {remedy}')
+
+
 def isolation() -> str:
     """What confines programs on this machine, in a few words."""
-    if _bubblewrap():
-        return "bubblewrap (no network, read-only system, your files hidden)"
-    return "process limits only (no working bubblewrap: programs can reach your files and the network)"
+    return sandbox().isolation
 
 
-def run_tests(
-    program: Program, test: str, entry_point: str | None, timeout: float, memory: int
-) -> str | None:
-    """Why the program failed its tests, or None if it passed. A sandbox that fails raises CallError."""
-    return _run(_bubblewrap(), program, test, entry_point, timeout, memory)
+def run_tests(job: Job) -> Grade:
+    """Find the program in a reply and test it. A sandbox that fails raises CallError.
 
-
-def _bubblewrap() -> str | None:
+    Both happen in the sandbox, since even compiling a short text can take minutes and gigabytes.
+    """
     path = shutil.which("bwrap")
-    return path if path and _works(path) else None
+    return _run(path if path and _fault(path) is None else None, job)
 
 
 @cache
-def _works(bwrap: str) -> bool:
-    # It is often installed where it cannot work, as in a container without user namespaces.
+def _fault(bwrap: str) -> str | None:
+    """Why bubblewrap cannot run a program that does nothing, or None if it can."""
     try:
-        return _run(bwrap, Program("", ""), "pass", None, _GRACE, 1024) is None
-    except CallError:
-        return False
+        return _run(bwrap, Job("", "pass", "pass", None, 5.0, 1024)).explanation
+    except CallError as error:
+        return str(error).removeprefix(_NO_START)[:300]
 
 
-def _run(
-    bwrap: str | None, program: Program, test: str, entry_point: str | None, timeout: float, memory: int
-) -> str | None:
+def _run(bwrap: str | None, job: Job) -> Grade:
     if os.name != "posix":
         raise CallError("programs run only on Linux and macOS. On Windows, use WSL.")
     # The program is told nothing of the token, so no way of exiting or printing looks like a pass.
-    token = secrets.token_hex(16)
-    job = {**program._asdict(), "test": test, "entry_point": entry_point, "token": token}
-    limits = {"timeout": timeout, "deadline": _STRETCH * timeout, "memory": memory}
+    token, deadline = secrets.token_hex(16), _STRETCH * job.timeout
+    message = json.dumps(job._asdict() | {"token": token, "deadline": deadline})
     try:
         with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as scratch:
-            report = _supervised(bwrap, scratch, json.dumps(job | limits), _STRETCH * timeout + _GRACE)
+            report = _supervised(bwrap, scratch, message, 2 * deadline + _GRACE)
     except OSError as error:
-        raise CallError(f"the sandbox did not start: {error}") from error
-    _, started, outcome = report.partition(_STARTED)
+        raise CallError(f"{_NO_START}{error}") from error
+    _, started, rest = report.decode(errors="replace").partition(_STARTED)
     if not started:
         reason = report.decode(errors="replace").strip().rpartition("\n")[2] or "it gave no reason"
-        raise CallError(f"the sandbox did not start: {reason}")
-    if outcome == token.encode():
-        return None
-    return outcome.decode(errors="replace") or "The program was killed before the tests ended."
+        raise CallError(f"{_NO_START}{reason}")
+    line, is_found, outcome = rest.partition("\n")
+    if not is_found:
+        limits = f"{job.timeout:g} s and {job.memory} MB"
+        return Grade(
+            0.0, explanation=f"The reply could not be read as Python within {limits}.", doubtful=True
+        )
+    found = json.loads(line)
+    if "error" in found:
+        raise CallError(f"the reply's program could not be found: {found['error']}")
+    if found["solution"] is None:
+        return Grade(0.0, explanation="The reply holds no code.")
+    if outcome == token:
+        return Grade(1.0, found["solution"])
+    return Grade(0.0, found["solution"], outcome or "The program was killed before the tests ended.")
 
 
 def _supervised(bwrap: str | None, scratch: str, job: str, seconds: float) -> bytes:
@@ -121,7 +169,7 @@ def _read(stream: IO[bytes], seconds: float) -> bytes:
     # Unlike select(), poll() copes with the high descriptors of a run that has many connections open.
     poller = select.poll()
     poller.register(stream, select.POLLIN)
-    while len(data) < 65536 and poller.poll(1000 * max(0.0, deadline - time.monotonic())):
+    while len(data) < _LONGEST_REPORT and poller.poll(1000 * max(0.0, deadline - time.monotonic())):
         if not (chunk := os.read(stream.fileno(), 65536)):
             break
         data += chunk

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +15,8 @@ from harness.scorers.base import Grade, scorer
 from harness.scorers.objects import find_json
 from harness.scorers.patterns import last_match
 from harness.scorers.text import excerpt
+
+_MOST_ERRORS = 100
 
 
 def _contents(schema: str) -> str:
@@ -41,7 +44,8 @@ def json_schema(item: Item, output: str, *, schema: Annotated[str, AfterValidato
     text, value = found[0]
     try:
         errors = [
-            best_match(_validator(s).iter_errors(value)) for s in ([schema] if schema else item.targets)
+            best_match(islice(_validator(s).iter_errors(value), _MOST_ERRORS))
+            for s in ([schema] if schema else item.targets)
         ]
     except RecursionError:
         raise CallError("the reply or the schema is nested too deeply to check.") from None

@@ -7,12 +7,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from harness.errors import InputError
+from harness.errors import CallError, InputError
 from harness.plugins import parse_options
 from harness.records import Item
 from harness.scorers.base import scorer
 
 BOUNDS = (0.0, 100.0)
+LONGEST = 1_000_000
+"""Characters in a reply. sacrebleu needs up to 300 bytes for each."""
 
 Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab"]
 
@@ -86,6 +88,10 @@ def _within_bounds(score: float) -> float:
 
 
 def _sentence(name: str, item: Item[Any], output: str, **options: Any) -> float:
+    if len(output) > LONGEST:
+        raise CallError(
+            f"{name} reads replies of up to {LONGEST:,} characters. Set max_tokens to bound them."
+        )
     references = [target for target in item.targets if target.strip()]
     metric = overlap(name, options, references)
     return metric.of_sentence(metric.counts(output, references))

@@ -18,7 +18,7 @@ from harness.runner.calls import Caller
 from harness.runner.executors import Executor, LocalExecutor
 from harness.runner.schedule import Finished, schedule
 from harness.runner.work import PendingJudging, PendingRun, Work
-from harness.scorers import isolation
+from harness.scorers.sandbox import sandbox
 from harness.store.cache import ReplyCache
 from harness.store.log import Log
 from harness.tasks.grading import Grading
@@ -50,11 +50,13 @@ def permit_code(context: Context, grading: Grading) -> str | None:
     if not any(scorer.runs_code for scorer in grading.all_scorers):
         return None
     if context.cluster is None:
-        confinement = isolation()
+        confinement, obstacle = sandbox()
     else:
-        from harness.runner.cluster.executor import cluster_isolation
+        from harness.runner.cluster.executor import cluster_sandbox
 
-        confinement = blocking(cluster_isolation)(context.cluster)
+        confinement, obstacle = blocking(cluster_sandbox)(context.cluster)
+    if obstacle:
+        logging.getLogger("harness").warning("Programs are not confined: %s", obstacle)
     if not context.allow_code:
         raise InputError(
             f"This task runs programs that a model wrote ({confinement}). Add --allow-code to permit it."

@@ -441,7 +441,7 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (2, "93edd95f0216")),
+        (base.VERSION, ["scorers/**/*.py"], (3, "23118ed1ba2a")),
         (
             prompted.VERSION,
             ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],

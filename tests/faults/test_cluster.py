@@ -16,12 +16,13 @@ import harness as api
 from benchmarks.faults import command, figures, honest
 from tests.support.cli import harness, harness_json, refusal, sums, table
 from tests.support.endpoint import Completion, Endpoint, Hang, in_turn
-from tests.support.processes import Cluster, ended, outcomes, records, start, wait_until
+from tests.support.processes import Cluster, blocked_bubblewrap, ended, outcomes, records, start, wait_until
 from tests.support.samples import samples
 
 pytest.importorskip("distributed")
 
 KEY = "sk-worker-0123456789abcdef"
+BLOCKED = "bwrap: setting up uid map: Permission denied"
 NOTEBOOK = """
 import os, harness, pydantic
 
@@ -66,9 +67,10 @@ def server(served):
 
 @pytest.fixture(scope="module")
 def cluster(served, tmp_path_factory):
-    """One worker. Its search path holds no bubblewrap."""
+    """One worker. Its bubblewrap is blocked."""
+    path = blocked_bubblewrap(tmp_path_factory.mktemp("path") / "bin", BLOCKED)
     with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
-        cluster.worker = cluster.add_worker(PLACE="afar", PATH="", **{served.key_variable: KEY})
+        cluster.worker = cluster.add_worker(PLACE="afar", PATH=path, **{served.key_variable: KEY})
         cluster.wait_for(cluster.worker)
         yield cluster
 
@@ -147,9 +149,11 @@ def test_programs_run_on_the_worker_under_the_isolation_that_is_recorded(cluster
     test = f"import os\nassert f() == 1 and os.environ['HOME'].startswith({str(cluster.folder)!r})"
     task = table("code.jsonl", [{"id": "c", "input": "Write f.", "test": test}])
     replies = table("replies.jsonl", [{"id": "c", "output": f"def f():\n    return {n}"} for n in (1, 2)])
-    (run,) = harness_json(
-        "run", task, "-m", f"replay:{replies}", "--allow-code", "--cluster", cluster.address
-    )["runs"]
+    done = harness(
+        "run", task, "-m", f"replay:{replies}", "--allow-code", "--cluster", cluster.address, "--json"
+    )
+    assert BLOCKED in done.stderr and "On the worker tcp://" in done.stderr
+    (run,) = json.loads(done.stdout)["runs"]
     assert run["metrics"]["mean"]["value"] == 0.5
     assert json.loads(Path(run["log"]).read_text().partition("\n")[0])["isolation"].startswith(
         "process limits"

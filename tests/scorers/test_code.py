@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import textwrap
 import time
 import uuid
 from contextlib import suppress
@@ -13,7 +14,9 @@ import pytest
 from harness.errors import CallError, InputError
 from harness.records import Item
 from harness.scorers import isolation, load_scorer
-from harness.scorers.program import build
+from harness.scorers.confined.program import build
+from tests.support.cli import harness, harness_json, table
+from tests.support.processes import blocked_bubblewrap
 
 PROMPT = 'import math\n\n\ndef double(n):\n    """Twice n."""\n'
 CHECK = "def check(candidate):\n    assert candidate(2) == 4\n"
@@ -155,6 +158,50 @@ def test_a_sandbox_that_cannot_start_is_a_failure_not_a_zero(unconfined, monkeyp
         grade(WHOLE)
 
 
+def nested_finally(depth):
+    """Python compiles each block three times, so this short text takes minutes and gigabytes."""
+    levels = (textwrap.indent("try:\n if a: return\nfinally:\n", " " * n) for n in range(1, depth + 1))
+    return f"def f():\n{''.join(levels)}{' ' * (depth + 1)}pass\n"
+
+
+@pytest.mark.parametrize("reply", ["x = 1\n" * 500_000, nested_finally(16)], ids=["long", "short"])
+def test_a_reply_that_is_too_costly_to_read_is_doubtful(either, reply):
+    result = grade(WHOLE + reply, "code:timeout=0.1")
+    assert (result.value, result.doubtful) == (0, True)
+
+
+@pytest.mark.parametrize("before", ["x = 1\n", "It's so.\n", "```\npass\n```\n"])
+def test_a_program_is_found_after_a_huge_preamble(before):
+    assert grade(f"{before * 200_000}```python\n{WHOLE}```").value == 1
+
+
+def test_a_fence_inside_a_string_is_part_of_the_program():
+    reply = f'HELP = """\n```python\ndouble(1)\n```\n"""\n{WHOLE}#{"😀" * 20_000}'
+    result = grade(reply)
+    assert (result.value, result.extracted) == (1, reply[:10_000])
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_denied"),
+    [
+        ("bwrap: setting up uid map: Permission denied", True),
+        ("bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted", True),
+        ("bwrap: Unknown option --as-pid-1", False),
+    ],
+)
+def test_a_blocked_bubblewrap_gives_its_reason_and_the_same_run(unconfined, monkeypatch, reason, is_denied):
+    table("code.jsonl", [{"id": "c", "input": PROMPT, "test": CHECK, "entry_point": "double"}])
+    table("replies.jsonl", [{"id": "c", "output": WHOLE}])
+    command = "run", "code.jsonl", "-m", "replay:replies.jsonl"
+    (without,) = harness_json(*command, "--allow-code")["runs"]
+    monkeypatch.setenv("PATH", blocked_bubblewrap(Path("bin").resolve(), reason))
+    refused = harness(*command, status=2).stderr
+    assert reason in refused and ("AppArmor" in refused) == is_denied
+    allowed = harness(*command, "--allow-code", "--json")
+    assert allowed.stderr.count(reason) == 1
+    assert json.loads(allowed.stdout)["runs"][0]["log"] == without["log"]
+
+
 def daemon(marker):
     """A program that leaves a process in a session of its own."""
     command = [sys.executable, "-S", "-c", "import time; time.sleep(20)", marker]
@@ -190,9 +237,9 @@ def test_no_process_outlives_a_stopped_harness(either, signal, tmp_path):
     marker = uuid.uuid4().hex
     program = daemon(marker) + "time.sleep(20)"
     script = (
-        "from harness.scorers.sandbox import Program, run_tests\n"
+        "from harness.scorers.sandbox import Job, run_tests\n"
         "import signal; signal.signal(2, signal.default_int_handler)\n"
-        f"run_tests(Program('', {program!r}), 'pass', None, 60, 1024)"
+        f"run_tests(Job('', {program!r}, 'pass', None, 60, 1024))"
     )
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen(

@@ -47,6 +47,14 @@ def ended(process, status=0, seconds=120):
     return out, err
 
 
+def blocked_bubblewrap(folder, reason):
+    """A search path whose `bwrap` fails as a blocked one does."""
+    folder.mkdir()
+    (folder / "bwrap").write_text(f"#!/bin/sh\necho '{reason}' >&2\nexit 1\n")
+    (folder / "bwrap").chmod(0o755)
+    return str(folder)
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -9,8 +9,9 @@ import numpy as np
 
 from harness.analysis.corpus.base import Cells, Corpus, no_target, once, require_replies, targets_of
 from harness.analysis.metrics import Case, Cell, Metric, typical_length
+from harness.errors import InputError
 from harness.records import Item, Sample
-from harness.scorers.translation import BOUNDS, options_in, overlap
+from harness.scorers.translation import BOUNDS, LONGEST, OVERLAPS, options_in, overlap
 from harness.stats.corpus import Figure, OfTotals
 from harness.store.runs import Run
 
@@ -30,9 +31,19 @@ class Translation(Corpus):
     def _count(self, side: int, run: Run) -> dict[str, dict[int, list[int]]]:
         found: dict[str, dict[int, list[int]]] = {id: {} for id in run.items}
         for sample in run.records(Sample):
-            if sample.status == "ok" and run.items[sample.item].replied(sample.sample):
+            if len(sample.output or "") > LONGEST:
+                self._require_failed(run, sample)
+            elif sample.status == "ok" and run.items[sample.item].replied(sample.sample):
                 found[sample.item][sample.sample] = self._against(side, sample.item, sample.output or "")
         return found
+
+    def _require_failed(self, run: Run, sample: Sample) -> None:
+        """A reply that is too long to count is left out only where the scorer has shown it as a failure."""
+        if not any(scorer.definition.get("builtin") in OVERLAPS for scorer in run.header.scorers):
+            raise InputError(
+                f'{run.name}\'s reply to item "{sample.item}" has over {LONGEST:,} characters, which '
+                f"{self.metric.kind} does not read. Use --scorer {self.metric.kind}, which counts it as a failure."
+            )
 
     def _against(self, side: int, id: str, reply: str) -> list[int]:
         return self._overlap.counts(reply, self._references[side][id] or ())

@@ -21,7 +21,7 @@ from harness.models.keys import scrub
 from harness.plugins.reads import adopt
 from harness.runner.cluster.sources import user_sources
 from harness.runner.cluster.worker_process import Job, WorkerProcess
-from harness.scorers import isolation
+from harness.scorers.sandbox import Sandbox, sandbox
 
 try:
     import distributed
@@ -49,7 +49,7 @@ class _Worker:
     threads: int
     process: Any
     """Dask's future for its `WorkerProcess`."""
-    isolation: str | None = None
+    sandbox: Sandbox = field(default_factory=lambda: Sandbox(""))
     ready: bool = False
     load: int = 0
     gone: asyncio.Future[Any] = field(default_factory=asyncio.Future)
@@ -75,9 +75,9 @@ class ClusterExecutor:
         return max(1, sum(worker.threads for worker in self._ready()))
 
     @property
-    def isolation(self) -> str:
-        """The weakest among the workers."""
-        return min((worker.isolation or "" for worker in self._ready()), key=_confines)
+    def weakest(self) -> Sandbox:
+        """Among the workers' sandboxes. One that says why it is weak comes first."""
+        return min((worker.sandbox for worker in self._ready()), key=lambda s: (s.confines, not s.obstacle))
 
     async def start(self) -> None:
         try:
@@ -206,7 +206,7 @@ class ClusterExecutor:
         try:
             worker.process = self._submit(address, WorkerProcess, self._sources)
             # Answered before the worker gets a call, so that starting up counts against no time limit.
-            answer = await self._send(worker, self._job(isolation if self._runs_code else str, ()))
+            answer = await self._send(worker, self._job(sandbox if self._runs_code else str, ()))
         except (CallError, HarnessError):
             with suppress(Exception):
                 if address in await self._client.nthreads():
@@ -215,12 +215,15 @@ class ClusterExecutor:
                         "versions of Python and fair-harness on the scheduler and on every worker."
                     )
             return
-        worker.isolation = str(answer)
-        if self._promised and _confines(worker.isolation) < _confines(self._promised):
+        if isinstance(answer, Sandbox):
+            worker.sandbox = answer
+        if obstacle := worker.sandbox.obstacle:
+            worker.sandbox = worker.sandbox._replace(obstacle=f"On the worker {address}, {obstacle}")
+        if self._promised and Sandbox(self._promised).confines and not worker.sandbox.confines:
             self._fatal = (
-                f"The worker {address} has {answer}, but the run began with {self._promised}. "
-                "Install bubblewrap there or stop that worker, then repeat the command."
-            )
+                f"The worker {address} has {worker.sandbox.isolation}, but the run began with {self._promised}. "
+                f"Get bubblewrap working there or stop that worker, then repeat the command. {obstacle or ''}"
+            ).rstrip()
         worker.ready = True
 
     def _drop(self, worker: _Worker) -> None:
@@ -234,15 +237,11 @@ class ClusterExecutor:
                 )
 
 
-def _confines(isolation: str) -> bool:
-    return isolation.startswith("bubblewrap")
-
-
-async def cluster_isolation(address: str) -> str:
+async def cluster_sandbox(address: str) -> Sandbox:
     """What confines programs on a cluster's workers."""
     executor = ClusterExecutor(address, runs_code=True)
     try:
         await executor.start()
-        return executor.isolation
+        return executor.weakest
     finally:
         await executor.aclose()

@@ -1,7 +1,8 @@
 """Run one job in a child process, hold it to its limits, and leave no process behind.
 
 The job is a line of JSON on standard input, which then stays open: its end means that the harness is gone.
-Standard output gets the line "started" before any of the job runs, and then the outcome.
+Standard output gets the line "started" before any of the job runs, then the line that `find` returns, and then the
+outcome. `find` and `run` each have the whole time limit.
 """
 
 import ctypes
@@ -23,7 +24,7 @@ MORE_PROCESSES = 512
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def supervise(run: Callable[[dict[str, Any]], str]) -> None:
+def supervise(find: Callable[[dict[str, Any]], bytes], run: Callable[[dict[str, Any]], str]) -> None:
     job = json.loads(sys.stdin.buffer.readline())
     if sys.platform == "linux":
         # Orphans come to this process rather than to init, so setsid and a double fork hide nothing.
@@ -34,9 +35,11 @@ def supervise(run: Callable[[dict[str, Any]], str]) -> None:
     if not (child := os.fork()):
         try:
             os.write(1, b"started\n")
+            os.write(1, find(job))
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             os.dup2(output_end, 1)
             os.dup2(output_end, 2)
+            os.write(1, b"\n")  # The first output restarts the clock.
             os.write(result_end, run(job).encode(errors="replace")[:500])
         finally:
             os._exit(0)
@@ -65,7 +68,7 @@ def _limit(memory: int) -> None:
 
 
 def _watch(child: int, output: int, result: int, job: dict[str, Any]) -> bytes:
-    began, printed = time.monotonic(), 0
+    began, queued, printed = time.monotonic(), 0.0, 0
     while True:
         ended, status = os.waitpid(child, os.WNOHANG)
         ready = select.select([0, output, result], [], [], 0 if ended else 0.05)[0]
@@ -75,11 +78,13 @@ def _watch(child: int, output: int, result: int, job: dict[str, Any]) -> bytes:
             code = os.waitstatus_to_exitcode(status)
             how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
             return f"The program {how} before the tests ended.".encode()
+        if output in ready and not printed:
+            began, queued = time.monotonic(), _queued(child)
         if output in ready and (printed := printed + len(os.read(output, 65536))) > OUTPUT_LIMIT:
             return f"The program printed more than {OUTPUT_LIMIT // MEGABYTE} MB.".encode()
         elapsed = time.monotonic() - began
         if elapsed > job["timeout"] and (
-            elapsed - _queued(child) > job["timeout"] or elapsed > job["deadline"]
+            elapsed - (_queued(child) - queued) > job["timeout"] or elapsed > job["deadline"]
         ):
             return f"The program ran for more than {job['timeout']:g} s.".encode()
 

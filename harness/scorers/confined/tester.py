@@ -1,14 +1,31 @@
 """Run a solution and then its tests, and give up the job's token only if the tests reach their end."""
 
 import ast
+import json
 import os
 import sys
 from types import FunctionType, ModuleType
 from typing import Any
 
+from .program import build, parse
+
 _TEST = "<test>"
 _GUARD = "_harness_honest"
 _ATOMS = frozenset({int, float, str, bytes, bool, type(None)})
+_LONGEST_SHOWN = 10_000
+
+
+def find(job: dict[str, Any]) -> bytes:
+    """Put the reply's program in the job. Returns a line of JSON: the start of the solution, or our own error."""
+    try:
+        program = job["program"] = build(job.pop("question"), job.pop("reply"), job["entry_point"])
+        parse.cache_clear()
+        found = {"solution": program and program.solution[:_LONGEST_SHOWN]}
+    except MemoryError:
+        raise
+    except Exception as error:
+        found = {"error": _describe(error, "")}
+    return json.dumps(found).encode() + b"\n"
 
 
 def run(job: dict[str, Any]) -> str:
@@ -39,8 +56,8 @@ def _run(job: dict[str, Any]) -> None:
     # Not "__main__", so a demonstration under the usual guard stays out of the way.
     module = sys.modules["solution"] = ModuleType("solution")
     scope = vars(module)
-    exec(compile(job["preamble"], "<question>", "exec"), scope)
-    exec(compile(job["solution"], "<solution>", "exec"), scope)
+    exec(compile(job["program"].preamble, "<question>", "exec"), scope)
+    exec(compile(job["program"].solution, "<solution>", "exec"), scope)
     own = dict(scope)
     # Tests under that same guard must run.
     scope |= {"__name__": "__main__", _GUARD: (lambda value: value) if uses_any else _honest}

@@ -5,12 +5,14 @@ import re
 import textwrap
 import threading
 import warnings
+from functools import lru_cache
 from typing import NamedTuple
 
-from harness.scorers.fences import FENCE, fenced_blocks
+from .fences import FENCE, fenced_blocks
 
 _LANGUAGES = ("python", "python3", "py")
 _CODE_START = re.compile(r"^(?:(?:async )?def \w|class \w|import \w|from [\w.]++ import |@\w|\w++ = )", re.M)
+_LONG_STRING = re.compile(r"'{3}|\"{3}|\\\n")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _MOST_BLOCKS = 20
 # Neither the warning filters nor Python 3.11's syntax trees are safe across threads.
@@ -23,6 +25,7 @@ class Program(NamedTuple):
     solution: str
 
 
+@lru_cache(maxsize=1)
 def parse(source: str) -> ast.Module:
     """A syntax tree, or SyntaxError for anything that Python would refuse. Nothing is run."""
     with _COMPILING, warnings.catch_warnings(action="ignore"):
@@ -66,7 +69,16 @@ def _blocks(reply: str) -> list[str]:
         return [head] if head.strip() else fenced_blocks(reply, _LANGUAGES)[-_MOST_BLOCKS:]
     if not reply.strip():
         return []
-    return [reply] if _valid(reply) else fenced_blocks(reply, _LANGUAGES)[-_MOST_BLOCKS:] or [reply]
+    # A fence that starts a line is no Python unless a string holds it, which saves parsing all that comes before.
+    is_markdown = (
+        bool(fenced)
+        and reply.startswith("`", len(head))
+        and head[-1:] in "\n"
+        and not _LONG_STRING.search(head)
+    )
+    if not is_markdown and _valid(reply):
+        return [reply]
+    return fenced_blocks(reply, _LANGUAGES)[-_MOST_BLOCKS:] or [reply]
 
 
 def _stub(question: str, entry_point: str | None) -> str:
