@@ -66,7 +66,7 @@ class ModelCalls:
         finally:
             self._wait(-1)
         if self.keeps:
-            self.caller.keep(answer)
+            self.caller.keep(answer, at_once=True)
         self.answers.append(answer)
         self.charges += charges_of(answer.reply, _charged_as(model))
         return answer.reply

@@ -191,12 +191,11 @@ class Caller:
             )
         return reply.model_copy(update=totals(calls.charges)), calls.seconds
 
-    def keep(self, answer: TimedReply) -> None:
+    def keep(self, answer: TimedReply, *, at_once: bool = False) -> None:
         """Cache an answer. This is a step of its own, since an unreadable judgment must be asked again."""
         if self._cache and answer.key and not answer.cached:
-            self._cache.put(
-                answer.key, [answer.reply.model_dump(exclude_defaults=True), answer.seconds, answer.created]
-            )
+            value = [answer.reply.model_dump(exclude_defaults=True), answer.seconds, answer.created]
+            self._cache.put(answer.key, value, at_once=at_once)
 
     async def run(
         self, function: Callable[..., T | Awaitable[T]], *arguments: object, timed: bool = True

@@ -63,7 +63,7 @@ async def _converse(
             error.args = (f"{turn.name}: {error}",)
             raise
         if turn.is_cacheable:
-            caller.keep(answer)
+            caller.keep(answer, at_once=True)
         if not turn.is_users:
             answers.append(answer)
     return answers

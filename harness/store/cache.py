@@ -38,11 +38,12 @@ class ReplyCache:
             pass  # A damaged row is a miss, and the next reply replaces it.
         return None
 
-    def put(self, key: str, value: object) -> None:
+    def put(self, key: str, value: object, *, at_once: bool = False) -> None:
+        """`at_once` is for a reply that no log holds yet, which a kill must not lose with the batch."""
         # ASCII-escaped JSON, since SQLite's text cannot hold lone surrogates.
         self._pending[key] = json.dumps(value)
         now = time.monotonic()
-        if len(self._pending) >= _BATCH_ROWS or now - self._written_at >= _BATCH_SECONDS:
+        if at_once or len(self._pending) >= _BATCH_ROWS or now - self._written_at >= _BATCH_SECONDS:
             if now >= self._resting_until:
                 self._write()
             self._pending.clear()
