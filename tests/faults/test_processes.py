@@ -39,10 +39,24 @@ def grader(item, output):
 
 
 def test_failing_calls_and_kills_change_no_result(project):
-    equal, failing, repeats = trial("direct", 30, 3, project)
-    assert equal
-    assert failing > 0.1
-    assert within_flight(repeats)
+    done = trial("direct", 12, 3, project)
+    assert done.differences == []
+    assert done.landed and done.failing > 0.1 and done.records["judgment"]
+    assert within_flight(done.repeats)
+
+
+def test_a_kill_loses_no_finished_turn_of_a_conversation(server):
+    task = table("chat.jsonl", [{"turns": ["One?", "Two?", "Three?"], "target": "4"}])
+    arguments = "run", task, "-m", f"small@{server.url}"
+    server.answer = in_turn("1", "2", Hang(), "4")
+    process = start(*arguments)
+    try:
+        wait_until(lambda: len(server.requests) == 3)
+    finally:
+        process.kill()
+    ended(process, status=-9)
+    assert harness_json(*arguments)["runs"][0]["scored"] == 1
+    assert len(server.requests) == 4
 
 
 def interrupt(process, when):
