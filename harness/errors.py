@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 
 class HarnessError(Exception):
@@ -27,6 +27,9 @@ class BudgetSpent(HarnessError):
 
 class CallError(Exception):
     """One call failed. It is recorded as a failure, never as a score, and the run goes on."""
+
+    usage: Any = None
+    """The `Usage` that was billed all the same, as for a reply that was filtered halfway."""
 
     def __init__(
         self,

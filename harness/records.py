@@ -277,6 +277,10 @@ class Usage(Record):
 
     input: int
     output: int
+    cache_read: int | None = Field(default=None, exclude_if=_is_none)
+    """The part of `input` that was read from the service's prompt cache, which has its own price."""
+    cache_write: int | None = Field(default=None, exclude_if=_is_none)
+    """The part of `input` that was written to it."""
 
 
 class Charge(Stored):
@@ -324,6 +328,10 @@ class Measure(Stored):
     bounds: tuple[float, float] | None = (0.0, 1.0)
 
 
+def describe_unsent(name: str, settings: Sequence[str]) -> str:
+    return f"Not sent to {name}, and so without effect: {', '.join(settings)}"
+
+
 class Header(Stored):
     format: int = FORMAT
     id: str
@@ -335,6 +343,12 @@ class Header(Stored):
     """It was begun with --fresh, so it never takes a reply from the cache or from another log."""
     origin: str | None = None
     """The first log of which this one is only an upgrade."""
+    unsent: dict[str, list[str]] = Field(default={}, exclude_if=lambda unsent: not unsent)
+    """The settings that a provider drops, by the name of the system or judge. They are no part of the id."""
+
+    @property
+    def notes_on_unsent(self) -> list[str]:
+        return [f"{describe_unsent(name, settings)}." for name, settings in self.unsent.items()]
 
     @property
     def lineage(self) -> str:

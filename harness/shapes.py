@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 _DEEPEST = 100
+_CACHE_READS = ("cache_read_input_tokens", "prompt_cache_hit_tokens", "cached_tokens")
 
 ARGUMENTS = ("arguments", "args", "kwargs", "parameters", "params", "input", "input_parameters")
 """What services and libraries call a tool call's arguments."""
@@ -84,8 +85,33 @@ def usage_fields(given: Any) -> Any:
     fields = given.model_dump() if isinstance(given, BaseModel) else given
     for read, written in (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens")):
         if isinstance(fields, Mapping) and fields.keys() >= {read, written}:
-            return {"input": fields[read], "output": fields[written]}
+            return _billed_tokens(fields, read, written)
     return given
+
+
+def _billed_tokens(fields: Mapping[str, Any], read: str, written: str) -> dict[str, Any]:
+    input, output = fields[read], fields[written]
+    if not (isinstance(input, int) and isinstance(output, int)):
+        return {"input": input, "output": output}
+    details = fields.get(f"{read}_details")
+    hits = _count(details, "cached_tokens") or _count(fields, *_CACHE_READS)
+    writes = _count(details, "cache_write_tokens") or _count(fields, "cache_creation_input_tokens")
+    # Anthropic's own count of the input leaves the cached tokens out.
+    if (read == "input_tokens" and not details) or hits + writes > input:
+        input += hits + writes
+    # Gemini and xAI leave thinking out of the output, and bill it as output.
+    thinking = _count(fields.get(f"{written}_details"), "reasoning_tokens")
+    output = max(output + thinking if thinking > output else output, _count(fields, "total_tokens") - input)
+    return {"input": input, "output": output, "cache_read": hits or None, "cache_write": writes or None}
+
+
+def _count(fields: object, *names: str) -> int:
+    """The first of these that is above 0, or else 0."""
+    if isinstance(fields, dict):
+        for name in names:
+            if isinstance(count := fields.get(name), int) and count > 0:
+                return count
+    return 0
 
 
 def are_calls(value: Any) -> bool:

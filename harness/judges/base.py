@@ -93,6 +93,13 @@ class Judge:
     def check(self, items: Sequence[Item[Any]]) -> None:
         """Refuse, before any call is made, what this judge could never grade."""
 
+    def settings(self) -> list[tuple[Model, Mapping[str, Any]]]:
+        """Each model that it asks with settings that are known beforehand, and those."""
+        return []
+
+    def check_models(self) -> None:
+        """Refuse a model that could never give it what it reads. The models' own checks have passed."""
+
     def prompts(self, case: Case) -> list[JudgePrompt] | None:
         """What it would send for a case, for a dry run. None if only running it can tell."""
         return None

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.errors import CallError, InputError
 from harness.judges.base import Calls, Case, Judge, JudgePrompt, Opinion, Slot
+from harness.models.base import Model
 from harness.records import Item, Source
 
 _CHANCES = {"A": 1.0, "tie": 0.5, "B": 0.0}
@@ -48,6 +49,13 @@ class Jury(Judge):
     def check(self, items: Sequence[Item[Any]]) -> None:
         for member in self._members:
             member.check(items)
+
+    def settings(self) -> list[tuple[Model, Mapping[str, Any]]]:
+        return [each for member in self._members for each in member.settings()]
+
+    def check_models(self) -> None:
+        for member in self._members:
+            member.check_models()
 
     def needs_context(self, item: Item[Any]) -> bool:
         return any(member.needs_context(item) for member in self._members)

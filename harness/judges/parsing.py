@@ -56,7 +56,9 @@ def explain_unread(reply: str, *, paired: bool) -> str:
     """How a model's reply without a verdict ends, and what to do about it."""
     text = " ".join(reply.split())
     ending = text if len(text) <= _SHOWN else f"...{text[-_SHOWN:]}"
-    if paired and re.fullmatch(r"\W*[AB]\W*", text):
+    if paired and re.search(r"no log-probabilities\.$|Log-probabilities: \{.*\}$", text):
+        remedy = "A or B must be among its likeliest first tokens. Use another model, or pairwise:MODEL."
+    elif paired and re.fullmatch(r"\W*[AB]\W*", text):
         remedy = (
             "A bare letter may be an answer repeated. Read it with logprobs:MODEL, or use a stronger model."
         )

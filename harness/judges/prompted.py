@@ -1,6 +1,5 @@
 """Judges that are a prompt, a model and a way to read the reply."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -10,6 +9,7 @@ from harness.errors import InputError, NoContext
 from harness.judges import examples, prompts
 from harness.judges.base import Calls, Case, Judge, JudgeKind, JudgePrompt, Opinion
 from harness.judges.config import Example, JudgeConfig
+from harness.judges.logprobs import LetterReader
 from harness.judges.markers import BREAK
 from harness.judges.parsing import (
     GRADE,
@@ -23,7 +23,7 @@ from harness.judges.parsing import (
 from harness.judges.registry import judge
 from harness.judges.shown import FIELDS, TAGS, Anything, as_opened, is_plain, sample_fields
 from harness.models import load_model
-from harness.models.base import Reply
+from harness.models.base import Model
 from harness.records import Item, Message, Source, TextPart
 from harness.templates import Template, item_fields
 
@@ -75,6 +75,7 @@ class PromptedJudge(Judge):
         self._settings = {**(_LOGPROB_SETTINGS if config.logprobs else {}), **config.settings}
         model = load_model(str(config.model))
         self.models = [model]
+        self._letters = LetterReader(model, self._settings) if config.logprobs else None
         self.reads = [model.reads] if model.reads else []
         self.calls = int(model.billed)
         self.source = Source(
@@ -97,6 +98,15 @@ class PromptedJudge(Judge):
         for item in items if self._config.prompt else ():
             prompt = self._tried(item, stand_ins)
             self._require_outputs(frozenset(name for name, text in stand_ins.items() if text in prompt))
+
+    def settings(self) -> list[tuple[Model, Mapping[str, Any]]]:
+        # A function reports log-probabilities without being asked to.
+        model = self.models[0]
+        return [(model, self._config.settings if model.is_function else self._settings)]
+
+    def check_models(self) -> None:
+        if self._letters:
+            self._letters.check()
 
     def needs_context(self, item: Item[Any]) -> bool:
         """A prompt that shows `context` with no `if` around it does, unless the item has a field of that name."""
@@ -124,9 +134,9 @@ class PromptedJudge(Judge):
 
     async def consider(self, case: Case, calls: Calls) -> Opinion:
         [(model, message, settings)] = self.prompts(case)
+        if self._letters:
+            return await self._letters.consider(message, calls)
         reply = await calls.generate(model, [message], settings)
-        if self._config.logprobs:
-            return _from_logprobs(reply)
         return self._read(reply.text, cut_off=reply.stop == "length")
 
     def criteria_in(self, text: str) -> dict[str, float] | None:
@@ -217,19 +227,6 @@ def _delimiters(template: str) -> list[str]:
     # "Answer:" is a delimiter only at the start of a line.
     labels = [rf"(?<![^\n]){re.escape(line)}" for line in sorted(lines) if re.fullmatch(r"\w.{0,40}:", line)]
     return tags + headings + labels
-
-
-def _from_logprobs(reply: Reply) -> Opinion:
-    if not reply.logprobs:
-        return Opinion(None, f"{reply.text}\n\nThe model returned no log-probabilities.")
-    text = f"{reply.text}\n\nLog-probabilities: {reply.logprobs}"
-    chances = {"A": 0.0, "B": 0.0}
-    for token, logprob in reply.logprobs.items():
-        # Tokenisers mark a leading space in their own ways. A lower-case "a" is the article.
-        if (letter := token.strip(" \n\t▁Ġ*[(\"'.)]")) in chances:
-            chances[letter] += math.exp(min(0.0, logprob))
-    total = sum(chances.values())
-    return Opinion(chances["A"] / total if total else None, text)
 
 
 @judge

@@ -3,17 +3,20 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pydantic import TypeAdapter, ValidationError
 
 from harness.errors import CallError, HarnessError
 from harness.models.base import Generate, Model, Reply, ReturnedMessage
+from harness.models.unsent import notice_unsent
 from harness.plugins import explain
 from harness.records import Message, ToolCall
 
 Asked = str | Sequence[Message | Mapping[str, Any]]
 
 _CHAT = TypeAdapter(list[ReturnedMessage])
+_NOTICED: WeakKeyDictionary[Model, set[frozenset[str]]] = WeakKeyDictionary()
 
 
 class ReplyText(str):
@@ -47,7 +50,10 @@ class Ask:
 
     async def __call__(self, model: str, prompt: Asked, **settings: Any) -> ReplyText:
         try:
-            reply = await self._generate(self._find(model), _messages(prompt), settings)
+            found = self._find(model)
+            if settings:
+                _notice_once(found, settings)
+            reply = await self._generate(found, _messages(prompt), settings)
         except HarnessError as error:
             self.fatal = error
             raise
@@ -71,6 +77,15 @@ class Ask:
             return asyncio.wrap_future(future, loop=loop) if loop else future.result()
 
         return ask
+
+
+def _notice_once(model: Model, settings: Mapping[str, Any]) -> None:
+    """For each set of names, since a value such as a seed may differ in every call."""
+    if (names := frozenset(settings)) not in (seen := _NOTICED.setdefault(model, set())):
+        seen.add(names)
+        # Tools are sent apart, and bring their own settings with them.
+        own = {name: value for name, value in settings.items() if "tool" not in name}
+        notice_unsent(model.source.name, model, own)
 
 
 def _messages(prompt: Asked) -> list[Message]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
 from harness.plugins.reads import Reads
-from harness.records import Charge, Item, Message, Record, Source, Stop, ToolCall, Usage
+from harness.records import Charge, Item, Message, Record, Source, Stop, ToolCall, Usage, digest
 from harness.shapes import returned_call, returned_message, usage_fields
 
 
@@ -26,6 +26,15 @@ class Request:
     """Set if the model plays a user."""
     turn: int = 1
     """Its place in a conversation."""
+
+
+class Wire(NamedTuple):
+    """What becomes of some settings on the way to a model."""
+
+    unsent: list[str]
+    """Their names. A part of an object is written `name.key`."""
+    identity: str
+    """Equal for two sets of settings that reach the model alike."""
 
 
 ReturnedMessage = Annotated[Message, BeforeValidator(returned_message)]
@@ -122,6 +131,10 @@ class Model:
 
     def check(self, items: Sequence[Item[Any]]) -> None:
         """Refuse, before any call is made, what this model could never answer."""
+
+    def wire(self, settings: Mapping[str, Any], tools: Sequence[Mapping[str, Any]] = ()) -> Wire | None:
+        """It makes no call. None if that cannot be seen."""
+        return Wire([], digest(dict(settings)))
 
     def warm_up(self) -> None:
         """Load what the first call would else load, since that time is no part of a reply's."""

@@ -3,7 +3,7 @@
 import inspect
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from types import ModuleType
@@ -14,13 +14,13 @@ from pydantic_core import to_jsonable_python
 
 from harness.errors import CallError, InputError, ServiceError, unknown
 from harness.models.ask import Ask, ReplyText
-from harness.models.base import Generate, Model, Reply, Request
+from harness.models.base import Generate, Model, Reply, Request, Wire
 from harness.models.invoke import timed
 from harness.models.keys import load_env, scrub
 from harness.models.loading import load_model
 from harness.models.replies import LARGEST_REPLY, build_reply, too_large
 from harness.plugins import identify, load_file, load_module
-from harness.records import Source
+from harness.records import Source, digest
 
 _OFFERED = ("messages", "item", "sample")
 _ALSO_OFFERED = ("ask", "tools", "images", "goal")
@@ -78,6 +78,13 @@ class FunctionModel(Model):
     def takes(self, part: str) -> bool:
         """The messages and the item hold the images too."""
         return not self._named.isdisjoint({part, "messages", "item"} if part == "images" else {part})
+
+    def wire(self, settings: Mapping[str, Any], tools: Sequence[Mapping[str, Any]] = ()) -> Wire:
+        taken = self._taken(settings)
+        return Wire([name for name in settings if name not in taken], digest(taken))
+
+    def _taken(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in settings.items() if self._takes_any or key in self._named}
 
     async def generate(self, request: Request) -> Reply:
         return await self._call(request)
@@ -164,9 +171,7 @@ class FunctionModel(Model):
             key: value for key, value in optional.items() if value or (key in unset and value is not None)
         }
         offered |= {"prompt": prompt} if "prompt" in unset and not self._takes_prompt else {}
-        keywords = {
-            key: value for key, value in request.settings.items() if self._takes_any or key in self._named
-        }
+        keywords = self._taken(request.settings)
         keywords |= {key: value for key, value in offered.items() if key in self._named}
         if missing := self._required - keywords.keys():
             raise ServiceError(

@@ -8,14 +8,17 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from inspect_ai.model import ChatMessageBase, GenerateConfig, Model, get_model
+from inspect_ai.model import ChatMessageBase, GenerateConfig, Model, ModelOutput, get_model
 
-from harness.errors import InputError, ServiceError, missing_extra
+from harness.errors import CallError, InputError, ServiceError, missing_extra
 from harness.models.endpoint import EndpointModel
-from harness.models.failures import Unreachable, classify, unreachable
+from harness.models.failures import Unreachable
 from harness.models.keys import without_credentials
 from harness.models.loading import load_model
 from harness.models.provider import ProviderModel
+from harness.models.provider_errors import explain_exception
+from harness.models.provider_output import check_finish
+from harness.models.unsent import notice_unsent
 from harness.plugins import fingerprint
 from harness.records import digest
 
@@ -48,6 +51,11 @@ class InspectModel:
             else ""
         )
 
+    def unsent(self, settings: Mapping[str, Any]) -> dict[str, list[str]]:
+        """Warn of the settings that its provider drops, and give them as a log's header holds them."""
+        found = notice_unsent(self.source.name, self._ours, settings)
+        return {self.source.name: found} if found else {}
+
     def open(self, retries: int = 4) -> Model:
         config = GenerateConfig(max_retries=retries)
         if isinstance(self._ours, EndpointModel):
@@ -71,8 +79,10 @@ class InspectModel:
             for name in set(request.headers) - _SENT_HEADERS:
                 del request.headers[name]
             request.headers.update(endpoint.headers())
+            if endpoint.query:
+                request.url = request.url.copy_with(query=endpoint.query.encode())
 
-        url = self.source.definition["endpoint"]
+        url = endpoint.base
         client = DefaultAsyncHttpxClient(
             follow_redirects=False, trust_env=url.startswith("https:"), event_hooks={"request": [own_headers]}
         )
@@ -100,20 +110,24 @@ class InspectModel:
                 raise
         else:
             self._replied = True
+            output, call = result if isinstance(result, tuple) else (result, None)
+            if not isinstance(output, ModelOutput):
+                self.fatal = self.fatal or self._hopeless(model, output)
+            elif output.choices and output.stop_reason != "content_filter":
+                try:
+                    check_finish(output, call)
+                except CallError as error:
+                    if error.status != "filtered":
+                        raise
+                    output.choices[0].stop_reason = "content_filter"
             return result
         raise ServiceError(str(self.fatal))
 
     def _hopeless(self, model: Model, error: Exception) -> ServiceError | None:
         if isinstance(self._ours, ProviderModel):
             failure = self._ours.failure(model, error)
-        elif status := getattr(error, "status_code", None):
-            failure = classify(
-                self.source.name, status, getattr(error, "body", ""), {}, self._ours.key_variable
-            )
-        elif type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
-            failure = unreachable(self.source.definition["endpoint"], error.__cause__)
         else:
-            return None
+            failure = explain_exception(self.source.name, self._ours.base, self._ours.key_variable, error)
         if isinstance(failure, Unreachable) and not self._replied:
             return ServiceError(
                 f"{failure}. Start the server or correct the URL, then run the same command again."

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness.records import Usage
 
@@ -15,17 +15,30 @@ _PROVIDERS = {"grok": "x-ai", "azureai": "azure", "cf": "cloudflare"}
 """Inspect's names that the package does not know."""
 
 
+class Tier(NamedTuple):
+    """The prices of a million tokens, for a request of at least `start` input tokens."""
+
+    start: int
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
+
 @dataclass(frozen=True, slots=True)
 class ListPrice:
     """In US dollars. The package takes about 150 microseconds to price a call, and this takes one."""
 
-    tiers: tuple[tuple[int, float, float], ...]
-    """From how many input tokens each applies, and its price of a million input and output tokens."""
+    tiers: tuple[Tier, ...]
     request: float = 0.0
 
     def cost(self, usage: Usage) -> float:
-        _, input, output = next((t for t in reversed(self.tiers) if usage.input >= t[0]), self.tiers[0])
-        return (usage.input * input + usage.output * output) / 1e6 + self.request
+        tier = next((each for each in reversed(self.tiers) if usage.input >= each.start), self.tiers[0])
+        read, written = usage.cache_read or 0, usage.cache_write or 0
+        input = (
+            (usage.input - read - written) * tier.input + read * tier.cache_read + written * tier.cache_write
+        )
+        return (input + usage.output * tier.output) / 1e6 + self.request
 
 
 @cache
@@ -74,12 +87,15 @@ def _read(price: "ModelPrice") -> ListPrice | None:
     """None for a model that is listed without a price for its tokens."""
     from genai_prices.types import TieredPrices, calc_unit_price
 
-    rates = price.input_mtok, price.output_mtok
-    if not any(rates):
+    if not (price.input_mtok or price.output_mtok):
         return None
+    cached = (
+        price.input_mtok if rate is None else rate for rate in (price.cache_read_mtok, price.cache_write_mtok)
+    )
+    rates = price.input_mtok, price.output_mtok, *cached
     starts = {0} | {tier.start + 1 for rate in rates if isinstance(rate, TieredPrices) for tier in rate.tiers}
     tiers = [
-        (start, float(calc_unit_price(rates[0], 1, start, 1)), float(calc_unit_price(rates[1], 1, start, 1)))
+        Tier(start, *(float(calc_unit_price(rate, 1, start, 1)) for rate in rates))
         for start in sorted(starts)
     ]
     return ListPrice(tuple(tiers), float(calc_unit_price(price.requests_kcount, 1, 0, 1000)))

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
-import json
 import os
 import re
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from harness.errors import CallError, InputError, ServiceError
-from harness.models.base import Model, Reply, Request
-from harness.models.failures import classify, filtered, unreachable
-from harness.models.keys import hide_echo, load_env, scrub, without_credentials
-from harness.models.replies import build_reply, read_usage
+from harness.models.base import Model, Reply, Request, Wire
+from harness.models.certificates import trusted
+from harness.models.failures import classify
+from harness.models.keys import load_env, scrub, without_credentials
+from harness.models.provider_errors import explain_exception
+from harness.models.provider_output import last_call, read_output
 from harness.plugins import explain
-from harness.records import ImagePart, Item, Message, Source, Stop, ToolCall, digest
+from harness.records import ImagePart, Item, Message, Source, digest
 
 if TYPE_CHECKING:
     from inspect_ai import model as inspect
@@ -33,7 +36,34 @@ _OTHER_NAMES = {
     "BEDROCK": "AWS",
     "META": "LLAMA",
 }
-_NO_CONNECTION = {"ConnectError", "ConnectTimeout", "ConnectionRefusedError", "gaierror"}
+_REHEARSED = frozenset(
+    {
+        *(
+            "openai",
+            "openai-api",
+            "openai-api-completions",
+            "anthropic",
+            "google",
+            "bedrock",
+            "azureai",
+            "groq",
+        ),
+        *("mistral", "grok", "together", "fireworks", "moonshot", "meta", "deepseek", "sambanova", "ollama"),
+        *(
+            "openrouter",
+            "perplexity",
+            "cloudflare",
+            "litellm-proxy",
+            "llama-cpp-python",
+            "hf-inference-providers",
+        ),
+    }
+)
+"""Providers that only post a request. Another could load weights, or make its call in a way that cannot be held."""
+_FORWARD_ALL = ("vllm", "sglang", "mockllm")
+"""Opening one of the first two again could start a second server."""
+_LEAST_FOR_RESPONSES = 16
+"""OpenAI's Responses API refuses a lower token limit."""
 
 
 class ProviderModel(Model):
@@ -47,6 +77,7 @@ class ProviderModel(Model):
         definition = {"provider": spec, "addresses": _addresses(self._service)}
         self.source = Source(name=spec, definition=definition, models=[spec], simulated=provider == "mockllm")
         self._model: inspect.Model | None = None
+        self._wires: dict[str, Wire | None] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_model": None}
@@ -64,23 +95,60 @@ class ProviderModel(Model):
             with suppress(ImportError):
                 import_module("anthropic")
 
+    def wire(self, settings: Mapping[str, Any], tools: Sequence[Mapping[str, Any]] = ()) -> Wire | None:
+        from harness.models.rehearsal import rehearse
+
+        provider = self._spec.partition("/")[0]
+        if provider.startswith(_FORWARD_ALL):
+            return super().wire(settings)
+        if provider not in _REHEARSED:
+            return None
+        if (key := digest([dict(settings), list(tools)])) not in self._wires:
+            inspect_config(self._spec, settings)  # A setting that is refused is not one that is dropped.
+            asked = Request([Message(role="user", content="Hello.")], Item(input="Hello."), tools=tools)
+            # On a cluster only the workers have the key.
+            load = partial(self._open, **({"api_key": "unused"} if self.remote else {}))
+            one_token = _reads_one_token(settings)
+            self._wires[key] = rehearse(
+                load,
+                lambda model, each: self._call(model, replace(asked, settings=each), one_token),
+                settings,
+            )
+        return self._wires[key]
+
     async def generate(self, request: Request) -> Reply:
+        model = self._load()
+        call = self._reply(model, self._call(model, request, _reads_one_token(request.settings)))
+        # Inspect keeps a transcript of every call in the context that it was made in.
+        return await asyncio.create_task(call, context=contextvars.Context())
+
+    def _call(
+        self, model: inspect.Model, request: Request, one_token: bool
+    ) -> Awaitable[inspect.ModelOutput]:
         from harness.models.inspect_tools import inspect_choice, inspect_tools
 
-        model, settings, tools = self._load(), dict(request.settings), inspect_tools(request.tools)
+        settings, tools = dict(request.settings), inspect_tools(request.tools)
         choice = inspect_choice(settings.pop("tool_choice", None)) if tools else None
+        if one_token and "max_tokens" in settings and getattr(model.api, "responses_api", False):
+            settings["max_tokens"] = _LEAST_FOR_RESPONSES
         config = inspect_config(self._spec, settings)
         # The OpenAI and Anthropic SDKs retry beneath Inspect, and some providers replace their client.
         if hasattr(client := getattr(model.api, "client", None), "max_retries"):
             client.max_retries = 0  # type: ignore[union-attr]
+        return model.generate([inspect_message(each) for each in request.messages], tools, choice, config)
+
+    async def _reply(self, model: inspect.Model, call: Awaitable[inspect.ModelOutput]) -> Reply:
         try:
-            messages = [inspect_message(message) for message in request.messages]
-            call = _with_calls(model.generate(messages, tools, choice, config))
-            # Inspect keeps a transcript of every call in the context that it was made in.
-            output, calls = await asyncio.create_task(call, context=contextvars.Context())
+            output = await call
         except Exception as error:
             raise self.failure(model, error) from None
-        return _read_output(output, calls, model.api.api_key)
+        made = last_call()
+        if made and made.error:
+            # Inspect takes any refusal with the word "blocked" in it for a content filter's.
+            failure = classify(self._spec, 400, made.response, {}, _key_names(model))
+            if isinstance(failure, ServiceError):
+                raise failure
+        return read_output(output, made, model.api.api_key)
 
     async def aclose(self) -> None:
         model, self._model = self._model, None
@@ -89,20 +157,24 @@ class ProviderModel(Model):
 
     def _load(self) -> inspect.Model:
         if self._model is None:
-            from inspect_ai.model import GenerateConfig, get_model
-
             load_env()
             if self.remote:
                 self._require_same_server()
-            # The runner paces the calls, so Inspect's own limit is set out of reach.
-            config = GenerateConfig(max_retries=0, max_connections=100_000)
-            # Strict schemas would refuse every tool that has an optional argument.
-            lenient: dict[str, Any] = {"strict_tools": False} if self._spec.startswith("openai-api/") else {}
             try:
-                self._model = get_model(self._spec, config=config, memoize=False, **lenient)
+                self._model = self._open()
             except Exception as error:
+                trusted()  # An SDK that cannot read the certificates does not say which file it means.
                 raise InputError(self._explain_loading(error)) from None
         return self._model
+
+    def _open(self, **options: Any) -> inspect.Model:
+        from inspect_ai.model import GenerateConfig, get_model
+
+        # The runner paces the calls, so Inspect's own limit is set out of reach.
+        config = GenerateConfig(max_retries=0, max_connections=100_000)
+        # Strict schemas would refuse every tool that has an optional argument.
+        options |= {"strict_tools": False} if self._spec.startswith("openai-api/") else {}
+        return get_model(self._spec, config=config, memoize=False, **options)
 
     def _require_same_server(self) -> None:
         """Or the log and the cache would credit one server with another's replies."""
@@ -126,22 +198,16 @@ class ProviderModel(Model):
         return f"{self._spec} cannot be used: {text.rstrip('.')}.{remedy}"
 
     def failure(self, model: inspect.Model, error: BaseException) -> CallError | ServiceError:
-        causes = [error]
-        while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
-            causes.append(cause)
-        for cause in causes:
-            response = getattr(cause, "response", None)
-            status = getattr(response, "status_code", None) or getattr(cause, "code", None)
-            if isinstance(status, int) and 200 <= status < 600:
-                key = " or ".join(model.api.api_key_vars) or "the provider's key"
-                body = getattr(cause, "body", None) or str(cause)
-                return classify(self._spec, status, body, getattr(response, "headers", None) or {}, key)
-        if any(type(cause).__name__ in _NO_CONNECTION for cause in causes):
-            return unreachable(next(iter(_addresses(self._service).values()), self._spec), causes[-1])
-        # Inspect's own wrappers quote the whole request; what they wrap says what went wrong.
-        wrappers = ("RetryError", "ModelGenerateError")
-        cause = next((cause for cause in causes if type(cause).__name__ not in wrappers), error)
-        return CallError(scrub(f"{type(cause).__name__}: {cause}"), retry=True)
+        place = next(iter(_addresses(self._service).values()), self._spec)
+        return explain_exception(self._spec, place, _key_names(model), error)
+
+
+def _reads_one_token(settings: Mapping[str, Any]) -> bool:
+    return "top_logprobs" in settings and settings.get("max_tokens") == 1
+
+
+def _key_names(model: inspect.Model) -> str:
+    return " or ".join(model.api.api_key_vars) or "the provider's credentials"
 
 
 def _addresses(service: str) -> dict[str, str]:
@@ -209,51 +275,3 @@ def inspect_message(message: Message) -> inspect.ChatMessage:
             return model.ChatMessageTool(content=content, tool_call_id=message.tool_call_id)
         case "user":
             return model.ChatMessageUser(content=content)
-
-
-async def _with_calls(call: Awaitable[inspect.ModelOutput]) -> tuple[inspect.ModelOutput, list[ToolCall]]:
-    from inspect_ai.log import transcript
-
-    from harness.models.inspect_tools import read_calls
-
-    output = await call
-    if not (output.choices and (calls := output.message.tool_calls)):
-        return output, []
-    responses = [
-        event.call.response for event in transcript().events if event.event == "model" and event.call
-    ]
-    return output, read_calls(calls, responses[-1:])
-
-
-def _read_output(output: inspect.ModelOutput, calls: Sequence[ToolCall], key: str | None) -> Reply:
-    if not output.choices:
-        raise CallError(scrub(output.error or "the response holds no reply"), retry=True)
-    choice, usage = output.choices[0], output.usage
-    parts = choice.message.content_list
-    refused = any(part.type == "text" and part.refusal for part in parts)
-    # Inspect turns a refused request into a completion whose text is the error.
-    if choice.stop_reason == "content_filter":
-        raise filtered(output.error or "")
-    if output.error or (choice.stop_reason == "model_length" and not (usage and usage.output_tokens)):
-        raise CallError(scrub(output.error or output.completion))
-    cut = choice.stop_reason in ("max_tokens", "model_length")
-    stop: Stop = "refusal" if refused else "length" if cut else "end"
-    thoughts = (
-        part.summary if part.redacted else part.reasoning for part in parts if part.type == "reasoning"
-    )
-    tokens = choice.logprobs.content if choice.logprobs else []
-    return build_reply(
-        hide_echo(choice.message.text, key),
-        hide_echo("\n\n".join(filter(None, thoughts)), key),
-        stop,
-        read_usage(_input_tokens(usage), usage.output_tokens) if usage else None,
-        [(token.token, token.logprob) for token in tokens[0].top_logprobs or []] if tokens else [],
-        [
-            ToolCall.model_validate(json.loads(hide_echo(json.dumps(call.model_dump()), key)))
-            for call in calls
-        ],
-    )
-
-
-def _input_tokens(usage: inspect.ModelUsage) -> int:
-    return usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)

@@ -7,6 +7,7 @@ from harness.errors import CallError
 from harness.models.base import Reply
 from harness.models.reasoning import split_reasoning
 from harness.records import Stop, ToolCall, Usage
+from harness.shapes import usage_fields
 
 LARGEST_REPLY = 16 * 2**20
 """In bytes of a response, or characters of a text. The longest real replies are about a megabyte."""
@@ -42,6 +43,22 @@ def build_reply(
 
 def read_usage(input: object, output: object) -> Usage | None:
     """Token counts, if they are real. No prompt has zero tokens: that is a server that does not count."""
-    if isinstance(input, int) and isinstance(output, int) and input > 0 and output >= 0:
-        return Usage(input=input, output=output)
-    return None
+    return reported_usage({"input_tokens": input, "output_tokens": output})
+
+
+def reported_usage(reported: object) -> Usage | None:
+    """The same from a response's `usage`, with the thinking and the cached tokens that it lists apart."""
+    if not isinstance(reported, dict):
+        return None
+    # Gemini leaves this out when the whole reply was thinking.
+    if (
+        reported.get("completion_tokens") is None
+        and reported.get("prompt_tokens")
+        and reported.get("total_tokens")
+    ):
+        reported = reported | {"completion_tokens": 0}
+    if (fields := usage_fields(reported)) is reported:
+        return None
+    input, output = fields["input"], fields["output"]
+    is_real = isinstance(input, int) and isinstance(output, int) and input > 0 and output >= 0
+    return Usage(**fields) if is_real else None

@@ -1,6 +1,7 @@
 """The one way out of the runner: each call passes the cache, the pacing, the budget and the retries."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
@@ -9,9 +10,9 @@ from typing import Self, TypeVar
 
 from harness.errors import BudgetSpent, CallError, ServiceError
 from harness.models.base import Model, Reply, Request
-from harness.models.failures import Unreachable
+from harness.models.failures import AGAIN, Unreachable, blames_item, remedy_for
 from harness.models.prices import cost_of_parts, find_price
-from harness.records import Charge, Source, Usage, digest, now
+from harness.records import Charge, Message, Source, Usage, digest, now
 from harness.runner.asking import ModelCalls, charges_of, totals
 from harness.runner.budget import Budget, Limits
 from harness.runner.executors import Executor, LocalExecutor
@@ -19,6 +20,9 @@ from harness.runner.pacing import Lane, Pacer, backoff
 from harness.store.cache import ReplyCache
 
 T = TypeVar("T")
+
+_TRIVIAL_PROMPT = "Reply with the word OK."
+_EXCUSED_A_RETRY = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +153,7 @@ class Caller:
             if model.asks:
                 reply, seconds = await self._let_ask(model, request, source, fresh, since)
             else:
-                reply, seconds = await self._persist(model, request)
+                reply, seconds = await self._get(model, request)
         except (ServiceError, BudgetSpent) as error:
             if isinstance(error, ServiceError):
                 self._fatal = self._fatal or str(error)
@@ -208,28 +212,58 @@ class Caller:
             except TimeoutError:
                 raise self.timed_out() from None
 
-    async def _persist(self, model: Model, request: Request) -> tuple[Reply, float]:
+    async def _get(self, model: Model, request: Request) -> tuple[Reply, float]:
         lane = self._lanes[self._identity(model)]
-        failures = 0
+        try:
+            return await self._persist(model, request, lane, self.limits.retries)
+        except CallError as error:
+            if model.billed and not (model.is_function or blames_item(error.status, str(error))):
+                lane.failed_in_a_row += 1
+                if lane.failed_in_a_row == lane.suspicious_at:
+                    await self._stop_if_down(model, request, lane, error)
+            raise
+
+    async def _stop_if_down(self, model: Model, request: Request, lane: Lane, error: CallError) -> None:
+        """Many failures in a row may be the fault of their items. They are not if a trivial prompt fails alike."""
+        lane.suspicious_at *= 2
+        trivial = replace(request, messages=[Message(role="user", content=_TRIVIAL_PROMPT)])
+        try:
+            await self._persist(model, trivial, lane, 0 if error.throttled else self.limits.retries)
+        except CallError as again:
+            # What comes before the colon is the HTTP status, or the kind of fault.
+            if str(again).partition(":")[0] == str(error).partition(":")[0]:
+                raise ServiceError(
+                    f"{model.source.name} fails every call, whatever the prompt, so the run is stopped: "
+                    f"{str(error).rstrip('.')}. {remedy_for(str(error))}"
+                ) from None
+
+    async def _persist(self, model: Model, request: Request, lane: Lane, retries: int) -> tuple[Reply, float]:
+        failures = excused = 0
+        replies = lane.replies
         while True:
             try:
                 return await self._attempt(model, request, lane)
             except CallError as error:
-                failures += 1
+                # A rate limit that lets other calls through has only not reached this one's turn.
+                is_queued, replies = error.throttled and lane.replies > replies, lane.replies
+                if is_queued and failures and excused < _EXCUSED_A_RETRY * retries:
+                    excused += 1
+                else:
+                    failures += 1
                 lane.absences = lane.absences + 1 if isinstance(error, Unreachable) else 0
                 if lane.absences and self._is_gone(lane, failures):
-                    raise ServiceError(
-                        f"{error}. Start the server or correct the URL, then run the same command again."
-                    ) from None
-                if failures > self.limits.retries or not error.retry:
+                    raise ServiceError(f"{error}. Start the server or correct the URL, {AGAIN}") from None
+                if failures > retries or not error.retry:
                     raise
+                # Most rate limits last a minute, which the usual backoff would not outlast.
+                is_shut_out = error.throttled and lane.replies and not is_queued
                 # A wait that the service named is kept by the lane, for all of the model's calls.
-                delay = backoff(failures) if error.wait is None else 0.0
+                delay = backoff(3 * failures - 2 if is_shut_out else failures) if error.wait is None else 0.0
             await self._pacer.sleep(delay)
 
     def _is_gone(self, lane: Lane, failures: int) -> bool:
         """A server that has replied may be restarting. One that never has gets a single further try."""
-        if not lane.has_replied and (failures > 1 or lane.absences > self.limits.concurrency):
+        if not lane.replies and (failures > 1 or lane.absences > self.limits.concurrency):
             return True
         return min(failures, lane.absences) > self.limits.retries
 
@@ -248,23 +282,38 @@ class Caller:
         except CallError as error:
             if error.throttled or error.wait:
                 lane.throttled(started, error.wait)
+                self._suggest_rpm(model, lane, error)
             raise
         finally:
             lane.leave()
 
+    def _suggest_rpm(self, model: Model, lane: Lane, error: CallError) -> None:
+        if not lane.was_limited and str(error).startswith("HTTP 429"):
+            lane.was_limited = True
+            logging.getLogger("harness").warning(
+                "%s met a rate limit%s. %s keeps its requests a minute under the limit.",
+                model.source.name,
+                f", and asks for a wait of {error.wait:.3g} s" if error.wait else "",
+                "A lower --rpm" if self.limits.rpm else "--rpm N",
+            )
+
     async def _ask(self, model: Model, request: Request) -> Reply:
         if model.billed or model.source.simulated:
             self._budget.start(model.source)
-        reply = None
+        reply, usage = None, None
         try:
             async with asyncio.timeout(self.limits.timeout):
                 reply = await self._executor.generate(model, request)
+            usage = reply.usage
             return reply
         except TimeoutError:
             raise self.timed_out() from None
+        except CallError as error:
+            usage = error.usage
+            raise
         finally:
             if model.billed:
-                usage, cost = (reply.usage, reply.cost) if reply else (None, None)
+                cost = reply.cost if reply else None
                 self._budget.finish(model.source, usage, replied=reply is not None, cost=cost)
 
     def timed_out(self) -> CallError:

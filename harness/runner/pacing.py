@@ -9,6 +9,7 @@ _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30.0
 _LONGEST_WAIT = 120.0
 _REPLIES_A_TURN = 4
+_FIRST_SUSPICION = 12
 
 
 def backoff(failures: int) -> float:
@@ -47,9 +48,14 @@ class Lane:
 
     def __init__(self, pacer: Pacer, rpm: float | None, *, cautious: bool = False) -> None:
         self.width = float(pacer.concurrency)
-        self.has_replied = False
+        self.replies = 0
         self.absences = 0
         """Attempts in a row that could not connect."""
+        self.failed_in_a_row = 0
+        """Calls since the last reply that failed for good, and that the service did not blame on their prompt."""
+        self.suspicious_at = _FIRST_SUSPICION
+        """After so many of them, the model is asked whether it answers at all."""
+        self.was_limited = False
         self._pacer = pacer
         self._cautious = cautious
         self._interval = 60 / rpm if rpm else 0.0
@@ -82,8 +88,8 @@ class Lane:
         self._freed.set()
 
     def replied(self) -> None:
-        self.has_replied = True
-        self.absences = 0
+        self.replies += 1
+        self.absences = self.failed_in_a_row = 0
         # One more place for each round of replies; faster on a wide lane, where a round is long.
         self.width = min(self.width + max(1 / self.width, 0.1), self._pacer.concurrency)
 
@@ -98,7 +104,7 @@ class Lane:
             self._opens_at = max(self._opens_at, now + min(wait, _LONGEST_WAIT))
 
     def _full(self) -> bool:
-        return self._active >= (1 if self._cautious and not self.has_replied else int(self.width))
+        return self._active >= (1 if self._cautious and not self.replies else int(self.width))
 
     def _delay(self) -> float:
         return 0.0 if self._pacer.stopped.is_set() else max(self._opens_at - time.monotonic(), 0.0)

@@ -1,7 +1,7 @@
 """Working through items, a bounded number at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Sequence
 from typing import Any
 
 from harness.errors import BudgetSpent
@@ -54,16 +54,25 @@ async def together(calls: Sequence[Coroutine[Any, Any, None]]) -> None:
     if len(calls) == 1:
         await calls[0]
         return
-    tasks = [asyncio.create_task(call) for call in calls]
+    await finish([asyncio.create_task(call) for call in calls])
+
+
+async def finish(tasks: Collection[asyncio.Task[None]], cause: BaseException | None = None) -> None:
+    """Wait for tasks as `together` does. `cause` is an error that has already been met elsewhere."""
     pending, spent = set(tasks), None
+    errors: Iterable[BaseException | None] = [cause]
     try:
-        while pending:
-            done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_EXCEPTION)
-            for error in filter(None, (task.exception() for task in done)):
+        while True:
+            for error in filter(None, errors):
                 if not isinstance(error, BudgetSpent):
-                    await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
+                    if pending and isinstance(error, Exception):
+                        await asyncio.wait(pending, timeout=_GRACE_SECONDS)
                     raise error
                 spent = error
+            if not pending:
+                break
+            done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_EXCEPTION)
+            errors = (task.exception() for task in done)
     except BaseException:
         for task in tasks:
             task.cancel()

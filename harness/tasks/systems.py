@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.models import Model, Request, load_model
+from harness.models.unsent import advice
 from harness.records import Item, Message, Source, TextPart
 from harness.scorers import label_choices
 from harness.shapes import tool_declarations
@@ -211,3 +212,23 @@ def refuse_twins(systems: Sequence[ReadySystem]) -> None:
     for first, second in combinations(systems, 2):
         if first.source == second.source:
             raise InputError(f"{first.source.name} is given twice. Change one's model, prompt or settings.")
+
+
+def refuse_same_requests(systems: Sequence[ReadySystem], tools: Sequence[Mapping[str, Any]]) -> None:
+    """Refuse two systems that differ only in settings that never reach the model. `tools` are an item's."""
+    for pair in combinations(systems, 2):
+        first, second = pair
+        rest = [each.source.definition | {"settings": None} for each in pair]
+        if first.settings == second.settings or rest[0] != rest[1]:
+            continue
+        one, other = (each.model.wire(each.settings, each.tools or tools) for each in pair)
+        if one and other and one.identity == other.identity:
+            names = [
+                name
+                for name in first.settings | second.settings
+                if first.settings.get(name) != second.settings.get(name)
+            ]
+            raise InputError(
+                f"{first.source.name} and {second.source.name} would send the same requests, since their difference "
+                f"in {', '.join(names)} never reaches {first.model.source.name}. {advice(first.model, names)}"
+            )

@@ -30,7 +30,7 @@ class ReadyUser:
         self.model = load_model(user.model, options)
         self.max_turns = user.max_turns
         self._goal = Template(user.goal, "the goal of the simulated user")
-        self._settings = user.settings
+        self.settings = user.settings
         self.definition = {
             "model": self.model.source.definition,
             "goal": user.goal,
@@ -57,7 +57,7 @@ class ReadyUser:
                 before = messages.pop().text if messages[-1].role == "user" else ""
                 messages.append(Message(role="user", content="\n\n".join(filter(None, (before, turn.words)))))
         said = [each if each.text else Message(role=each.role, content="(No reply.)") for each in messages]
-        return Request(said, item, sample, self._settings, "user", goal=goal)
+        return Request(said, item, sample, self.settings, "user", goal=goal)
 
     def next_turn(self, reply: Reply) -> str | None:
         """None ends the conversation."""

@@ -142,6 +142,8 @@ class Context:
         """Whether the budget stopped any of the work."""
         self.human_grades: dict[str, list[ScoreRow]] = {}
         """For each run that was imported from a table of scores, by id: the rows that have a `human` cell."""
+        self.unsent: dict[str, dict[str, list[str]]] = {}
+        """For each system and judge that was checked, by identity: `Header.unsent`."""
         self._opened: list[str] = []
 
     def __enter__(self) -> Self:

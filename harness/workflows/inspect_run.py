@@ -79,11 +79,12 @@ async def run_inspect(
     runs, resumed, definition = [], 0, job.fingerprint()
     for system in systems:
         folder = _folder(context, definition, system.source)
+        unsent = {"unsent": system.unsent(job.settings)}
         log, kept = await job.complete(system, folder, tick)
         resumed += kept
         found = inspect_log.read(folder, log)
         [run] = choose_measures(loaded.name, found, wanted, context.rule.conditioned).values()
-        runs.append(import_peer(context, replace(run, system=system.source)))
+        runs.append(import_peer(context, replace(run, system=system.source, header={**run.header, **unsent})))
         logging.getLogger("harness").warning(
             "Inspect's own logs of %s are in %s.", system.source.name, folder
         )

@@ -1,23 +1,32 @@
 """A task, its systems and its grading, all resolved: checked first, then run."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+from harness.analysis.compare.result import Activity
 from harness.analysis.metrics import Metric
 from harness.analysis.pairs import RunPair
 from harness.analysis.sequential import shuffled
 from harness.errors import InputError, unknown
 from harness.records import Item, Prompt, RunHeader, Source
-from harness.runner.work import PendingRun
+from harness.runner.work import PendingJudging, PendingRun
 from harness.store.earlier import EarlierRuns
 from harness.tasks.grading import Grading
 from harness.tasks.items import plain
-from harness.tasks.systems import ReadySystem, refuse_twins
+from harness.tasks.systems import ReadySystem, refuse_same_requests, refuse_twins
 from harness.tasks.task import Task
 from harness.tasks.unshown import notice_unshown
 from harness.workflows.context import Context
-from harness.workflows.execute import check_judges, check_models, execute, permit_code
+from harness.workflows.execute import (
+    check_judges,
+    check_models,
+    execute,
+    note_unsent,
+    permit_code,
+    try_out,
+    with_trial,
+)
 from harness.workflows.judging import start_judging
 from harness.workflows.opening import content_hash, open_run
 from harness.workflows.outcome import check_size, finished
@@ -26,7 +35,19 @@ from harness.workflows.results import Runs
 from harness.workflows.stopping import check_can_stop, execute_until_settled
 
 
-@dataclass(frozen=True)
+@dataclass
+class _Opened:
+    """A job's logs, and what its trial did if that came early."""
+
+    runs: list[PendingRun]
+    judgings: list[PendingJudging]
+    items: Sequence[Item[Any]]
+    """In the order of dispatch."""
+    trial: Activity | None = None
+    tried: Collection[str] = ()
+
+
+@dataclass
 class Job:
     task: Task
     items: Sequence[Item[Any]]
@@ -34,6 +55,7 @@ class Job:
     grading: Grading
     samples: int | None
     stop_early: bool = False
+    _opened: _Opened | None = field(default=None, init=False)
 
     def check(self, context: Context) -> None:
         """Find every fault that can be found without calling a model."""
@@ -60,6 +82,12 @@ class Job:
         self.grading.check_systems([system.model for system in self.systems])
         notice_unshown(self.items, self.systems)
         check_models(context, [model for system in self.systems for model in system.models], self.items)
+        tools = next((item.tools for item in self.items if item.tools), [])
+        refuse_same_requests(self.systems, tools)
+        for system in self.systems:
+            note_unsent(context, system.source, system.model, system.settings, system.tools or tools)
+            if system.user:
+                note_unsent(context, system.source, system.user.model, system.user.settings)
         judges = [*self.grading.all_judges, *filter(None, [self.grading.recheck])]
         check_judges(context, judges, [system.source for system in self.systems], self.items)
 
@@ -89,24 +117,50 @@ class Job:
             for system in self.systems
         ]
 
-    async def run(self, context: Context) -> Runs:
+    @property
+    def askers(self) -> set[str]:
+        """The identities of its systems and judges that make real calls."""
+        judges = filter(None, [*self.grading.all_judges, self.grading.recheck])
+        sources = [*(s.source for s in self.systems if s.model.billed), *(judge.source for judge in judges)]
+        return {source.identity for source in sources if not source.simulated}
+
+    async def try_out(self, context: Context) -> Activity:
+        """Hold the trial now, for a job that others run before. `run` counts this activity as its own."""
+        opened = self._opened = self._open(context)
+        opened.trial, opened.tried = await try_out(
+            context, opened.items, opened.runs, opened.judgings, in_order=self.stop_early
+        )
+        return opened.trial
+
+    def _open(self, context: Context) -> _Opened:
         pending_runs = []
         for header, system in zip(self.headers(context), self.systems, strict=True):
             run = open_run(context, header, self.prompts(system))
             pending_runs.append(PendingRun(run, self.grading, system, EarlierRuns(context.logs, run.header)))
+        baseline, *candidates = (pending.run for pending in pending_runs)
+        judge = self.grading.judges.get("pairwise")
+        judgings = [start_judging(context, RunPair(baseline, each), judge) for each in candidates if judge]
+        if not self.stop_early:
+            return _Opened(pending_runs, judgings, self.items)
+        # The log's order, which holds even if the run was begun by a version that shuffled otherwise.
+        by_id = {item.id: item for item in self.items}
+        return _Opened(pending_runs, judgings, [by_id[id] for id in baseline.items])
+
+    async def run(self, context: Context) -> Runs:
+        opened, self._opened = self._opened or self._open(context), None
+        items, pending_runs, judgings, tried = opened.items, opened.runs, opened.judgings, opened.tried
         runs = [pending.run for pending in pending_runs]
         plain_matches = [RunPair(runs[0], candidate) for candidate in runs[1:]]
-        judge = self.grading.judges.get("pairwise")
-        judgings = [start_judging(context, match, judge) for match in plain_matches if judge]
         judged = [RunPair(pending.baseline, pending.candidate, pending.log) for pending in judgings]
         first, second = (judged, []) if "pairwise" in self.grading.kinds else (plain_matches, judged)
         if self.stop_early:
-            # The log's order, which holds even if the run was begun by a version that shuffled otherwise.
-            by_id = {item.id: item for item in self.items}
-            items = [by_id[id] for id in runs[0].items]
-            activity = await execute_until_settled(context, items, pending_runs, judgings, first + second)
+            activity = await execute_until_settled(
+                context, items, pending_runs, judgings, first + second, tried
+            )
         else:
-            activity = await execute(context, self.items, len(self.items), pending_runs, judgings)
+            activity = await execute(context, items, len(items), pending_runs, judgings, tried=tried)
+        if opened.trial:
+            activity = with_trial(activity, opened.trial)
         activity = await rejudge(context, [first, second], self.grading.all_judges, activity)
         return finished(context, runs, activity, first, second)
 

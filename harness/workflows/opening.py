@@ -94,6 +94,7 @@ def locate(context: Context, draft: H, accept: Callable[[Path], bool] | None = N
     A log is continued if the files that users' code read for it are as they were, if our own graders are of
     the same versions, and if no --fresh has replaced its replies.
     """
+    draft = _with_unsent(context, draft)
     existing, new_id = context.logs.generations(_definition(draft))
     origin = None
     for path in reversed(existing):
@@ -114,10 +115,22 @@ def locate(context: Context, draft: H, accept: Callable[[Path], bool] | None = N
     return draft.model_copy(update={"id": new_id, "origin": origin, "fresh": context.fresh})
 
 
+def _with_unsent(context: Context, draft: H) -> H:
+    sources = [draft.judge]
+    if isinstance(draft, RunHeader):
+        sources += [draft.system, draft.recheck, *(each.grader for each in draft.measures.values())]
+    found = [context.unsent.get(source.identity, {}) for source in sources if source]
+    # A copy of a run that is graded again keeps those of its system and of the judges that stay.
+    names = [source.name for source in sources if source]
+    kept = {key: each for key, each in draft.unsent.items() if any(name in key for name in names)}
+    return draft.model_copy(update={"unsent": kept | {key: each[key] for each in found for key in each}})
+
+
 def _definition(draft: Header) -> dict[str, Any]:
     if isinstance(draft, RunHeader):
         draft = draft.model_copy(update={"scorers": list(map(as_defined, draft.scorers))})
-    left_out = _VERSIONS | dict.fromkeys(("format", "created", "versions", "commit", "fresh", "origin"), True)
+    incidental = ("format", "created", "versions", "commit", "fresh", "origin", "unsent")
+    left_out = _VERSIONS | dict.fromkeys(incidental, True)
     # Defaults are left out, so that a field added later keeps the ids of earlier runs.
     return draft.model_dump(exclude=left_out, exclude_defaults=True)
 

@@ -93,6 +93,8 @@ def _of_ours(task: object, given: RunArguments, asked: Context) -> ReadyTask:
         partial(_finish, context, job, given.dry_run),
         (loaded.name, len(items), items[0]),
         *grading.measure_names,
+        try_out=None if given.dry_run else partial(job.try_out, context),
+        askers=job.askers,
     )
 
 

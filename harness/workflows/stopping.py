@@ -1,7 +1,7 @@
 """`--stop-early`: asking for items only until the verdict is certain."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from operator import mul
 from typing import Any
@@ -37,6 +37,7 @@ async def execute_until_settled(
     pending_runs: Sequence[PendingRun],
     judgings: Sequence[PendingJudging],
     matches: Sequence[RunPair],
+    tried: Collection[str] = (),
 ) -> Activity:
     """`items` are in the order of the runs' logs. Every match must be settled before the work stops."""
     stop = EarlyStop(context, matches)
@@ -44,7 +45,9 @@ async def execute_until_settled(
         # No new item is started. Failures among the old ones are tried again, as in any run.
         activity = await execute(context, items[: stop.resumed], stop.resumed, pending_runs, judgings)
     else:
-        activity = await execute(context, items, len(items), pending_runs, judgings, settled=stop.add)
+        activity = await execute(
+            context, items, len(items), pending_runs, judgings, settled=stop.add, tried=tried
+        )
     if activity.stopped == "budget":
         return activity
     saved = sum(_calls_left(item, pending_runs, judgings) for item in items[stop.complete :])

@@ -1,10 +1,10 @@
 """Running several tasks as one command: one budget, and one entry in the ledger over their own."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from harness.analysis.compare.result import Comparison, Rule
+from harness.analysis.compare.result import Activity, Comparison, Rule
 from harness.analysis.gate.suite import Suite, TaskRow, suite_of
 from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.units import count
@@ -30,6 +30,9 @@ class ReadyTask:
     measures: Sequence[str] = ()
     may_have_more: bool = True
     """Whether a grader could give further measures, which only its first grade will show."""
+    try_out: Callable[[], Awaitable[Activity]] | None = None
+    askers: Collection[str] = ()
+    """The identities of the systems and judges that `try_out` tries."""
 
 
 async def run_suite(tasks: Sequence[ReadyTask], asked: Context) -> Runs:
@@ -45,6 +48,8 @@ async def run_suite(tasks: Sequence[ReadyTask], asked: Context) -> Runs:
     with ExitStack() as contexts:
         for task in tasks:
             contexts.enter_context(task.context)
+        trials = await _try_out_later(tasks)
+        for task in tasks:
             results.append(await task.run())
             if ran_out := task.context.ran_out:
                 break
@@ -53,10 +58,20 @@ async def run_suite(tasks: Sequence[ReadyTask], asked: Context) -> Runs:
             task.context.ran_out = ran_out
     return Runs(
         runs=[run for result in results for run in result.runs],
-        activity=total_activity(result.activity for result in results),
+        activity=total_activity([*(result.activity for result in results), *trials[len(results) :]]),
         tasks=results,
         suite=None if ran_out or results[0].dry_run else _recorded(asked, results),
     ).kept_in(asked.logs.root)
+
+
+async def _try_out_later(tasks: Sequence[ReadyTask]) -> list[Activity | None]:
+    """Before the first task is paid for, try the systems and judges that only the later ones have."""
+    trials: list[Activity | None] = []
+    known = set(tasks[0].askers)
+    for task in tasks:
+        trials.append(await task.try_out() if task.try_out and not known.issuperset(task.askers) else None)
+        known.update(task.askers)
+    return trials
 
 
 def _share_out_conditions(tasks: Sequence[ReadyTask], asked: Context) -> None:

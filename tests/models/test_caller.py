@@ -160,3 +160,27 @@ def test_a_function_runs_under_the_time_limit():
                 await caller.run(asyncio.sleep, 3600)
 
     asyncio.run(main())
+
+
+def test_a_call_that_waits_its_turn_under_a_rate_limit_keeps_its_retries():
+    class Unlucky(Scripted):
+        refusals = 6
+
+        async def generate(self, request):
+            reply = await super().generate(request)
+            if request.item.id == "unlucky" and self.refusals:
+                self.refusals -= 1
+                raise limited(wait=0.001)
+            return reply
+
+    async def main():
+        async with Caller(Limits(concurrency=1, retries=2), None) as caller:
+            model = Unlucky()
+
+            async def others():
+                for _ in range(10):
+                    await caller.generate(model, request())
+
+            return await asyncio.gather(caller.generate(model, request(id="unlucky")), others())
+
+    assert asyncio.run(main())[0].reply.text == "4"

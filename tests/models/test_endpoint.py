@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from harness.errors import CallError, InputError, ServiceError
 from harness.models import load_model
-from harness.models.failures import classify, retry_after
+from harness.models.failures import classify
 from harness.models.keys import key_variable
 from harness.models.replies import LARGEST_REPLY
+from harness.models.waits import retry_after
 from tests.support.calls import ask, ask_all, request
 from tests.support.endpoint import Endpoint, Error, Raw, in_turn
 

@@ -1,4 +1,4 @@
-"""A real loopback server that speaks OpenAI's chat and Responses APIs and Anthropic's messages API.
+"""A real loopback server that speaks OpenAI's chat and Responses APIs, Anthropic's messages and Bedrock's Converse.
 
     with Endpoint(lambda request: "4") as server:
         model = load_model(f"name@{server.url}")
@@ -19,6 +19,7 @@ class Received:
     headers: dict
     """With lower-case names."""
     body: dict
+    query: str = ""
 
     @property
     def model(self):
@@ -36,7 +37,7 @@ class Received:
 class Completion:
     text: str | None
     finish: str = "stop"
-    """In OpenAI's words: stop, length or content_filter."""
+    """In OpenAI's words: stop, length or content_filter. Any other is sent as it is."""
     reasoning: str | None = None
     refusal: str | None = None
     usage: tuple[int, int] | None = (10, 5)
@@ -93,8 +94,10 @@ def in_turn(*answers):
 
 
 class Endpoint:
-    def __init__(self, answer):
+    def __init__(self, answer, tls=None):
+        """`tls` is a server's `ssl.SSLContext`."""
         self.answer = answer
+        self._tls = tls
         self.requests = []
         self.stopping = threading.Event()
 
@@ -102,7 +105,9 @@ class Endpoint:
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.endpoint = self
         self.port = self._server.server_port
-        self.root = f"http://127.0.0.1:{self.port}"
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
+        self.root = f"{'https' if self._tls else 'http'}://127.0.0.1:{self.port}"
         self.url = f"{self.root}/v1"
         self.key_variable = f"HARNESS_KEY_127_0_0_1_{self.port}"
         threading.Thread(target=self._server.serve_forever, args=[0.005], daemon=True).start()
@@ -137,7 +142,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Received(self.path.partition("?")[0], headers, json.loads(raw))
+        path, _, query = self.path.partition("?")
+        request = Received(path, headers, json.loads(raw), query)
         if request.path.endswith("/count_tokens"):  # Inspect measures Claude's thinking this way.
             self._send(Raw({"input_tokens": 1}))
             return
@@ -157,7 +163,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(answer)
             case _:
                 completion = answer if isinstance(answer, Completion) else Completion(answer)
-                write = {"completions": _chat, "responses": _response, "messages": _message}
+                write = {
+                    "completions": _chat,
+                    "responses": _response,
+                    "messages": _message,
+                    "converse": _converse,
+                }
                 self._send(write[request.path.rpartition("/")[2]](request, completion))
 
     def _send(self, raw):
@@ -241,6 +252,21 @@ def _response(request, reply):
     return Raw(body)
 
 
+_CLAUDES_WORDS = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}
+
+
+def _converse(request, reply):
+    read, written = reply.usage
+    return Raw(
+        {
+            "output": {"message": {"role": "assistant", "content": [{"text": reply.text}]}},
+            "stopReason": _CLAUDES_WORDS.get(reply.finish, reply.finish),
+            "usage": {"inputTokens": read, "outputTokens": written, "totalTokens": read + written},
+            "metrics": {"latencyMs": 1},
+        }
+    )
+
+
 def _message(request, reply):
     blocks = [{"type": "thinking", "thinking": reply.reasoning, "signature": "s"}] if reply.reasoning else []
     if text := reply.refusal or reply.text:
@@ -250,7 +276,7 @@ def _message(request, reply):
         for n, (name, arguments) in enumerate(reply.calls)
     ]
     read, written = reply.usage or (0, 0)
-    stop = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}[reply.finish]
+    stop = _CLAUDES_WORDS.get(reply.finish, reply.finish)
     body = {"id": "reply", "type": "message", "role": "assistant", "model": request.model, "content": blocks}
     body |= {"stop_reason": stop, "usage": {"input_tokens": read, "output_tokens": written}}
     if not request.body.get("stream"):
