@@ -188,6 +188,7 @@ def summarise(
         isolation=header.isolation,
         notes=[
             *header.notes,
+            *header.notes_on_unsent,
             *wholes.notes,
             *notes_on_doubt(run, [] if main.reads_replies else doubted),
             *_unmeasured(run),

@@ -21,6 +21,9 @@ def check(evidence: Evidence) -> CheckResult | None:
     found = _caveats(*runs.both, judges_of(runs, evidence.pairs))
     if Metric.parse(evidence.rule.metric).reads_replies:
         found = [reason for reason in found if reason.code not in ("graders", "scales")]
+    headers = [log.header for log in (*runs.both, runs.judging) if log]
+    unsent = dict.fromkeys(note for header in headers for note in header.notes_on_unsent)
+    found += [Reason(code="not_sent", message=note) for note in unsent]
     return CheckResult(code="provenance", caveats=[*found, *evidence.setting.caveats])
 
 
