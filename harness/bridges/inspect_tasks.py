@@ -109,6 +109,11 @@ class Evaluation:
         dataset = {str(sample.id): sample for sample in self.dataset}
         return fingerprint_all([parts, dataset, self.epochs, dict(self.settings)])
 
+    def unsent(self, model: InspectModel) -> dict[str, list[str]]:
+        # Building a request settles Inspect's display for the whole process.
+        with _unseen():
+            return model.unsent(self.settings)
+
     async def complete(
         self, model: InspectModel, folder: Path, tick: Callable[[int], None]
     ) -> tuple[EvalLog, int]:

@@ -10,12 +10,14 @@ from harness.models.keys import scrub
 from harness.models.waits import retry_after, wait_in_body
 
 _NO_QUOTA = re.compile(
-    r"insufficient[_ ](quota|credits|balance|funds)|billing_(error|hard_limit|not_active)"
-    r"|credit balance is too low|api usage limits|spend(ing)?[_ ](limit|cap)"
+    r"insufficient_(quota|credits|balance)|billing_(error|hard_limit|not_active)"
+    r"|credit balance is too low|api usage limits"
 )
+_SPENDING_CAP = re.compile(r"spend(ing)?[_ ](limit|cap)|insufficient (credits|balance|funds)")
+"""Everyday words, which a 400 could be quoting from the prompt."""
 _LONG_QUOTA = re.compile(r"per[ _-]?(day|month)|\b(daily|monthly)\b")
 _SHORT_QUOTA = re.compile(r"per[ _-]?(min|second)")
-_NO_REGION = re.compile(r"unsupported_country|(location|territory) (is )?not supported")
+_NO_REGION = re.compile(r"unsupported_country|user location is not supported|or territory not supported")
 _NO_MODEL = re.compile(
     r"model_not_found|(invalid|unknown) model\b(?! \w*(input|param|arg))|not a valid model"
     r"|\bmodel \S+ (does not exist|(is |was )?not found)|model identifier is invalid"
@@ -78,7 +80,7 @@ def classify(
     # Only the opening is searched, as some servers go on to quote the prompt.
     clues = f"{codes} {message[:200]}".lower()
     transient = status in (200, 408, 409, 424, 429) or status >= 500
-    if status == 402 or _NO_QUOTA.search(clues):
+    if status == 402 or _NO_QUOTA.search(clues) or (status in (403, 429) and _SPENDING_CAP.search(clues)):
         return ServiceError(f"{model} has no quota left ({said}). Add credit or raise the limit, {AGAIN}")
     if status == 401 or (not transient and _BAD_KEY.search(clues)):
         return ServiceError(f"{model} needs a valid key ({said}). Set {key} in the environment or in .env.")

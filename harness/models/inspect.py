@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from inspect_ai.model import ChatMessageBase, GenerateConfig, Model, ModelOutput, get_model
+from inspect_ai.model import ChatMessageBase, ChatMessageUser, GenerateConfig, Model, ModelOutput, get_model
 
 from harness.errors import CallError, InputError, ServiceError, missing_extra
 from harness.models.endpoint import EndpointModel
-from harness.models.failures import Unreachable
+from harness.models.failures import AGAIN, Unreachable
 from harness.models.keys import without_credentials
 from harness.models.loading import load_model
+from harness.models.outages import TRIVIAL_PROMPT, Streak, outage
 from harness.models.provider import ProviderModel
 from harness.models.provider_errors import explain_exception
 from harness.models.provider_output import check_finish
@@ -41,6 +42,7 @@ class InspectModel:
         self.calls = 0
         self.fatal: ServiceError | None = None
         self._replied = False
+        self._streak = Streak()
 
     @property
     def key(self) -> str:
@@ -98,41 +100,56 @@ class InspectModel:
             strict_tools=False,
         )
 
-    async def _generate(self, model: Model, generate: Any, *arguments: Any, **named: Any) -> Any:
+    async def _generate(self, model: Model, generate: Any, *given: Any, **request: Any) -> Any:
+        request |= zip(("input", "tools", "tool_choice", "config"), given, strict=False)
         if self.fatal:
             raise ServiceError(str(self.fatal))
         self.calls += 1
         try:
-            result = await generate(*arguments, **named)
+            result = await generate(**request)
         except Exception as error:
-            self.fatal = self.fatal or self._hopeless(model, error)
-            if not self.fatal:
-                raise
-        else:
-            self._replied = True
-            output, call = result if isinstance(result, tuple) else (result, None)
-            if not isinstance(output, ModelOutput):
-                self.fatal = self.fatal or self._hopeless(model, output)
-            elif output.choices and output.stop_reason != "content_filter":
-                try:
-                    check_finish(output, call)
-                except CallError as error:
-                    if error.status != "filtered":
-                        raise
-                    output.choices[0].stop_reason = "content_filter"
+            await self._heed(model, generate, request, error)
+            raise
+        output, call = result if isinstance(result, tuple) else (result, None)
+        if not isinstance(output, ModelOutput):
+            await self._heed(model, generate, request, output)
             return result
-        raise ServiceError(str(self.fatal))
+        self._replied, self._streak.length = True, 0
+        if output.choices and output.stop_reason != "content_filter":
+            try:
+                check_finish(output, call)
+            except CallError as error:
+                if error.status != "filtered":
+                    raise
+                output.choices[0].stop_reason = "content_filter"
+        return result
 
-    def _hopeless(self, model: Model, error: Exception) -> ServiceError | None:
-        if isinstance(self._ours, ProviderModel):
-            failure = self._ours.failure(model, error)
-        else:
-            failure = explain_exception(self.source.name, self._ours.base, self._ours.key_variable, error)
-        if isinstance(failure, Unreachable) and not self._replied:
-            return ServiceError(
-                f"{failure}. Start the server or correct the URL, then run the same command again."
+    async def _heed(self, model: Model, generate: Any, request: dict[str, Any], error: Exception) -> None:
+        """Raises `ServiceError` if this failure shows that no call can succeed."""
+        failure = self._failure(model, error)
+        if isinstance(failure, ServiceError):
+            self.fatal = self.fatal or failure
+        elif isinstance(failure, Unreachable) and not self._replied:
+            self.fatal = self.fatal or ServiceError(
+                f"{failure}. Start the server or correct the URL, {AGAIN}"
             )
-        return failure if isinstance(failure, ServiceError) else None
+        elif not failure.retry and self._streak.add(failure):
+            self.calls += 1
+            trivial = {"input": [ChatMessageUser(content=TRIVIAL_PROMPT)], "tools": [], "tool_choice": "none"}
+            try:
+                result = await generate(**request | trivial)
+            except Exception as raised:
+                result = raised
+            output = result[0] if isinstance(result, tuple) else result
+            if isinstance(output, Exception) and isinstance(again := self._failure(model, output), CallError):
+                self.fatal = self.fatal or outage(self.source.name, failure, again)
+        if self.fatal:
+            raise ServiceError(str(self.fatal)) from None
+
+    def _failure(self, model: Model, error: Exception) -> CallError | ServiceError:
+        if isinstance(self._ours, ProviderModel):
+            return self._ours.failure(model, error)
+        return explain_exception(self.source.name, self._ours.base, self._ours.key_variable, error)
 
 
 def fingerprint_all(value: object) -> str:

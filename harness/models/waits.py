@@ -26,13 +26,12 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def wait_in_body(error: object, message: str) -> float | None:
-    """The longest that is named, since Google's `retryDelay` is its sentence's figure rounded down."""
+    """The longest that is named, and never 0, since Google's `retryDelay` is rounded down."""
     fields = _FIELD.findall(json.dumps(error, default=str).lower())
     waits = [float(number) * (0.001 if "ms" in (named, unit) else 1) for named, number, unit in fields]
     if sentence := _SENTENCE.search(message[:2000].lower()):
         waits.append(sum(float(number) * _seconds(unit) for number, unit in re.findall(_SPAN, sentence[1])))
-    # A shorter one would only use up the retries sooner than the usual backoff does.
-    return max((wait for wait in waits if wait >= 1), default=None)
+    return (max(waits) or 1.0) if waits else None
 
 
 def _seconds(unit: str) -> float:

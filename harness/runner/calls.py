@@ -10,7 +10,8 @@ from typing import Self, TypeVar
 
 from harness.errors import BudgetSpent, CallError, ServiceError
 from harness.models.base import Model, Reply, Request
-from harness.models.failures import AGAIN, Unreachable, blames_item, remedy_for
+from harness.models.failures import AGAIN, Unreachable
+from harness.models.outages import TRIVIAL_PROMPT, outage
 from harness.models.prices import cost_of_parts, find_price
 from harness.records import Charge, Message, Source, Usage, digest, now
 from harness.runner.asking import ModelCalls, charges_of, totals
@@ -21,7 +22,6 @@ from harness.store.cache import ReplyCache
 
 T = TypeVar("T")
 
-_TRIVIAL_PROMPT = "Reply with the word OK."
 _EXCUSED_A_RETRY = 4
 
 
@@ -217,25 +217,21 @@ class Caller:
         try:
             return await self._persist(model, request, lane, self.limits.retries)
         except CallError as error:
-            if model.billed and not (model.is_function or blames_item(error.status, str(error))):
-                lane.failed_in_a_row += 1
-                if lane.failed_in_a_row == lane.suspicious_at:
-                    await self._stop_if_down(model, request, lane, error)
+            if model.billed and not model.is_function and lane.streak.add(error):
+                await self._stop_if_down(model, request, lane, error)
             raise
 
     async def _stop_if_down(self, model: Model, request: Request, lane: Lane, error: CallError) -> None:
-        """Many failures in a row may be the fault of their items. They are not if a trivial prompt fails alike."""
-        lane.suspicious_at *= 2
-        trivial = replace(request, messages=[Message(role="user", content=_TRIVIAL_PROMPT)])
+        trivial = replace(request, messages=[Message(role="user", content=TRIVIAL_PROMPT)])
+        if request.item.tools:
+            # They are the item's own, and may be what is wrong with it.
+            settings = {name: value for name, value in request.settings.items() if "tool" not in name}
+            trivial = replace(trivial, tools=(), settings=settings)
         try:
             await self._persist(model, trivial, lane, 0 if error.throttled else self.limits.retries)
         except CallError as again:
-            # What comes before the colon is the HTTP status, or the kind of fault.
-            if str(again).partition(":")[0] == str(error).partition(":")[0]:
-                raise ServiceError(
-                    f"{model.source.name} fails every call, whatever the prompt, so the run is stopped: "
-                    f"{str(error).rstrip('.')}. {remedy_for(str(error))}"
-                ) from None
+            if fatal := outage(model.source.name, error, again):
+                raise fatal from None
 
     async def _persist(self, model: Model, request: Request, lane: Lane, retries: int) -> tuple[Reply, float]:
         failures = excused = 0

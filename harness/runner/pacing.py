@@ -5,11 +5,12 @@ import random
 import time
 from contextlib import suppress
 
+from harness.models.outages import Streak
+
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30.0
 _LONGEST_WAIT = 120.0
 _REPLIES_A_TURN = 4
-_FIRST_SUSPICION = 12
 
 
 def backoff(failures: int) -> float:
@@ -51,10 +52,7 @@ class Lane:
         self.replies = 0
         self.absences = 0
         """Attempts in a row that could not connect."""
-        self.failed_in_a_row = 0
-        """Calls since the last reply that failed for good, and that the service did not blame on their prompt."""
-        self.suspicious_at = _FIRST_SUSPICION
-        """After so many of them, the model is asked whether it answers at all."""
+        self.streak = Streak()
         self.was_limited = False
         self._pacer = pacer
         self._cautious = cautious
@@ -89,7 +87,7 @@ class Lane:
 
     def replied(self) -> None:
         self.replies += 1
-        self.absences = self.failed_in_a_row = 0
+        self.absences = self.streak.length = 0
         # One more place for each round of replies; faster on a wide lane, where a round is long.
         self.width = min(self.width + max(1 / self.width, 0.1), self._pacer.concurrency)
 

@@ -79,7 +79,7 @@ async def run_inspect(
     runs, resumed, definition = [], 0, job.fingerprint()
     for system in systems:
         folder = _folder(context, definition, system.source)
-        unsent = {"unsent": system.unsent(job.settings)}
+        unsent = {"unsent": job.unsent(system)}
         log, kept = await job.complete(system, folder, tick)
         resumed += kept
         found = inspect_log.read(folder, log)

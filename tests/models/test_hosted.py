@@ -16,6 +16,7 @@ from harness.records import Usage
 from tests.support.calls import ask, ask_all, request
 from tests.support.cli import harness, harness_json, refusal, sums
 from tests.support.endpoint import Completion, Endpoint, Error, Raw, in_turn
+from tests.support.processes import records
 from tests.support.services import ROUTES, adding, bedrock_error, chat, gemini_limit, named, number, point_at
 
 CHAT = ["direct", "openrouter"]
@@ -121,6 +122,7 @@ def test_a_wait_in_the_body_is_passed_on(service, route):
         ({"message": "Rate limit reached on tokens per min (TPM). Please try again in 1m3.5s."}, 63.5),
         ({"message": "Requests have exceeded the call rate limit. Please retry after 6 seconds."}, 6),
         ({"message": "Quota exceeded. Please retry in 26.5s.", "details": [{"retryDelay": "26s"}]}, 26.5),
+        ({"message": "Quota exceeded.", "details": [{"retryDelay": "0s"}]}, 1),
         ({"message": "Too many requests", "retry_after": 12}, 12),
         ({"message": "Too many requests", "retry_after_ms": 2500}, 2.5),
         ({"message": "Provider returned error", "metadata": {"raw": "Try again in 9 sec"}}, 9),
@@ -220,3 +222,36 @@ def test_the_remedy_for_an_untrusted_certificate_works(secure, route):
 def test_https_to_a_plain_server_is_told_from_a_server_that_is_down(service):
     with pytest.raises(ServiceError, match="http://"):
         ask(load_model(f"small@https://127.0.0.1:{service.port}/v1"))
+
+
+def test_an_error_that_quotes_a_prompt_about_money_fails_only_its_item():
+    quoted = {"error": "Invalid input: 'I hit my spending limit, with insufficient funds'"}
+    assert type(classify("small", 400, quoted, {}, "KEY")) is CallError
+
+
+@pytest.fixture
+def inspect_task():
+    Path("doubling.py").write_text(
+        "from inspect_ai import Task, task\n"
+        "from inspect_ai.dataset import Sample\n"
+        "from inspect_ai.scorer import match\n"
+        "@task\n"
+        "def doubling():\n"
+        "    samples = [Sample(f'What is {n} + {n}?', target=str(2 * n)) for n in range(30)]\n"
+        "    return Task(samples, scorer=match())\n"
+    )
+    return "doubling.py"
+
+
+def test_an_inspect_task_grades_no_broken_reply_and_records_what_was_not_sent(service, inspect_task):
+    service.answer = lambda sent: adding(sent) if number(sent) else Completion("It is", finish="odd")
+    flags = ["-m", ROUTES["anthropic"], "--set", "seed=1", "--limit", 3]
+    [run] = harness_json("run", inspect_task, *flags, status=3)["runs"]
+    assert (run["scored"], run["metrics"]["mean"]["value"]) == (2, 1)
+    assert [header["unsent"] for header in records("logs", "run")] == [{ROUTES["anthropic"]: ["seed"]}]
+
+
+def test_an_inspect_task_stops_when_every_call_fails(service, inspect_task):
+    service.answer = in_turn(Error(400, "Das geht so nicht"))
+    assert "Das geht" in refusal("run", inspect_task, "-m", named("direct", service), "--concurrency", 1)
+    assert len(service.requests) == 13

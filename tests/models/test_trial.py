@@ -139,3 +139,12 @@ def test_a_first_item_that_hangs_does_not_hold_up_the_rest(service, monkeypatch)
 
     service.answer = answer
     assert harness_json("run", sums(30), "-m", named("direct", service))["activity"]["calls"] == 30
+
+
+def test_items_whose_own_tools_are_refused_stop_no_run(service):
+    service.answer = lambda sent: ODD if sent.body.get("tools") else adding(sent)
+    rows = [{"input": f"What is {n} + {n}?", "target": 2 * n} for n in range(30)]
+    task = table("tools.jsonl", rows[:5] + [row | {"tools": [{"name": "add"}]} for row in rows[5:]])
+    assert harness_json("run", task, "-m", named("direct", service), status=3)["runs"][0]["failures"] == {
+        "error": 25
+    }
