@@ -14,6 +14,7 @@ import pytest
 
 import harness as api
 from benchmarks.faults import command, figures, honest
+from harness.models import load_model
 from tests.support.cli import harness, harness_json, refusal, sums, table
 from tests.support.endpoint import Completion, Endpoint, Hang, in_turn
 from tests.support.processes import Cluster, blocked_bubblewrap, ended, outcomes, records, start, wait_until
@@ -210,3 +211,29 @@ def test_turns_tools_and_ask_work_on_workers(cluster, server):
     assert {(r.headers["authorization"], len(r.body["tools"])) for r in server.requests} == {
         (f"Bearer {KEY}", 1)
     }
+
+
+def test_a_workers_failures_keep_their_status_and_stop_a_hopeless_run(cluster, server):
+    server.answer = in_turn(
+        Completion("It is", finish="content_filter: SAFETY"), Completion("It is", finish="odd")
+    )
+    command = [
+        "run",
+        sums(40),
+        "-m",
+        f"small@{server.url}",
+        "--scheduler",
+        cluster.address,
+        "--concurrency",
+        1,
+    ]
+    assert "small" in refusal(*command)
+    assert [record["status"] for record in records("logs", "sample")][:2] == ["filtered", "error"]
+    assert len(server.requests) < 40
+
+
+def test_a_dropped_setting_is_seen_where_there_is_no_key(server):
+    os.environ["ANTHROPIC_BASE_URL"] = server.root
+    model = load_model("anthropic/claude-sonnet-4-5")
+    model.remote = True
+    assert model.wire({"seed": 1, "max_tokens": 9}).unsent == ["seed"]
