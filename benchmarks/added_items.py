@@ -13,7 +13,8 @@ from harness.analysis.compare.runs import compare
 from harness.analysis.pairs import RunPair
 from harness.records import JudgingHeader, Label, Source
 from harness.store.binding import BoundLabels
-from harness.store.judgings import Judging, JudgmentSummary
+from harness.store.judgings import Judging
+from harness.store.picks import JudgmentSummary
 from tests.support.studies import run_of
 
 OLDER, ADDED, LABELS = 200, 200, 50
@@ -48,9 +49,9 @@ def trial(scenario, rng):
     )
     judging = Judging(JudgingHeader(id="j", baseline="old", candidate="new", judge=Source(name="judge")))
     for n, pick in enumerate(picks):
-        judging.pairs[f"q{n}", 0] = {
-            None: JudgmentSummary(0, "ok", "candidate" if pick else "baseline", None)
-        }
+        judging.pairs.set(
+            f"q{n}", 0, None, JudgmentSummary(0, "ok", "candidate" if pick else "baseline", None)
+        )
     drawn = [*rng.choice(OLDER, LABELS, False), *(OLDER + rng.choice(ADDED, scenario.later_labels, False))]
     labels = [Label(item=f"q{n}", rater="planted", value=float(truth[n])) for n in drawn]
     bound = BoundLabels(labels, [frozenset(f"q{n}" for n in range(OLDER))])

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.analysis.result import Remedy
 from harness.analysis.units import count
+from harness.store.arrays import Samples
 from harness.store.measures import MeasureKey
 from harness.store.runs import Run
 
@@ -30,8 +31,9 @@ def rechecks_in(runs: Sequence[Run], measures: Sequence[MeasureKey | None]) -> s
     """How many scores are a judge's in place of the rule's."""
     said = []
     for run, measure in zip(runs, measures, strict=True):
-        samples = (sample for item in run.items.values() for sample in item.samples if sample)
-        if (judge := run.header.recheck) and (number := sum(each.on(measure).rechecked for each in samples)):
+        if (judge := run.header.recheck) and (
+            number := int(Samples.of(run.items).grade("rechecked", measure).sum())
+        ):
             said.append(f"{judge.name} graded {count(number, 'doubtful answer')} of {run.name}")
     return f"{', and '.join(said)}." if said else None
 

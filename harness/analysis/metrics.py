@@ -7,11 +7,16 @@ from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Literal, Self
 
+import numpy as np
+
 from harness import stats
 from harness.errors import InputError
 from harness.scorers import translation
 from harness.stats import Estimate
+from harness.stats.inputs import Labels, encode
+from harness.store.arrays import Samples
 from harness.store.measures import MeasureKey
+from harness.store.packed import Floats, Ints
 from harness.store.runs import Run
 from harness.store.summaries import ItemSummary
 
@@ -125,9 +130,9 @@ def cell(
 ) -> Cell:
     item = run.items.get(id)
     if item is None:
-        return Cell(bounds[0] if failures_score_low else None, *bounds, 0, 1)
+        return lacking_cell(bounds, failures_score_low)
     total = run.expected(item)
-    if item.samples:
+    if item.count:
         metric.require(total, f'item "{id}" of {run.name}')
     grades = [sample.on(measure) for sample in item.samples if sample]
     scores = [grade.score for grade in grades if grade.score is not None]
@@ -141,6 +146,11 @@ def cell(
         return Cell(value, value, value, total, total, *rest)
     low, high = (metric.of(scores + [end] * (max(total, metric.k) - len(scores))) or 0.0 for end in bounds)
     return Cell(low if failures_score_low else value, low, high, len(scores), total, *rest)
+
+
+def lacking_cell(bounds: Bounds, failures_score_low: bool) -> Cell:
+    """For an item that a run does not have."""
+    return Cell(bounds[0] if failures_score_low else None, *bounds, 0, 1)
 
 
 def typical_length(item: ItemSummary) -> float | None:
@@ -161,14 +171,17 @@ def extremes(runs: Sequence[Run], measures: Sequence[MeasureKey | None] = ()) ->
     """The worst and best that a score can be: its declared bounds, or else the range seen."""
     if bounds := declared_bounds(runs, measures):
         return bounds
-    grades = (
-        sample.on(measure)
-        for run, measure in zip(runs, chain(measures, repeat(None)), strict=False)
-        for item in run.items.values()
-        for sample in filter(None, item.samples)
+    own = (
+        Samples.of(run.items).scores(key)
+        for run, key in zip(runs, chain(measures, repeat(None)), strict=False)
     )
-    scores = [grade.score for grade in grades if grade.score is not None]
-    return min(scores, default=0.0), max(scores, default=0.0)
+    ends = [
+        float(end(known))
+        for scores in own
+        if len(known := scores[~np.isnan(scores)])
+        for end in (np.min, np.max)
+    ]
+    return min(ends, default=0.0), max(ends, default=0.0)
 
 
 def clusters_of(ids: Sequence[str], clusters: Sequence[str | None]) -> list[str] | None:
@@ -180,10 +193,22 @@ def clusters_of(ids: Sequence[str], clusters: Sequence[str | None]) -> list[str]
     ]
 
 
+def cluster_codes(clusters: Ints, rows: Ints) -> Ints | None:
+    """The same in numbers, from each item's place among the clusters (or -1) and a number of its own."""
+    return np.where(clusters < 0, -1 - rows, clusters) if clusters.max(initial=-1) >= 0 else None
+
+
+def clusters_in(run: Run, rows: Ints) -> Ints | None:
+    """Of the items in these rows of a run."""
+    return cluster_codes(run.items.rows.column("cluster", rows), rows) if run.items.clusters else None
+
+
 def average(
-    values: Sequence[float], bounds: Bounds | None, clusters: Sequence[str] | None, level: float
+    values: Sequence[float] | Floats, bounds: Bounds | None, clusters: Labels | None, level: float
 ) -> Estimate | None:
     """None where there is too little to give any interval."""
-    if len(set(clusters) if clusters else values) < (1 if bounds else 2):
+    if len(values) < (1 if bounds else 2):
+        return None
+    if not bounds and clusters is not None and not encode(clusters, "clusters")[0].any():
         return None
     return stats.mean(values, bounds, clusters, level=level)

@@ -1,33 +1,32 @@
 """Lining two runs up, item by item. Every command that sets two systems side by side does it here."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import islice, takewhile
-from typing import Self
+from functools import cached_property, reduce
+from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.analysis.cells import Cells, cells_in, with_lengths
 from harness.analysis.compare.result import Rule
 from harness.analysis.corpus.choosing import corpus_of
-from harness.analysis.metrics import (
-    Cell,
-    Metric,
-    cell,
-    clusters_of,
-    declared_bounds,
-    extremes,
-    typical_length,
-)
-from harness.analysis.sequential import DispatchOrder, dispatched
+from harness.analysis.metrics import Cell, Metric, cell, declared_bounds, extremes, lacking_cell
+from harness.analysis.paired import Pairs
+from harness.analysis.sequential import DispatchOrder, reach
 from harness.errors import InputError
-from harness.records import Kind, Source, digest
+from harness.records import Kind, Source
+from harness.store.arrays import Samples, typical_lengths
 from harness.store.binding import BoundLabels, LabelFile, LabelFinder
 from harness.store.folder import Logs
-from harness.store.judgings import Judging, Orders, TwoRuns
+from harness.store.judgings import Judging, TwoRuns
 from harness.store.labels import Labels
 from harness.store.log import Log
+from harness.store.packed import Chosen, Ids, Ints, alike, rows_where, take
+from harness.store.picks import Orders
 from harness.store.runs import Run
-from harness.store.summaries import ItemSummary
+from harness.store.summaries import KINDS, PAIRWISE, RUBRIC, RULE
 
 _SHARE = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 
@@ -61,44 +60,6 @@ class RunPair:
         return replace(self, labels=LabelFinder(logs, self.both, self.given_labels).find())
 
 
-@dataclass(frozen=True, slots=True)
-class Pair:
-    """Both systems on one item. A pairwise item's two values are shares of one win, so they differ by -1 to 1."""
-
-    id: str
-    kind: Kind
-    cluster: str | None
-    baseline: Cell
-    candidate: Cell
-
-    @property
-    def difference(self) -> float | None:
-        if self.baseline.value is None or self.candidate.value is None:
-            return None
-        return self.candidate.value - self.baseline.value
-
-    @property
-    def failed(self) -> bool:
-        """Whether any sample or judgment of it is missing."""
-        return self.baseline.scored < self.baseline.total or self.candidate.scored < self.candidate.total
-
-
-def clusters(pairs: Sequence[Pair]) -> list[str] | None:
-    return clusters_of([pair.id for pair in pairs], [pair.cluster for pair in pairs])
-
-
-def share_clusters(groups: Iterable[Sequence[Pair]]) -> bool:
-    """Whether some cluster has pairs in several of the groups."""
-    members = {
-        (pair.cluster, number) for number, pairs in enumerate(groups) for pair in pairs if pair.cluster
-    }
-    return len(members) > len({cluster for cluster, _ in members})
-
-
-def differences(pairs: Sequence[Pair]) -> list[float]:
-    return [difference for pair in pairs if (difference := pair.difference) is not None]
-
-
 def outcome(orders: Orders) -> float | None:
     """The candidate's share of one pair. A win needs both orders, a flip is a tie, and one failure fails it."""
     judgments = list(orders.values())
@@ -116,52 +77,57 @@ def flipped(orders: Orders) -> bool:
     return len({j.winner for j in orders.values() if j.status == "ok"}) > 1
 
 
-def judged_items(baseline: Run, candidate: Run) -> frozenset[str]:
+def judged_items(baseline: Run, candidate: Run) -> Chosen:
     """The items that a pairwise judge decides: those marked for it, or else all."""
-    marked = {
-        id for run in (baseline, candidate) for id, item in run.items.items() if item.kind == "pairwise"
-    }
-    return frozenset(marked or baseline.items.keys() | candidate.items.keys())
+    ids = baseline.items.ids.joined(candidate.items.ids)
+    first, second = (take(run.kinds(), run.items.ids.rows_of(ids), -1) for run in (baseline, candidate))
+    marked = (first == PAIRWISE) | (second == PAIRWISE)
+    return Chosen(ids, marked if marked.any() else ~marked)
+
+
+def _side_by_side(baseline: Run, candidate: Run, column: str) -> tuple[Ints, NDArray[Any], NDArray[Any]]:
+    """The baseline's rows of the items that both have, and a column of those items from each."""
+    theirs = candidate.items.ids.rows_of(baseline.items.ids)
+    own = rows_where(theirs >= 0)
+    return own, baseline.items.rows.column(column, own), candidate.items.rows.column(column, theirs[own])
 
 
 def check_comparable(baseline: Run, candidate: Run) -> None:
-    shared = [id for id in baseline.items if id in candidate.items]
-    if not shared:
+    shared, before, after = _side_by_side(baseline, candidate, "question")
+    if not len(shared):
         first, second = (next(iter(run.items), "") for run in (baseline, candidate))
         raise InputError(
             f'{baseline.name} and {candidate.name} share no items: their ids are like "{first}" and "{second}". '
             "Run both on the same task, or give both tables the same ids."
         )
-    for id in shared:
-        questions = {baseline.items[id].question, candidate.items[id].question}
-        if len(questions - {None}) > 1:
-            raise InputError(
-                f'Item "{id}" is a different question in {baseline.name} and in {candidate.name}, '
-                "so they cannot be paired. Run both on the same items."
-            )
+    for id in baseline.items.ids.named(shared[(before != after) & (before >= 0) & (after >= 0)][:1]):
+        raise InputError(
+            f'Item "{id}" is a different question in {baseline.name} and in {candidate.name}, '
+            "so they cannot be paired. Run both on the same items."
+        )
 
 
-def reordered_items(baseline: Run, candidate: Run, ids: Iterable[str]) -> list[str]:
-    """The first few of these items whose choices the two runs showed in different orders."""
-    both = (id for id in ids if id in baseline.items and id in candidate.items)
-    differing = (id for id in both if baseline.items[id].with_choices != candidate.items[id].with_choices)
+def reordered_items(baseline: Run, candidate: Run, among: Container[str] | None = None) -> list[str]:
+    """The first few items whose choices the two runs showed in different orders."""
+    shared, before, after = _side_by_side(baseline, candidate, "with_choices")
+    differing = baseline.items.ids.named(shared[before != after])
+    differing = differing if among is None else sorted(id for id in differing if id in among)
     choices = {
-        id: [run.prompt(id).item.choices or [] for run in (baseline, candidate)]
-        for id in islice(differing, 20)
+        id: [run.prompt(id).item.choices or [] for run in (baseline, candidate)] for id in differing[:20]
     }
     return sorted(id for id, (a, b) in choices.items() if a != b and sorted(a) == sorted(b))
 
 
 def require_one_order(baseline: Run, candidate: Run) -> None:
     """A pairwise judge sees one list of choices, so the letters in both replies must be of that list."""
-    if reordered := reordered_items(baseline, candidate, sorted(judged_items(baseline, candidate))):
+    if reordered := reordered_items(baseline, candidate, judged_items(baseline, candidate)):
         raise InputError(
             f'Item "{reordered[0]}" has its choices in another order in each run, so a judge cannot compare '
             "the two replies. Run both with the same --shuffle."
         )
 
 
-def pair_up(runs: RunPair, rule: Rule) -> list[Pair]:
+def pair_up(runs: RunPair, rule: Rule) -> Pairs:
     """Every item of either run, as far as both went. One that a run lacks is that run's failure."""
     return Pairing(runs, rule).pairs()
 
@@ -186,10 +152,15 @@ class Pairing:
         self._metric, self._fill = Metric.parse(rule.metric), rule.missing == "zero"
         self.measure: str = measure or (through[1].measure if through else _primary(*self._runs))
         self.keys = [run.measures.get(self.measure) for run in self._runs]
-        self.judged: frozenset[str] = judged_items(*self._runs) if self.judging else frozenset()
         others = [pairing for pairing in through or () if pairing]
-        self.judged = self.judged.union(*(pairing.judged for pairing in others))
-        if self.judged and self._metric.name != "mean":
+        self._known = runs.baseline.items.ids.joined(runs.candidate.items.ids)
+        self._rows = [run.items.ids.rows_of(self._known) for run in self._runs]
+        judged = [*([judged_items(*self._runs)] if self.judging else []), *(each.judged for each in others)]
+        masks = (self._known.mask_of(each) for each in judged)
+        self.judged: Chosen = Chosen(
+            self._known, reduce(np.logical_or, masks, np.zeros(len(self._known), bool))
+        )
+        if any(judged) and self._metric.name != "mean":
             raise InputError(f"{rule.metric} does not apply to a pairwise judge's picks. Leave out --metric.")
         if self.judging:
             require_one_order(*self._runs)
@@ -201,39 +172,57 @@ class Pairing:
             self.bounds = min(self.bounds[0], 0.0), self.bounds[1]
         self.sequential: list[Run] = [run for run in self._runs if run.header.sequential]
         self.sequential += [run for pairing in others if pairing.judged for run in pairing.sequential]
-        ids = list(runs.baseline.items | runs.candidate.items)
+        order = np.arange(len(self._known), dtype=np.int32)
         if self.sequential:
             # Items that it lacks are failures, and come first, or the bets could settle before meeting them.
-            order, known = self.sequential[0].items, set(ids)
-            ids = [*(id for id in ids if id not in order), *(id for id in order if id in known)]
-        self.ids = [id for id in ids if None not in self._kinds(id)] if any(self.keys) else ids
+            order = order[np.argsort(self.sequential[0].items.ids.rows_of(self._known), stable=True)]
+        first, second = (
+            take(run.kinds(key), rows, RULE)
+            for run, key, rows in zip(self._runs, self.keys, self._rows, strict=True)
+        )
+        kinds = np.where(
+            self.judged.mask, PAIRWISE, np.where((first == RUBRIC) | (second == RUBRIC), RUBRIC, RULE)
+        )
+        self._kinds = (np.full_like(kinds, RULE) if self._metric.reads_replies else kinds).astype(np.int8)
+        self.planned = order[((first >= 0) & (second >= 0))[order]]
+        """The rows in `_known` of the items that the measure applies to."""
+        self._orders: dict[Kind | None, DispatchOrder] = {}
 
-    def reached(self, first: int | None = None) -> list[str]:
-        """The items, of the `first` so many, that count. Those never dispatched are not failures."""
+    def reached(self, first: int | None = None) -> Ints:
+        """The rows of the items, of the `first` so many, that count. Those never dispatched are not failures."""
+        rows = self.planned[:first]
         if not self.sequential:
-            return self.ids[:first]
-        unasked = {id for run in self.sequential for id in run.items.keys() - dispatched(run)}
-        return self.order().whole(list(takewhile(lambda id: id not in unasked, self.ids[:first])))
+            return rows
+        for run in self.sequential:
+            unasked = run.items.ids.rows_of(self._known)[rows] >= reach(run)
+            rows = rows[: np.argmax(unasked)] if unasked.any() else rows
+        return self._known.rows_of(self.order().whole(self._known.named(rows)))
 
     def order(self, kind: Kind | None = None) -> DispatchOrder:
-        return DispatchOrder({id: self.cluster(id) for id in self.ids if kind in (None, self._kind(id))})
-
-    def pairs(self, first: int | None = None) -> list[Pair]:
-        return [self.pair(id) for id in self.reached(first)]
-
-    def pair(self, id: str) -> Pair:
-        if id not in self.judged:
-            first, second = (
-                (self.corpus and self.corpus.cell(side, id))
-                or cell(run, id, self._metric, self.bounds, self._fill, self.keys[side])
-                for side, run in enumerate(self._runs)
+        if kind not in self._orders:
+            rows = (
+                self.planned if kind is None else self.planned[self._kinds[self.planned] == KINDS.index(kind)]
             )
-        elif self.through:
-            first, second = (self._share(id, *each) for each in zip(self._runs, self.through, strict=True))
-        else:
-            assert self.judging
+            names, clusters = self._clusters
+            own = [None if place < 0 else names.names[place] for place in clusters[rows].data]
+            self._orders[kind] = DispatchOrder(dict(zip(self._known.named(rows), own, strict=True)))
+        return self._orders[kind]
+
+    def pairs(self, first: int | None = None) -> Pairs:
+        return self.pairs_in(self.reached(first))
+
+    def pairs_in(self, rows: Ints) -> Pairs:
+        """For some of those `planned`."""
+        names, clusters = self._clusters
+        return Pairs(self._known, rows, self._kinds[rows], names, clusters[rows], *self._cells(rows))
+
+    def difference(self, id: str) -> float | None:
+        """On one item, as the runs stand now."""
+        if self.judging and id in self.judged:
             first, second = _judged_cells(*self._runs, self.judging, id, self._fill)
-        return Pair(id, self._kind(id), self.cluster(id), first, second)
+        else:
+            first, second = (self._cell(side, id) for side in (0, 1))
+        return None if first.value is None or second.value is None else second.value - first.value
 
     @property
     def grader(self) -> str:
@@ -247,29 +236,72 @@ class Pairing:
         matches = filter(None, self.through or [self]) if kind == "pairwise" else ()
         return [match.judging.header.judge if match.judging else None for match in matches]
 
-    def _share(self, id: str, run: Run, pairing: "Pairing | None") -> Cell:
-        if id not in run.items or (pairing and id not in pairing.judged):
-            return Cell(0.0 if self._fill else None, 0, 1, 0, 1)
-        if pairing:
-            return pairing._candidate_cells[id]
-        total = run.expected(run.items[id])
-        return Cell(0.5, 0.5, 0.5, total, total, typical_length(run.items[id]))
+    def _cell(self, side: int, id: str) -> Cell:
+        own = self.corpus and self.corpus.cell(side, id)
+        return own or cell(self._runs[side], id, self._metric, self.bounds, self._fill, self.keys[side])
+
+    def _cells(self, rows: Ints) -> list[Cells]:
+        if self._metric.reads_replies:
+            return [Cells.of(self._cell(side, id) for id in self._known.named(rows)) for side in (0, 1)]
+        found = [
+            cells_in(run, own[rows], self._metric, self.bounds, self._fill, key)
+            for run, key, own in zip(self._runs, self.keys, self._rows, strict=True)
+        ]
+        if not (is_judged := self.judged.mask[rows]).any():
+            return found
+        rows = rows[is_judged]
+        judged = [self._shares(side, rows) for side in (0, 1)] if self.through else self._judged_cells(rows)
+        return [own.replacing(is_judged, each) for own, each in zip(found, judged, strict=True)]
+
+    def _judged_cells(self, rows: Ints) -> list[Cells]:
+        """Items with one pair of samples have the same cells if they were answered and judged alike."""
+        assert self.judging
+        judged, there = self.judging.pairs.judged(), self.judging.pairs.ids.rows_of(self._known)[rows]
+        opinions = np.full(len(self.judging.pairs.ids), -1, np.int32)
+        opinions[judged.item[judged.sample == 0]] = judged.opinion[judged.sample == 0]
+        columns, has_several = [take(opinions, there, -1)], np.zeros(len(rows), bool)
+        for run, own in zip(self._runs, self._rows, strict=True):
+            samples = Samples.of(run.items)
+            columns.append(take(samples.count(samples.replied & (samples.index == 0)), own[rows], -1))
+            has_several |= take(run.totals(), own[rows], 1) > 1
+        first, places = alike(*columns, np.where(has_several, rows, -1))
+        both = [
+            _judged_cells(*self._runs, self.judging, id, self._fill) for id in self._known.named(rows[first])
+        ]
+        return [
+            with_lengths(Cells.of(each[side] for each in both).where(places), run, self._rows[side][rows])
+            for side, run in enumerate(self._runs)
+        ]
+
+    def _shares(self, side: int, rows: Ints) -> Cells:
+        assert self.through
+        run, own, match = self._runs[side], self._rows[side][rows], self.through[side]
+        if match:
+            there = match._known.rows_of(self._known)[rows]
+            shares, own = (
+                match._candidate_shares,
+                np.where((own >= 0) & take(match.judged.mask, there, 0), there, -1),
+            )
+        else:
+            half, totals = np.full(len(run.items), 0.5), run.totals()
+            shares = replace(
+                Cells.of_values(half, half, half, totals, totals), length=typical_lengths(run.items)
+            )
+        return shares.or_else(own, lacking_cell((0.0, 1.0), self._fill))
 
     @cached_property
-    def _candidate_cells(self) -> dict[str, Cell]:
-        return {id: self.pair(id).candidate for id in self.judged}
+    def _candidate_shares(self) -> Cells:
+        return self._cells(np.arange(len(self._known), dtype=np.int32))[1]
 
-    def _kind(self, id: str) -> Kind:
-        if self._metric.reads_replies:
-            return "rule"
-        return "pairwise" if id in self.judged else "rubric" if "rubric" in self._kinds(id) else "rule"
-
-    def _kinds(self, id: str) -> list[Kind | None]:
-        return [run.kind(id, key) for run, key in zip(self._runs, self.keys, strict=True) if id in run.items]
-
-    def cluster(self, id: str) -> str | None:
-        given = [run.items[id].cluster for run in self._runs if id in run.items]
-        return given[0] or given[-1]
+    @cached_property
+    def _clusters(self) -> tuple[Ids, Ints]:
+        """Their names, and the place there of each item's. The baseline's word comes first."""
+        names = self._runs[0].items.clusters.joined(self._runs[1].items.clusters)
+        first, second = (
+            take(names.rows_of(run.items.clusters), take(run.items.rows.column("cluster"), rows, -1), -1)
+            for run, rows in zip(self._runs, self._rows, strict=True)
+        )
+        return names, np.where(first < 0, second, first)
 
 
 def _primary(baseline: Run, candidate: Run) -> str:
@@ -296,10 +328,9 @@ def _judged_cells(baseline: Run, candidate: Run, judging: Judging, id: str, fill
         replied = [[bool(item and item.replied(index)) for item in items] for index in range(total)]
         unread = [(1 + c - b) / 2 for (b, c), share in zip(replied, outcomes, strict=True) if share is None]
         value = low + sum(unread) / total
-    lengths = [typical_length(item) if item else None for item in items]
     return (
-        Cell(None if value is None else 1 - value, 1 - high, 1 - low, len(read), total, lengths[0]),
-        Cell(value, low, high, len(read), total, lengths[1]),
+        Cell(None if value is None else 1 - value, 1 - high, 1 - low, len(read), total),
+        Cell(value, low, high, len(read), total),
     )
 
 
@@ -307,8 +338,3 @@ def distinct_names(runs: Sequence[Run]) -> list[str]:
     """The runs' names, with the start of its id on any that is shared."""
     counts = Counter(run.name for run in runs)
     return [f"{run.name} ({run.id[:6]})" if counts[run.name] > 1 else run.name for run in runs]
-
-
-def items_hash(items: Mapping[str, ItemSummary]) -> str:
-    """The same for any two runs on the same questions, in whatever order."""
-    return digest(sorted(f"{id} {item.question}" for id, item in items.items()))

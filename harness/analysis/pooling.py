@@ -6,9 +6,10 @@ from dataclasses import replace
 from statistics import NormalDist, fmean
 
 from harness import stats
-from harness.analysis.pairs import Pair, clusters
+from harness.analysis.paired import Pairs
 from harness.analysis.result import rescale
 from harness.stats import Estimate, Paired
+from harness.store.packed import Floats, Mask
 
 
 def combine(parts: Sequence[tuple[Estimate, int]], independent: bool) -> Paired:
@@ -25,18 +26,16 @@ def combine(parts: Sequence[tuple[Estimate, int]], independent: bool) -> Paired:
     return tested(Estimate(value, value - below, value + above, level, "stratified", total))
 
 
-def extend(
-    estimate: Estimate, pairs: Sequence[Pair], covered: Sequence[bool], added: Sequence[float], span: float
-) -> Paired:
+def extend(estimate: Estimate, pairs: Pairs, covered: Mask, added: Floats, span: float) -> Paired:
     """The mean over pairs that each take the estimate if it `covered` them, plus a known amount.
 
     Which pairs were covered is itself a matter of chance, so that widens the interval.
     """
-    values = [estimate.value * inside + amount for inside, amount in zip(covered, added, strict=True)]
-    value, share, groups = fmean(values), fmean(covered), clusters(pairs)
+    values = estimate.value * covered + added
+    value, share = fmean(values.data), float(covered.mean())
     chance = 0.0
-    if len(set(values)) > 1 and (not groups or len(set(groups)) > 1):
-        spread = stats.mean(values, None, groups, level=estimate.level)
+    if values.min() < values.max() and pairs.units > 1:
+        spread = stats.mean(values, None, pairs.clusters, level=estimate.level)
         chance = spread.high - spread.value
     low = value - math.hypot(share * (estimate.value - estimate.low), chance)
     high = value + math.hypot(share * (estimate.high - estimate.value), chance)

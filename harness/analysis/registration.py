@@ -1,16 +1,16 @@
 """A plan that is fixed before the run, and how a later verdict stands to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 from harness.analysis.compare.result import Rule
 from harness.analysis.corpus.choosing import metric_for
-from harness.analysis.pairs import items_hash
 from harness.analysis.result import Frozen, Reason, Result
 from harness.records import digest
+from harness.store.arrays import items_hash
 from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
-from harness.store.summaries import ItemSummary
+from harness.store.summaries import ItemSummaries, hex_of
 
 _MARKS = 256
 
@@ -26,12 +26,12 @@ class ItemSet(Frozen):
     """The smallest hashes of single questions, by which a part of the set is known."""
 
     @classmethod
-    def of(cls, items: Mapping[str, ItemSummary]) -> Self:
+    def of(cls, items: ItemSummaries) -> Self:
         marks = " ".join(sorted(_marks(items))[:_MARKS])
         return cls(count=len(items), hash=items_hash(items), ids=digest(sorted(items)), marks=marks)
 
     def same_as(self, run: Run) -> bool:
-        if all(item.question is None for item in run.items.values()):
+        if (run.items.rows.column("question") < 0).all():
             return self.ids == digest(sorted(run.items))
         return self.hash == items_hash(run.items)
 
@@ -39,8 +39,8 @@ class ItemSet(Frozen):
         return not _marks(run.items).isdisjoint(self.marks.split())
 
 
-def _marks(items: Mapping[str, ItemSummary]) -> set[str]:
-    return {f"{item.question:014x}" for item in items.values() if item.question is not None}
+def _marks(items: ItemSummaries) -> set[str]:
+    return {hex_of(question) for question in items.rows.column("question").data if question >= 0}
 
 
 class Registration(Result):

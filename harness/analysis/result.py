@@ -4,14 +4,18 @@ import importlib
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from harness.stats import Estimate
+from harness.stats.inputs import Floats
+
+_ROUNDING = 5e-10
 
 
 class Frozen(BaseModel):
     # A result in the ledger may come from a later release, with keys that this one does not know.
-    model_config = ConfigDict(frozen=True, extra="allow")
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
 
 class Reason(Frozen):
@@ -82,7 +86,12 @@ def rescale(estimate: Estimate, times: float, plus: float) -> Estimate:
 
 def sign(value: float) -> Literal[-1, 0, 1]:
     """Rounding errors count as zero."""
-    return 0 if abs(value) < 5e-10 else 1 if value > 0 else -1
+    return 0 if abs(value) < _ROUNDING else 1 if value > 0 else -1
+
+
+def signs(values: Floats) -> Floats:
+    """`sign` of each. NaN stays NaN."""
+    return np.where(np.abs(values) < _ROUNDING, 0.0, np.sign(values))
 
 
 def side(estimate: Estimate | None) -> int:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from harness import stats
 from harness.analysis.metrics import Bounds, clusters_of
 from harness.records import Item, digest
@@ -23,10 +25,12 @@ def shuffled(items: Iterable[Item[Any]]) -> list[Item[Any]]:
 
 def dispatched(run: Run) -> list[str]:
     """The items that a run owes a result for: all, or those up to where it stopped early."""
-    ids = list(run.items)
-    while run.header.sequential and ids and not run.items[ids[-1]].samples:
-        ids.pop()
-    return ids
+    return run.items.ids.names[: reach(run)]
+
+
+def reach(run: Run) -> int:
+    """The number of items that are `dispatched`."""
+    return int(np.flatnonzero(run.counts()).max(initial=-1)) + 1 if run.header.sequential else len(run.items)
 
 
 class DispatchOrder:

@@ -1,16 +1,21 @@
 """What replies took: money, time, tokens and characters, in all and for each sample."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
-from harness.analysis.metrics import average, clusters_of
+import numpy as np
+
+from harness.analysis.metrics import average, clusters_in
 from harness.analysis.result import Frozen
 from harness.models.prices import Price, cost_of, cost_of_parts
 from harness.records import Sample, Source
 from harness.stats import Estimate
-from harness.store.log import Tally
+from harness.store.arrays import Samples
+from harness.store.packed import Floats, Ints, rows_where, take
 from harness.store.runs import Run
+from harness.store.tally import Tally
 
 
 class Spending(Frozen):
@@ -63,21 +68,14 @@ def spending_of_judges(run: Run, prices: Mapping[str, Price] | None = None) -> S
     return _counted(total, math.fsum(known) if known and known == costs else None)
 
 
+def _costs(tally: Tally, source: Source, prices: Mapping[str, Price], *, all_or_none: bool = False) -> Floats:
+    pricing = partial(cost_of_parts, source=source, prices=prices)
+    return tally.costs(pricing, keeps_first_cost=not prices, all_or_none=all_or_none)
+
+
 def _total_cost(tally: Tally, source: Source, prices: Mapping[str, Price]) -> float | None:
-    costs = []
-    for parts, stored in tally.replies():
-        if (cost := cost_of_parts(parts, stored, source, prices)) is None:
-            return None
-        costs.append(cost)
-    return math.fsum(costs)
-
-
-def each_amount(
-    run: Run, measure: str, prices: Mapping[str, Price] | None
-) -> Iterator[tuple[Sample, float | None]]:
-    """Each reply with its value on a built-in measure, read from the log as needed. None is unknown."""
-    replies = (sample for sample in run.records(Sample) if sample.status == "ok")
-    return ((sample, amount(run, sample, measure, prices)) for sample in replies)
+    costs = _costs(tally, source, prices, all_or_none=True)
+    return None if np.isnan(costs).any() else math.fsum(costs.data)
 
 
 def amount(run: Run, sample: Sample, measure: str, prices: Mapping[str, Price] | None) -> float | None:
@@ -90,22 +88,32 @@ def amount(run: Run, sample: Sample, measure: str, prices: Mapping[str, Price] |
     return sample.seconds
 
 
-def taken(run: Run, measure: str, prices: Mapping[str, Price] | None = None) -> dict[str, list[float | None]]:
-    """The same values, by item. Failed samples are left out."""
-    # A later record of a sample replaces an earlier one.
-    latest: dict[str, dict[int, float | None]] = {}
-    for sample, value in each_amount(run, measure, prices):
-        latest.setdefault(sample.item, {})[sample.sample] = value
-    return {id: list(values.values()) for id, values in latest.items()}
+def amounts(run: Run, measure: str, prices: Mapping[str, Price] | None = None) -> Floats:
+    """`amount` of each of a run's `Samples`. NaN is unknown, or a sample that failed."""
+    samples = Samples.of(run.items)
+    if measure == "cost":
+        found = take(_costs(run.tally, run.header.system, prices or {}), samples["tallied"], np.nan)
+    elif measure == "characters":
+        found = np.where(samples["length"] < 0, np.nan, samples["length"])
+    else:
+        found = samples[measure]
+    return np.where(samples.replied, found, np.nan)
 
 
-def mean_amount(run: Run, values: Mapping[str, float], level: float) -> Estimate | None:
-    """The mean of a built-in measure, from its value for each item. None if there are too few."""
-    amounts, clusters = (
-        list(values.values()),
-        clusters_of(list(values), [run.items[id].cluster for id in values]),
-    )
-    if amounts and math.isclose(min(amounts), max(amounts)):
-        return Estimate(amounts[0], amounts[0], amounts[0], level, "constant", len(amounts))
-    found = average(amounts, None, clusters, level)
+def taken(run: Run, measure: str, prices: Mapping[str, Price] | None = None) -> tuple[Floats, Ints]:
+    """For each item, the mean over its replies for which that is known, and their number."""
+    samples, found = Samples.of(run.items), amounts(run, measure, prices)
+    return samples.mean(found, ~np.isnan(found)), samples.count(~np.isnan(found))
+
+
+def mean_amount(run: Run, measure: str, prices: Mapping[str, Price] | None, level: float) -> Estimate | None:
+    """Over the items. None if there are too few, or if it is unknown for some reply."""
+    samples, (means, known) = Samples.of(run.items), taken(run, measure, prices)
+    if known.sum() < samples.replied.sum() or not len(rows := rows_where(known > 0)):
+        return None
+    values = means[rows]
+    if math.isclose(values.min(), values.max()):
+        value = float(values[0])
+        return Estimate(value, value, value, level, "constant", len(values))
+    found = average(values, None, clusters_in(run, rows), level)
     return found and replace(found, low=max(found.low, 0.0))

@@ -1,24 +1,29 @@
 """What one run scored, and what it took."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from harness.analysis.cells import item_cells
 from harness.analysis.corpus.base import interval_of
 from harness.analysis.corpus.choosing import corpus_of, metric_for
 from harness.analysis.doubts import notes_on_doubt
-from harness.analysis.metrics import Bounds, Metric, average, cell, clusters_of, extremes
+from harness.analysis.metrics import Bounds, Metric, average, cell, clusters_in, extremes
 from harness.analysis.result import Frozen, Result
-from harness.analysis.sequential import DispatchOrder, dispatched
+from harness.analysis.sequential import DispatchOrder, reach
 from harness.analysis.spending import Spending, spending, spending_of_judges
 from harness.analysis.units import Units, count
 from harness.errors import InputError
 from harness.models.prices import Price, addressed
 from harness.records import digest
 from harness.stats import Estimate
+from harness.store import arrays
+from harness.store.arrays import Samples
 from harness.store.measures import MeasureKey
+from harness.store.packed import rows_where
 from harness.store.runs import Run
-from harness.store.summaries import status
+from harness.store.summaries import OK, PAIRWISE, RUBRIC, RULE, STOPS
 
 
 class Judged(Frozen):
@@ -127,20 +132,20 @@ class _Wholes:
             return None
         assert corpus
         every = {id: corpus.cell(0, id) or cell(run, id, metric, bounds) for id in run.items}
-        if not (cells := {id: each for id, each in every.items() if each.value is not None}):
+        if not (scored := {id: each for id, each in every.items() if each.value is not None}):
             return None
-        self.signatures[metric.name] = corpus.signature(list(cells))
+        self.signatures[metric.name] = corpus.signature(list(scored))
         self.notes += filter(None, [corpus.remark(0)])
-        clusters = clusters_of(list(cells), [run.items[id].cluster for id in cells])
-        return interval_of(corpus.figure(0, cells), metric.bounds(run.bounds()), clusters, self._level)
+        clusters = clusters_in(run, run.items.ids.rows_of(list(scored)))
+        return interval_of(corpus.figure(0, scored), metric.bounds(run.bounds()), clusters, self._level)
 
 
 def summarise(
     run: Run, metrics: Sequence[Metric] = (), level: float = 0.95, prices: Mapping[str, Price] | None = None
 ) -> RunSummary:
     """The last of `metrics` is the one that was asked for."""
-    header, asked = run.header, [run.items[id] for id in dispatched(run)]
-    statuses = Counter(status(item, index) for item in asked for index in range(run.expected(item)))
+    header, asked, samples = run.header, reach(run), Samples.of(run.items)
+    statuses = run.statuses(asked)
     estimates = {m.name: e for m in (Metric(), *metrics) if m.is_mean and (e := estimate(run, m, level))}
     wanted, wholes = metrics[-1] if metrics else Metric(), _Wholes(run, level)
     main = metric_for(wanted.name, [run])
@@ -148,12 +153,12 @@ def summarise(
     for metric in dict.fromkeys(m for m in (main, *own.values()) if not m.is_mean):
         if found := wholes.estimate(metric, was_asked=metric == wanted):
             estimates[metric.name] = found
-    samples = (sample for item in run.items.values() for sample in item.samples)
-    stops = Counter[str](s.stop for s in samples if s and s.status == "ok" and s.stop != "end")
+    codes, first, counts = np.unique(samples["stop"][samples.replied], return_index=True, return_counts=True)
+    stops = {STOPS[codes[n]]: int(counts[n]) for n in np.argsort(first) if STOPS[codes[n]] != "end"}
     mean = estimates.get("mean")
     flawless = mean and header.bounds == (0, 1) and mean.value == 1 and statuses["ok"] == statuses.total()
-    judged = ["pairwise"] * any(item.kind == "pairwise" for item in run.items.values())
-    doubted = [id for id, item in run.items.items() for sample in item.samples if sample and sample.doubtful]
+    judged = ["pairwise"] * (PAIRWISE in run.kinds())
+    doubted = run.items.ids.named(samples.item[samples.grade("doubtful", None)])
     measures = run.measures
     system = header.system.definition
     code = system["model"].get("source") if isinstance(system.get("model"), dict) else None
@@ -164,7 +169,7 @@ def summarise(
         task=header.task.name,
         log=str(run.path),
         created=header.created,
-        items=len(asked),
+        items=asked,
         scored=statuses["ok"],
         total=statuses.total(),
         metrics=estimates,
@@ -193,7 +198,7 @@ def summarise(
             *notes_on_doubt(run, [] if main.reads_replies else doubted),
             *_unmeasured(run),
         ],
-        skipped=len(run.items) - len(asked) if header.sequential else None,
+        skipped=len(run.items) - asked if header.sequential else None,
         measures={
             name: estimate(run, Metric(), level, key)
             if key and own[name].is_mean
@@ -215,25 +220,24 @@ def summarise(
 
 def _unmeasured(run: Run) -> Iterator[str]:
     """For each measure but the primary, the replies that it has no value for."""
-    for name, key in run.measures.items():
-        lacking = [
-            (id, index)
-            for id, item in (run.items.items() if key else ())
-            for index, sample in enumerate(item.samples)
-            if sample and sample.status == "ok" and run.kind(id, key) and sample.on(key).score is None
-        ]
-        if lacking:
-            failed = run.grade(*lacking[0], key)
+    samples = Samples.of(run.items)
+    for name, key in ((name, key) for name, key in run.measures.items() if key):
+        lacking = np.flatnonzero(
+            samples.replied & (run.kinds(key)[samples.item] >= 0) & np.isnan(samples.scores(key))
+        )
+        if len(lacking):
+            id = run.items.ids.names[samples.item[lacking[0]]]
+            failed = run.grade(id, int(samples.index[lacking[0]]), key)
             cause = failed.error if failed else "the grader gave no value for it"
-            yield f'{name} has no score for {count(len(lacking), "sample")}. The first: item "{lacking[0][0]}": {cause}'
+            yield f'{name} has no score for {count(len(lacking), "sample")}. The first: item "{id}": {cause}'
 
 
 def _first_error(run: Run) -> str | None:
-    for id, item in run.items.items():
-        for index in range(len(item.samples)):
-            if status(item, index) not in ("ok", "missing"):
-                failed = run.grade(id, index) or run.sample(id, index)
-                return f'item "{id}": {failed.error if failed else None}'
+    samples = Samples.of(run.items)
+    for place in np.flatnonzero(arrays.statuses(run.items) > OK)[:1]:
+        id, index = run.items.ids.names[samples.item[place]], int(samples.index[place])
+        failed = run.grade(id, index) or run.sample(id, index)
+        return f'item "{id}": {failed.error if failed else None}'
     return None
 
 
@@ -241,16 +245,12 @@ def estimate(
     run: Run, metric: Metric, level: float = 0.95, measure: MeasureKey | None = None
 ) -> Estimate | None:
     """A run's score over the items that have one."""
-    bounds = extremes([run], [measure])
-    graded = {
-        id: item.cluster for id, item in run.items.items() if run.kind(id, measure) in ("rule", "rubric")
-    }
-    order = DispatchOrder(graded) if run.header.sequential and graded else None
-    ids = order.whole([id for id in dispatched(run) if id in graded]) if order else graded
-    values = {
-        id: value for id in ids if (value := cell(run, id, metric, bounds, False, measure).value) is not None
-    }
-    if order:
-        return order.mean(values, run.bounds(measure), level)
-    clusters = clusters_of(list(values), [run.items[id].cluster for id in values])
-    return average(list(values.values()), run.bounds(measure), clusters, level)
+    every, ids = item_cells(run, metric, extremes([run], [measure]), False, measure), run.items.ids
+    graded = np.isin(run.kinds(measure), (RULE, RUBRIC))
+    if not (run.header.sequential and graded.any()):
+        rows = rows_where(graded & every.has_value)
+        return average(every["value"][rows], run.bounds(measure), clusters_in(run, rows), level)
+    order = DispatchOrder({id: run.items[id].cluster for id in ids.named(rows_where(graded))})
+    whole = order.whole(ids.named(rows_where(graded[: reach(run)])))
+    values = {id: value for id in whole if (value := every.at(ids.rows[id]).value) is not None}
+    return order.mean(values, run.bounds(measure), level)

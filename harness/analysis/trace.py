@@ -48,7 +48,7 @@ def trace(id: str, runs: Sequence[Run], judging: Judging | None = None) -> Trace
         raise InputError(
             f"{runs[0].name}: {unknown('item', id, examples).replace('Choose from', 'Its ids begin')}"
         )
-    indices = range(max(len(run.items[id].samples) for run in holders))
+    indices = range(max(run.items[id].count for run in holders))
     return Trace(
         item=merged_item(id, holders),
         runs=[_traced(run, id) for run in holders],
@@ -92,7 +92,7 @@ def _is_blank(value: object) -> bool:
 
 def _traced(run: Run, id: str) -> TracedRun:
     prompt = run.prompt(id)
-    samples = (run.sample(id, index) for index in range(len(run.items[id].samples)))
+    samples = (run.sample(id, index) for index in range(run.items[id].count))
     return TracedRun(
         id=run.id,
         name=run.name,

@@ -1,6 +1,5 @@
-"""`harness list`, `show` and `ledger`: reading what is recorded."""
+"""`harness show` and `ledger`: reading what is recorded."""
 
-import logging
 from pathlib import Path
 from typing import Unpack
 
@@ -8,27 +7,13 @@ from harness.analysis.compare.result import Comparison
 from harness.analysis.compare.succession import superseding
 from harness.analysis.filters import ItemFilter
 from harness.analysis.result import Result
-from harness.errors import HarnessError
-from harness.store.listed import is_listed
-from harness.store.runs import Run
 from harness.workflows.context import Context, Options
 from harness.workflows.corrections import with_labels_since
 from harness.workflows.entries import find_entry, recorded_result
 from harness.workflows.importing import resolve_run
 from harness.workflows.judged import judged_summary, latest_judging
 from harness.workflows.lists.opening import named_items
-from harness.workflows.results import LedgerList, Recorded, RunList, summaries
-
-
-def list_runs(**options: Unpack[Options]) -> RunList:
-    context = Context(options)
-    found = []
-    for path in filter(is_listed, context.logs.run_paths()):
-        try:
-            found += summaries(context, [Run.open(path)])
-        except HarnessError as error:
-            logging.getLogger("harness").warning("%s", error)
-    return RunList(runs=sorted(found, key=lambda run: run.created))
+from harness.workflows.results import LedgerList, Recorded
 
 
 def list_entries(**options: Unpack[Options]) -> LedgerList:

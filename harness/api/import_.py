@@ -6,7 +6,8 @@ from typing import Unpack
 from harness.analysis.pairs import RunPair
 from harness.workflows.context import Context, Options
 from harness.workflows.importing import resolve_all
-from harness.workflows.results import Runs, summaries
+from harness.workflows.results import Runs
+from harness.workflows.summaries import summaries
 from harness.workflows.verdicts import conclude
 
 

@@ -58,7 +58,7 @@ def listed(
         filter=wanted,
         about=listing.about,
         found=len(found),
-        total=len(listing.order),
+        total=len(listing.members),
         counts=listing.counts(wanted),
         items=[listing.row(number, wanted) for number in found[:limit]],
     ).kept_in(context.logs.root)

@@ -7,7 +7,7 @@ from harness.analysis.registration import ItemSet, Registration
 from harness.api.arguments import READING, RULING, uses
 from harness.errors import InputError
 from harness.records import Prompt, now
-from harness.store.summaries import summarise_item
+from harness.store.summaries import ItemSummaries
 from harness.tasks.items import plain
 from harness.tasks.loading import load_task
 from harness.tasks.task import Task
@@ -44,7 +44,7 @@ def register(
         raise InputError("--falsified-if is empty. Say what result would show the claim to be wrong.")
     loaded = load_task(task, Context(options).table, data)
     context = Context(with_conditions(with_defaults(options, loaded), loaded, 2))
-    items = {item.id: summarise_item(Prompt(item=plain(item))) for item in loaded.items[:limit]}
+    items = ItemSummaries(Prompt(item=plain(item)) for item in loaded.items[:limit])
     plan = Registration(
         task=loaded.name,
         claim=claim or "The candidate is better than the baseline.",

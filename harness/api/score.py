@@ -15,7 +15,8 @@ from harness.workflows.importing import resolve_run
 from harness.workflows.outcome import gate_one
 from harness.workflows.preparing import check_before_judging
 from harness.workflows.regrading import NewMeasures, is_ungraded, recheck_run, regrade
-from harness.workflows.results import Runs, summaries
+from harness.workflows.results import Runs
+from harness.workflows.summaries import summaries
 
 
 @uses("metric", "level", "allow_code", "at_least", "missing", "note", *CALLING, *READING)

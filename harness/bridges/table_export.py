@@ -30,7 +30,7 @@ def _rows(run: Run) -> Iterator[dict[str, Any]]:
                 "sample": index,
                 "status": status(item, index),
                 "output": run.output(id, index),
-                "score": sample.score if sample else None,
+                "score": sample.on(None).score if sample else None,
                 "cluster": item.cluster,
             }
 

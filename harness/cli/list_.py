@@ -8,6 +8,6 @@ from harness.cli.program import output
 @options.common
 def command(logs: str | None, as_json: bool) -> None:
     """List the runs."""
-    from harness.api.browse import list_runs
+    from harness.api.list_ import list_runs
 
     output(list_runs(logs=logs), as_json)

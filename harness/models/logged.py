@@ -20,7 +20,7 @@ class LoggedModel(Model):
 
     def __init__(self, path: Path) -> None:
         self._run = run = Run.open(path)
-        replies = [[id, *map(item.reply_hash, range(len(item.samples)))] for id, item in run.items.items()]
+        replies = [[id, *map(item.reply_hash, range(item.count))] for id, item in run.items.items()]
         self.source = Source(
             name=f"{run.name} (logged)",
             definition={"replay": digest([run.id, replies], 16)},
@@ -41,7 +41,7 @@ class LoggedModel(Model):
                 )
 
     def samples(self, item: Item[Any]) -> int:
-        return len(self._run.items[item.id].samples) if item.id in self._run.items else 0
+        return self._run.items[item.id].count if item.id in self._run.items else 0
 
     async def generate(self, request: Request) -> Reply:
         run, id = self._run, request.item.id

@@ -89,7 +89,7 @@ def examples(listing: Listing) -> Iterator[Block]:
     tally = ", ".join(f"{len(members):,} {name}" for name, members in groups.items() if name != "all")
     choice = "the widest disagreements each way" if "won" in groups else "the first ones"
     yield Paragraph(
-        f"Of {count(len(listing.order), 'item')}: {tally}. Below are {choice}, which are no random draw. "
+        f"Of {count(len(listing.members), 'item')}: {tally}. Below are {choice}, which are no random draw. "
         "To read them all:",
         command="harness view",
     )

@@ -53,10 +53,10 @@ class _System(Subject):
         return self.run.name
 
     def is_new(self, item: Item[Any]) -> bool:
-        return not self.run.items[item.id].samples
+        return not self.run.items[item.id].count
 
     async def outcome(self, item: Item[Any]) -> Call | None:
-        samples = (self.run.sample(item.id, n) for n in range(len(self.run.items[item.id].samples)))
+        samples = (self.run.sample(item.id, n) for n in range(self.run.items[item.id].count))
         return next((each for each in samples if each and each.status == "ok"), self.run.sample(item.id, 0))
 
 
@@ -118,7 +118,7 @@ class _Recheck(Subject):
 
     def is_new(self, item: Item[Any]) -> bool:
         summary = self.run.items[item.id]
-        return summary.kind == "rule" and not summary.samples
+        return summary.kind == "rule" and not summary.count
 
     async def outcome(self, item: Item[Any]) -> Call | None:
         sample, score = self.run.sample(item.id, 0), self.run.grade(item.id, 0)
@@ -134,4 +134,4 @@ class _Recheck(Subject):
 def _can_be_judged(run: Run, item: Item[Any]) -> bool:
     """Not if its reply has failed before."""
     summary = run.items[item.id]
-    return not summary.samples or summary.replied(0)
+    return not summary.count or summary.replied(0)

@@ -1,7 +1,8 @@
 """The work on one item: reply, grade, judge. Whatever a log already holds is not done again."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Iterator, Sequence, Set
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -26,6 +27,8 @@ from harness.tasks.grading import Grading
 from harness.tasks.items import plain
 from harness.tasks.systems import ReadySystem
 
+_FEW_CALLS = 16
+
 
 @dataclass(frozen=True)
 class PendingRun:
@@ -49,7 +52,7 @@ class PendingJudging:
     judge: Judge
     baseline: Run
     candidate: Run
-    items: frozenset[str]
+    items: Set[str]
     earlier: EarlierJudgings | None = None
 
 
@@ -83,14 +86,39 @@ class Work:
         self.oldest: str | None = None
         """When the oldest of them was made; empty if that is unknown."""
         self._scoring = Scoring(caller)
+        self._large_items = asyncio.Semaphore(2 + 2 * caller.limits.concurrency // _FEW_CALLS)
         caller.expect(model for run in runs if run.system for model in run.system.models)
         self._changes_logged: Counter[tuple[Log, Reads]] = Counter()
         self._files_copied: set[tuple[Log, int]] = set()
 
     async def complete(self, item: Item[Any]) -> None:
-        await together([self._sample(run, item, i) for run in self.runs for i in range(run.samples(item))])
-        judgings = [pending for pending in self.judgings if item.id in pending.items]
-        await together([call for pending in judgings for call in self._judge_pairs(pending, item)])
+        counts = [run.samples(item) for run in self.runs]
+        await self._each(
+            sum(counts),
+            (
+                self._sample(run, item, index)
+                for index in range(max(counts, default=0))
+                for run, count in zip(self.runs, counts, strict=True)
+                if index < count
+            ),
+        )
+        if judgings := [pending for pending in self.judgings if item.id in pending.items]:
+            pairs = sum(pending.baseline.items[item.id].count for pending in judgings)
+            calls = (call for pending in judgings for call in self._judge_pairs(pending, item))
+            await self._each(pairs * len(judging.ORDERS), calls)
+
+    async def _each(self, most: int, calls: Iterator[Coroutine[Any, Any, None]]) -> None:
+        """Make an item's calls at once. Of very many, only enough are begun to keep every connection busy."""
+        if most <= _FEW_CALLS:
+            await together(list(calls))
+            return
+
+        async def worker() -> None:
+            for call in calls:
+                await call
+
+        async with self._large_items:
+            await together([worker() for _ in range(min(most, 2 * self.caller.limits.concurrency))])
 
     async def _sample(self, pending: PendingRun, item: Item[Any], index: int) -> None:
         run, system, sample = pending.run, pending.system, None
@@ -177,16 +205,14 @@ class Work:
         judgment = await judging.grade(judge, self.caller, item, sample, fresh=run.header.fresh)
         self._write(run, bound(judgment.model_copy(update=named), [run]), judge.reads)
 
-    def _judge_pairs(self, pending: PendingJudging, item: Item[Any]) -> list[Coroutine[Any, Any, None]]:
-        calls = []
-        for index in range(len(pending.baseline.items[item.id].samples)):
+    def _judge_pairs(self, pending: PendingJudging, item: Item[Any]) -> Iterator[Coroutine[Any, Any, None]]:
+        for index in range(pending.baseline.items[item.id].count):
             if all(pending.log.answered(item.id, index, order, None) for order in judging.ORDERS):
                 self.resumed += len(judging.ORDERS)
                 continue
             first, second = (run.sample(item.id, index) for run in (pending.baseline, pending.candidate))
             if first and second and first.status == second.status == "ok":
-                calls += [self.judge(pending, item, (first, second), order) for order in judging.ORDERS]
-        return calls
+                yield from (self.judge(pending, item, (first, second), order) for order in judging.ORDERS)
 
     async def judge(
         self,

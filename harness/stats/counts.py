@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from harness.errors import InputError
 from harness.stats.inputs import binary, numbers, same_length
@@ -30,7 +30,7 @@ def mcnemar(baseline: ArrayLike, candidate: ArrayLike) -> McNemar:
     lost, gained = int((before > after).sum()), int((after > before).sum())
     if lost == gained:
         return McNemar(lost, gained, 1.0, 1.0, 1.0)
-    exact = min(1.0, 2 * float(special.betainc(max(lost, gained), min(lost, gained) + 1, 0.5)))
+    exact = min(1.0, 2 * float(scipy.special.betainc(max(lost, gained), min(lost, gained) + 1, 0.5)))
     gap, error = abs(gained - lost), math.sqrt(lost + gained)
     return McNemar(lost, gained, exact, two_sided((gap - 1) / error), two_sided(gap / error))
 

@@ -81,6 +81,10 @@ def same_length(**columns: Sized) -> None:
 
 def encode(labels: Labels, name: str) -> tuple[Codes, list[Any]]:
     """Number the labels in order of first appearance. Returns the numbers and the distinct labels."""
+    if isinstance(labels, np.ndarray) and labels.dtype.kind == "i" and labels.ndim == 1:
+        distinct, first, places = np.unique(labels, return_index=True, return_inverse=True)
+        order = np.argsort(first)
+        return np.argsort(order)[places], distinct[order].tolist()
     plain = labels.tolist() if isinstance(labels, np.ndarray) else labels
     index = {label: code for code, label in enumerate(dict.fromkeys(plain))}
     if any(label != label for label in index):

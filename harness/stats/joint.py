@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from harness.stats.inputs import Codes, Floats, Labels, check_share, encode, numbers, same_length
 from harness.stats.length import METHOD, LengthControl, Pairs, length_control, rate_result, weights_if_equal
@@ -76,7 +76,7 @@ def _fit(pairs: Pairs, system: Codes, item: Codes) -> _Fit:
         return np.column_stack([cells, np.bincount(item, values * pairs.ratios)])
 
     for _ in range(200):
-        fitted = special.expit(shared[system] + ease[item] + shared[-1] * pairs.ratios)
+        fitted = scipy.special.expit(shared[system] + ease[item] + shared[-1] * pairs.ratios)
         weights = pairs.near * fitted * (1 - fitted)
         scores, cross = by_item(pairs.near * (pairs.outcomes - fitted)), by_item(weights)
         item_scores = scores[:, :-1].sum(axis=1) - _ITEM_PRECISION * ease
@@ -97,7 +97,7 @@ def _fit(pairs: Pairs, system: Codes, item: Codes) -> _Fit:
 
 def _rate(fit: _Fit, code: int, pairs: Pairs, item: Codes) -> tuple[float, float]:
     """One system's win rate at equal length, and its sandwich variance over items."""
-    chances = special.expit(fit.shared[code] + fit.ease[item])
+    chances = scipy.special.expit(fit.shared[code] + fit.ease[item])
     levelled = np.where(pairs.near, chances, pairs.outcomes)
     value, n = float(levelled.mean()), len(item)
     gains = np.bincount(item, pairs.near * chances * (1 - chances), len(fit.ease)) / n

@@ -8,8 +8,8 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from harness.errors import InputError
 from harness.stats.inputs import (
@@ -244,7 +244,7 @@ def _standardise(ratios: Floats) -> tuple[Floats, Floats]:
 def _logistic_line(ratios: Floats, outcomes: Floats, codes: Codes | None, level: float) -> _Line:
     design, equal = _standardise(ratios)
     fit = solve(design, outcomes, firth=True)
-    value = float(np.clip(special.expit(equal @ fit.coefficients), 1e-9, 1 - 1e-9))
+    value = float(np.clip(scipy.special.expit(equal @ fit.coefficients), 1e-9, 1 - 1e-9))
     residuals = outcomes - fit.fitted
     gain = value * (1 - value)
     influence = gain * (design @ fit.covariance @ equal) * _unshrunk(residuals, fit.leverage)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from harness.stats.inputs import Codes, Floats
 
@@ -66,7 +66,7 @@ def solve(design: Floats, outcomes: Floats, firth: bool) -> Solution:
 def _at(design: Floats, outcomes: Floats, firth: bool, coefficients: Floats) -> Solution | None:
     """None where the fit is so extreme that no information is left."""
     logits = design @ coefficients
-    fitted = special.expit(logits)
+    fitted = scipy.special.expit(logits)
     weights = fitted * (1 - fitted)
     information = (design.T * weights) @ design
     scales, axes = np.linalg.eigh(information)

@@ -2,7 +2,7 @@
 
 import math
 
-from scipy import special
+import scipy
 
 from harness.errors import InputError
 from harness.stats.inputs import check_share
@@ -23,7 +23,7 @@ def items_needed(
     check_share(power, "power")
     if power <= 1 - level:
         raise InputError(f"a power of {power} is no more than chance gives. Ask for more, such as 0.8.")
-    z, z_power = critical(level), float(special.ndtri(power))
+    z, z_power = critical(level), float(scipy.special.ndtri(power))
     if binary:
         # The systems must differ on at least the share of items that makes up the gap.
         changed = max(variance + gap**2, abs(gap))

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from harness.errors import InputError
 from harness.stats.inputs import Codes, Floats, Labels, check_share, encode, groups, numbers, same_length
@@ -110,7 +110,7 @@ def _fit(games: Floats, wins: Floats, firth: bool) -> tuple[Floats, Floats, Floa
     k = len(games)
     ratings, added = np.zeros(k), np.zeros((k, k))
     for _ in range(500):
-        chances = special.expit(ratings[:, None] - ratings)
+        chances = scipy.special.expit(ratings[:, None] - ratings)
         weights = (games + added) * chances * chances.T
         # Only differences of ratings are known. The constant pins their sum at zero.
         bread = np.linalg.inv(_laplacian(weights) + 1 / k) - 1 / k

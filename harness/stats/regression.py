@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from harness.errors import InputError
 from harness.stats.inputs import Floats, Labels, check_share, finite, groups, numbers, same_length
@@ -35,7 +35,7 @@ class LogisticFit:
         if design.shape[1] != len(self.coefficients):
             fitted, given = len(self.coefficients) - self.intercept, design.shape[1] - self.intercept
             raise InputError(f"the fit has {fitted} features, but each row has {given}.")
-        return [float(p) for p in special.expit(design @ [c.value for c in self.coefficients.values()])]
+        return [float(p) for p in scipy.special.expit(design @ [c.value for c in self.coefficients.values()])]
 
 
 def logistic(

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from harness.stats.inputs import Codes, Floats, Labels, groups, is_constant, numbers
 
@@ -14,13 +14,15 @@ _MIXTURE = 8
 def critical(level: float, freedom: float = math.inf) -> float:
     """The two-sided critical value of t, which is that of z at infinite degrees of freedom."""
     tail = (1 - level) / 2
-    return -float(special.ndtri(tail) if freedom == math.inf else special.stdtrit(freedom, tail))
+    return -float(scipy.special.ndtri(tail) if freedom == math.inf else scipy.special.stdtrit(freedom, tail))
 
 
 def two_sided(statistic: float, freedom: float = math.inf) -> float:
     """The p-value of a t or z statistic."""
     below = -abs(statistic)
-    return 2 * float(special.ndtr(below) if freedom == math.inf else special.stdtr(freedom, below))
+    return 2 * float(
+        scipy.special.ndtr(below) if freedom == math.inf else scipy.special.stdtr(freedom, below)
+    )
 
 
 def anytime_level(level: float, n: int) -> float:

@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scipy import special
+import scipy
 
 from harness.stats.inputs import Bounds
 from harness.stats.results import Estimate
@@ -57,6 +57,6 @@ def _mean_with_tail(share: float, floor: float, ceiling: float, reach: float) ->
     low, high = -reach, reach
     for _ in range(50):
         mean = (low + high) / 2
-        start, seen, end = special.ndtr([max(floor - mean, -reach), -mean, min(ceiling - mean, reach)])
+        start, seen, end = scipy.special.ndtr([max(floor - mean, -reach), -mean, min(ceiling - mean, reach)])
         low, high = (mean, high) if end - seen < share * (end - start) else (low, mean)
     return round((low + high) / 2, 9)

@@ -47,13 +47,13 @@ def read(
             if (end is not None and start > end) or _is_torn(line):
                 return
             if line.strip():
-                yield offset, start, _decode(line, shape, path, offset)
+                yield offset, start, decode(line, shape, path, offset)
 
 
 def read_at(path: Path, offset: int, shape: TypeAdapter[T]) -> T:
     with path.open("rb") as file:
         file.seek(offset)
-        return _decode(file.readline(), shape, path, offset)
+        return decode(file.readline(), shape, path, offset)
 
 
 def _is_torn(line: bytes) -> bool:
@@ -66,7 +66,7 @@ def _is_torn(line: bytes) -> bool:
     return False
 
 
-def _decode(line: bytes, shape: TypeAdapter[T], path: Path, offset: int) -> T:
+def decode(line: bytes, shape: TypeAdapter[T], path: Path, offset: int) -> T:
     try:
         data: Any = json.loads(line)
         if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:

@@ -1,15 +1,19 @@
 """The log of one pairwise judge on two runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from harness.errors import InputError
-from harness.records import Alteration, JudgingHeader, Judgment, MemberJudgment, Order, Probe, Status, Winner
-from harness.store.log import Line, Log, Tally, read_header
+from harness.records import Alteration, JudgingHeader, Judgment, MemberJudgment, Order, Probe
+from harness.store import index
+from harness.store.arrays import replies_hash
+from harness.store.log import Line, Log, read_header
+from harness.store.packed import Ids
+from harness.store.picks import JudgmentSummary, Orders, PairJudgments
 from harness.store.runs import Run
 from harness.store.summaries import hex_of
+from harness.store.tally import Tally
 
 TwoRuns = tuple[Run, Run]
 
@@ -19,27 +23,6 @@ _OTHER: dict[str | None, str] = {
     "baseline_first": "candidate_first",
     "candidate_first": "baseline_first",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class JudgmentSummary:
-    offset: int
-    status: Status
-    winner: Winner | None
-    value: float | None
-    members: "dict[str, JudgmentSummary] | None" = None
-
-    @classmethod
-    def of(cls, judgment: Judgment, offset: int) -> Self:
-        members = {
-            name: JudgmentSummary(offset, each.status, each.winner, each.value)
-            for name, each in (judgment.members or {}).items()
-        }
-        return cls(offset, judgment.status, judgment.winner, judgment.value, members or None)
-
-
-Orders = dict[Order | None, JudgmentSummary]
-"""The judgments of one pair of samples, by the order shown."""
 
 
 class Judging(Log):
@@ -63,7 +46,7 @@ class Judging(Log):
         self.header = header
         self._runs, self._made_for = runs, made_for
         self._reversed = bool(runs and header.baseline != header.candidate == runs[0].header.lineage)
-        self.pairs: dict[tuple[str, int], Orders] = {}
+        self.pairs = PairJudgments(runs[0].items.ids.shared() if runs else Ids())
         self.probes: dict[tuple[str, str], Orders] = {}
         self.tally = Tally()
         self.left_out: dict[tuple[str, int], list[int]] = {}
@@ -76,7 +59,17 @@ class Judging(Log):
         header, start = read_header(path)
         if not isinstance(header, JudgingHeader):
             raise InputError(f"{path} holds a run, not judgments.")
-        return cls(header, path, start, runs, made_for).refresh(end)
+        return cls(header, path, start, runs, made_for).load(end)
+
+    def summary(self) -> dict[str, Any]:
+        """Empty while some judgments wait for their replies, since those may have come by now."""
+        return {} if self.left_out else {"pairs": self.pairs, "probes": self.probes, "tally": self.tally}
+
+    def index_path(self) -> Path | None:
+        return index.beside(self.path, "reversed" if self._reversed else "rows")
+
+    def rests_on(self) -> object:
+        return [runs and [replies_hash(run.items) for run in runs] for runs in (self._runs, self._made_for)]
 
     @property
     def id(self) -> str:
@@ -88,11 +81,11 @@ class Judging(Log):
         if (judgment := self._applied(record)) is None:
             self.left_out.setdefault((record.item, record.sample), []).append(offset)
             return
+        summary = JudgmentSummary.of(judgment, offset)
         if judgment.probe:
-            orders = self.probes.setdefault((judgment.item, judgment.probe), {})
+            self.probes.setdefault((judgment.item, judgment.probe), {})[judgment.order] = summary
         else:
-            orders = self.pairs.setdefault((judgment.item, judgment.sample), {})
-        orders[judgment.order] = JudgmentSummary.of(judgment, offset)
+            self.pairs.set(judgment.item, judgment.sample, judgment.order, summary)
         self.tally.add(judgment)
 
     def _applied(self, judgment: Judgment) -> Judgment | None:
@@ -126,10 +119,10 @@ class Judging(Log):
         return found if (found := orders.get(order)) and found.status == "ok" else None
 
     def first_error(self) -> str | None:
-        for (item, _), orders in self.pairs.items():
-            for judgment in orders.values():
-                if judgment.status != "ok":
-                    return f'item "{item}": {self.judgment(judgment).error}'
+        judged = self.pairs.judged()
+        failed = [[each for each in orders.values() if each.status != "ok"] for orders in judged.opinions]
+        if first := min((each for own in failed for each in own), key=lambda each: each.offset, default=None):
+            return f'item "{(judgment := self.judgment(first)).item}": {judgment.error}'
         return None
 
     def judgments(self, item: str, sample: int) -> list[Judgment]:

@@ -2,13 +2,10 @@
 
 import hashlib
 import re
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
-from math import isnan, nan
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Discriminator, Field, Tag, TypeAdapter
 
@@ -28,7 +25,7 @@ from harness.records import (
     Stored,
     Usage,
 )
-from harness.store import jsonl
+from harness.store import index, jsonl
 
 Line = Prompt | Sample | Score | Judgment
 Reader = Literal["system", "grader"]
@@ -81,64 +78,6 @@ def total_usage(charges: Sequence[Charge]) -> Usage | None:
     return total if len(usages) == len(charges) else None
 
 
-@dataclass(slots=True)
-class Tally:
-    """What the calls in a log took. A cached reply counts with the tokens, time and cost that it first had."""
-
-    calls: int = 0
-    """A sample counts each turn and each `ask` behind it."""
-    answers: int = 0
-    """Samples or judgments."""
-    cached: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    without_usage: int = 0
-    timed: int = 0
-    seconds: float = 0.0
-    _numbers: dict[tuple[str, ...], "array[float]"] = field(default_factory=dict)
-    """By the models called: for each reply its first cost, then each call's cost and tokens. NaN is unknown."""
-
-    def add(self, call: Call) -> None:
-        if call.status not in ("ok", "unreadable"):
-            return
-        calls = len(call.charges) if isinstance(call, Sample) and call.charges else 1
-        self.answers += 1
-        self.calls += calls
-        self.cached += calls * call.cached
-        if call.usage:
-            self.input_tokens += call.usage.input
-            self.output_tokens += call.usage.output
-        else:
-            self.without_usage += 1
-        if call.seconds is not None:
-            self.timed += 1
-            self.seconds += call.seconds
-        parts = parts_of(call)
-        numbers = self._numbers.setdefault(tuple([part[0] for part in parts]), array("d"))
-        numbers.append(nan if call.cost is None else call.cost)
-        for _, usage, cost in parts:
-            numbers.append(nan if cost is None else cost)
-            numbers.extend((usage.input, usage.output) if usage else (nan, nan))
-
-    def replies(self) -> Iterator[tuple[list[Part], float | None]]:
-        """Each reply's calls and its first cost, so that it can be priced without reading the log again."""
-        for models, numbers in self._numbers.items():
-            known = (None if isnan(number) else number for number in numbers)
-            for cost in known:
-                parts: list[Part] = []
-                for model, own, input, output in zip(models, known, known, known, strict=False):
-                    usage = None if input is None else Usage(input=int(input), output=int(output or 0))
-                    parts.append((model, usage, own))
-                yield parts, cost
-
-    def __add__(self, other: "Tally") -> "Tally":
-        counts = [name for name in self.__slots__ if name != "_numbers"]
-        total = Tally(**{name: getattr(self, name) + getattr(other, name) for name in counts})
-        for models, numbers in (*self._numbers.items(), *other._numbers.items()):
-            total._numbers.setdefault(models, array("d")).extend(numbers)
-        return total
-
-
 def read_header(path: Path) -> tuple[RunHeader | JudgingHeader, int]:
     """A log's first line, and the offset at which its records start."""
     with path.open("rb") as file:
@@ -185,12 +124,50 @@ class Log:
 
     def __init__(self, path: Path, start: int) -> None:
         self.path = path
-        self.start = self.size = start
+        self.start = self.size = self._indexed = start
         self._appender: jsonl.Appender | None = None
 
     def add(self, record: Line, offset: int = 0) -> None:
         """Take a record into the summary."""
         raise NotImplementedError
+
+    def summary(self) -> dict[str, Any]:
+        """The attributes that `add` has built. Empty if they are not to be indexed."""
+        raise NotImplementedError
+
+    def rests_on(self) -> object:
+        """What its summary depends on, besides its own bytes."""
+        return None
+
+    def index_path(self) -> Path | None:
+        return index.beside(self.path, "rows")
+
+    def load(self, end: int | None = None) -> Self:
+        """Take in the log up to byte `end`: from the index as far as that goes, and the rest by parsing it."""
+        end = self.path.stat().st_size if end is None else end
+        is_ahead = end - self.start >= index.LEAST_BYTES and self._recall(end)
+        self.refresh(end)
+        if not is_ahead:
+            self._index()
+        return self
+
+    def _recall(self, end: int) -> bool:
+        """Returns whether the index has more of the log than is wanted, and so must be neither used nor replaced."""
+        with index.reading(self.index_path()) as values:
+            size, hash, basis = next(values, (0, None, None))
+            if not size or basis != self.rests_on() or hash != hash_prefix(self.path, size):
+                return False
+            if size <= end and (summary := next(values, None)):
+                vars(self).update(summary)
+                self.size = self._indexed = size
+            return bool(size > end)
+
+    def _index(self) -> None:
+        # A log that is under way is opened again and again, and should not be indexed each time.
+        is_due = self.size - self._indexed >= max(index.LEAST_BYTES, self.size // 50)
+        if is_due and (path := self.index_path()) and (summary := self.summary()):
+            index.write(path, (self.size, hash_prefix(self.path, self.size), self.rests_on()), summary)
+            self._indexed = self.size
 
     def refresh(self, end: int | None = None) -> Self:
         """Take in what has been written since the last read, up to byte `end`."""
@@ -206,8 +183,18 @@ class Log:
         """Stream the records of one kind from disk, in the order written, replaced ones included."""
         return (r for _, _, r in jsonl.read(self.path, _LINE, self.start, self.size) if isinstance(r, kind))
 
+    def read_each(self, kind: type[L], offsets: Iterable[int]) -> Iterator[L]:
+        with self.path.open("rb") as file:
+            for offset in offsets:
+                file.seek(offset)
+                yield self.parse(kind, file.readline(), offset)
+
     def read(self, kind: type[L], offset: int) -> L:
-        record = jsonl.read_at(self.path, offset, _LINE)
+        [record] = self.read_each(kind, [offset])
+        return record
+
+    def parse(self, kind: type[L], line: bytes, offset: int) -> L:
+        record = jsonl.decode(line, _LINE, self.path, offset)
         if not isinstance(record, kind):
             raise InputError(f"{self.path} changed while it was being read. Repeat the command.")
         return record
@@ -217,6 +204,7 @@ class Log:
         """Allow `write`. The caller holds the log's lock."""
         with closing(jsonl.Appender(self.path)) as self._appender:
             yield self.refresh()
+        self._index()
 
     def write(self, record: Line | Files) -> None:
         assert self._appender, "write needs appending()"

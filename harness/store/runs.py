@@ -2,8 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from harness.errors import InputError
 from harness.records import (
@@ -17,10 +21,12 @@ from harness.records import (
     Source,
 )
 from harness.store import format_1
-from harness.store.log import Line, Log, Tally, read_header
+from harness.store.arrays import Samples, statuses
+from harness.store.log import Line, Log, read_header
 from harness.store.measures import MeasureKey, name_measures
-from harness.store.summaries import GradeSummary, ItemSummary, SampleSummary, Style, status, summarise_item
-from harness.store.turns import earlier_words
+from harness.store.packed import Ints, Mask, take
+from harness.store.summaries import KINDS, OK, RULE, STATUSES, GradeSummary, ItemSummaries, ItemSummary, Style
+from harness.store.tally import Tally
 
 
 class ProbeKey(NamedTuple):
@@ -33,6 +39,22 @@ class ProbeKey(NamedTuple):
     repeats: int | None
 
 
+_SUMMARY = (
+    "items",
+    "tally",
+    "judge_tally",
+    "measure_tallies",
+    "oldest",
+    "has_context",
+    "probes",
+    "recheck_error",
+    "_first_key",
+    "_others",
+    "_parts",
+    "_probed_criteria",
+)
+
+
 class Run(Log):
     """One system on one task. `items` is in the order of dispatch."""
 
@@ -41,7 +63,7 @@ class Run(Log):
     def __init__(self, header: RunHeader, path: Path = Path(), start: int = 0) -> None:
         super().__init__(path, start)
         self.header = header
-        self.items: dict[str, ItemSummary] = {}
+        self.items = ItemSummaries()
         self.tally = Tally()
         self.judge_tally = Tally()
         self.measure_tallies: defaultdict[str, Tally] = defaultdict(Tally)
@@ -65,7 +87,15 @@ class Run(Log):
         header, start = read_header(path)
         if not isinstance(header, RunHeader):
             raise InputError(f"{path} holds judgments, not a run. `harness list` shows the runs.")
-        return cls(header, path, start).refresh(end)
+        return cls(header, path, start).load(end)
+
+    def refresh(self, end: int | None = None) -> Self:
+        super().refresh(end)
+        self.items.ids = self.items.ids.shared()
+        return self
+
+    def summary(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SUMMARY}
 
     @property
     def id(self) -> str:
@@ -94,6 +124,12 @@ class Run(Log):
         ]
         return name_measures(MeasureKey(self.header.primary, self._first_key), keys)
 
+    @property
+    def lacks_outputs(self) -> bool:
+        """Whether some sample is only an imported score."""
+        samples = Samples.of(self.items)
+        return bool((samples.replied & (samples["length"] < 0)).any())
+
     def bounds(self, measure: MeasureKey | None = None) -> tuple[float, float] | None:
         declared = self.header.measures.get(measure.grader) if measure else None
         return (declared or self.header).bounds
@@ -110,11 +146,33 @@ class Run(Log):
         kind = declared.kind if declared else self._parts.get(measure, "rule")
         if not declared and kind != item.kind:
             return None
-        own = self._own(measure.grader)
-        graded = [each for each in item.samples if each and each.on(own).grade_status == "ok"]
-        telling = measure if measure in self._parts else own
-        is_left_out = kind == "rule" and graded and all(each.on(telling).score is None for each in graded)
-        return None if is_left_out else kind
+        if kind != "rule":
+            return kind
+        own, has_grade = self._own(measure.grader), False
+        for sample in filter(None, map(item.sample, range(item.count))):
+            if sample.on(own).grade_status == "ok":
+                if sample.on(measure if measure in self._parts else own).score is not None:
+                    return kind
+                has_grade = True
+        return None if has_grade else kind
+
+    def kinds(self, measure: MeasureKey | None = None) -> NDArray[np.int8]:
+        """`kind` of every item, as its place in `KINDS`, or -1."""
+
+        def on(measure: MeasureKey) -> NDArray[np.int8]:
+            declared = self.header.measures.get(measure.grader)
+            kind = KINDS.index(declared.kind if declared else self._parts.get(measure, "rule"))
+            applies = (self.kinds() == kind) | bool(declared)
+            if kind == RULE:
+                samples, own = Samples.of(self.items), self._own(measure.grader)
+                graded = samples.grade("status", own) == OK
+                told = graded & ~np.isnan(samples.scores(measure if measure in self._parts else own))
+                applies &= (samples.count(graded) == 0) | (samples.count(told) > 0)
+            return np.where(applies, kind, -1).astype(np.int8)
+
+        return self.items.derived(
+            ("kinds", measure), lambda: on(measure) if measure else self.items.rows.column("kind")
+        )
 
     def has_keys_of(self, grader: str) -> bool:
         """Whether a grader that returns a mapping has yet returned one."""
@@ -122,20 +180,11 @@ class Run(Log):
 
     def add(self, record: Line, offset: int = 0) -> None:
         if isinstance(record, Prompt):
-            self.items[record.item.id] = summarise_item(record, offset)
-        elif (summary := self.items.get(record.item)) is None:
+            self.items.add_item(record, offset)
+        elif (item := self.items.ids.rows.get(record.item)) is None:
             raise InputError(f'{self.path} has lost the item "{record.item}". Restore it, or use --fresh.')
         elif isinstance(record, Sample):
-            length = None if record.output is None else len(record.output)
-            summary.samples += [None] * (record.sample + 1 - len(summary.samples))
-            style = (
-                None if summary.kind == "rule" or record.output is None else Style.of(record, summary.opening)
-            )
-            earlier = sum(map(len, earlier_words(record, summary.opening))) if record.trace else 0
-            summary.samples[record.sample] = SampleSummary(
-                offset, record.status, record.stop, length, record.reply_hash, style=style, earlier=earlier
-            )
-            self.tally.add(record)
+            self.items.add_sample(item, record, offset, self.tally.add(record))
             self.has_context |= record.context is not None
             if record.status == "ok":
                 made = self.made(record) or ""
@@ -149,7 +198,7 @@ class Run(Log):
             if record.criteria:
                 self._probed_criteria[key] = record.criteria
             self._tally_of(record).add(record)
-        elif sample := summary.sample(record.sample):
+        elif (sample := self.items.places.find(item, record.sample)) >= 0:
             record = format_1.as_format_2(record) if self.header.format == 1 else record
             if isinstance(record, Score):
                 self._add_score(record, sample, offset)
@@ -160,7 +209,7 @@ class Run(Log):
         name = judgment.measure or PRIMARY
         return self.judge_tally if name == self.header.primary else self.measure_tallies[name]
 
-    def _add_score(self, score: Score, sample: SampleSummary, offset: int) -> None:
+    def _add_score(self, score: Score, sample: int, offset: int) -> None:
         name, is_read = score.measure or PRIMARY, score.status == "ok"
         if score.grader == self.header.primary:
             self._first_key = self._first_key or name
@@ -168,35 +217,39 @@ class Run(Log):
         # A grader that fails outright has not shown whether it gives one number or a mapping.
         if key and (score.grader or (is_read and score.value is not None)):
             self._others[key] = None
-        grade = sample.place(key, offset, score.status, score.value if is_read else None)
-        grade.doubtful, grade.rechecked = bool(score.doubtful), bool(score.rechecked)
+        value, doubtful, rechecked = (
+            score.value if is_read else None,
+            bool(score.doubtful),
+            bool(score.rechecked),
+        )
+        self.items.place(sample, key, GradeSummary(offset, score.status, value, doubtful, rechecked))
         for part, value in (score.parts or {}).items():
             key = MeasureKey(name, part)
             self._others[key], self._parts[key] = None, "rule"
             # A recheck grades the whole, and leaves the parts as they were guessed.
-            sample.place(key, offset, "ok", value).doubtful = grade.doubtful or grade.rechecked
+            self.items.place(sample, key, GradeSummary(offset, "ok", value, doubtful or rechecked))
 
-    def _add_judgment(self, judgment: Judgment, sample: SampleSummary, offset: int) -> None:
+    def _add_judgment(self, judgment: Judgment, sample: int, offset: int) -> None:
         name, is_read = judgment.measure or PRIMARY, judgment.status == "ok"
         own, members = self._own(name), (judgment.members or {}).items()
         criteria = (is_read and judgment.criteria) or {}
         # One that was read is written again only to add its criteria, which is no new call.
-        if sample.on(own).grade_status != "ok":
+        if self.items.grade_status(sample, own) != "ok":
             self._tally_of(judgment).add(judgment)
-        grade = sample.place(own, offset, judgment.status, judgment.value if is_read else None)
-        grade.members = {member: each.value for member, each in members} or None
+        grade = GradeSummary(offset, judgment.status, judgment.value if is_read else None)
+        grade.members = {member: each.value for member, each in members}
+        self.items.place(sample, own, grade)
         if criteria and judgment.keyed:
             if own is None:
                 self._first_key = self._first_key or (name if name in criteria else next(iter(criteria)))
-                sample.place(None, offset, "unreadable", None)
+                self.items.place(sample, None, replace(grade, grade_status="unreadable", score=None))
         elif own and is_read:
             self._others[own] = None
         for criterion, value in criteria.items():
             if key := self._key(name, criterion):
                 self._others[key], self._parts[key] = None, "rubric"
-            sample.place(key, offset, "ok", value).members = {
-                member: (each.criteria or {}).get(criterion) for member, each in members
-            } or None
+            grades = {member: (each.criteria or {}).get(criterion) for member, each in members}
+            self.items.place(sample, key, GradeSummary(offset, "ok", value, members=grades))
 
     def probed(self, probe: ProbeKey, measure: MeasureKey | None = None) -> float | None:
         """The grade of an altered copy on a measure. None if it has none."""
@@ -204,14 +257,26 @@ class Run(Log):
         return criteria.get(key) if key and (measure or criteria) else self.probes.get(probe)
 
     def styles(self, id: str) -> dict[int, Style]:
-        """Of an item's replies, by sample. Most runs graded by rule never need them, so theirs are read late."""
-        found = {}
-        for index, sample in enumerate(self.items[id].samples if id in self.items else ()):
-            if sample and sample.status == "ok" and sample.hash is not None:
-                found[index] = sample.style = sample.style or Style.of(
-                    self.read(Sample, sample.offset), self.items[id].opening
-                )
-        return found
+        """Of an item's replies, by sample."""
+        samples = enumerate(self.items[id].samples if id in self.items else ())
+        rows = {index: each.row for index, each in samples if each and each.hash is not None}
+        for row in rows.values():
+            self._read_style(self.items[id].row, row)
+        return {index: Style(*self.items.styles[row][1:]) for index, row in rows.items()}
+
+    def style(self, name: str, chosen: Mask) -> NDArray[Any]:
+        """One of `Style`'s fields, for each of the `Samples`. It is known for those that are chosen."""
+        samples, styles = Samples.of(self.items), self.items.styles
+        unread = chosen & ~styles.column("is_read", samples.rows)
+        for item, row in zip(samples.item[unread].data, samples.rows[unread].data, strict=True):
+            self._read_style(item, row)
+        return styles.column(name, samples.rows)
+
+    def _read_style(self, item: int, row: int) -> None:
+        """Most runs graded by rule never need them, so theirs are read late."""
+        if not self.items.styles[row][0]:
+            sample = self.read(Sample, self.items.samples[row][0])
+            self.items.styles[row] = True, *Style.of(sample, self.items.opening(item))
 
     def judge(self, measure: MeasureKey | None = None) -> Source | None:
         """The grader of a measure that is graded by rubric."""
@@ -235,13 +300,13 @@ class Run(Log):
     def ungraded(self, id: str, index: int) -> list[str]:
         """The graders of which a sample lacks a value on some measure, by name."""
         item, primary = self.items[id], self.header.primary
-        sample, found = item.sample(index), []
+        sample, found = self.items.places.find(item.row, index), []
         for grader in (*[primary] * (item.kind != "pairwise"), *self.header.measures):
             keys: list[MeasureKey | None] = [
                 key for key in self._keys_of(grader) if key not in self._parts and self.kind(id, key)
             ]
             keys += [self._own(grader)] * (grader == primary or not keys)
-            if not (sample and all(sample.on(key).grade_status == "ok" for key in keys)):
+            if any(self.items.grade_status(sample, key) != "ok" for key in keys):
                 found.append(grader)
         return found
 
@@ -250,16 +315,36 @@ class Run(Log):
         sample = self.items[id].sample(index)
         if sample is None:
             return []
-        keys = (None, *(sample.others or ()))
-        return [key for key in keys if sample.on(key).doubtful and key not in self._parts]
+        return [key for key in sample.measures if sample.on(key).doubtful and key not in self._parts]
 
     def expected(self, item: ItemSummary) -> int:
         """How many samples an item should have."""
-        return self.header.samples or max(1, len(item.samples))
+        return self.header.samples or max(1, item.count)
 
-    def statuses(self) -> Counter[str]:
-        """Every expected sample by its status: that of the reply, then of its grade, or "missing"."""
-        return Counter(status(item, i) for item in self.items.values() for i in range(self.expected(item)))
+    def counts(self) -> Ints:
+        """`count` of every item."""
+        return self.items.places.counts(len(self.items))
+
+    def totals(self) -> Ints:
+        """`expected` of every item."""
+        asked = self.header.samples
+        return np.full(len(self.items), asked, np.int32) if asked else np.maximum(self.counts(), 1)
+
+    def statuses(self, items: int | None = None) -> Counter[str]:
+        """Every expected sample of the first so many items, by its `status`, in order of first appearance."""
+        samples, totals = Samples.of(self.items), self.totals()[:items]
+        is_due = samples.index < take(totals, samples.item, 0)
+        codes, places = statuses(self.items)[is_due], samples.index[is_due].astype(np.int64)
+        places += (np.cumsum(totals) - totals)[samples.item[is_due]]
+        places, codes = places[codes > 0], codes[codes > 0]
+        present, first, counts = np.unique(codes, return_index=True, return_counts=True)
+        found = [
+            (places[at], str(STATUSES[code]), int(n))
+            for code, at, n in zip(present, first, counts, strict=True)
+        ]
+        if missing := int(totals.sum()) - len(codes):
+            found.append((np.searchsorted(places - np.arange(len(places)), 1), "missing", missing))
+        return Counter({name: number for _, name, number in sorted(found)})
 
     def prompt(self, item: str) -> Prompt:
         return self.read(Prompt, self.items[item].offset)
@@ -301,7 +386,7 @@ class Run(Log):
         """Each record in force of these graders, the primary's first: what a copy of the run needs."""
         if (sample := self.items[item].sample(index)) is None:
             return []
-        grades = {MeasureKey(self.header.primary): sample, **(sample.others or {})}
+        grades = {key or MeasureKey(self.header.primary): sample.on(key) for key in sample.measures}
         wanted = [(key.grader, grade) for key, grade in grades.items() if key not in self._parts]
         found = (self._read_grade(item, *each) for each in wanted if each[0] in graders)
         return list(filter(None, found))

@@ -1,12 +1,15 @@
 """Validating a task's items, and giving each an id that survives reordering."""
 
 import pickle
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from tempfile import SpooledTemporaryFile, gettempdir
 from typing import Any, Self, overload
+from weakref import finalize
 
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
@@ -17,6 +20,8 @@ from harness.records import Item, digest
 from harness.shapes import are_calls, decoded
 from harness.store.images import with_images
 from harness.store.tables import TableOptions, read_items
+
+_MOST_BYTES_IN_MEMORY = 2**21
 
 Place = Callable[[int], str]
 """Where the item at an index came from, for an error message."""
@@ -66,27 +71,35 @@ class Items(list[Item[Any]]):
 
 
 class PackedItems(Sequence[Item[Any]]):
-    """A table's items, each built when it is asked for. Packed, a short one takes a quarter of the memory."""
+    """A table's items, each built when it is asked for. Those of a large table wait in a temporary file."""
 
     table: ItemTable | None = None
 
-    def __init__(self, packed: list[bytes], place: Place) -> None:
-        self._packed = packed
+    def __init__(self, packed: "_Spool", rows: range, place: Place) -> None:
+        self._packed, self._rows = packed, rows
         self.place = place
 
     @classmethod
     def read(cls, table: ItemTable) -> Self:
-        items = cls([_pack(item) for item in table.items()], table.place)
-        for index, id in enumerate(distinct_ids(items, table.place)):
-            if "id" not in (fields := pickle.loads(items._packed[index])):
-                items._packed[index] = pickle.dumps(fields | {"id": id})
-        return items
+        packed, ids, lack_ids = _Spool(), [], False
+        for item in table.items():
+            packed.append(_fields_of(item))
+            ids.append(_first_id(item))
+            lack_ids |= not item.id
+        items = cls(packed, range(len(ids)), table.place)
+        _make_distinct(ids, items, table.place)
+        if not lack_ids:
+            return items
+        named = _Spool()
+        for row, id in enumerate(ids):
+            named.append(packed[row] | {"id": id})
+        return cls(named, items._rows, table.place)
 
     def __len__(self) -> int:
-        return len(self._packed)
+        return len(self._rows)
 
     def __iter__(self) -> Iterator[Item[Any]]:
-        return map(_unpack, self._packed)
+        return map(self._item, self._rows)
 
     @overload
     def __getitem__(self, index: int) -> Item[Any]: ...
@@ -94,8 +107,32 @@ class PackedItems(Sequence[Item[Any]]):
     def __getitem__(self, index: slice) -> "PackedItems": ...
     def __getitem__(self, index: int | slice) -> "Item[Any] | PackedItems":
         if isinstance(index, slice):
-            return PackedItems(self._packed[index], self.place)
-        return _unpack(self._packed[index])
+            return PackedItems(self._packed, self._rows[index], self.place)
+        return self._item(self._rows[index])
+
+    def _item(self, row: int) -> Item[Any]:
+        return Item.model_validate(self._packed[row])
+
+
+class _Spool:
+    """Items' fields, all appended before any is read."""
+
+    def __init__(self) -> None:
+        self._file, self._starts = SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY), array("q", [0])  # noqa: SIM115
+        finalize(self, self._file.close)
+
+    def append(self, fields: dict[str, Any]) -> None:
+        try:
+            self._starts.append(self._starts[-1] + self._file.write(pickle.dumps(fields)))
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep the items in {gettempdir()}: {error.strerror}. Set TMPDIR to a folder with room."
+            ) from None
+
+    def __getitem__(self, row: int) -> dict[str, Any]:
+        self._file.seek(start := self._starts[row])
+        fields: dict[str, Any] = pickle.loads(self._file.read(self._starts[row + 1] - start))
+        return fields
 
 
 def _has_calls(item: Item[Any]) -> bool:
@@ -109,12 +146,8 @@ def _with_its_images(item: Item[Any], place: str) -> Item[Any]:
         raise InputError(f"{place}: {error}") from None
 
 
-def _pack(item: Item[Any]) -> bytes:
-    return pickle.dumps({name: value for name, value in vars(item).items() if value})
-
-
-def _unpack(packed: bytes) -> Item[Any]:
-    return Item.model_validate(pickle.loads(packed))
+def _fields_of(item: Item[Any]) -> dict[str, Any]:
+    return {name: value for name, value in vars(item).items() if value}
 
 
 def _validate(given: object, shape: type[Item[Any]] | None, place: Place, index: int) -> Item[Any]:
@@ -133,7 +166,16 @@ def _validate(given: object, shape: type[Item[Any]] | None, place: Place, index:
 
 def distinct_ids(items: Sequence[Item[Any]], place: Place) -> list[str]:
     """Each item's own id, or else one derived from its content. Refuses an id that is used twice."""
-    ids = [item.id or digest([item.question, item.choices]) for item in items]
+    ids = list(map(_first_id, items))
+    _make_distinct(ids, items, place)
+    return ids
+
+
+def _first_id(item: Item[Any]) -> str:
+    return item.id or digest([item.question, item.choices])
+
+
+def _make_distinct(ids: list[str], items: Sequence[Item[Any]], place: Place) -> None:
     shared = {id for id, times in Counter(ids).items() if times > 1}
     first: dict[str, int] = {}
     copies: Counter[str] = Counter()
@@ -148,7 +190,6 @@ def distinct_ids(items: Sequence[Item[Any]], place: Place) -> list[str]:
                 f'{place(index)}: id "{item.id}" is also on {place(first[item.id]).rpartition(", ")[2]}. '
                 "Give each item its own id, or remove the id column."
             )
-    return ids
 
 
 def plain(item: Item[Any]) -> Item:

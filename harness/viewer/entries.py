@@ -135,7 +135,7 @@ def tabs(entry: Entry, items: Source | None) -> list[Tab]:
     runs = zip(("Baseline run", "Candidate run"), items.match.both, strict=True)
     return [
         Tab("Verdict", address),
-        Tab("Items", f"{address}/items", len(items.listing().order)),
+        Tab("Items", f"{address}/items", len(items.listing().members)),
         *[Tab("Label", f"{address}/label")] * items.has_replies,
         *(Tab(name, run_address(run.path.stem), is_aside=True) for name, run in runs),
     ]

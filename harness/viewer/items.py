@@ -88,7 +88,7 @@ def _traced(source: Source, address: str, title: str, wanted: ItemFilter, number
     listing = source.listing(wanted)
     if not 1 <= number <= len(listing.members):
         raise NotFound(f"There is no item number {number}.")
-    found, place = listing.find(wanted), listing.places(wanted).get(number)
+    found, place = listing.find(wanted), listing.place_of(number, wanted)
 
     def beside(step: int) -> str | None:
         if place is None or not 0 <= place + step < len(found):

@@ -169,10 +169,10 @@ def settle_verdict(library: OpenLibrary, id: str) -> Response:
 
 @router.post("/entries/{id}/items/{number}/label", status_code=204)
 def prefer(library: OpenLibrary, id: str, number: int, wanted: Wanted, given: Preference) -> None:
-    members = library.items(library.entry(id)).listing(wanted).members
-    if not 1 <= number <= len(members):
+    listing = library.items(library.entry(id)).listing(wanted)
+    if not 1 <= number <= len(listing.members):
         raise NotFound(f"There is no item number {number}.")
-    member = members[number - 1]
+    member = listing.member(number)
     label = Label(item=member.id, rater=given.rater, value=_SHARES[given.winner], note=given.note or None)
     keep_browsed(library.logs, member.sides.runs, label)
 

@@ -13,7 +13,6 @@ from harness.errors import HarnessError
 from harness.records import RunHeader
 from harness.store.ledger import Entry
 from harness.store.listed import is_listed
-from harness.store.log import read_header
 from harness.store.runs import Run
 from harness.store.uses import Uses
 from harness.workflows.context import Context
@@ -21,7 +20,7 @@ from harness.workflows.labelling import Queue
 from harness.workflows.lists.opening import entry_items
 from harness.workflows.lists.runs import RunItems
 from harness.workflows.lists.source import Source
-from harness.workflows.results import summaries
+from harness.workflows.summaries import listed_summary
 
 T = TypeVar("T")
 
@@ -56,7 +55,6 @@ class Library:
         self.context = Context({"logs": logs})
         self.logs = self.context.logs
         self._large, self._small = _Memo(6), _Memo(10_000)
-        self._last: Run | None = None
 
     def ledger(self) -> tuple[list[Entry], list[str]]:
         """The entries, oldest first, and what is wrong with each line that holds none."""
@@ -95,10 +93,8 @@ class Library:
         paths = self.logs.root.glob("runs/*.jsonl")
         return sorted(paths, key=lambda path: path.lstat().st_mtime, reverse=True)
 
-    def summary(self, path: Path) -> RunSummary:
-        return self._small.get(
-            path, [self._inside(path)], lambda: summaries(self.context, [Run.open(path)])[0]
-        )
+    def summary(self, path: Path) -> RunSummary | None:
+        return self._small.get(path, [self._inside(path)], lambda: listed_summary(self.context, path))
 
     def listed_runs(self) -> list[Path]:
         return list(filter(is_listed, self.run_paths()))
@@ -106,7 +102,7 @@ class Library:
     def run(self, id: str) -> RunItems:
         self._require_labels_inside()
         path, judgings = self._run_path(id), sorted(self.logs.root.glob("judgings/*.jsonl"))
-        items = self._large.get(path, [path, *judgings], lambda: RunItems(self.context, self._open(path)))
+        items = self._large.get(path, [path, *judgings], lambda: RunItems(self.context, Run.open(path)))
         for log in items.match.logs if items.match else ():
             self._inside(log.path)
         return items
@@ -134,14 +130,6 @@ class Library:
     def _require_labels_inside(self) -> None:
         for path in self.logs.root.glob("labels/**/*.jsonl"):
             self._inside(path)
-
-    def _open(self, path: Path) -> Run:
-        """The log that was opened last is read on from where it ended, if it has grown."""
-        run, self._last = self._last, None
-        grown = run and run.path == path and run.size < path.stat().st_size
-        run = run.refresh() if run and grown and read_header(path)[0] == run.header else Run.open(path)
-        self._last = run
-        return run
 
     def _logs_of(self, entry: Entry) -> list[Path]:
         paths = [self._inside(self.logs.root / evidence.path) for evidence in entry.evidence]

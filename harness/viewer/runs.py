@@ -47,7 +47,7 @@ def _line(library: Library, path: Path) -> RunLine:
         summary = library.summary(path)
     except (HarnessError, OSError) as error:
         return RunLine(path, problem=str(error))
-    return RunLine(path, summary, _state(summary, is_live))
+    return RunLine(path, summary, _state(summary, is_live) if summary else "")
 
 
 def _state(summary: RunSummary, is_live: bool) -> str:

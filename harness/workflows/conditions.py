@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
+import numpy as np
+
 from harness.analysis.compare.result import Rule
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.gate.floors import require_reachable
 from harness.analysis.gate.guards import margin_of
 from harness.analysis.metrics import Bounds, Metric
-from harness.analysis.spending import each_amount
+from harness.analysis.spending import amounts
 from harness.errors import InputError, unknown
 from harness.models.prices import has_price
 from harness.records import Source
+from harness.store.arrays import Samples
 from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
+from harness.store.summaries import OK
 from harness.tasks.grading import Grading
 from harness.tasks.systems import ReadySystem
 from harness.workflows.context import Context
@@ -83,8 +87,7 @@ def _require_own(rule: Rule, run: Run, coming: Sequence[str] = ()) -> None:
 
 def _require_amounts(context: Context, run: Run) -> None:
     for name in (name for name in context.rule.conditioned if name in BUILT_IN and name not in run.measures):
-        values = (value for _, value in each_amount(run, name, context.limits.prices))
-        if run.tally.answers and all(value is None for value in values):
+        if run.tally.answers and np.isnan(amounts(run, name, context.limits.prices)).all():
             raise InputError(
                 f"{_flag(context.rule, name)}: {run.name} has no {name}. {_HOW_TO_MEASURE[name]}"
             )
@@ -104,12 +107,11 @@ def _require_in_range(rule: Rule, name: str, bounds: Bounds | None) -> None:
 
 def _failure(run: Run) -> str | None:
     """A grader that has always failed has not shown which measures it gives."""
-    if not any(item.replied(index) for item in run.items.values() for index in range(len(item.samples))):
+    if not (samples := Samples.of(run.items)).replied.any():
         failed = next(filter(None, (run.sample(id, 0) for id in run.items)), None)
         return f" No reply could be graded. The first failure: {failed.error}" if failed else None
     for name, key in run.measures.items():
-        grades = (sample.on(key) for item in run.items.values() for sample in item.samples if sample)
-        if not any(grade.grade_status == "ok" for grade in grades):
+        if OK not in samples.grade("status", key):
             grade = next(filter(None, (run.grade(id, 0, key) for id in run.items)), None)
             if grade:
                 return f" The grader of {name} always failed: {grade.error}"

@@ -159,7 +159,7 @@ def _mismatch(row: LabelRow, label: Label, runs: TwoRuns) -> str | None:
 
 def _texts(run: Run, id: str, column: str) -> list[str]:
     if column != "input":
-        outputs = (run.output(id, index) for index in range(len(run.items[id].samples)))
+        outputs = (run.output(id, index) for index in range(run.items[id].count))
         return [output for output in outputs if output is not None]
     asked = run.prompt(id).item.input
     return [text for text in ([asked] if isinstance(asked, str) else [turn.text for turn in asked]) if text]

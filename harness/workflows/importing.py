@@ -2,8 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -136,27 +136,32 @@ def import_records(
     context: Context,
     task: str,
     system: Source,
-    records: Sequence[Record],
+    records: Iterable[Record],
     notes: Sequence[str] = (),
     **fields: Any,
 ) -> Run:
     """A run from finished records. Scores that all lie from 0 to 1 are taken to be bounded so.
 
-    `fields` are further fields of its header.
+    `records` are gone through twice. `fields` are further fields of its header.
     """
-    grades: list[Score | Judgment | MemberJudgment] = [r for r in records if isinstance(r, Score)]
-    if (judge := fields.get("judge")) and Source.model_validate(judge).is_recorded:
-        for judgment in (record for record in records if isinstance(record, Judgment)):
-            grades += [judgment, *(judgment.members or {}).values()]
-    scores = [grade.value for grade in grades if grade.value is not None]
+    is_recorded = (judge := fields.get("judge")) and Source.model_validate(judge).is_recorded
+    is_bounded = True
+
+    def watched(record: Record) -> Record:
+        nonlocal is_bounded
+        grades: list[Score | Judgment | MemberJudgment] = [record] if isinstance(record, Score) else []
+        if is_recorded and isinstance(record, Judgment):
+            grades += [record, *(record.members or {}).values()]
+        is_bounded &= all(0 <= grade.value <= 1 for grade in grades if grade.value is not None)
+        return record
+
+    content = content_hash(map(watched, records))
     header = RunHeader(
         id="",
         task=Source(name=task),
-        system=system.model_copy(
-            update={"definition": system.definition | {"content": content_hash(records)}}
-        ),
+        system=system.model_copy(update={"definition": system.definition | {"content": content}}),
         samples=None,
-        bounds=(0, 1) if all(0 <= score <= 1 for score in scores) else None,
+        bounds=(0, 1) if is_bounded else None,
         notes=list(notes),
     )
     return open_import(context.logs, RunHeader.model_validate(dict(header) | fields), records)
@@ -164,8 +169,7 @@ def import_records(
 
 def _import_scores(context: Context, system: str, rows: Sequence[ScoreRow]) -> Run:
     judge = recorded_judge(list(rows[0].judges)) if rows[0].judges else None
-    records = list(_score_records(rows))
-    run = import_records(context, "imported scores", Source(name=system), records, judge=judge)
+    run = import_records(context, "imported scores", Source(name=system), _ScoreRecords(rows), judge=judge)
     context.human_grades[run.id] = [row for row in rows if row.human]
     return run
 
@@ -176,6 +180,16 @@ def recorded_judge(columns: Sequence[str]) -> Source:
         return Source(name=columns[0], definition={"recorded": True})
     members = [recorded_judge([column]).model_dump() for column in columns]
     return Source(name="jury:" + "+".join(columns), definition={"recorded": True, "members": members})
+
+
+@dataclass(frozen=True)
+class _ScoreRecords:
+    """Made anew for each pass, since they take several times the memory of their rows."""
+
+    rows: Sequence[ScoreRow]
+
+    def __iter__(self) -> Iterator[Record]:
+        return _score_records(self.rows)
 
 
 def _score_records(rows: Sequence[ScoreRow]) -> Iterator[Record]:

@@ -183,8 +183,8 @@ def without_own_targets(context: Context, match: RunPair, *, regraded: bool = Tr
 
 def _untargeted(context: Context, run: Run, logged: Run, regraded: bool) -> Run:
     """A copy of `run` on the logged run's items, with no grades. It is itself if its targets are its own."""
-    is_imported = logged.header.system.is_recorded and not any(i.has_target for i in logged.items.values())
-    if not is_imported or not any(item.has_target for item in run.items.values()):
+    theirs, own_targets = (int(each.items.rows.column("has_target").sum()) for each in (logged, run))
+    if not logged.header.system.is_recorded or theirs or not own_targets:
         return run
     if all(isinstance(logged.prompt(id).item.input, str) for id in logged.items):
         return run  # A table of scores, whose outputs may well all be the right answers.
@@ -197,7 +197,7 @@ def _untargeted(context: Context, run: Run, logged: Run, regraded: bool) -> Run:
             ids[id] = same.pop(same.index(id) if id in same else 0)
     # Otherwise they are right answers of the run's own, which the logged system gave for some items.
     is_same_file = run.header.task.name == logged.header.task.name and 2 * len(ids) > len(run.items)
-    if not is_same_file and len(ids) < sum(item.has_target for item in run.items.values()):
+    if not is_same_file and len(ids) < own_targets:
         return run
     if not regraded:
         raise InputError(
@@ -210,7 +210,7 @@ def _untargeted(context: Context, run: Run, logged: Run, regraded: bool) -> Run:
             old, new = run.prompt(id), ids.get(id, id)
             own = logged.prompt(new).item if id in ids else old.item.model_copy(update={"target": None})
             yield Prompt(item=own, kind="pairwise", messages=old.messages)
-            samples = (run.sample(id, index) for index in range(len(item.samples)))
+            samples = (run.sample(id, index) for index in range(item.count))
             yield from (sample.model_copy(update={"item": new}) for sample in samples if sample)
 
     _tell(f"The targets of {run.name} are the logged replies, so the judge is not shown them.")

@@ -14,7 +14,8 @@ from harness.workflows.conditions import require_measured
 from harness.workflows.context import Context
 from harness.workflows.entries import record
 from harness.workflows.leaderboard import rank
-from harness.workflows.results import Runs, summaries
+from harness.workflows.results import Runs
+from harness.workflows.summaries import summaries
 from harness.workflows.verdicts import conclude
 
 

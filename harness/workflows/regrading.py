@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from harness.analysis.compare.result import Activity
 from harness.errors import InputError
 from harness.judges import Judge
@@ -11,7 +13,10 @@ from harness.runner.schedule import together
 from harness.runner.work import PendingRun, Work
 from harness.store.earlier import REGRADED_FROM, EarlierRuns
 from harness.store.format_1 import as_format_2
+from harness.store.logged_items import LoggedItems
+from harness.store.packed import rows_where
 from harness.store.runs import Run
+from harness.store.summaries import PAIRWISE, RULE
 from harness.tasks.grading import Grading
 from harness.tasks.task import JudgeSpec, Spec
 from harness.workflows.context import Context
@@ -24,12 +29,9 @@ async def regrade(
 ) -> tuple[Run, Activity]:
     """In a run that mixes kinds, a scorer takes the items graded by rule, and a judge takes the others."""
     require_outputs(source)
-    chosen = {id for id, item in source.items.items() if (item.kind == "rule") == (judge is None)}
-    items: list[Item] = [
-        prompt.item.model_copy(update={"scorer": "rubric" if judge else None})
-        for prompt in source.records(Prompt)
-        if not chosen or prompt.item.id in chosen
-    ]
+    chosen = (source.kinds() == RULE) == (judge is None)
+    rows = rows_where(chosen if chosen.any() else ~chosen)
+    items = LoggedItems(source, rows, scorer="rubric" if judge else None)
     grading = Grading(
         items, lambda i: f'{source.name}, item "{items[i].id}"', scorer, [judge] if judge else [], 1
     )
@@ -66,7 +68,7 @@ class NewMeasures:
         own = source.header.primary
         self._leads = lead or own in specs
         specs = {own: specs[own], **specs} if own in specs and not lead else specs
-        self._items = items = [p.item.model_copy(update={"scorer": None}) for p in source.records(Prompt)]
+        self._items = items = LoggedItems(source, np.arange(len(source.items), dtype=np.int32), scorer=None)
         self.grading = Grading(items, lambda i: f'{source.name}, item "{items[i].id}"', None, [], 1, specs)
         check_judges(context, self.grading.all_judges, [source.header.system], items)
         self._isolation = permit_code(context, self.grading)
@@ -101,15 +103,13 @@ class NewMeasures:
 
 def is_ungraded(run: Run) -> bool:
     """Whether its replies have no grade of their own, like those of production traces."""
-    return all(item.kind == "pairwise" for item in run.items.values())
+    return bool((run.kinds() == PAIRWISE).all())
 
 
 async def recheck_run(context: Context, source: Run, judge: Judge) -> tuple[Run, Activity]:
     """A copy of a run in which a judge has graded the doubtful samples. A run with none is itself."""
     doubted = {
-        id
-        for id, item in source.items.items()
-        if any(source.doubted(id, n) for n in range(len(item.samples)))
+        id for id, item in source.items.items() if any(source.doubted(id, n) for n in range(item.count))
     }
     items = [prompt.item for prompt in source.records(Prompt) if prompt.item.id in doubted]
     run = source
@@ -123,7 +123,7 @@ async def recheck_run(context: Context, source: Run, judge: Judge) -> tuple[Run,
         run = _derive(context, source, header, {})
 
     async def step(work: Work, item: Item[Any]) -> None:
-        await together([work.recheck(run, judge, item, n) for n in range(len(run.items[item.id].samples))])
+        await together([work.recheck(run, judge, item, n) for n in range(run.items[item.id].count)])
 
     return run, await execute(context, items, len(items), step=step, writes_to=[run] if items else [])
 
@@ -146,8 +146,7 @@ def _derived_task(source: Run) -> Source:
 
 
 def require_outputs(run: Run) -> None:
-    samples = (sample for item in run.items.values() for sample in item.samples)
-    if any(sample and sample.status == "ok" and sample.length is None for sample in samples):
+    if run.lacks_outputs:
         raise InputError(
             f'{run.name} holds scores but no replies to grade. Import it with an "output" column.'
         )
@@ -166,7 +165,7 @@ def _copy(source: Run, regraded: Mapping[str, Kind], replaced: Collection[str]) 
     for prompt in source.records(Prompt):
         id = prompt.item.id
         yield prompt.model_copy(update={"kind": regraded.get(id, prompt.kind)})
-        for index in range(len(source.items[id].samples)):
+        for index in range(source.items[id].count):
             yield from filter(None, [source.sample(id, index)])
             for grade in source.stored_grades(
                 id, index, [*others, *[source.header.primary] * (id not in regraded)]

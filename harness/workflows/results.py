@@ -1,6 +1,5 @@
 """The results that gather others: runs with their verdict, listings, and files written."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import computed_field
@@ -11,15 +10,9 @@ from harness.analysis.gate.floors import Floors
 from harness.analysis.gate.result import Gate
 from harness.analysis.gate.suite import Suite
 from harness.analysis.leaderboard.result import Leaderboard, Standing
-from harness.analysis.measures.built_in import Amounts
-from harness.analysis.metrics import Metric
-from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.result import Frozen, Remedy, Result
-from harness.analysis.summary import RunSummary, summarise
+from harness.analysis.summary import RunSummary
 from harness.store.evidence import Evidence
-from harness.store.measures import BUILT_IN
-from harness.store.runs import Run
-from harness.workflows.context import Context
 
 if TYPE_CHECKING:
     # The caller knows how many systems there were, so a type checker should not make every use prove it.
@@ -60,44 +53,6 @@ class Runs(Result):
 
     def rows(self) -> list[Frozen]:
         return list(self.runs)
-
-
-def summaries(context: Context, runs: Sequence[Run]) -> list[RunSummary]:
-    asked = Metric.parse(context.rule.metric)
-    return [
-        _with_built_in(
-            context,
-            run,
-            summarise(run, [*_usual_metrics(run), asked], context.rule.level, context.limits.prices),
-        )
-        for run in runs
-    ]
-
-
-def _with_built_in(context: Context, run: Run, summary: RunSummary) -> RunSummary:
-    """Those that a guard or a floor names."""
-    rule = context.rule
-    names = [name for name in BUILT_IN if name in rule.conditioned and name not in summary.measures]
-    found = {
-        name: Amounts(Pairing(RunPair(run, run), rule), name, rule.level, context.limits.prices).score(0)
-        for name in names
-    }
-    return summary.model_copy(
-        update={
-            "measures": summary.measures | found,
-            "measure_bounds": summary.measure_bounds | dict.fromkeys(names),
-        }
-    )
-
-
-def _usual_metrics(run: Run) -> list[Metric]:
-    """With several pass or fail samples for every item: pass@k and pass^k at round values of k."""
-    samples = min((run.expected(item) for item in run.items.values()), default=1)
-    scores = {sample.score for item in run.items.values() for sample in item.samples if sample}
-    if samples < 2 or not scores <= {0, 1, None}:
-        return []
-    ks = sorted({k for k in (1, 2, 5, 10, 100) if k <= samples} | ({samples} if samples < 10 else set()))
-    return [Metric(f"pass@{k}", k) for k in ks] + [Metric(f"pass^{k}", k) for k in ks[1:]]
 
 
 class Written(Result):

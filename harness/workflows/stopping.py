@@ -83,7 +83,7 @@ class EarlyStop:
     def add(self, id: str) -> bool:
         """Take in the next item in dispatch order. Returns whether to stop."""
         self._items += 1
-        self._cluster[id] = self._pairing.pair(id).difference
+        self._cluster[id] = self._pairing.difference(id)
         if len(self._cluster) < self._order.sizes[self._order.unit[id]]:
             return False
         scored = {id: value for id, value in self._cluster.items() if value is not None}
@@ -112,7 +112,7 @@ def _calls_left(
     item: Item[Any], pending_runs: Sequence[PendingRun], judgings: Sequence[PendingJudging]
 ) -> int:
     """One for each reply and each judgment that an item still lacks."""
-    unasked = [0 if pending.run.items[item.id].samples else pending.samples(item) for pending in pending_runs]
+    unasked = [0 if pending.run.items[item.id].count else pending.samples(item) for pending in pending_runs]
     grading = pending_runs[0].grading
     judges = sum(isinstance(grader, Judge) for grader in grading.graders(item).values())
     each = [judges + (pending.system.calls(item) if pending.system else 0) for pending in pending_runs]

@@ -83,8 +83,8 @@ APPS = {
         "py:app:answer",
         "app.py",
         {
-            "app.py": "from bot import Bot\nanswer = Bot(['yes']).reply\n",
-            "bot.py": (
+            "app.py": "from talker import Bot\nanswer = Bot(['yes']).reply\n",
+            "talker.py": (
                 "class Bot:\n    def __init__(self, words):\n"
                 "        self.words = words\n    def reply(self, p):\n        return self.words[0]\n"
             ),

@@ -13,7 +13,7 @@ from harness.models import load_model
 from harness.models.list_prices import list_price
 from harness.models.prices import Price, cost_of, has_price
 from harness.records import Charge, Judgment, Sample, Source, Usage
-from harness.store.log import Tally
+from harness.store.tally import Tally
 
 USAGE = Usage(input=1000, output=500)
 MINI = (1000 * 0.15 + 500 * 0.60) / 1e6

@@ -75,20 +75,20 @@ def series_of(measures):
         run = run_of(f"run{number}", scores)
         declared = {f"m{n}": Measure(grader=Source(name=f"m{n}")) for n in range(len(others))}
         run.header = run.header.model_copy(update={"measures": declared})
-        for row, item in enumerate(run.items.values()):
-            item.samples[0].others = {
-                MeasureKey(name): GradeSummary(grade_status="ok", score=values[row, number])
-                for name, values in zip(declared, others, strict=True)
-            }
+        for name, values in zip(declared, others, strict=True):
+            for row, value in enumerate(values[:, number]):
+                run.items.place(row, MeasureKey(name), GradeSummary(0, "ok", value))
         entries.append(Entry(run, Use(run=run.id)))
     return follow(entries, Rule(), {}, Graders(), {})
 
 
 def sweep(rng, rates, costs, margin, items):
     """The leaderboard of systems with these true rates and costs, named s0, s1, ..."""
-    runs = [run_of(f"s{n}", scores) for n, scores in enumerate(passes(rng, rates, items).T)]
-    for run, cost in zip(runs, costs, strict=True):
-        reply = Sample(item="q0", cost=cost)
-        run.tally.add(reply)
-        run.records = lambda kind, reply=reply: [reply]
+    scores = passes(rng, rates, items).T
+    runs = [run_of(f"s{n}", own) for n, own in enumerate(scores)]
+    for run, own, cost in zip(runs, scores, costs, strict=True):
+        tallied = run.tally.add(reply := Sample(item="q0", cost=cost))
+        for row, score in enumerate(own):
+            run.items.add_sample(row, reply, 0, tallied)
+            run.items.place(row, None, GradeSummary(0, "ok", score))
     return rank_runs([RunPair(runs[0], run) for run in runs[1:]], Rule(margin=margin))

@@ -1,5 +1,7 @@
 """Seeded simulations with a planted truth, put through the product's own analysis."""
 
+from functools import cache
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -13,21 +15,44 @@ from harness.analysis.diagnose.fields import Field
 from harness.analysis.diagnose.result import Contamination, Corpus, Overlap
 from harness.analysis.leaderboard.standings import rank_runs
 from harness.analysis.pairs import RunPair
-from harness.records import JudgingHeader, RunHeader, Source
-from harness.store.judgings import Judging, JudgmentSummary
+from harness.records import Item, JudgingHeader, Prompt, RunHeader, Source
+from harness.store.judgings import Judging
+from harness.store.picks import JudgmentSummary
 from harness.store.runs import Run
-from harness.store.summaries import ItemSummary, SampleSummary
+from harness.store.summaries import GradeSummary
+
+
+@cache
+def _prompt(n, kind, cluster):
+    return Prompt(item=Item(id=f"q{n}", input="", cluster=cluster), kind=kind)
+
+
+@cache
+def _reply(length):
+    """A stand-in with a length and no text, so that no check finds anything else in it."""
+    return SimpleNamespace(
+        sample=0,
+        status="ok",
+        stop="end",
+        output=None if length is None else range(length),
+        reply_hash=None,
+        trace=None,
+        usage=None,
+        seconds=None,
+    )
 
 
 def run_of(name, scores=None, lengths=None, clusters=None):
     """A run in memory, with a score for each item, or else with replies of these lengths for a pairwise judge."""
     run = Run(RunHeader(id=name, task=Source(name="simulated"), system=Source(name=name)))
+    kind = "pairwise" if scores is None else "rule"
     for n, value in enumerate(lengths if scores is None else scores):
-        sample = SampleSummary(0, "ok", "end", int(value) if scores is None else None)
-        if scores is not None:
-            sample.grade_status, sample.score = "ok", float(value)
         cluster = None if clusters is None else f"c{clusters[n]}"
-        run.items[f"q{n}"] = ItemSummary(0, "pairwise" if scores is None else "rule", cluster, None, [sample])
+        run.add(_prompt(n, kind, cluster))
+        run.items.add_sample(n, _reply(int(value) if scores is None else None), 0, -1)
+        if scores is not None:
+            run.items.place(n, None, GradeSummary(0, "ok", float(value)))
+    run.items.ids = run.items.ids.shared()
     return run
 
 
@@ -61,9 +86,9 @@ def equal_but_wordy(rng, systems, items, taste="log ratio", longest=2, merits=0)
             JudgingHeader(id=run.id, baseline=first.id, candidate=run.id, judge=Source(name="j"))
         )
         for n, won in enumerate(rng.random(items) < special.expit(own - merit[0])):
-            judging.pairs[f"q{n}", 0] = {
-                None: JudgmentSummary(0, "ok", "candidate" if won else "baseline", None)
-            }
+            judging.pairs.set(
+                f"q{n}", 0, None, JudgmentSummary(0, "ok", "candidate" if won else "baseline", None)
+            )
         entrants.append(RunPair(first, run, judging))
     return entrants
 

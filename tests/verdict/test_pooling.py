@@ -5,12 +5,12 @@ import pytest
 
 from harness import stats
 from harness.analysis.metrics import Cell
-from harness.analysis.pairs import Pair
+from harness.analysis.paired import Pair, Pairs
 from harness.analysis.pooling import combine, extend
 
 TRIALS = 300
 CELL = Cell(0, 0, 0, 1, 1)
-PAIRS = [Pair(str(n), "pairwise", None, CELL, CELL) for n in range(200)]
+PAIRS = Pairs.of(Pair(str(n), "pairwise", None, CELL, CELL) for n in range(200))
 
 
 def corrected(draw, size, wins, labels=50):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import special
+import scipy
 
 from harness import stats
 from harness.analysis.audit.cases import JudgedCase, Pick, rate
@@ -142,7 +142,7 @@ def _score_test(design: Floats, outcomes: Floats, column: int, clusters: Sequenc
     products = (both - others @ np.linalg.lstsq(others, both)[0]).prod(axis=1)
     totals = np.bincount(np.unique(clusters, return_inverse=True)[1], products)
     spread = float(np.linalg.norm(totals))
-    return float(2 * special.ndtr(-abs(totals.sum()) / spread)) if spread > 1e-9 else 1.0
+    return float(2 * scipy.special.ndtr(-abs(totals.sum()) / spread)) if spread > 1e-9 else 1.0
 
 
 def _separated(design: Floats, outcomes: Floats) -> list[bool]:
@@ -158,6 +158,6 @@ def _curve(fit: LogisticFit, columns: dict[str, Floats]) -> list[LengthPoint]:
     rest = slopes["intercept"] + sum(slopes[name] * x for name, x in columns.items() if name != "length")
     grid = np.linspace(columns["length"].min(), columns["length"].max(), _CURVE_POINTS).tolist()
     return [
-        LengthPoint(length=2**x, rate=float(np.mean(special.expit(rest + slopes["length"] * x))))
+        LengthPoint(length=2**x, rate=float(np.mean(scipy.special.expit(rest + slopes["length"] * x))))
         for x in grid
     ]

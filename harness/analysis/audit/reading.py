@@ -11,7 +11,8 @@ from harness.analysis.compare.labels import Given
 from harness.analysis.pairs import distinct_names, judged_items, outcome
 from harness.records import Order, Probe, digest
 from harness.store.formatting import uses_markdown
-from harness.store.judgings import Judging, JudgmentSummary, Orders
+from harness.store.judgings import Judging
+from harness.store.picks import JudgmentSummary, Orders
 from harness.store.runs import Run
 
 _PICKS = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
@@ -77,7 +78,7 @@ def sample_judged_cases(cases: Sequence[Case], graded: Sequence[Run]) -> list[Ju
     judged_cases = []
     for case in cases:
         sample = graded[case.run].items[case.id].sample(0)
-        grade, status = (sample.score, sample.grade_status) if sample else (None, None)
+        grade, status = (sample.on(None).score, sample.on(None).grade_status) if sample else (None, None)
         pick = None if grade is None else float(grade >= PASS_MARK)
         judged_cases.append(
             JudgedCase(case, [Pick(case, 0, pick, grade, status not in ("ok", "unreadable"))], pick)
@@ -95,7 +96,7 @@ def pair_probe(judging: Judging, id: str, probe: Probe) -> float | None:
 def sample_probe(graded: Run, id: str, plain: int, altered: int) -> float | None:
     """Which of two samples of one item got the higher grade."""
     samples = (graded.items[id].sample(index) for index in (plain, altered))
-    before, after = (sample.score if sample else None for sample in samples)
+    before, after = (sample.on(None).score if sample else None for sample in samples)
     return None if before is None or after is None else nearest_pick((1 + after - before) / 2)
 
 

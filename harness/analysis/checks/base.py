@@ -4,17 +4,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from harness import stats
 from harness.analysis.compare.result import Check, Figures, Finding, Picked, Rule
 from harness.analysis.corpus.macro import Macro
 from harness.analysis.metrics import Bounds, Case
-from harness.analysis.pairs import Pair, Pairing, clusters, share_clusters
+from harness.analysis.paired import Pairs, range_seen, share_clusters
+from harness.analysis.pairs import Pairing
 from harness.analysis.pooling import combine
 from harness.analysis.result import Reason
 from harness.analysis.sequential import DispatchOrder
 from harness.records import Kind
 from harness.stats import Estimate, Paired
 from harness.stats.corpus import Gap, corpus_difference
+from harness.store.packed import Floats
 from harness.store.rejudging import Rejudging
 
 
@@ -58,7 +62,7 @@ class Setting:
 class Sampled:
     """The pairs of one kind of item, or of a whole task."""
 
-    pairs: Sequence[Pair]
+    pairs: Pairs
     setting: Setting
     kind: Kind | None
     """None for the whole of a task that mixes kinds."""
@@ -71,50 +75,43 @@ class Sampled:
         return self.setting.rule
 
     @property
-    def scored(self) -> list[Pair]:
-        return [pair for pair in self.pairs if pair.difference is not None]
+    def scored(self) -> Pairs:
+        return self.pairs.scored
 
-    def span(self, pairs: Sequence[Pair] = ()) -> float:
+    def span(self, pairs: Pairs | None = None) -> float:
         """The largest difference that an item could show. Without bounds, the scores seen stand in for them."""
-        cells = (cell for pair in pairs or self.pairs for cell in (pair.baseline, pair.candidate))
-        ends = self.bounds or [end for cell in cells for end in (cell.low, cell.high)]
-        return max(ends) - min(ends) or abs(ends[0]) or 1.0
+        low, high = self.bounds or range_seen(pairs or self.pairs)
+        return high - low or abs(low) or 1.0
 
-    def gap(
-        self, pairs: Sequence[Pair], baseline: Case = "found", candidate: Case = "found"
-    ) -> Paired | None:
+    def gap(self, pairs: Pairs, baseline: Case = "found", candidate: Case = "found") -> Paired | None:
         """The difference in the metric over these pairs, with each system's scores taken as its case says."""
         corpus = self.setting.pairing.corpus
         if corpus is None or isinstance(corpus, Macro) or not pairs:
-            return self.test(
-                [p.candidate.under(candidate) - p.baseline.under(baseline) for p in pairs], pairs
-            )
+            return self.test(pairs.candidate.under(candidate) - pairs.baseline.under(baseline), pairs)
         gap = Gap(
-            corpus.figure(0, {pair.id: pair.baseline for pair in pairs}, baseline),
-            corpus.figure(1, {pair.id: pair.candidate for pair in pairs}, candidate),
+            corpus.figure(0, pairs.baseline.by_id(pairs.ids), baseline),
+            corpus.figure(1, pairs.candidate.by_id(pairs.ids), candidate),
         )
         span, rule = self.span(), self.rule
-        return corpus_difference(gap, (-span, span), clusters(pairs), level=rule.level, method=rule.method)
+        return corpus_difference(gap, (-span, span), pairs.clusters, level=rule.level, method=rule.method)
 
-    def test(self, values: Sequence[float], pairs: Sequence[Pair]) -> Paired | None:
+    def test(self, values: Floats, pairs: Pairs) -> Paired | None:
         """The mean of one difference for each of these pairs, by the verdict's method and weights."""
-        if not values:
+        if not len(values):
             return None
         span, rule = self.span(pairs), self.rule
         if self.order and self.bounds:
-            return self.order.difference(
-                {p.id: v for p, v in zip(pairs, values, strict=True)}, span, rule.level
-            )
+            return self.order.difference(dict(zip(pairs.ids, values.tolist(), strict=True)), span, rule.level)
         # Where no item differs, t would claim to know that none ever will.
-        limits = (-span, span) if self.bounds or (len(values) > 1 and not any(values)) else None
+        limits = (-span, span) if self.bounds or (len(values) > 1 and not np.any(values)) else None
         if isinstance(macro := self.setting.pairing.corpus, Macro):
-            gap = macro.mean(values, [pair.id for pair in pairs])
-            return corpus_difference(gap, limits, clusters(pairs), level=rule.level, method=rule.method)
-        return stats.difference(values, limits, clusters(pairs), level=rule.level, method=rule.method)
+            gap = macro.mean(values, pairs.ids)
+            return corpus_difference(gap, limits, pairs.clusters, level=rule.level, method=rule.method)
+        return stats.difference(values, limits, pairs.clusters, level=rule.level, method=rule.method)
 
     def pooled(self, parts: Mapping[Kind, Finding], estimate: Callable[[Finding], Estimate | None]) -> Paired:
         """The kinds' estimates as one. A kind that gives None counts with the difference that it was tested on."""
-        groups = [[pair for pair in self.pairs if pair.kind == kind] for kind in parts]
+        groups = [self.pairs.where(self.pairs.are(kind)) for kind in parts]
         return combine(
             [
                 (estimate(p) or p.difference, p.raw_difference.n)

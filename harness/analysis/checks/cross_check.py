@@ -1,12 +1,12 @@
 """Do other tests agree on whether the difference could be chance? They advise, and never decide."""
 
-from collections.abc import Sequence
+import numpy as np
 
 from harness import stats
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.result import Figures, Rule
 from harness.analysis.compare.wording import figure
-from harness.analysis.pairs import Pair, clusters, differences
+from harness.analysis.paired import Pairs
 from harness.analysis.result import caveats, side
 from harness.analysis.units import p_text
 from harness.stats import Estimate, McNemar
@@ -22,8 +22,8 @@ def check(evidence: Evidence) -> CheckResult | None:
     if evidence.setting.wanted is not None or evidence.setting.pairing.corpus:
         return None
     scored = evidence.scored
-    values = [pair.baseline.value or 0 for pair in scored], [pair.candidate.value or 0 for pair in scored]
-    binary = {*values[0], *values[1]} <= {0, 1} and all(pair.kind != "pairwise" for pair in scored)
+    values = [cells["value"] for cells in scored.sides]
+    binary = all(np.isin(own, (0, 1)).all() for own in values) and "pairwise" not in scored.kinds
     mcnemar = stats.mcnemar(*values) if binary else None
     return assess(evidence.figures, evidence.rule, _bootstrap(scored, evidence.rule.level), mcnemar)
 
@@ -57,10 +57,9 @@ def assess(figures: Figures, rule: Rule, bootstrap: Estimate | None, mcnemar: Mc
     )
 
 
-def _bootstrap(pairs: Sequence[Pair], level: float) -> Estimate | None:
-    groups = clusters(pairs)
+def _bootstrap(pairs: Pairs, level: float) -> Estimate | None:
     resamples = 10_000 if len(pairs) < 5000 else 1000
     # A cross-check with too few resamples in its tails is left out: it must not stop the verdict.
-    if len(set(groups) if groups else pairs) < 2 or resamples * (1 - level) < 10:
+    if pairs.units < 2 or resamples * (1 - level) < 10:
         return None
-    return stats.bootstrap(differences(pairs), resamples, clusters=groups, level=level)
+    return stats.bootstrap(pairs.differences, resamples, clusters=pairs.clusters, level=level)

@@ -13,10 +13,7 @@ def check(evidence: Evidence) -> CheckResult | None:
     if evidence.kind != "rule":
         return None
     pairs, runs = evidence.scored, evidence.setting.pairing.runs.both
-    doubted = [
-        [pair.id for pair in pairs for _ in range(pair.baseline.doubtful)],
-        [pair.id for pair in pairs for _ in range(pair.candidate.doubtful)],
-    ]
+    doubted = [pairs.known.named(pairs.rows.repeat(cells["doubtful"])) for cells in pairs.sides]
     rechecked = rechecks_in(runs, evidence.setting.pairing.keys)
     if not (message := doubt_in(list(zip(runs, doubted, strict=True)))):
         return CheckResult(code="wording", caveats=caveats(rechecked=rechecked)) if rechecked else None

@@ -1,15 +1,16 @@
 """Would the claim hold, whatever the failed and missing samples would have scored?"""
 
-from collections.abc import Sequence
+import numpy as np
 
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.result import FailureCheck, Figures, Rule
 from harness.analysis.compare.wording import but, figure, result
-from harness.analysis.pairs import Pair
+from harness.analysis.paired import Pairs
 from harness.analysis.pooling import extend
 from harness.analysis.result import Remedy, caveats, side
 from harness.analysis.units import count
 from harness.stats import Estimate
+from harness.store.packed import Mask
 
 RETRY = "Repeat the command that made the failures, to try them again, or fill the gaps in the table."
 
@@ -48,10 +49,12 @@ def assess(figures: Figures, rule: Rule, failures: FailureCheck | None) -> Check
 
 def _measure(evidence: Evidence) -> FailureCheck | None:
     pairs, figures = evidence.pairs, evidence.figures
-    if not (figures.difference and (failed := sum(pair.failed for pair in pairs))):
+    if not (figures.difference and (failed := int(pairs.failed.sum()))):
         return None
     if figures.is_corrected:
-        preferred = [pair for pair in pairs if evidence.parts.get(pair.kind, figures).by_preference]
+        preferred = pairs.are(
+            *(kind for kind in pairs.kinds if evidence.parts.get(kind, figures).by_preference)
+        )
         span = max(evidence.span(), 1) if evidence.parts else evidence.span()
         return _failures_beside(figures.difference, pairs, span, preferred)
     worst, best = evidence.gap(pairs, "high", "low"), evidence.gap(pairs, "low", "high")
@@ -59,20 +62,18 @@ def _measure(evidence: Evidence) -> FailureCheck | None:
     return FailureCheck(items=failed, pessimistic=worst.difference, optimistic=best.difference)
 
 
-def _failures_beside(
-    estimate: Estimate, pairs: Sequence[Pair], span: float, preferred: Sequence[Pair]
-) -> FailureCheck:
+def _failures_beside(estimate: Estimate, pairs: Pairs, span: float, preferred: Mask) -> FailureCheck:
     """The reach of the failures around an estimate that was made on the scored items.
 
     Among the `preferred` pairs, which labels decide by preference, a failure is a whole loss or win.
     """
-    whole = {pair.id for pair in preferred if pair.failed}
-    covered = [pair.difference is not None and pair.id not in whole for pair in pairs]
-    worst = [-1 if p.id in whole else p.candidate.low - p.baseline.high - (p.difference or 0) for p in pairs]
-    best = [1 if p.id in whole else p.candidate.high - p.baseline.low - (p.difference or 0) for p in pairs]
-    span = max(span, float(bool(preferred)), -estimate.low, estimate.high)
+    whole, found = preferred & pairs.failed, np.nan_to_num(pairs.differences)
+    covered = pairs.has_difference & ~whole
+    worst = np.where(whole, -1, pairs.candidate["low"] - pairs.baseline["high"] - found)
+    best = np.where(whole, 1, pairs.candidate["high"] - pairs.baseline["low"] - found)
+    span = max(span, float(preferred.any()), -estimate.low, estimate.high)
     return FailureCheck(
-        items=sum(pair.failed for pair in pairs),
+        items=int(pairs.failed.sum()),
         pessimistic=extend(estimate, pairs, covered, worst, span).difference,
         optimistic=extend(estimate, pairs, covered, best, span).difference,
     )

@@ -3,11 +3,15 @@
 from collections import defaultdict
 from statistics import fmean
 
+import numpy as np
+
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.wording import but, figure, result
-from harness.analysis.pairs import Pair, Pairing, outcome
+from harness.analysis.pairs import Pairing, outcome
 from harness.analysis.result import Remedy, side
+from harness.records import Kind
 from harness.store.measures import MeasureKey
+from harness.store.packed import Floats
 from harness.store.runs import Run
 
 
@@ -15,11 +19,14 @@ def check(evidence: Evidence) -> CheckResult | None:
     figures, pairing = evidence.figures, evidence.setting.pairing
     if not (evidence.kind and any(judge and judge.members for judge in pairing.judges(evidence.kind))):
         return None
-    found: dict[str, list[tuple[float, Pair]]] = defaultdict(list)
-    for pair in evidence.scored:
-        for name, difference in _differences(pairing, pair).items():
-            found[name].append((difference, pair))
-    tests = {name: evidence.test([d for d, _ in rows], [p for _, p in rows]) for name, rows in found.items()}
+    pairs = evidence.scored
+    found: dict[str, Floats] = defaultdict(lambda: np.full(len(pairs), np.nan))
+    for position, id in enumerate(pairs.ids):
+        for name, difference in _differences(pairing, id, evidence.kind).items():
+            found[name][position] = difference
+    tests = {
+        name: evidence.test(own[~np.isnan(own)], pairs.where(~np.isnan(own))) for name, own in found.items()
+    }
     members = {name: test.difference for name, test in tests.items() if test}
     leader, objection = side(figures.difference), None
     dissent = next((name for name, own in members.items() if leader and side(own) == -leader), None)
@@ -39,17 +46,17 @@ def check(evidence: Evidence) -> CheckResult | None:
     )
 
 
-def _differences(pairing: Pairing, pair: Pair) -> dict[str, float]:
-    if pair.kind == "rubric":
+def _differences(pairing: Pairing, id: str, kind: Kind) -> dict[str, float]:
+    if kind == "rubric":
         before, after = (
-            _grades(run, pair.id, key) for run, key in zip(pairing.runs.both, pairing.keys, strict=True)
+            _grades(run, id, key) for run, key in zip(pairing.runs.both, pairing.keys, strict=True)
         )
     elif not pairing.through:
-        return {name: 2 * share - 1 for name, share in _shares(pairing, pair.id).items()}
+        return {name: 2 * share - 1 for name, share in _shares(pairing, id).items()}
     else:
         first, second = pairing.through
-        after = _shares(second, pair.id)
-        before = _shares(first, pair.id) if first else dict.fromkeys(after, 0.5)
+        after = _shares(second, id)
+        before = _shares(first, id) if first else dict.fromkeys(after, 0.5)
     return {name: after[name] - before[name] for name in before if name in after}
 
 
@@ -65,7 +72,7 @@ def _grades(run: Run, id: str, measure: MeasureKey | None) -> dict[str, float]:
 def _shares(pairing: Pairing, id: str) -> dict[str, float]:
     """Of the candidate, by each member's own two orders."""
     shares, item = defaultdict(list), pairing.runs.candidate.items.get(id)
-    for index in range(len(item.samples) if item else 0):
+    for index in range(item.count if item else 0):
         orders = pairing.judging.pairs.get((id, index), {}) if pairing.judging else {}
         for name in next((each.members for each in orders.values() if each.members), ()):
             own = {

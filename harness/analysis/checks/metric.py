@@ -7,8 +7,8 @@ from harness.analysis.units import count
 
 
 def check(evidence: Evidence) -> CheckResult | None:
-    pairing, ids = evidence.setting.pairing, [pair.id for pair in evidence.scored]
-    if not (pairing.corpus and evidence.is_whole and ids):
+    pairing = evidence.setting.pairing
+    if not (pairing.corpus and evidence.is_whole and evidence.scored):
         return None
     name, is_judged = evidence.rule.metric, evidence.kind != "rule"
     labels = len(pairing.runs.labels.labels)
@@ -26,5 +26,5 @@ def check(evidence: Evidence) -> CheckResult | None:
                 unweighted=is_judged and "The checks on length and formatting weigh every item equally.",
             ),
         ],
-        figures={"signature": pairing.corpus.signature(ids)},
+        figures={"signature": pairing.corpus.signature(evidence.scored.ids)},
     )

@@ -1,7 +1,8 @@
 """Does the judge's pick depend on which answer it saw first?"""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
+
+import numpy as np
 
 from harness import stats
 from harness.analysis.checks.base import CheckResult, Evidence
@@ -11,16 +12,18 @@ from harness.analysis.pairs import flipped
 from harness.analysis.result import Remedy, side
 from harness.analysis.sequential import at_any_size, shared_level
 from harness.analysis.units import RATE, count
-from harness.store.judgings import Orders
+from harness.store.packed import Ints
+from harness.store.picks import Orders
 
 
 def check(evidence: Evidence) -> CheckResult | None:
     judging = evidence.setting.pairing.runs.judging
     if not (evidence.figures.win_rate and judging):
         return None
-    ids, level = {pair.id for pair in evidence.pairs}, evidence.rule.level
-    judged = (orders for (id, _), orders in judging.pairs.items() if id in ids)
-    order = _measure(judged, shared_level(level, len(evidence.order.sizes)) if evidence.order else level)
+    judged, level = judging.pairs.judged(), evidence.rule.level
+    given = judged.opinion[np.isin(judged.item, evidence.pairs.rows_in(judging.pairs.ids))]
+    strict = shared_level(level, len(evidence.order.sizes)) if evidence.order else level
+    order = _measure(judged.opinions, given, strict)
     if order and evidence.order:
         first_slot = order.first_slot and at_any_size(order.first_slot, level)
         order = order.model_copy(
@@ -58,22 +61,24 @@ def assess(figures: Figures, order: OrderCheck | None) -> CheckResult | None:
     )
 
 
-def _measure(pairs: Iterable[Orders], level: float) -> OrderCheck | None:
-    """None if no pair was read in both orders."""
-    read = [orders for orders in pairs if len(orders) == 2 and all(j.status == "ok" for j in orders.values())]
-    if not read:
+def _measure(opinions: Sequence[Orders], given: Ints, level: float) -> OrderCheck | None:
+    """`given` holds each pair's place in `opinions`. None if no pair was read in both orders."""
+    is_read = [len(orders) == 2 and all(j.status == "ok" for j in orders.values()) for orders in opinions]
+    if not len(read := given[np.array(is_read, bool)[given]]):
         return None
-    # For each pair, whether each judgment that picked a side picked the first slot.
+    # For each opinion, whether each judgment that picked a side picked the first slot.
     firsts = [
-        [order == f"{j.winner}_first" for order, j in orders.items() if j.winner != "tie"] for orders in read
+        [order == f"{j.winner}_first" for order, j in orders.items() if j.winner != "tie"]
+        for orders in opinions
     ]
-    shares = [sum(picks) / len(picks) for picks in firsts if picks]
-    flips = [flipped(orders) for orders in read]
-    towards = Counter(picks[0] for picks, flip in zip(firsts, flips, strict=True) if flip)
+    shares = np.array([sum(picks) / len(picks) if picks else np.nan for picks in firsts])[read]
+    flips = np.array([flipped(orders) for orders in opinions])[read]
+    towards = np.bincount(np.array([picks[:1] == [True] for picks in firsts])[read[flips]])
+    picked = shares[~np.isnan(shares)]
     return OrderCheck(
         pairs=len(read),
-        flipped=sum(flips),
+        flipped=int(flips.sum()),
         flip_rate=stats.mean(flips, level=level),
-        first_slot=stats.mean(shares, level=level) if shares else None,
-        slot_decides=max(towards.values(), default=0) > len(read) / 2,
+        first_slot=stats.mean(picked, level=level) if len(picked) else None,
+        slot_decides=bool(towards.max(initial=0) > len(read) / 2),
     )

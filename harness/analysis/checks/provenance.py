@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.result import Activity
 from harness.analysis.metrics import Metric, extremes
-from harness.analysis.pairs import Pair, RunPair, reordered_items
+from harness.analysis.paired import Pairs
+from harness.analysis.pairs import RunPair, reordered_items
 from harness.analysis.result import Reason
 from harness.analysis.units import count
 from harness.records import Header, Source
@@ -33,10 +34,8 @@ def is_simulated(runs: Iterable[Run], graders: Iterable[Source]) -> bool:
     return any(source.simulated for source in (*own, *graders))
 
 
-def judges_of(runs: RunPair, pairs: Sequence[Pair]) -> list[Source]:
-    headers: list[Header] = (
-        [run.header for run in runs.both] if any(p.kind == "rubric" for p in pairs) else []
-    )
+def judges_of(runs: RunPair, pairs: Pairs) -> list[Source]:
+    headers: list[Header] = [run.header for run in runs.both] if "rubric" in pairs.kinds else []
     headers += [runs.judging.header] if runs.judging else []
     return list({header.judge.name: header.judge for header in headers if header.judge}.values())
 
@@ -88,7 +87,7 @@ def _caveats(baseline: Run, candidate: Run, judges: Sequence[Source]) -> list[Re
             "The runs were graded differently, which may be all that differs. `harness score` regrades one."
         )
         found.append(Reason(code="graders", message=message))
-    if reordered_items(baseline, candidate, baseline.items):
+    if reordered_items(baseline, candidate):
         message = "The runs showed the choices in different orders, which may be all that differs."
         found.append(Reason(code="shuffled", message=message))
     if baseline.header.bounds != candidate.header.bounds:

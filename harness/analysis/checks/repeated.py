@@ -1,15 +1,16 @@
 """Does the lead rest on one reply that was given to many different questions?"""
 
 import json
-from collections import defaultdict
-from collections.abc import Sequence
 from statistics import fmean
+
+import numpy as np
 
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.wording import but, figure, result
-from harness.analysis.pairs import Pair, differences
+from harness.analysis.paired import Pairs
 from harness.analysis.result import Remedy, side
 from harness.analysis.units import count
+from harness.store.arrays import Samples
 from harness.store.runs import Run
 
 _FEWEST_QUESTIONS, _LEAST_SHARE = 5, 0.05
@@ -22,19 +23,18 @@ def check(evidence: Evidence) -> CheckResult | None:
     if evidence.kind == "rule" or not leader:
         return None
     run, other = evidence.setting.pairing.runs.both[::-leader]
-    judged = [
-        p for p in pairs if p.kind != "rule" and not evidence.parts.get(p.kind, figures).rests_on_labels
-    ]
+    kinds = (k for k in pairs.kinds if k != "rule" and not evidence.parts.get(k, figures).rests_on_labels)
+    judged = pairs.where(pairs.are(*kinds))
     # Where both systems repeat themselves, the questions have few answers, or the texts are only placeholders.
     usual = {id for places in _repeats(other, judged) for id in places}
     repeats = [[(id, n) for id, n in places.items() if id not in usual] for places in _repeats(run, judged)]
     ids = {id for places in repeats for id, _ in places}
     if len(ids) < _FEWEST_QUESTIONS:
         return None
-    those, rest = ([pair for pair in pairs if (pair.id in ids) == has] for has in (True, False))
-    if rest and leader * fmean(differences(those)) <= leader * fmean(differences(rest)):
+    those, rest = (pairs.where(pairs.among(ids) == has) for has in (True, False))
+    if rest and leader * fmean(those.differences.data) <= leader * fmean(rest.differences.data):
         return None
-    without = evidence.test(differences(rest), rest) if len({p.cluster or p.id for p in rest}) > 1 else None
+    without = evidence.test(rest.differences, rest) if rest.units > 1 else None
     commonest = max(repeats, key=len)
     text = " ".join((run.output(*commonest[0]) or "").split())
     reply = json.dumps(text[:_SHOWN] + "..." * (len(text) > _SHOWN), ensure_ascii=False)
@@ -60,16 +60,23 @@ def check(evidence: Evidence) -> CheckResult | None:
     )
 
 
-def _repeats(run: Run, pairs: Sequence[Pair]) -> list[dict[str, int]]:
+def _repeats(run: Run, pairs: Pairs) -> list[dict[str, int]]:
     """For each reply given to many questions that have no target: its items, each with the sample that has it."""
-    places: dict[int, dict[str, int]] = defaultdict(dict)
-    for pair in pairs:
-        if pair.id in run.items and not run.items[pair.id].has_target:
-            for index, style in run.styles(pair.id).items():
-                places[style.wording][pair.id] = index
+    samples, rows = Samples.of(run.items), pairs.rows_in(run.items.ids)
     many = max(_FEWEST_QUESTIONS, _LEAST_SHARE * len(pairs))
-    return [
-        found
-        for found in places.values()
-        if len(found) >= many and len({run.items[id].question or id for id in found}) >= many
-    ]
+    chosen = (
+        np.isin(samples.item, rows)
+        & (samples["hash"] >= 0)
+        & ~run.items.rows.column("has_target", samples.item)
+    )
+    wordings = run.style("wording", chosen)
+    distinct, first, counts = np.unique(wordings[chosen], return_index=True, return_counts=True)
+    found = []
+    for _, wording in sorted(zip(first[counts >= many], distinct[counts >= many], strict=True)):
+        has_it = chosen & (wordings == wording)
+        places = dict(
+            zip(run.items.ids.named(samples.item[has_it]), samples.index[has_it].tolist(), strict=True)
+        )
+        if len(places) >= many and len({run.items[id].question or id for id in places}) >= many:
+            found.append(places)
+    return found

@@ -6,9 +6,10 @@ from typing import NamedTuple, Self
 
 from harness import stats
 from harness.analysis.compare.result import Adherence, Attempt, Comparison, Rule
-from harness.analysis.pairs import RunPair, items_hash
+from harness.analysis.pairs import RunPair
 from harness.analysis.registration import Registration, departures, governing, is_late, plans_for
 from harness.analysis.sequential import shared_level
+from harness.store.arrays import items_hash
 from harness.store.ledger import Entry, Ledger
 
 

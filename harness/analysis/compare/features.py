@@ -1,18 +1,17 @@
 """The features of a reply that a judge may take for merit, and the difference where the two systems' are equal."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 import numpy as np
-from scipy import special
+import scipy
 
 from harness import stats
+from harness.analysis.cells import Cells
 from harness.analysis.checks.base import Sampled
 from harness.analysis.compare.result import FeatureCheck, FeatureName
-from harness.analysis.metrics import Cell
-from harness.analysis.pairs import Pair, clusters, differences
+from harness.analysis.paired import Pairs
 from harness.analysis.pooling import critical, extend
 from harness.analysis.result import side, sign
 from harness.analysis.sequential import at_any_size, shared_level
@@ -20,6 +19,8 @@ from harness.records import Alteration
 from harness.stats import Estimate
 from harness.stats.inputs import Floats
 from harness.stats.mirror import FEWEST_PAIRS
+from harness.store.arrays import Samples
+from harness.store.packed import Ints, Mask, take
 from harness.store.runs import Run
 
 _NEAR = math.log(1.1)
@@ -32,8 +33,8 @@ _GOOD_OVERLAP = 0.4
 @dataclass(frozen=True)
 class Feature:
     name: FeatureName
-    size: Callable[[Run, str, Cell], float | None]
-    """Of a system's replies to an item. None if they are unknown."""
+    size: Callable[[Run, Ints, Cells], Floats]
+    """Of a system's replies to the items in some rows of its run. NaN if they are unknown."""
     slack: float
     """Replies that differ in size by no more than this are alike."""
     alteration: Alteration
@@ -43,43 +44,43 @@ class Feature:
         return abs(first - second) <= self.slack or abs(math.log(max(first, 1) / max(second, 1))) <= _NEAR
 
 
-def _marks(run: Run, id: str, _: Cell) -> float | None:
-    styles = run.styles(id)
-    return 1 + fmean(style.marks for style in styles.values()) if styles else None
+def _marks(run: Run, rows: Ints, _: Cells) -> Floats:
+    samples = Samples.of(run.items)
+    chosen = np.isin(samples.item, rows) & (samples["hash"] >= 0)
+    return take(1 + samples.mean(run.style("marks", chosen), chosen), rows, np.nan)
 
 
-LENGTH = Feature("length", lambda run, id, cell: cell.length, 10, "lengthened")
+LENGTH = Feature("length", lambda run, rows, cells: cells.length, 10, "lengthened")
 FORMATTING = Feature("formatting", _marks, 0, "plain")
 
 
-def _sizes(feature: Feature, sampled: Sampled) -> dict[str, tuple[float, float]]:
-    runs, sizes = sampled.setting.pairing.runs, {}
-    for pair in sampled.scored:
-        before = feature.size(runs.baseline, pair.id, pair.baseline)
-        after = feature.size(runs.candidate, pair.id, pair.candidate)
-        if before is not None and after is not None:
-            sizes[pair.id] = max(before, 1), max(after, 1)
-    return sizes
+def _sizes(feature: Feature, sampled: Sampled) -> tuple[Mask, Floats, Floats]:
+    """Which of the scored pairs have both sizes, and those."""
+    pairs, runs = sampled.scored, sampled.setting.pairing.runs.both
+    before, after = (
+        feature.size(run, pairs.rows_in(run.items.ids), cells)
+        for run, cells in zip(runs, pairs.sides, strict=True)
+    )
+    known = ~(np.isnan(before) | np.isnan(after))
+    return known, np.maximum(before[known], 1), np.maximum(after[known], 1)
 
 
-def log_ratios(feature: Feature, sampled: Sampled) -> dict[str, float]:
-    """By item. Replies that are alike have 0."""
-    sizes = _sizes(feature, sampled)
-    return {
-        pair.id: 0 if feature.is_alike(*own) else math.log(own[1] / own[0])
-        for pair in sampled.scored
-        for own in [sizes.get(pair.id, (1, 1))]
-    }
+def log_ratios(feature: Feature, sampled: Sampled) -> Floats:
+    """For each scored pair. Replies that are alike have 0."""
+    known, first, second = _sizes(feature, sampled)
+    ratios, own = np.zeros(len(known)), np.log(second / first)
+    ratios[known] = np.where((np.abs(second - first) <= feature.slack) | (np.abs(own) <= _NEAR), 0, own)
+    return ratios
 
 
 def without_both(sampled: Sampled, at_equal_length: Estimate) -> Estimate:
     """Less what the formatting that is left at equal length gains, by a regression on both features."""
-    length, marks = (np.array(list(log_ratios(each, sampled).values())) for each in (LENGTH, FORMATTING))
+    length, marks = (log_ratios(each, sampled) for each in (LENGTH, FORMATTING))
     terms = np.column_stack([marks, np.sign(marks), length, np.sign(length), np.ones(len(marks))])
     # Win rates saturate, so the slope is fitted where the mirror test looks: on pairs that have counterparts.
-    weights = np.sqrt(special.expit(-2 * length * length.mean() / max(length.var(), 1e-9)))
+    weights = np.sqrt(scipy.special.expit(-2 * length * length.mean() / max(length.var(), 1e-9)))
     values, inverse = (
-        np.array(differences(sampled.scored)),
+        sampled.scored.differences,
         np.linalg.pinv(terms * weights[:, None]) * weights,
     )
     slopes = inverse @ values
@@ -94,11 +95,11 @@ def without_both(sampled: Sampled, at_equal_length: Estimate) -> Estimate:
 
 def measure(feature: Feature, sampled: Sampled, raw: Estimate) -> FeatureCheck | None:
     """For the pairs of one judged kind. None if the replies are unknown, or none has any of the feature."""
-    sizes = _sizes(feature, sampled)
-    if not sizes or (feature is FORMATTING and set(sizes.values()) == {(1, 1)}):
+    has_sizes, first, second = _sizes(feature, sampled)
+    if not has_sizes.any() or (feature is FORMATTING and max(first.max(), second.max()) == 1):
         return None
-    pairs = [pair for pair in sampled.scored if pair.id in sizes]
-    values, (first, second) = np.array(differences(pairs)), np.array(list(sizes.values()), float).T
+    pairs = sampled.scored.where(has_sizes)
+    values = pairs.differences
     ratios = np.where(np.abs(second - first) <= feature.slack, 0, np.log(second / first))
     clear = np.where(np.abs(ratios) <= _NEAR, 0, ratios)
     more = _more(clear, sign(raw.value))
@@ -118,7 +119,7 @@ def measure(feature: Feature, sampled: Sampled, raw: Estimate) -> FeatureCheck |
         )
     near = np.sign(ratios[ratios != clear])
     used = ratios if near.size and abs(near.mean()) < 0.9 else clear
-    difference, worth, looked_at = _mirrored(sampled, pairs, used, raw)
+    difference, worth, looked_at = _mirrored(sampled, has_sizes, used, raw)
     extrapolated = worth < _GOOD_OVERLAP * looked_at
     is_blind = extrapolated or worth < FEWEST_PAIRS or not (clear * more < 0).any()
     return found.model_copy(
@@ -143,25 +144,24 @@ def _more(ratios: Floats, leader: int) -> int:
     return leader if leader in sides else next(iter(sides), 0)
 
 
-def _taste(values: Floats, ratios: Floats, pairs: Sequence[Pair], level: float) -> int:
+def _taste(values: Floats, ratios: Floats, pairs: Pairs, level: float) -> int:
     """1 if outcomes rise with the ratio or with its sign, by the score test, and -1 if they fall."""
-    size = len(set(groups)) if (groups := clusters(pairs)) else len(pairs)
     terms = [term for term in (ratios, np.sign(ratios)) if term.std() > 1e-9 and values.std() > 1e-9]
     strongest = max((float(np.corrcoef(values, term)[0, 1]) for term in terms), key=abs, default=0.0)
-    return sign(strongest) if abs(strongest) * math.sqrt(size) > critical(level) else 0
+    return sign(strongest) if abs(strongest) * math.sqrt(pairs.units) > critical(level) else 0
 
 
-def _slope(sampled: Sampled, pairs: Sequence[Pair], first: Floats, second: Floats) -> Estimate | None:
-    values, span, level = np.array(differences(pairs)), sampled.span(), sampled.rule.level
+def _slope(sampled: Sampled, pairs: Pairs, first: Floats, second: Floats) -> Estimate | None:
+    values, span, level = pairs.differences, sampled.span(), sampled.rule.level
     if sampled.kind == "pairwise" and not sampled.setting.pairing.through:
-        return stats.length_control((values + 1) / 2, first, second, clusters(pairs), level=level).slope
+        return stats.length_control((values + 1) / 2, first, second, pairs.clusters, level=level).slope
     return stats.length_control_scores(
-        values, first, second, clusters(pairs), bounds=(-span, span), level=level
+        values, first, second, pairs.clusters, bounds=(-span, span), level=level
     ).slope
 
 
 def _mirrored(
-    sampled: Sampled, pairs: Sequence[Pair], ratios: Floats, raw: Estimate
+    sampled: Sampled, has_sizes: Mask, ratios: Floats, raw: Estimate
 ) -> tuple[Estimate, float, int]:
     """The mirror test's difference, the pairs that it is worth, and the pairs that it was made on.
 
@@ -170,19 +170,16 @@ def _mirrored(
     """
     span, level, scored = sampled.span(), raw.level, sampled.scored
     if order := sampled.order:
-        seen, level = (
-            order.last_look([pair.id for pair in sampled.pairs]),
-            shared_level(level, len(order.looks)),
-        )
-        ratios = ratios[[pair.id in seen for pair in pairs]]
-        pairs, scored = ([pair for pair in each if pair.id in seen] for each in (pairs, scored))
+        seen = scored.among(order.last_look(sampled.pairs.ids))
+        level = shared_level(level, len(order.looks))
+        ratios, has_sizes, scored = ratios[seen[has_sizes]], has_sizes[seen], scored.where(seen)
+    pairs = scored.where(has_sizes)
     if not pairs:
         return replace(raw, low=-span, high=span), 0, 0
-    found = stats.mirror(differences(pairs), ratios, (-span, span), clusters(pairs), level=level)
+    found = stats.mirror(pairs.differences, ratios, (-span, span), pairs.clusters, level=level)
     difference = found.estimate
     if len(pairs) < len(scored):
         # A missing reply that was given the lowest score has no size, and keeps that score.
-        known = {pair.id for pair in pairs}
-        kept = [0 if pair.id in known else pair.difference or 0 for pair in scored]
-        difference = extend(difference, scored, [pair.id in known for pair in scored], kept, span).difference
+        kept = np.where(has_sizes, 0, scored.differences)
+        difference = extend(difference, scored, has_sizes, kept, span).difference
     return at_any_size(difference, raw.level) if order else difference, found.pairs, len(pairs)

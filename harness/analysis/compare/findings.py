@@ -1,9 +1,11 @@
 """From paired items to a finding: the estimates, then the checks, then what the verdict rule makes of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from harness import stats
+from harness.analysis.cells import Cells
 from harness.analysis.checks.base import CheckResult, Evidence, Sampled, Setting
 from harness.analysis.checks.every import CHECKS
 from harness.analysis.compare import wording
@@ -11,7 +13,7 @@ from harness.analysis.compare.labels import hold_against_labels
 from harness.analysis.compare.result import Figures, Finding, Rule, Side, WinRate
 from harness.analysis.corpus.base import interval_of
 from harness.analysis.metrics import Bounds, Case, Metric, average
-from harness.analysis.pairs import Pair, clusters
+from harness.analysis.paired import Pairs
 from harness.analysis.pooling import critical
 from harness.analysis.result import Reason, rescale
 from harness.analysis.verdict import CLAIMS, Decision, decide
@@ -22,36 +24,37 @@ from harness.stats import Estimate
 _SAID_FOR_THE_WHOLE = ("formatting", "raters", "kappa", "selection")
 """Caveats that only one kind of item can show, by code."""
 
+_SCORES: WeakKeyDictionary[Cells, dict[object, Estimate | None]] = WeakKeyDictionary()
 
-def find(pairs: Sequence[Pair], setting: Setting) -> tuple[Finding, dict[Kind, Finding]]:
+
+def find(pairs: Pairs, setting: Setting) -> tuple[Finding, dict[Kind, Finding]]:
     """The finding on the whole, and on each kind of item if there are several."""
     pairing, rule = setting.pairing, setting.rule
     if not pairs:
         raise InputError(f"{' or '.join(setting.names)} stopped before any result. Repeat its run.")
-    by_kind = {kind: [p for p in pairs if p.kind == kind] for kind in dict.fromkeys(p.kind for p in pairs)}
+    by_kind = {kind: pairs.where(pairs.are(kind)) for kind in pairs.kinds}
     if pairing.runs.given_labels:
         Metric.parse(rule.metric).require_mean("A correction by labels")
     if pairing.sequential:
         require_sequence((0, 1) if by_kind.keys() == {"pairwise"} else pairing.declared_bounds, rule)
 
     if len(by_kind) == 1:
-        return _conclude(sampled_as(pairs, setting, pairs[0].kind), {}, is_whole=True), {}
+        return _conclude(sampled_as(pairs, setting, pairs.kinds[0]), {}, is_whole=True), {}
     parts = {
         kind: _conclude(sampled_as(own, setting, kind), {}, is_whole=False) for kind, own in by_kind.items()
     }
     return _conclude(sampled_as(pairs, setting, None), parts, is_whole=True), parts
 
 
-def labels_settle(pairs: Sequence[Pair], setting: Setting) -> bool:
+def labels_settle(pairs: Pairs, setting: Setting) -> bool:
     """Whether the labels name a winner on each kind of item among these. No check is made, so it is quick."""
-    kinds = {pair.kind for pair in pairs}
     found = (
-        _figures(sampled_as([p for p in pairs if p.kind == kind], setting, kind), {}).labels for kind in kinds
+        _figures(sampled_as(pairs.where(pairs.are(kind)), setting, kind), {}).labels for kind in pairs.kinds
     )
     return all(labels and labels.settled for labels in found)
 
 
-def sampled_as(pairs: Sequence[Pair], setting: Setting, kind: Kind | None) -> Sampled:
+def sampled_as(pairs: Pairs, setting: Setting, kind: Kind | None) -> Sampled:
     pairing = setting.pairing
     bounds = (0.0, 1.0) if kind == "pairwise" else pairing.declared_bounds
     return Sampled(pairs, setting, kind, bounds, pairing.order(kind) if pairing.sequential else None)
@@ -126,8 +129,8 @@ def _message(decision: Decision, figures: Figures, rule: Rule) -> str:
 def _figures(sampled: Sampled, parts: Mapping[Kind, Finding]) -> Figures:
     scored = sampled.scored
     # `--missing zero` makes a tie of a pair that nobody graded, and such ties alone are no evidence.
-    if not any(pair.baseline.scored or pair.candidate.scored or pair.difference for pair in scored):
-        scored = []
+    if not (any(cells["scored"].any() for cells in scored.sides) or scored.differences.any()):
+        scored = scored.where(slice(0))
     raw = tested = sampled.gap(scored)
     sides = _side(0, sampled), _side(1, sampled)
     takes_labels = not (parts or sampled.setting.pairing.corpus)
@@ -149,7 +152,7 @@ def _figures(sampled: Sampled, parts: Mapping[Kind, Finding]) -> Figures:
         p_value=tested.p_value if tested else None,
         raw_difference=raw.difference if raw else None,
         bounds=sampled.bounds,
-        clusters=len(set(groups)) if (groups := clusters(scored)) else None,
+        clusters=None if scored.clusters is None else scored.units,
         win_rate=win_rate,
         labels=labels,
     )
@@ -158,25 +161,35 @@ def _figures(sampled: Sampled, parts: Mapping[Kind, Finding]) -> Figures:
 def score_of(index: int, sampled: Sampled, case: Case = "found") -> Estimate | None:
     """One system's own score. In the cases "low" and "high", its failed items count too."""
     setting, level = sampled.setting, sampled.rule.level
-    cells = {pair.id: (pair.baseline, pair.candidate)[index] for pair in sampled.pairs}
-    cells = {id: cell for id, cell in cells.items() if cell.value is not None or case in ("low", "high")}
-    groups = clusters([pair for pair in sampled.pairs if pair.id in cells])
-    values = {id: cell.under(case) for id, cell in cells.items()}
-    if (corpus := setting.pairing.corpus) and cells:
-        return interval_of(corpus.figure(index, cells, case), sampled.bounds, groups, level)
+    pairs = sampled.pairs
+    pairs = pairs if case in ("low", "high") else pairs.where(pairs.sides[index].has_value)
+    cells = pairs.sides[index]
+    if (corpus := setting.pairing.corpus) and pairs:
+        return interval_of(
+            corpus.figure(index, cells.by_id(pairs.ids), case), sampled.bounds, pairs.clusters, level
+        )
     if sampled.order:
+        values = dict(zip(pairs.ids, cells.under(case).tolist(), strict=True))
         return sampled.order.mean(values, sampled.bounds, level)
-    return average(list(values.values()), sampled.bounds, groups, level)
+    return average(cells.under(case), sampled.bounds, pairs.clusters, level)
 
 
 def _side(index: int, sampled: Sampled) -> Side:
-    setting, cells = sampled.setting, [(pair.baseline, pair.candidate)[index] for pair in sampled.pairs]
+    setting, cells = sampled.setting, sampled.pairs.sides[index]
+    if sampled.order or setting.pairing.corpus or not setting.matches:
+        score = score_of(index, sampled)
+    else:
+        # On a leaderboard a system has the same cells against every other, if they share their items.
+        key = sampled.bounds, sampled.rule.level, hash(sampled.pairs.cluster.tobytes())
+        if key not in (known := _SCORES.setdefault(cells, {})):
+            known[key] = score_of(index, sampled)
+        score = known[key]
     return Side(
         name=setting.names[index],
         run=setting.pairing.runs.both[index].id,
-        score=score_of(index, sampled),
-        scored=sum(cell.scored for cell in cells),
-        total=sum(cell.total for cell in cells),
+        score=score,
+        scored=int(cells["scored"].sum()),
+        total=int(cells["total"].sum()),
     )
 
 

@@ -3,23 +3,25 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 import numpy as np
 
 from harness import stats
 from harness.analysis.checks.base import Sampled
-from harness.analysis.compare.correction import Strata, correct, is_graded
+from harness.analysis.compare.correction import Strata, are_graded, correct
 from harness.analysis.compare.label_agreement import grade_kappa, kappa, rater_alpha
 from harness.analysis.compare.result import FEWEST_LABELS, LABELS_NEEDED, LabelCheck, Side
 from harness.analysis.metrics import Bounds
-from harness.analysis.pairs import Pair, clusters, differences
+from harness.analysis.paired import Pairs, range_seen
 from harness.analysis.pooling import tested
-from harness.analysis.result import rescale, side, sign
+from harness.analysis.result import rescale, side, sign, signs
 from harness.analysis.sequential import at_any_size, shared_level
 from harness.analysis.verdict import within
-from harness.records import Label
+from harness.records import Kind, Label
 from harness.stats import Estimate, Paired
+from harness.store.packed import Floats
 
 Given = Mapping[tuple[str, str | None], float]
 """The raters' mean label, by item and by the run graded (None for a preference)."""
@@ -41,7 +43,9 @@ class Labelled:
 
     @classmethod
     def of(cls, sampled: Sampled) -> "Labelled":
-        runs, ids = sampled.setting.pairing.runs, {pair.id for pair in sampled.pairs}
+        runs = sampled.setting.pairing.runs
+        pairs = sampled.pairs.where(sampled.pairs.among([label.item for label in runs.labels.labels]))
+        ids = set(pairs.ids)
         labels = [label for label in runs.labels.labels if label.item in ids]
         if sampled.bounds is None:
             # A run's queue gives pass or fail, which has no place on a scale without ends.
@@ -49,25 +53,28 @@ class Labelled:
         given, bounds = mean_labels(label for label in labels if label.random), sampled.bounds
         if bounds is None:
             given, bounds = _within_range_seen(given, sampled.pairs)
-        truth = _truth(sampled.pairs, given, [run.id for run in runs.both], bounds[1] - bounds[0])
+        truth = _truth(
+            pairs.ids, sampled.pairs.at(0).kind, given, [run.id for run in runs.both], bounds[1] - bounds[0]
+        )
         return cls(sampled, labels, given, bounds, *truth)
 
     @property
     def span(self) -> float:
         return 1 if self.are_preferences else self.bounds[1] - self.bounds[0]
 
-    @property
-    def pairs(self) -> list[Pair]:
+    @cached_property
+    def pairs(self) -> Pairs:
         """Those that have both a label and a grade."""
-        return [pair for pair in self.sampled.pairs if pair.id in self.truth and is_graded(pair)]
+        pairs = self.sampled.pairs
+        return pairs.where(pairs.among(self.truth) & are_graded(pairs))
 
     @property
     def values(self) -> list[float]:
-        return [self.truth[pair.id] for pair in self.pairs]
+        return [self.truth[id] for id in self.pairs.ids]
 
-    def judged(self, pairs: Sequence[Pair]) -> list[float]:
+    def judged(self, pairs: Pairs) -> Floats:
         """The grader's differences, on the labels' scale."""
-        return [sign(each) if self.are_preferences else each for each in differences(pairs)]
+        return signs(pairs.differences) if self.are_preferences else pairs.differences
 
     @property
     def is_sequential(self) -> bool:
@@ -88,13 +95,18 @@ def hold_against_labels(sampled: Sampled, sides: tuple[Side, Side], raw: Estimat
     if not sampled.setting.pairing.runs.labels.labels or not (labelled := Labelled.of(sampled)).labels:
         return None
     level, truth, pairs = sampled.rule.level, labelled.truth, labelled.pairs
-    scored = [pair for pair in sampled.pairs if is_graded(pair)]
+    scored = sampled.pairs.where(are_graded(sampled.pairs))
     strata = Strata(scored, sampled.setting.pairing.runs.labels, truth)
     graded = {s.name: _graded(scored, labelled.given, s, n, labelled.bounds) for n, s in enumerate(sides)}
     pooled = [row for rows in graded.values() for row in rows]
     by_grade = bool(pooled) and sampled.kind != "pairwise" and not labelled.are_preferences
-    picks = [(sign(label), sign(own)) for label, own in zip(labelled.values, differences(pairs), strict=True)]
-    errors = [own - label for own, label in zip(labelled.judged(pairs), labelled.values, strict=True)]
+    picks = [
+        (sign(label), sign(own))
+        for label, own in zip(labelled.values, pairs.differences.tolist(), strict=True)
+    ]
+    errors = [
+        own - label for own, label in zip(labelled.judged(pairs).tolist(), labelled.values, strict=True)
+    ]
     excess = _mean(errors, pairs, 2 * labelled.span, level)
     found = LabelCheck(
         random=len(truth),
@@ -102,7 +114,7 @@ def hold_against_labels(sampled: Sampled, sides: tuple[Side, Side], raw: Estimat
         kappa=grade_kappa(pooled, level) if by_grade else kappa(picks, None, level),
         kappa_by_system={name: grade_kappa(rows, level) for name, rows in graded.items() if by_grade},
         unrepresentative=any(
-            _differ(*(differences([p for p in stratum if (p.id in truth) == has]) for has in (True, False)))
+            _differ(*(stratum.differences[stratum.among(truth) == has] for has in (True, False)))
             for stratum in strata.all
         ),
         alone=_mean(labelled.values, pairs, labelled.span, level),
@@ -143,24 +155,27 @@ def _corrected(labelled: Labelled, strata: Strata, *, at_any_look: bool, with_ju
     strict = shared_level(level, len(sampled.order.sizes) if sampled.order else 1)
     if at_any_look:
         strict = stats.anytime_level(strict, len(labelled.pairs))
-    valued = sampled.scored
-    judged = dict(zip((pair.id for pair in valued), labelled.judged(valued), strict=True))
-    span = labelled.span
+    valued, span = sampled.scored, labelled.span
+
+    def judged(pairs: Pairs) -> Floats:
+        return (
+            labelled.judged(pairs) if with_judge else np.where(are_graded(pairs), 0, labelled.judged(pairs))
+        )
+
     if not with_judge:
-        judged |= {pair.id: 0 for pair in valued if is_graded(pair)}
         # Grades seldom use all of their range, and so few could never make up for that.
-        span = max(map(abs, [*labelled.values, *judged.values()])) or span
+        span = float(np.abs(np.append(judged(valued), labelled.values)).max()) or span
     found = correct(valued, strata, labelled.truth, judged, span, strict)
     return found if strict == level else tested(at_any_size(found.difference, level))
 
 
-def _mean(values: Sequence[float], pairs: Sequence[Pair], reach: float, level: float) -> Estimate | None:
+def _mean(values: Sequence[float], pairs: Pairs, reach: float, level: float) -> Estimate | None:
     """By t, since grades seldom use all of their range. Values that do not vary get a sign test."""
     if not values:
         return None
     reach = abs(values[0]) or reach if len(set(values)) == 1 and len(values) > 1 else reach
     bound = max(reach, *map(abs, values))
-    return stats.difference(values, (-bound, bound), clusters(pairs), level=level, method="t").difference
+    return stats.difference(values, (-bound, bound), pairs.clusters, level=level, method="t").difference
 
 
 def _changes_rule(labelled: Labelled, raw: Estimate, excess: Estimate | None) -> bool:
@@ -168,7 +183,7 @@ def _changes_rule(labelled: Labelled, raw: Estimate, excess: Estimate | None) ->
     # A preference between two replies that the rule grades alike does not contradict it.
     errors = [
         (label * abs(own) if labelled.are_preferences else label) - own
-        for label, own in zip(labelled.values, differences(labelled.pairs), strict=True)
+        for label, own in zip(labelled.values, labelled.pairs.differences.tolist(), strict=True)
     ]
     if side(excess) or sum(map(bool, map(sign, errors))) < 2:
         return bool(side(excess))
@@ -184,38 +199,37 @@ def mean_labels(labels: Iterable[Label]) -> Given:
     return {key: fmean(given) for key, given in values.items()}
 
 
-def _within_range_seen(given: Given, pairs: Sequence[Pair]) -> tuple[Given, Bounds]:
-    seen = [x for pair in pairs for cell in (pair.baseline, pair.candidate) for x in (cell.low, cell.high)]
+def _within_range_seen(given: Given, pairs: Pairs) -> tuple[Given, Bounds]:
+    seen = list(range_seen(pairs))
     seen += [grade for (_, run), grade in given.items() if run]
     low, span = min(seen), max(seen) - min(seen) or 1
     return {key: (x - low) / span if key[1] else x for key, x in given.items()}, (low, low + span)
 
 
 def _truth(
-    pairs: Sequence[Pair], given: Given, runs: Sequence[str], span: float
+    ids: Sequence[str], kind: Kind, given: Given, runs: Sequence[str], span: float
 ) -> tuple[dict[str, float], bool]:
     """The labelled differences, and whether they are preferences between replies that have grades.
 
     Grades count only if both systems have one on the item. They imply a preference, but not the reverse.
     """
     grades, picks = {}, {}
-    for pair in pairs:
-        baseline, candidate = (given.get((pair.id, run)) for run in runs)
+    for id in ids:
+        baseline, candidate = (given.get((id, run)) for run in runs)
         if baseline is not None and candidate is not None:
-            grades[pair.id] = (candidate - baseline) * span
-            picks[pair.id] = float(sign(candidate - baseline))
-        elif (preference := given.get((pair.id, None))) is not None:
-            picks[pair.id] = 2 * preference - 1
-    if pairs[0].kind == "pairwise":
+            grades[id] = (candidate - baseline) * span
+            picks[id] = float(sign(candidate - baseline))
+        elif (preference := given.get((id, None))) is not None:
+            picks[id] = 2 * preference - 1
+    if kind == "pairwise":
         return picks, False
     return (grades, False) if len(grades) >= min(LABELS_NEEDED, len(picks)) else (picks, True)
 
 
-def _graded(
-    pairs: Sequence[Pair], given: Given, side: Side, index: int, bounds: Bounds
-) -> list[tuple[float, float]]:
+def _graded(pairs: Pairs, given: Given, side: Side, index: int, bounds: Bounds) -> list[tuple[float, float]]:
     """One system's (label, grade) on each item that has both, from 0 to 1."""
-    cells = (((pair.baseline, pair.candidate)[index], given.get((pair.id, side.run))) for pair in pairs)
+    graded = pairs.where(pairs.among([id for id, run in given if run == side.run]))
+    cells = (((pair.baseline, pair.candidate)[index], given.get((pair.id, side.run))) for pair in graded)
     low, high = bounds
     return [
         (label, (c.value - low) / (high - low))
@@ -224,11 +238,11 @@ def _graded(
     ]
 
 
-def _differ(labelled: Sequence[float], rest: Sequence[float]) -> bool:
+def _differ(labelled: Floats, rest: Floats) -> bool:
     """Whether the judge's mean or spread on the two sets differs by more than one random draw in 1,000 would."""
     if min(len(labelled), len(rest)) < 10:
         return False
-    both = np.array([*labelled, *rest])
+    both = np.concatenate([labelled, rest])
     scale = np.sqrt(1 / len(labelled) + 1 / len(rest))
     gaps = [(x[: len(labelled)].mean() - x[len(labelled) :].mean(), x.std()) for x in (both, np.abs(both))]
     return any(abs(gap) > 3.5 * spread * scale + 1e-9 for gap, spread in gaps)

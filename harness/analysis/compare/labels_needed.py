@@ -8,9 +8,8 @@ from harness import stats
 from harness.analysis.checks.base import Sampled
 from harness.analysis.compare.labels import Labelled
 from harness.analysis.compare.result import FEWEST_LABELS, LABELS_NEEDED
-from harness.analysis.pairs import clusters, differences
 from harness.analysis.pooling import critical
-from harness.analysis.result import sign
+from harness.analysis.result import sign, signs
 
 _POWER = critical(0.6)
 """The normal curve's 80th percentile."""
@@ -25,15 +24,15 @@ def labels_needed(sampled: Sampled) -> int | None:
     labelled = Labelled.of(sampled)
     pairs, explained = labelled.pairs, 0.0
     if len(pairs) >= FEWEST_LABELS:
-        values, judged = np.array(labelled.values), np.array(labelled.judged(pairs))
+        values, judged = np.array(labelled.values), labelled.judged(pairs)
         if values.std() > 1e-9 and judged.std() > 1e-9:
             explained = max(0.0, float(np.corrcoef(values, judged)[0, 1])) ** 2
     else:
         pairs = sampled.scored
-        values = np.array([d if sampled.kind == "pairwise" else sign(d) for d in differences(pairs)], float)
+        values = pairs.differences if sampled.kind == "pairwise" else signs(pairs.differences)
     if not len(values) or not sign(gap := abs(float(values.mean()))):
         return None
-    effect, items = len(values) / stats.effective_size(values, clusters(pairs)), len(sampled.scored)
+    effect, items = len(values) / stats.effective_size(values, pairs.clusters), len(sampled.scored)
     size = max(FEWEST_LABELS, len(labelled.truth) + 1)
     while size < _MOST:
         # From 50 on, the judge's grades of the unlabelled items take over the part of the variance that they explain.

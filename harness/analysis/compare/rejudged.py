@@ -4,19 +4,23 @@ The pairs are taken in a fixed random order, and looked at after 20, 40, 80 and 
 costs few calls.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
+
+import numpy as np
 
 from harness import stats
 from harness.analysis.checks.base import Sampled
 from harness.analysis.compare.features import LENGTH
-from harness.analysis.pairs import Pair, Pairing, clusters, differences, outcome
+from harness.analysis.paired import Pair, Pairs
+from harness.analysis.pairs import Pairing, outcome
 from harness.analysis.result import side
 from harness.analysis.sequential import shared_level
 from harness.records import PRIMARY, Alteration, digest
 from harness.stats import Estimate
 from harness.store.draws import reply_pairs
+from harness.store.packed import Floats
 from harness.store.rejudging import Rejudging, repeats_to_reach
 
 _FIRST_LOOK = 20
@@ -52,7 +56,7 @@ def can_ask_again(sampled: Sampled) -> bool:
     return (
         sampled.rule.metric == "mean"
         and all(judge and not judge.is_recorded for judge in pairing.judges(sampled.kind or "rule"))
-        and any(any(reply_pairs(pairing.runs.both, pair.id)) for pair in sampled.scored)
+        and any(any(reply_pairs(pairing.runs.both, id)) for id in sampled.scored.ids)
     )
 
 
@@ -60,11 +64,14 @@ def rejudged(
     sampled: Sampled,
     alterations: Sequence[Alteration],
     leader: int,
-    mirrored_on: Mapping[str, float] | None = None,
+    mirrored_on: Floats | None = None,
 ) -> Rejudged:
-    """`mirrored_on` holds the log ratios of a feature that stays in, by item, for the mirror test to take out."""
+    """`mirrored_on` holds each scored pair's log ratio of a feature that stays in, for the mirror test."""
     # One order for all, so that a judgment serves every check that needs it.
-    pairs = sorted(sampled.scored, key=lambda pair: digest([LENGTH.alteration, pair.id]))
+    order = np.argsort(
+        np.fromiter((digest([LENGTH.alteration, id]) for id in sampled.scored.ids), "S12"), stable=True
+    )
+    pairs = sampled.scored.where(order)
     early = [size for step in range(len(pairs).bit_length()) if (size := _FIRST_LOOK << step) < len(pairs)]
     alpha = 1 - shared_level(sampled.rule.level, len(sampled.order.looks) if sampled.order else 1)
     # The padding probe adds its own noise to a lead that is significant already, so its last look is one-sided.
@@ -72,19 +79,22 @@ def rejudged(
     span, changes = sampled.span(), list[_Change]()
     for size in (*early, len(pairs)):
         changes += [
-            _change(sampled.setting.pairing, pair, alterations) for pair in pairs[len(changes) : size]
+            _change(sampled.setting.pairing, pair, alterations)
+            for pair in pairs.where(slice(len(changes), size))
         ]
         failed = [each for change in changes for each in change.failed]
         if unasked := [each for change in changes for each in change.unasked]:
             return Rejudged(None, unasked, failed)
-        looked = pairs[:size]
+        looked = pairs.where(slice(size))
         values = [
             -leader * span if change.failed else before + change.amount
-            for before, change in zip(differences(looked), changes, strict=True)
+            for before, change in zip(looked.differences.tolist(), changes, strict=True)
         ]
         error = last if size == len(pairs) else alpha * _SPENT_EARLY / len(early) / sampled.setting.among
-        found = _mean(values, looked, span, 1 - error, mirrored_on)
-        drops = [before - value for before, value in zip(differences(looked), values, strict=True)]
+        found = _mean(
+            values, looked, span, 1 - error, None if mirrored_on is None else mirrored_on[order[:size]]
+        )
+        drops = [before - value for before, value in zip(looked.differences.tolist(), values, strict=True)]
         if size == len(pairs) or side(found) == leader:
             return Rejudged(found, (), failed, side(_mean(drops, looked, span, _SEEMS)) == leader)
         is_gone = size > _FIRST_LOOK and fmean(values) * leader <= 0
@@ -95,18 +105,17 @@ def rejudged(
 
 def _mean(
     values: Sequence[float],
-    pairs: Sequence[Pair],
+    pairs: Pairs,
     span: float,
     level: float,
-    mirrored_on: Mapping[str, float] | None = None,
+    mirrored_on: Floats | None = None,
 ) -> Estimate:
-    groups, level = clusters(pairs), min(level, 1 - 1e-12)
+    groups, level = pairs.clusters, min(level, 1 - 1e-12)
     # A change adds to a difference, so these have wider bounds than a score interval could afford.
     reach = max(span, *map(abs, values))
-    if mirrored_on:
-        ratios = [mirrored_on[pair.id] for pair in pairs]
-        return stats.mirror(values, ratios, (-reach, reach), groups, level=level).estimate
-    bounds = (-reach, reach) if len(set(groups or values)) < 2 else None
+    if mirrored_on is not None:
+        return stats.mirror(values, mirrored_on, (-reach, reach), groups, level=level).estimate
+    bounds = (-reach, reach) if len(set(values if groups is None else groups)) < 2 else None
     return stats.difference(values, bounds, groups, level=level).difference
 
 

@@ -21,11 +21,12 @@ from harness.analysis.gate.floors import caveats_on_floors
 from harness.analysis.gate.result import GateKind
 from harness.analysis.measures.every import caveats_on, every_measure
 from harness.analysis.measures.graded import measured
-from harness.analysis.pairs import Pairing, RunPair, distinct_names, items_hash
+from harness.analysis.pairs import Pairing, RunPair, distinct_names
 from harness.analysis.result import Reason, caveats
 from harness.analysis.spending import spending
 from harness.analysis.verdict import gate
 from harness.models.prices import Price
+from harness.store.arrays import items_hash
 from harness.store.ledger import Ledger
 from harness.store.rejudging import Rejudging
 
@@ -73,7 +74,7 @@ def compare(
         *caveats_on_floors(runs.candidate, rule),
         *caveats(no_gate=bool(rule.guards) and not decided and "The guards stop nothing without --gate."),
     ]
-    stopping = Stopping(items=len(pairs), planned=len(pairing.ids)) if pairing.sequential else None
+    stopping = Stopping(items=len(pairs), planned=len(pairing.planned)) if pairing.sequential else None
     has_passed = (
         gate(whole, rule, gate_on).outcome == "passed" if gate_on else decided and whole.verdict != "withheld"
     )

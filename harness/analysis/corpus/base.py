@@ -10,6 +10,7 @@ from harness.errors import InputError
 from harness.records import Item, Prompt
 from harness.stats import Estimate, Undefined
 from harness.stats.corpus import Figure, corpus_estimate
+from harness.stats.inputs import Labels
 from harness.store.runs import Run
 
 T = TypeVar("T")
@@ -66,7 +67,7 @@ class Corpus(ABC):
 
 
 def interval_of(
-    figure: Figure, bounds: Bounds | None, clusters: Sequence[str] | None, level: float
+    figure: Figure, bounds: Bounds | None, clusters: Labels | None, level: float
 ) -> Estimate | None:
     """None where there is too little to give any."""
     try:
@@ -97,8 +98,7 @@ def no_target(place: str, metric: Metric) -> InputError:
 
 
 def require_replies(run: Run, metric: Metric) -> None:
-    samples = (sample for item in run.items.values() for sample in item.samples)
-    if any(sample and sample.status == "ok" and sample.length is None for sample in samples):
+    if run.lacks_outputs:
         raise InputError(
             f'{metric.name} needs replies, and {run.name} holds only scores. Import it with an "output" column.'
         )

@@ -74,11 +74,9 @@ class Classes(Corpus):
         for place, ((id, cell), own) in enumerate(zip(cells.items(), truth, strict=True)):
             for index in range(cell.total):
                 sample = run.items[id].sample(index) if id in run.items else None
-                if sample and sample.score is not None:
+                if sample and (grade := sample.on(None)).score is not None:
                     is_right = (
-                        case == "right"
-                        if sample.doubtful and case in ("wrong", "right")
-                        else sample.score == 1
+                        case == "right" if grade.doubtful and case in ("wrong", "right") else grade.score == 1
                     )
                     rows.append((place, own if is_right else self._mistake(side, id, index)))
                 elif case == "low":
@@ -139,7 +137,7 @@ def _wrong_answers(run: Run) -> dict[tuple[str, int], str]:
     found = {}
     for id, item in run.items.items():
         for index, sample in enumerate(item.samples):
-            if sample and sample.score not in (None, 1):
+            if sample and sample.on(None).score not in (None, 1):
                 grade = run.grade(id, index)
                 said = grade.extracted if isinstance(grade, Score) else None
                 found[id, index] = _name(said or (run.output(id, index) or "")[:1000])

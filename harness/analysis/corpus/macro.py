@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from harness.analysis.corpus.base import Cells, Corpus
 from harness.analysis.metrics import Case, Metric
@@ -30,7 +31,7 @@ class Macro(Corpus):
                 f'"{groups[-1][id]}" in {runs[-1].name}. Give it the same in both.'
             )
 
-    def mean(self, values: Sequence[float], ids: Sequence[str]) -> MacroMean:
+    def mean(self, values: ArrayLike, ids: Sequence[str]) -> MacroMean:
         return MacroMean(np.array(values, float), encode([self._group[id] for id in ids], "groups")[0])
 
     def figure(self, side: int, cells: Cells, case: Case = "found") -> Figure:

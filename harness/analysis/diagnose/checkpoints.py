@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
-from scipy import special
+import scipy
 
 from harness.analysis.diagnose.observations import significant
 from harness.analysis.diagnose.result import Checkpoint, Checkpoints
@@ -13,7 +14,7 @@ from harness.stats.inputs import Floats
 
 FEWEST_FOR_NOISE = 5
 _SIMULATED_VALUES = 400_000
-_MEDIAN_DEVIATION = float(special.ndtri(0.75))
+_MEDIAN_DEVIATION = NormalDist().inv_cdf(0.75)
 
 
 def select(curve: Sequence[Checkpoint], items: int | None, minimize: bool, level: float) -> Checkpoints:
@@ -98,4 +99,4 @@ def _chance_of(shortfalls: Floats, position: int, noise_known: bool) -> Floats:
 
 def _expected_maximum(count: int) -> float:
     """Of standard normal draws, by Blom's approximation."""
-    return float(special.ndtri((count - 0.375) / (count + 0.25)))
+    return float(scipy.special.ndtri((count - 0.375) / (count + 0.25)))

@@ -12,7 +12,7 @@ from harness.store.runs import Run
 
 def overlap_scores(run: Run, corpus: Corpus, sought: Set[str], rule: Rule) -> OverlapScores | None:
     """Items that were too short to look for are on neither side. None if there is nothing to compare."""
-    graded = (s.score is not None for item in run.items.values() for s in item.samples if s)
+    graded = (s.on(None).score is not None for item in run.items.values() for s in item.samples if s)
     if not corpus.overlapping or not any(graded):
         return None
     ids, scores = observe(run, rule)

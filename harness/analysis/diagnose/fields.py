@@ -2,18 +2,19 @@
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from harness.analysis.diagnose.observations import items_of
 from harness.errors import InputError, unknown
+from harness.records import Prompt
 from harness.stats.inputs import Codes, Floats
+from harness.store.packed import Ids, Ints, alike, take
 from harness.store.runs import Run
 
 EMPTY = "(empty)"
@@ -21,8 +22,31 @@ MOST_VALUES = 200
 _MOST_UNBINNED = 10
 _ID_NAME = re.compile(r"(.*[_. -])?(id|uuid|idx|index)|row|unnamed: \d+|", re.IGNORECASE)
 
-Column = dict[str, Any]
-"""A field's value by item id, for the items that have one."""
+
+@dataclass(frozen=True)
+class Column:
+    """A field's value on each of some items."""
+
+    values: Sequence[Any]
+    places: Ints
+    """Each item's place in `values`, or -1 if it has none."""
+
+    def of_rows(self, rows: Ints) -> "Column":
+        return Column(self.values, take(self.places, rows, -1))
+
+    def filled_from(self, other: "Column") -> "Column":
+        """With the other's value wherever it has none."""
+        theirs = np.where(other.places < 0, -1, other.places + len(self.values))
+        return Column([*self.values, *other.values], np.where(self.places < 0, theirs, self.places))
+
+    def differs_from(self, other: "Column") -> bool:
+        both = (self.places >= 0) & (other.places >= 0)
+        own, theirs = self.places[both], other.places[both]
+        pairs = ((self.values[own[n]], other.values[theirs[n]]) for n in alike(own, theirs)[0].data)
+        return any(first != second and differ(first, second) for first, second in pairs)
+
+    def by_id(self, ids: Iterable[str]) -> dict[str, Any]:
+        return {id: self.values[place] for id, place in zip(ids, self.places.data, strict=True) if place >= 0}
 
 
 @dataclass(frozen=True)
@@ -34,18 +58,23 @@ class Field:
     """Each item's number, where the groups are bins."""
 
 
-_READ: WeakKeyDictionary[Run, tuple[int, dict[str, Column]]] = WeakKeyDictionary()
-"""By run, its number of items and their columns. A page asks for them both for its slices and for its list."""
-
-
 def columns_of(run: Run) -> dict[str, Column]:
-    if run not in _READ or _READ[run][0] != len(run.items):
-        columns: dict[str, Column] = defaultdict(dict)
-        for id, item in items_of(run).items():
-            for name, value in _leaves(item.metadata):
-                columns[name][id] = value
-        _READ[run] = len(run.items), columns
-    return dict(_READ[run][1])
+    """Items whose metadata have the same hash are read once for all."""
+
+    def read() -> dict[str, Column]:
+        first, groups = alike(run.items.rows.column("metadata"))
+        values: dict[str, list[Any]] = defaultdict(list)
+        places: dict[str, Ints] = defaultdict(lambda: np.full(len(first), -1, np.int32))
+        known: dict[str, dict[Any, int]] = defaultdict(dict)
+        prompts = run.read_each(Prompt, run.items.rows.column("offset", rows := np.sort(first)).data)
+        for group, prompt in zip(groups[rows].data, prompts, strict=True):
+            for name, value in _leaves(prompt.item.metadata):
+                key = value if isinstance(value, str) else (repr(value),)
+                places[name][group] = place = known[name].setdefault(key, len(values[name]))
+                values[name] += [value] * (place == len(values[name]))
+        return {name: Column(values[name], own[groups]) for name, own in places.items()}
+
+    return dict(run.items.derived(columns_of, read))
 
 
 def _leaves(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -70,39 +99,46 @@ def label(value: Any) -> str:
     return text.lower() if text in ("True", "False", "TRUE", "FALSE") else text
 
 
-def merged_columns(runs: Sequence[Run]) -> tuple[dict[str, Column], set[str]]:
-    """The fields that any of the runs holds, and the names of those on which the runs differ."""
+def merged_columns(runs: Sequence[Run], ids: Sequence[str]) -> tuple[dict[str, Column], set[str]]:
+    """The fields that any of the runs holds, on these items, and the names of those on which the runs differ."""
+    every = reduce(Ids.joined, (run.items.ids for run in runs))
     columns: dict[str, Column] = {}
     disputed = set()
-    for run in runs:
+    for run in [runs[0], *(run for run in runs[1:] if not _has_same_metadata(run, runs[0]))]:
+        rows = run.items.ids.rows_of(every)
         for name, column in columns_of(run).items():
-            known = columns.setdefault(name, {})
-            if any(known[id] != v and differ(known[id], v) for id, v in column.items() if id in known):
+            own = column.of_rows(rows)
+            if name in columns and columns[name].differs_from(own):
                 disputed.add(name)
-            columns[name] = column | known
-    return columns, disputed
+            columns[name] = columns[name].filled_from(own) if name in columns else own
+    rows = every.rows_of(ids if columns else ())
+    return {name: column.of_rows(rows) for name, column in columns.items()}, disputed
+
+
+def _has_same_metadata(run: Run, other: Run) -> bool:
+    first, second = (each.items.rows.column("metadata") for each in (run, other))
+    return run.items.ids is other.items.ids and np.array_equal(first, second)
 
 
 def fields_of(
     runs: Sequence[Run], ids: Sequence[str], by: Sequence[str] = ()
 ) -> tuple[list[Field], dict[str, str]]:
     """The fields to slice by, and why the others were left out. One that `by` names is never left out."""
-    return fields_among(*merged_columns(runs), ids, by)
+    return fields_among(*merged_columns(runs, ids), by)
 
 
 def fields_among(
-    columns: Mapping[str, Column], disputed: Set[str], ids: Sequence[str], by: Sequence[str] = ()
+    columns: Mapping[str, Column], disputed: Set[str], by: Sequence[str] = ()
 ) -> tuple[list[Field], dict[str, str]]:
     fields, skipped = [], {}
     for name in dict.fromkeys(find_field(name, columns) for name in by) or columns:
-        values = [columns[name].get(id) for id in ids]
-        groups = _categories(values)
-        numbers = _numbers(groups, len(ids)) if len(groups.keys() - {EMPTY}) > _MOST_UNBINNED else None
-        if not by and (why := _unfit(name, groups, numbers, name in disputed)):
+        groups = _Categories(columns[name])
+        numbers = groups.numbers() if len(groups.sizes) - (EMPTY in groups.sizes) > _MOST_UNBINNED else None
+        if not by and (why := _unfit(name, groups.sizes, numbers, name in disputed)):
             skipped[name] = why
-        elif numbers is None or any(isinstance(value, list) for value in values):
-            ordered = sorted(groups, key=lambda text: (text == EMPTY, _number(text) or 0, text))
-            fields.append(Field(name, {text: np.array(groups[text]) for text in ordered}))
+        elif numbers is None or groups.has_lists:
+            ordered = sorted(groups.sizes, key=lambda text: (text == EMPTY, _number(text) or 0, text))
+            fields.append(Field(name, groups.positions(ordered)))
         else:
             fields.append(Field(name, _bins(numbers), numbers))
     return fields, skipped
@@ -117,10 +153,10 @@ def field_in(condition: str, columns: Mapping[str, Column]) -> tuple[str, str]:
     return find_field(name, columns), value
 
 
-def slice_of(columns: Mapping[str, Column], ids: Sequence[str], name: str, value: str) -> list[int]:
+def slice_of(column: Column, value: str) -> list[Codes]:
     """The positions of the items that have a value, which may be a range of numbers, as in "3 to 7"."""
-    if value in (groups := fields_among(columns, set(), ids, [name])[0][0].groups):
-        return list(map(int, groups[value]))
+    if value in (groups := fields_among({"": column}, set(), [""])[0][0].groups):
+        return [groups[value]]
     ends = [_number(end) for end in value.split(" to ")]
 
     def is_meant(text: str) -> bool:
@@ -128,8 +164,8 @@ def slice_of(columns: Mapping[str, Column], ids: Sequence[str], name: str, value
             return text.casefold() == value.strip().casefold()
         return ends[0] <= float(f"{number:.12g}") <= ends[-1]
 
-    categories = _categories([columns[name].get(id) for id in ids])
-    return [position for text, positions in categories.items() if is_meant(text) for position in positions]
+    categories = _Categories(column)
+    return list(categories.positions(filter(is_meant, categories.sizes)).values())
 
 
 def differ(first: Any, second: Any) -> bool:
@@ -137,15 +173,43 @@ def differ(first: Any, second: Any) -> bool:
     return texts[0] != texts[1] and (_number(texts[0]) is None or _number(texts[0]) != _number(texts[1]))
 
 
-def _categories(values: Sequence[Any]) -> dict[str, list[int]]:
-    groups = defaultdict(list)
-    for position, value in enumerate(values):
-        if isinstance(value, list):
-            for text in set(map(label, value)):
-                groups[text].append(position)
-        else:
-            groups[EMPTY if value is None else label(value)].append(position)
-    return groups
+class _Categories:
+    """A column's items by the text of their value. One whose value is a list is under each of its members."""
+
+    def __init__(self, column: Column) -> None:
+        self._slots, self._values = column.places + 1, [None, *column.values]
+        self._counts = np.bincount(self._slots, minlength=len(self._values))
+        self.sizes: Counter[str] = Counter()
+        for slot, text in self._texts():
+            self.sizes[text] += int(self._counts[slot])
+        self.has_lists = any(
+            isinstance(self._values[slot], list) for slot in np.flatnonzero(self._counts).data
+        )
+
+    def _texts(self) -> Iterator[tuple[int, str]]:
+        for slot in np.flatnonzero(self._counts).data:
+            if isinstance(value := self._values[slot], list):
+                yield from ((slot, text) for text in set(map(label, value)))
+            else:
+                yield slot, EMPTY if value is None else label(value)
+
+    def positions(self, texts: Iterable[str]) -> dict[str, Codes]:
+        order, ends = np.argsort(self._slots, stable=True), np.cumsum(self._counts)
+        parts: dict[str, list[Codes]] = {text: [] for text in texts}
+        for slot, text in self._texts():
+            if text in parts:
+                parts[text].append(order[ends[slot] - self._counts[slot] : ends[slot]])
+        return {text: np.sort(np.concatenate(own)) for text, own in parts.items()}
+
+    def numbers(self) -> Floats | None:
+        """Each item's, or NaN. None if some value is no number."""
+        numbers = np.full(len(self._values), math.nan)
+        for slot, text in self._texts():
+            if text.lower() not in (EMPTY, "nan", "na", "n/a", "null", "none"):
+                if (number := _number(text)) is None:
+                    return None
+                numbers[slot] = number
+        return numbers[self._slots]
 
 
 def _number(text: str) -> float | None:
@@ -156,20 +220,8 @@ def _number(text: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _numbers(groups: Mapping[str, list[int]], size: int) -> Floats | None:
-    numbers = [math.nan] * size
-    for text, positions in groups.items():
-        if text.lower() in (EMPTY, "nan", "na", "n/a", "null", "none"):
-            continue
-        if (number := _number(text)) is None:
-            return None
-        for position in positions:
-            numbers[position] = number
-    return np.array(numbers)
-
-
-def _unfit(name: str, groups: Mapping[str, list[int]], numbers: Floats | None, disputed: bool) -> str | None:
-    sizes = [len(positions) for text, positions in groups.items() if text != EMPTY]
+def _unfit(name: str, groups: Mapping[str, int], numbers: Floats | None, disputed: bool) -> str | None:
+    sizes = [size for text, size in groups.items() if text != EMPTY]
     if disputed:
         return "differs between the runs, so it describes replies and not items"
     if len(groups) < 2:

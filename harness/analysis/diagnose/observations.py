@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness import stats
+from harness.analysis.cells import Cells, item_cells
 from harness.analysis.compare.result import Rule
-from harness.analysis.metrics import Bounds, Cell, Metric, cell, clusters_of, extremes
-from harness.analysis.sequential import dispatched
+from harness.analysis.metrics import Bounds, Cell, Metric, clusters_in, extremes
+from harness.analysis.sequential import reach
 from harness.errors import InputError
 from harness.records import Item
 from harness.stats import Estimate, Paired
-from harness.stats.inputs import Codes, Floats, encode
+from harness.stats.inputs import Codes, Floats, Labels, encode
 from harness.stats.means import clipped, wald
 from harness.stats.sampling import degrees_of_freedom, design_effect, too_few
+from harness.store.packed import Ints, Mask, rows_where
 from harness.store.runs import Run
-
-Mask = NDArray[np.bool_]
+from harness.store.summaries import PAIRWISE
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,9 @@ class Observations:
     bounds: Bounds | None
 
     @classmethod
-    def of(cls, cells: Sequence[Cell], clusters: Sequence[str] | None, bounds: Bounds | None) -> Self:
-        return cls(
-            np.array([c.value for c in cells], dtype=float),
-            np.array([c.low for c in cells], dtype=float),
-            np.array([c.high for c in cells], dtype=float),
-            np.array([c.scored < c.total for c in cells], dtype=bool),
-            encode(clusters, "clusters")[0] if clusters else None,
-            bounds,
-        )
+    def of(cls, cells: Cells, clusters: Labels | None, bounds: Bounds | None) -> Self:
+        codes = None if clusters is None else encode(clusters, "clusters")[0]
+        return cls(cells["value"], cells["low"], cells["high"], cells.failed, codes, bounds)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -121,24 +115,26 @@ def significant(p_value: float | None, level: float) -> bool:
     return p_value is not None and p_value < 1 - level
 
 
-def cells_of(run: Run, rule: Rule) -> dict[str, Cell]:
+def _graded(run: Run, rule: Rule) -> tuple[Ints, Cells]:
     """The items that have a score of their own, or should have. Those that an early stop spared are left out."""
-    metric, bounds = Metric.parse(rule.metric), extremes([run])
+    metric = Metric.parse(rule.metric)
     metric.require_mean("A diagnosis")
-    graded = (id for id in dispatched(run) if run.items[id].kind != "pairwise")
-    cells = {id: cell(run, id, metric, bounds, rule.missing == "zero") for id in graded}
-    if not cells:
+    rows = rows_where(run.kinds()[: reach(run)] != PAIRWISE)
+    if not (cells := item_cells(run, metric, extremes([run]), rule.missing == "zero").where(rows)):
         raise InputError(f"{run.name} has no scores of its own. Grade it with `harness score`.")
-    if all(c.value is None for c in cells.values()):
+    if not cells.has_value.any():
         raise InputError(f"No item of {run.name} has a score. Repeat the run to try its failures again.")
-    return cells
+    return rows, cells
+
+
+def cells_of(run: Run, rule: Rule) -> dict[str, Cell]:
+    rows, cells = _graded(run, rule)
+    return cells.by_id(run.items.ids.named(rows))
 
 
 def observe(run: Run, rule: Rule) -> tuple[list[str], Observations]:
-    cells = cells_of(run, rule)
-    ids = list(cells)
-    clusters = clusters_of(ids, [run.items[id].cluster for id in ids])
-    return ids, Observations.of(list(cells.values()), clusters, run.header.bounds)
+    rows, cells = _graded(run, rule)
+    return run.items.ids.named(rows), Observations.of(cells, clusters_in(run, rows), run.header.bounds)
 
 
 def items_of(run: Run) -> dict[str, Item]:

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.analysis.diagnose.observations import Mask
 from harness.analysis.diagnose.result import Corpus, Overlap
 from harness.records import Item
 from harness.stats.inputs import Codes
+from harness.store.packed import Mask
 
 FEWEST_WORDS = 4
 _SHORT_STEM = 8

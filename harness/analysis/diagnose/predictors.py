@@ -7,10 +7,11 @@ import numpy as np
 
 from harness import stats
 from harness.analysis.diagnose.fields import EMPTY, Field
-from harness.analysis.diagnose.observations import Mask, Observations
+from harness.analysis.diagnose.observations import Observations
 from harness.stats import Paired
 from harness.stats.inputs import Codes, Floats
 from harness.stats.regression import LogisticFit
+from harness.store.packed import Mask
 
 _FEWEST_UNITS = 10
 _EVENTS_PER_FEATURE = 5

@@ -10,7 +10,7 @@ from harness.analysis.diagnose.observations import Observations, adjust, gap, ob
 from harness.analysis.diagnose.predictors import failure_odds
 from harness.analysis.diagnose.result import Predictor, Slice, Slices
 from harness.analysis.metrics import Metric, declared_bounds
-from harness.analysis.pairs import RunPair, clusters, distinct_names, pair_up
+from harness.analysis.pairs import RunPair, distinct_names, pair_up
 from harness.stats import Paired
 from harness.stats.inputs import Codes
 from harness.store.judgings import Judging
@@ -26,12 +26,9 @@ def slices(
     runs, metric = [baseline, candidate], Metric.parse(rule.metric)
     metric.require_mean("A diagnosis")
     pairs = pair_up(RunPair(baseline, candidate, judging), rule)
-    kinds = {pair.kind for pair in pairs}
-    bounds = (0.0, 1.0) if kinds == {"pairwise"} else declared_bounds(runs)
-    grouped = clusters(pairs)
-    before = Observations.of([pair.baseline for pair in pairs], grouped, bounds)
-    after = Observations.of([pair.candidate for pair in pairs], grouped, bounds)
-    return _slice(runs, [pair.id for pair in pairs], after - before, after, rule, by)
+    bounds = (0.0, 1.0) if pairs.kinds == ["pairwise"] else declared_bounds(runs)
+    before, after = (Observations.of(cells, pairs.clusters, bounds) for cells in pairs.sides)
+    return _slice(runs, pairs.ids, after - before, after, rule, by)
 
 
 def run_slices(run: Run, rule: Rule, by: Sequence[str] = ()) -> Slices:

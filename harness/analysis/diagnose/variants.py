@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from harness.analysis.cells import Cells
 from harness.analysis.compare.result import Rule
 from harness.analysis.diagnose.fields import columns_of, find_field, label
 from harness.analysis.diagnose.observations import Observations, adjust, cells_of, gap, observe, significant
@@ -44,7 +45,8 @@ def wording_names(runs: Sequence[Run]) -> list[str]:
 
 def within_run(run: Run, variant: str, pair_by: str, reference: str | None, rule: Rule) -> Variants:
     """The items whose `pair_by` field is equal are one question, in the wordings that `variant` names."""
-    columns, cells = columns_of(run), cells_of(run, rule)
+    columns = {name: column.by_id(run.items) for name, column in columns_of(run).items()}
+    cells = cells_of(run, rule)
     columns.setdefault("cluster", {id: item.cluster for id, item in run.items.items() if item.cluster})
     known = {name: column for name, column in columns.items() if column}
     names, keys = (known[find_field(field, known)] for field in (variant, pair_by))
@@ -141,7 +143,10 @@ def _shared(first: Wording, second: Wording) -> tuple[list[str], list[str] | Non
 
 def _match(first: Wording, second: Wording, bounds: Bounds | None) -> list[Observations]:
     keys, clusters = _shared(first, second)
-    return [Observations.of([side.cells[key] for key in keys], clusters, bounds) for side in (first, second)]
+    return [
+        Observations.of(Cells.of(side.cells[key] for key in keys), clusters, bounds)
+        for side in (first, second)
+    ]
 
 
 def _failure_test(first: Wording, second: Wording, level: float) -> Paired | None:

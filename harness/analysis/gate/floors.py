@@ -1,6 +1,6 @@
 """Does one system's whole interval lie above a given value?"""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from pydantic import computed_field
@@ -17,7 +17,8 @@ from harness.analysis.measures.base import Measured
 from harness.analysis.measures.built_in import Amounts
 from harness.analysis.measures.graded import setting_for
 from harness.analysis.metrics import Bounds, Case
-from harness.analysis.pairs import Pair, Pairing, RunPair
+from harness.analysis.paired import Pairs
+from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.result import Reason, Remedy, Result, caveats, rescale, side
 from harness.analysis.units import count, units_of
 from harness.errors import InputError
@@ -26,6 +27,7 @@ from harness.records import Source
 from harness.stats import Estimate
 from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
+from harness.store.summaries import RUBRIC
 
 
 class Floors(Result):
@@ -78,15 +80,14 @@ def floors_of(
             own = rule.model_copy(update={"metric": metric_for(rule.metric, [run]).name})
             setting = Setting(Pairing(runs if runs.judging else alone, own), names, own)
         pairs = setting.pairing.pairs(first)
-        kinds = {pair.kind for pair in pairs}
-        sampled = sampled_as(pairs, setting, kinds.pop() if len(kinds) == 1 else None)
+        sampled = sampled_as(pairs, setting, pairs.kinds[0] if len(pairs.kinds) == 1 else None)
         found[name] = _floor(name, least, partial(score_of, 1, sampled), pairs, sampled.bounds, run, rule)
     return found
 
 
 def after_checks(floor: Floor, measure: Measured) -> Floor:
     """A share of wins is a claim about two systems, so its floor must survive the checks and labels as a lead does."""
-    kinds, figures = {pair.kind for pair in measure.pairs}, measure.figures
+    kinds, figures = set(measure.pairs.kinds), measure.figures
     if "pairwise" not in kinds or floor.outcome == "undecided":
         return floor
     versions = [(None, figures.difference)] + [
@@ -110,7 +111,7 @@ def after_checks(floor: Floor, measure: Measured) -> Floor:
 def judge_of(run: Run, name: str) -> Source | None:
     """If a judge gave any of a measure's grades."""
     key = run.measures[name]
-    return run.judge(key) if any(run.kind(id, key) == "rubric" for id in run.items) else None
+    return run.judge(key) if RUBRIC in run.kinds(key) else None
 
 
 def caveats_on_floors(run: Run, rule: Rule) -> list[Reason]:
@@ -129,7 +130,7 @@ def _floor(
     name: str,
     least: float,
     score: Callable[[Case], Estimate | None],
-    pairs: Sequence[Pair],
+    pairs: Pairs,
     bounds: Bounds | None,
     run: Run,
     rule: Rule,
@@ -142,7 +143,7 @@ def _floor(
         fields = {"at_least": least, "score": found, "bounds": bounds}
         return Floor.model_validate({"outcome": outcome, "message": message, "remedy": remedy, **fields})
 
-    failed = sum(pair.candidate.scored < pair.candidate.total for pair in pairs)
+    failed = int(pairs.candidate.failed.sum())
     retry = Remedy(action="retry", message=RETRY)
     if found is None:
         remedy = retry if failed else Remedy(action="add_items", message="Add items.")
@@ -150,7 +151,7 @@ def _floor(
     doubts: list[tuple[Estimate | None, Estimate | None, str, Remedy]] = []
     if failed and rule.missing == "worst":
         doubts.append((score("low"), score("high"), count(failed, "failed item"), retry))
-    if doubtful := sum(pair.candidate.doubtful for pair in pairs):
+    if doubtful := int(pairs.candidate["doubtful"].sum()):
         doubts.append(
             (score("wrong"), score("right"), count(doubtful, "doubtful score"), remedy_for_doubt([run]))
         )

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from harness import stats
 from harness.analysis.compare.next_step import items_to_settle
 from harness.analysis.compare.result import Check, MeasureVerdict, Rule
 from harness.analysis.gate.result import Guard
 from harness.analysis.measures.base import Measured
 from harness.analysis.metrics import Bounds
-from harness.analysis.pairs import clusters
 from harness.analysis.result import Remedy, rescale
 from harness.analysis.units import AMOUNT, Units, count
 from harness.analysis.verdict import Test
@@ -52,11 +53,8 @@ def guard_of(
     """
     figures = measure.figures
     test = measure.relative_gain if relative and measure.relative_gain else measure.gain
-    losses = {
-        pair.id: loss
-        for pair in measure.pairs
-        if (loss := (pair.difference or 0.0) * (1 if figures.lower_is_better else -1)) > 0
-    }
+    changes = np.nan_to_num(measure.pairs.differences) * (1 if figures.lower_is_better else -1)
+    losses = int((changes > 0).sum())
     change = (
         AMOUNT.change(figures.difference, figures.relative if relative or margin is None else None)
         if figures.lower_is_better
@@ -64,11 +62,11 @@ def guard_of(
     )
 
     def guard(outcome: str, message: str, remedy: Remedy | None = None) -> Guard:
-        worst = max(losses, key=losses.__getitem__, default=None)
-        fields = {"margin": margin, "relative": relative, "lost": len(losses), "worst_item": worst}
+        worst = measure.pairs.at(int(np.argmax(changes))).id if losses else None
+        fields = {"margin": margin, "relative": relative, "lost": losses, "worst_item": worst}
         return Guard.model_validate({"outcome": outcome, "message": message, "remedy": remedy, **fields})
 
-    read = Remedy(action="read", message=f"Read the {count(len(losses), 'item')} that did worse on {name}")
+    read = Remedy(action="read", message=f"Read the {count(losses, 'item')} that did worse on {name}")
     gain, objecting = test.difference, next((check for check in test.checks if check.objection), None)
     if gain is None and relative and figures.verdict == "worse":
         return guard("broken", f"{name} is worse, by {change} from nothing", read)
@@ -83,7 +81,7 @@ def guard_of(
         if is_withheld and stands_out and gain.value < 0:
             message = f"{name} looks worse, by {change}, but that is withheld ({figures.reason})"
             return guard("undecided", message, _remedy(name, figures, blocking))
-        if cut_short and any(pair.failed for pair in measure.pairs):
+        if cut_short and measure.pairs.failed.any():
             remedy = Remedy(action="retry", message="Repeat the command, to grade the rest.")
             return guard("undecided", f"the budget ran out before {name} was graded on every item", remedy)
         return guard("holds", f"{name} is not shown to be worse")
@@ -127,8 +125,7 @@ def _unseen_losses(measure: Measured, relative: bool) -> list[Estimate]:
     gain, bounds = measure.gain.difference, measure.figures.bounds
     if not (gain and bounds):
         return list(filter(None, [measure.with_worst_again[relative]]))
-    scored = [pair for pair in measure.pairs if pair.difference is not None]
-    share = stats.mean([0] * len(set(clusters(scored) or range(len(scored)))), level=gain.level).high
+    share = stats.mean(np.zeros(measure.pairs.scored.units), level=gain.level).high
     reach = share * (gain.value + bounds[1] - bounds[0])
     return [replace(gain, low=gain.value - reach, high=gain.value + reach)]
 

@@ -3,22 +3,27 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import compress
 from statistics import fmean
 
 import numpy as np
 
+from harness.analysis.cells import Cells, item_cells
 from harness.analysis.checks.base import Setting
 from harness.analysis.compare.findings import find
 from harness.analysis.compare.result import Rule
 from harness.analysis.history.steps import Step, Table
-from harness.analysis.metrics import Cell, Metric, cell, declared_bounds, extremes
+from harness.analysis.metrics import Cell, Metric, declared_bounds, extremes
 from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.result import Reason, side
 from harness.analysis.sequential import shuffled
 from harness.analysis.spending import taken
 from harness.models.prices import Price
 from harness.records import Item
+from harness.store.arrays import Samples
+from harness.store.packed import Mask
 from harness.store.runs import Run
+from harness.store.summaries import RUBRIC, RULE
 
 ItemKey = tuple[str, int]
 """An id, and a hash of the question and its answers. An item that was edited is another item."""
@@ -32,34 +37,31 @@ class Column:
     cells: Mapping[ItemKey, Cell]
 
 
-def keys_of(run: Run) -> dict[str, ItemKey]:
-    return {id: (id, item.with_answers) for id, item in run.items.items()}
+def keys_of(run: Run) -> list[ItemKey]:
+    return list(zip(run.items, run.items.rows.column("with_answers").tolist(), strict=True))
 
 
 def graded_column(run: Run, name: str) -> Column:
     measure = run.measures[name]
-    bounds = extremes([run], [measure])
-    cells = {
-        key: cell(run, id, Metric(), bounds, False, measure)
-        for id, key in keys_of(run).items()
-        if run.items[id].samples and run.kind(id, measure) in ("rule", "rubric")
-    }
-    return Column(run, cells)
+    asked = (run.counts() > 0) & np.isin(run.kinds(measure), (RULE, RUBRIC))
+    return _column(run, item_cells(run, Metric(), extremes([run], [measure]), False, measure), asked)
 
 
 def built_in_column(run: Run, name: str, prices: Mapping[str, Price]) -> Column:
     """Empty unless the measure is known for every reply."""
-    keys, cells = keys_of(run), {}
-    for id, values in taken(run, name, prices).items():
-        if len(known := [value for value in values if value is not None]) < len(values):
-            return Column(run, {})
-        mean = fmean(known)
-        cells[keys[id]] = Cell(mean, mean, mean, len(known), len(known))
-    return Column(run, cells)
+    means, known = taken(run, name, prices)
+    if known.sum() < Samples.of(run.items).replied.sum():
+        return Column(run, {})
+    return _column(run, Cells.of_values(means, means, means, known, known), known > 0)
+
+
+def _column(run: Run, every: Cells, chosen: Mask) -> Column:
+    return Column(run, dict(compress(zip(keys_of(run), every, strict=True), chosen.data)))
 
 
 def table_of(columns: Sequence[Column], name: str) -> Table:
-    clusters = {key: column.run.items[key[0]].cluster for column in columns for key in column.cells}
+    holders = {key: column.run for column in columns for key in column.cells}
+    clusters = {key: run.items[key[0]].cluster for key, run in holders.items()}
     places = {
         item.id: number
         for number, item in enumerate(
@@ -90,9 +92,12 @@ def objection(step: Step, columns: Sequence[Column], name: str, rule: Rule) -> R
     if len(keys) < 2:
         return Reason(code="items", message="The runs on its two sides share too few items to be checked.")
     pairing = Pairing(RunPair(_only(first.run, keys), _only(second.run, keys)), rule, name)
-    pairs = [
-        replace(pairing.pair(id), baseline=before[keys[id]], candidate=after[keys[id]]) for id in pairing.ids
-    ]
+    pairs = pairing.pairs_in(pairing.planned)
+    pairs = replace(
+        pairs,
+        baseline=Cells.of(before[keys[id]] for id in pairs.ids),
+        candidate=Cells.of(after[keys[id]] for id in pairs.ids),
+    )
     finding = find(pairs, Setting(pairing, ("the system before", "the system after"), rule))[0]
     return (
         None
@@ -103,7 +108,7 @@ def objection(step: Step, columns: Sequence[Column], name: str, rule: Rule) -> R
 
 def _only(run: Run, ids: Mapping[str, object]) -> Run:
     part = copy(run)
-    part.items = {id: item for id, item in run.items.items() if id in ids}
+    part.items = run.items.only(id for id in run.items if id in ids)
     return part
 
 

@@ -6,6 +6,8 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Literal
 
+import numpy as np
+
 from harness.analysis.compare.result import Rule
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.history.columns import (
@@ -25,6 +27,7 @@ from harness.analysis.spending import mean_amount
 from harness.analysis.summary import RunSummary, summarise
 from harness.models.prices import Price
 from harness.store.runs import Run
+from harness.store.summaries import PAIRWISE, RUBRIC, RULE
 
 _LEAST_SHARE = 0.05
 """A smaller change in cost or tokens is not marked: one more word in a prompt makes a certain one."""
@@ -72,12 +75,7 @@ def follow(
     def point(number: int) -> Point:
         use, run = entries[number].use, runs[number]
         own = summary(run)
-        amounts = {
-            name: mean_amount(
-                run, {id: c.value or 0 for (id, _), c in column(run, name).cells.items()}, rule.level
-            )
-            for name in built_in
-        }
+        amounts = {name: mean_amount(run, name, prices, rule.level) for name in built_in}
         regraded = [name for name, each in groups.items() if _begins_anew(number, each)]
         return Point(
             **{key: getattr(own, key) for key in ("name", "model", "settings", "prompt", "scored", "total")},
@@ -106,7 +104,7 @@ def follow(
 
 
 def _has_scores(run: Run, name: str) -> bool:
-    return any(run.kind(id, run.measures[name]) in ("rule", "rubric") for id in run.items)
+    return bool(np.isin(run.kinds(run.measures[name]), (RULE, RUBRIC)).any())
 
 
 def _built_in(summaries: Sequence[RunSummary]) -> list[str]:
@@ -167,7 +165,7 @@ def _begins_anew(number: int, groups: Sequence[Sequence[int]]) -> bool:
 
 
 def _notes(entry: Entry, earlier: Run | None, summary: RunSummary, regraded: Sequence[str]) -> list[Reason]:
-    now, before = (set(keys_of(run).values()) for run in (entry.run, earlier or entry.run))
+    now, before = (set(keys_of(run)) for run in (entry.run, earlier or entry.run))
     items = [f"{sign}{len(keys):,}" for sign, keys in (("+", now - before), ("-", before - now)) if keys]
     return caveats(
         reused=entry.use.reused and "run reused",
@@ -185,7 +183,7 @@ def _caveats(runs: Sequence[Run], groups: Mapping[str, Sequence[Sequence[int]]])
     corpus = [
         name for name, run in latest.items() if not metric_for("mean", [run], [run.measures[name]]).is_mean
     ]
-    items = [set(keys_of(run).values()) for run in dict.fromkeys(runs)]
+    items = [set(keys_of(run)) for run in dict.fromkeys(runs)]
     return caveats(
         graders=bool(regraded)
         and f"Runs with different graders for {', '.join(regraded)} are not compared, so a change between them is "
@@ -194,6 +192,6 @@ def _caveats(runs: Sequence[Run], groups: Mapping[str, Sequence[Sequence[int]]])
         and "The items changed, which can move a score by itself. Runs are compared only on those that they share.",
         corpus=bool(corpus)
         and f"Changes in {', '.join(corpus)} are found on the mean of the sentences' scores, not the corpus's score.",
-        pairwise=any(item.kind == "pairwise" for item in runs[-1].items.values())
+        pairwise=PAIRWISE in runs[-1].kinds()
         and "Items judged in pairs have no score of their own to follow. A rubric judge would give them one.",
     )

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from itertools import combinations
-from statistics import fmean
 
 from harness.analysis.audit.citations import citations
 from harness.analysis.checks.base import Setting
@@ -19,7 +18,7 @@ from harness.analysis.leaderboard.ranks import rank
 from harness.analysis.leaderboard.result import Leaderboard, Standing
 from harness.analysis.pairs import Pairing, RunPair, distinct_names
 from harness.analysis.result import Reason, caveats, rescale, side
-from harness.analysis.spending import mean_amount, spending, taken
+from harness.analysis.spending import mean_amount
 from harness.analysis.summary import summarise
 from harness.analysis.verdict import Test
 from harness.models.prices import Price
@@ -58,10 +57,10 @@ def rank_runs(
     rule = whole_rule.model_copy(update={"margin": None})
     pairings = {name: Pairing(match, rule) for name, match in zip(names, matches, strict=True)}
     pairs = {name: pairing.pairs() for name, pairing in pairings.items()}
-    judged = {name: [pair for pair in own if pair.kind == "pairwise"] for name, own in pairs.items()}
-    only_wins, fit = judged == pairs, None
+    judged = {name: own.where(own.are("pairwise")) for name, own in pairs.items()}
+    only_wins, fit = all(len(judged[name]) == len(own) for name, own in pairs.items()), None
     if matches[0].judging:
-        stops = max(len(pairing.ids) if pairing.sequential else 1 for pairing in pairings.values())
+        stops = max(len(pairing.planned) if pairing.sequential else 1 for pairing in pairings.values())
         fit = EqualLength(judged, rule.level, stops)
     among, taste = math.comb(len(names) + 1, 2), side(fit.slope if fit else None)
     setting = partial(Setting, rule=rule, length_taste=taste, among=among, wanted=wanted)
@@ -84,7 +83,7 @@ def rank_runs(
     rows = [_row(widest), *(_row(finding.candidate) for finding in against_first.values())]
     if fit:
         rates = {name: kinds.get("pairwise", whole).win_rate for name, (whole, kinds) in found.items()}
-        items = len({pair.id for own in judged.values() for pair in own})
+        items = len({id for own in judged.values() for id in own.ids})
         half = Estimate(0.5, 0.5, 0.5, rule.level, "by definition", items)
         rates[first] = WinRate(raw=half, length_controlled=half)
         rows = [_with_win_rate(row, rates[row.name], fit, only_wins, row.name == first) for row in rows]
@@ -153,10 +152,7 @@ def _with_measures(
     row: Standing, run: Run, others: Sequence[str], level: float, prices: Mapping[str, Price]
 ) -> Standing:
     measures = summarise(run, (), level).measures if others else {}
-    cost = None
-    if spending(run.tally, run.header.system, prices).cost is not None:
-        replies = taken(run, "cost", prices)
-        cost = mean_amount(run, {id: fmean(each or 0 for each in own) for id, own in replies.items()}, level)
+    cost = mean_amount(run, "cost", prices, level)
     return row.model_copy(update={"cost": cost, "measures": {name: measures.get(name) for name in others}})
 
 

@@ -1,10 +1,9 @@
 """What every measure gives to its verdict and its guard, wherever its numbers came from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.analysis.compare.result import MeasureVerdict
-from harness.analysis.pairs import Pair
+from harness.analysis.paired import Pairs
 from harness.analysis.verdict import Test
 from harness.stats import Estimate
 
@@ -13,7 +12,7 @@ from harness.stats import Estimate
 class Measured:
     figures: MeasureVerdict
     """With the verdict that it would have if it were the only measure."""
-    pairs: Sequence[Pair]
+    pairs: Pairs
     gain: Test
     """The difference, with its sign turned if lower is better."""
     relative_gain: Test | None = None

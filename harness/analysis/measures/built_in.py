@@ -1,25 +1,32 @@
 """Cost, seconds, tokens and characters: what a reply took, with no upper limit, and better when lower."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from heapq import nlargest
 from statistics import fmean
 
+import numpy as np
+
 from harness import stats
+from harness.analysis.cells import Cells
 from harness.analysis.checks.failures import RETRY
 from harness.analysis.compare.result import Check, MeasureVerdict
 from harness.analysis.measures.base import Measured
-from harness.analysis.metrics import Case, Cell, average
-from harness.analysis.pairs import Pair, Pairing, clusters
+from harness.analysis.metrics import Case, average
+from harness.analysis.paired import Pairs
+from harness.analysis.pairs import Pairing
 from harness.analysis.result import Remedy, rescale
 from harness.analysis.sequential import at_any_size, shared_level
-from harness.analysis.spending import taken
+from harness.analysis.spending import amounts
 from harness.analysis.units import AMOUNT, count
 from harness.analysis.verdict import Test, decide
 from harness.models.prices import Price
 from harness.stats import Estimate, Paired
 from harness.stats.means import CHANGES_TO_TRUST_RANGE
+from harness.store.arrays import Samples
+from harness.store.packed import Floats, Ints, take
+from harness.store.runs import Run
+from harness.store.summaries import RULE
 
 SHORTEST_SECONDS = 0.005
 """A smaller difference in time counts as none, since the order in which calls are served can make it."""
@@ -44,44 +51,49 @@ class Amounts:
     ) -> None:
         self._name, self._level, self._looks = name, level, 1
         self._resolution = SHORTEST_SECONDS * (name == "seconds")
-        ids, runs = pairing.reached(first), pairing.runs.both
+        pairs, runs = pairing.pairs(first), pairing.runs.both
         if pairing.sequential:
             order = pairing.order()
-            self._looks, seen = len(order.looks), order.last_look(ids)
-            ids = [id for id in ids if id in seen]
-        # One system alone is paired with itself, and its log is read once.
-        replies = {run: taken(run, name, prices) for run in set(runs)}
-        known = [{id: [x for x in replies[run].get(id, ()) if x is not None] for id in ids} for run in runs]
-        values = [value for own in known for each in own.values() for value in each]
-        self._lowest, self._highest = min(values, default=0.0), max(values, default=0.0)
-        self.pairs: list[Pair] = []
-        for id in ids:
-            totals = [run.expected(run.items[id]) if id in run.items else 1 for run in runs]
-            baseline, candidate = (self._cell(own[id], n) for own, n in zip(known, totals, strict=True))
-            self.pairs.append(Pair(id, "rule", pairing.cluster(id), baseline, candidate))
-
-    def _cell(self, values: Sequence[float], total: int) -> Cell:
-        """A failure could have taken as little or as much as any reply did."""
-        total = max(total, len(values))
-        low, high = (
-            fmean([*values, *[end] * (total - len(values))]) for end in (self._lowest, self._highest)
+            self._looks, pairs = len(order.looks), pairs.where(pairs.among(order.last_look(pairs.ids)))
+        rows = [pairs.rows_in(run.items.ids) for run in runs]
+        found = [amounts(run, name, prices) for run in runs]
+        own = (
+            x[np.isin(Samples.of(run.items).item, at)] for run, at, x in zip(runs, rows, found, strict=True)
         )
-        return Cell(fmean(values) if values else None, low, high, len(values), total)
+        ends = [float(end(known)) for x in own if len(known := x[~np.isnan(x)]) for end in (np.min, np.max)]
+        self._lowest, self._highest = min(ends, default=0.0), max(ends, default=0.0)
+        baseline, candidate = map(self._cells, runs, rows, found)
+        self.pairs = replace(
+            pairs, kind=np.full_like(pairs.kind, RULE), baseline=baseline, candidate=candidate
+        )
+
+    def _cells(self, run: Run, rows: Ints, values: Floats) -> Cells:
+        """A failure could have taken as little or as much as any reply did."""
+        samples, is_known = Samples.of(run.items), ~np.isnan(values)
+        means, known = (
+            take(samples.mean(values, is_known), rows, np.nan),
+            take(samples.count(is_known), rows, 0),
+        )
+        totals = np.maximum(take(run.totals(), rows, 1), known)
+        share = known / totals
+        low, high = (
+            np.nan_to_num(means) * share + end * (1 - share) for end in (self._lowest, self._highest)
+        )
+        return Cells.of_values(means, low, high, known, totals)
 
     def score(self, index: int, case: Case = "found") -> Estimate | None:
-        pairs = [p for p in self.pairs if (p.baseline, p.candidate)[index].scored or case in ("low", "high")]
-        values = [(pair.baseline, pair.candidate)[index].under(case) for pair in pairs]
-        groups, level = clusters(pairs), shared_level(self._level, self._looks)
-        if len(set(values)) == 1 and len(set(groups or range(len(values)))) > 1:
-            return Estimate(values[0], values[0], values[0], self._level, "constant", len(values))
-        found = average(values, None, groups, level)
+        pairs = self.pairs if case in ("low", "high") else self.pairs.where(self.pairs.sides[index].has_value)
+        values = pairs.sides[index].under(case)
+        if pairs.units > 1 and (value := float(values.min())) == values.max():
+            return Estimate(value, value, value, self._level, "constant", len(values))
+        found = average(values, None, pairs.clusters, shared_level(self._level, self._looks))
         return found and self._at_any_size(replace(found, low=max(found.low, 0.0)))
 
     def measured(self, names: tuple[str, str], missing: str) -> Measured:
-        scored = [pair for pair in self.pairs if pair.difference is not None]
+        scored = self.pairs.scored
         found, relative = self._gaps(scored)
         worst, best = (self._gaps(self.pairs, *cases) for cases in (("low", "high"), ("high", "low")))
-        failed = sum(pair.failed for pair in self.pairs)
+        failed = int(self.pairs.failed.sum())
         tests = []
         for number, gap in enumerate((found, relative)):
             ends = [rescale(end.difference, -1, 0) for end in (worst[number], best[number]) if end]
@@ -115,37 +127,38 @@ class Amounts:
             relative=relative.difference if relative else None,
         )
         # On a long tail, a sample that missed the largest values has both a low mean and a narrow t interval.
-        worst_pair = nlargest(bool(found), scored, key=lambda pair: pair.difference or 0.0)
-        again = self._gaps([*scored, *worst_pair], one_sided=True)
+        worst_pair = [np.argmax(scored.differences)] if found else []
+        again = self._gaps(
+            scored.where(np.append(np.arange(len(scored)), worst_pair).astype(int)), one_sided=True
+        )
         whole, share = (rescale(gap.difference, -1, 0) if gap else None for gap in again)
         return Measured(figures, self.pairs, tests[0], tests[1], (whole, share))
 
     def _gaps(
         self,
-        pairs: Sequence[Pair],
+        pairs: Pairs,
         baseline: Case = "found",
         candidate: Case = "found",
         *,
         one_sided: bool = False,
     ) -> tuple[Paired | None, Paired | None]:
         """The mean difference, and the same as a share of the baseline's mean."""
-        groups = clusters(pairs)
-        if len(set(groups) if groups else pairs) < 2:
+        if pairs.units < 2:
             return None, None
-        before = [pair.baseline.under(baseline) for pair in pairs]
-        gaps = [pair.candidate.under(candidate) - old for pair, old in zip(pairs, before, strict=True)]
-        gaps = [gap if abs(gap) > max(self._resolution, 1e-9 * self._highest) else 0.0 for gap in gaps]
+        groups, before = pairs.clusters, pairs.baseline.under(baseline)
+        gaps = pairs.candidate.under(candidate) - before
+        gaps[np.abs(gaps) <= max(self._resolution, 1e-9 * self._highest)] = 0.0
         level, span = shared_level(self._level, self._looks), max(self._highest, self._resolution)
         level = max(2 * level - 1, 0.5) if one_sided else level
         if not span:
             nothing = Paired(Estimate(0.0, 0.0, 0.0, self._level, "constant", len(pairs)), 1.0)
             return nothing, nothing
         # Where few items differ, t knows nothing of how large the next difference could be.
-        varies = sum(map(bool, gaps)) >= max(min(CHANGES_TO_TRUST_RANGE, len(gaps)), _FEWEST_FOR_T)
-        span = max(span, *map(abs, gaps))
+        varies = np.count_nonzero(gaps) >= max(min(CHANGES_TO_TRUST_RANGE, len(gaps)), _FEWEST_FOR_T)
+        span = max(span, float(np.abs(gaps).max()))
         found = stats.difference(gaps, None if varies else (-span, span), groups, level=level)
         whole = Paired(self._at_any_size(found.difference), min(1.0, found.p_value * self._looks))
-        if not (base := max(fmean(before), self._resolution)):
+        if not (base := max(fmean(before.data), self._resolution)):
             return whole, None
         share = rescale(found.difference, 1 / base, 0)
         if varies and found.difference.method == "t" and share.value > -1:
@@ -156,12 +169,10 @@ class Amounts:
         return at_any_size(estimate, self._level) if self._looks > 1 else estimate
 
 
-def _ratio(
-    before: Sequence[float], gaps: Sequence[float], base: float, groups: Sequence[str] | None, level: float
-) -> Estimate:
+def _ratio(before: Floats, gaps: Floats, base: float, groups: Ints | None, level: float) -> Estimate:
     """The ratio of two means, less 1, by the delta method on its logarithm."""
-    change = fmean(gaps) / base
-    residuals = [(gap - change * old) / (base * (1 + change)) for gap, old in zip(gaps, before, strict=True)]
+    change = fmean(gaps.data) / base
+    residuals = (gaps - change * before) / (base * (1 + change))
     spread = stats.mean(residuals, None, groups, level=level)
     times = math.exp(min(spread.high - spread.value, 50))
     return Estimate(change, (1 + change) / times - 1, (1 + change) * times - 1, level, "delta", len(gaps))

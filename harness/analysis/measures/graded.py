@@ -1,12 +1,11 @@
 """A grader's measure, which faces the same checks as the primary."""
 
-from collections.abc import Sequence
-
 from harness.analysis.checks.base import Setting
 from harness.analysis.compare.result import Finding, MeasureVerdict, Rule
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.measures.base import Measured
-from harness.analysis.pairs import Pair, Pairing, RunPair
+from harness.analysis.paired import Pairs
+from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.verdict import Test
 
 
@@ -17,7 +16,7 @@ def setting_for(runs: RunPair, rule: Rule, name: str, names: tuple[str, str]) ->
     return Setting(Pairing(RunPair(*runs.both), own, name), names, own)
 
 
-def measured(finding: Finding, pairs: Sequence[Pair], *, is_primary: bool = False) -> Measured:
+def measured(finding: Finding, pairs: Pairs, *, is_primary: bool = False) -> Measured:
     figures = MeasureVerdict(
         verdict=finding.verdict,
         reason=finding.reasons[0].code,

@@ -14,7 +14,8 @@ from harness.analysis.compare.result import Comparison, Rule
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.measures.graded import setting_for
 from harness.analysis.metrics import Bounds, Metric, cell, clusters_of, extremes
-from harness.analysis.pairs import Pair, Pairing, RunPair, clusters, differences, outcome
+from harness.analysis.paired import Pair
+from harness.analysis.pairs import Pairing, RunPair, outcome
 from harness.analysis.plan.sizing import Variation
 from harness.analysis.sequential import dispatched
 from harness.analysis.units import count
@@ -70,14 +71,14 @@ class Pilot:
                 update=dict(find(pairing.pairs(), setting)[0]) | {"judging": None}
             )
         _require_mean(Metric.parse(rule.metric))
-        scored = [pair for pair in pairing.pairs() if pair.difference is not None]
+        scored = pairing.pairs().scored
         return cls(
             runs.both,
-            differences(scored),
-            clusters(scored),
+            scored.differences.tolist(),
+            None if scored.clusters is None else list(map(str, scored.clusters)),
             comparison.bounds,
-            _paired_noise(scored, pairing) if rule.metric == "mean" else None,
-            any(pair.kind != "rule" for pair in scored),
+            _paired_noise(list(scored), pairing) if rule.metric == "mean" else None,
+            any(kind != "rule" for kind in scored.kinds),
             comparison,
         )
 

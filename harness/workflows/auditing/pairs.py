@@ -171,7 +171,7 @@ def _unread(log: Judging) -> str:
 
 
 def _check_same(first_path: str | Path, first: RunPair, path: str | Path, other: RunPair) -> None:
-    for id in first.baseline.items | other.baseline.items:
+    for id in first.baseline.items.ids.joined(other.baseline.items.ids).names:
         if _pair(first, id) != _pair(other, id):
             raise InputError(
                 f'{path}: pair "{id}" is not the same as in {first_path}, or only one of them has it. '

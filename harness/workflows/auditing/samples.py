@@ -17,9 +17,9 @@ from harness.store.binding import BoundLabels
 from harness.store.earlier import EarlierRuns
 from harness.store.labels import Labels
 from harness.store.listed import PROBES_TASK, UNGRADED_TASK
-from harness.store.log import Tally
 from harness.store.runs import Run
 from harness.store.tables.graded import GradedRow, read_graded, with_labels
+from harness.store.tally import Tally
 from harness.workflows.auditing.dry_run import Found, planned
 from harness.workflows.auditing.request import (
     AuditData,
@@ -182,7 +182,7 @@ def _unread(graded: Sequence[Run]) -> str:
             sample = item.sample(0)
             if (
                 sample
-                and sample.grade_status == "unreadable"
+                and sample.on(None).grade_status == "unreadable"
                 and isinstance(grade := run.grade(id, 0), Judgment)
             ):
                 return explain_unread(grade.text, paired=False)

@@ -21,6 +21,7 @@ from harness.store.grades import drawn_for_other_runs
 from harness.store.ledger import Entry
 from harness.store.overlap import read_overlap, write_overlap
 from harness.store.runs import Run
+from harness.store.summaries import KINDS
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.labelling.cards import Card, card_for
 from harness.workflows.labelling.raters import Part, interleave, own_order, shared_items
@@ -126,8 +127,8 @@ class Queue:
         if self.pair is None:
             return False
         pairing = Pairing(replace(self.pair, labels=self._found()), self._rule)
-        kinds = set(self._kinds.values())
-        pairs = [pair for pair in pairing.pairs() if pair.kind in kinds]
+        pairs = pairing.pairs()
+        pairs = pairs.where(pairs.are(*set(self._kinds.values())))
         return labels_settle(pairs, Setting(pairing, ("baseline", "candidate"), self._rule))
 
     def waiting(self, rater: str | None = None, part: Part | None = None) -> list[str]:
@@ -270,15 +271,15 @@ class Queue:
 
 def _items_of_verdict(runs: RunPair, entry: Entry) -> tuple[dict[str, Kind], list[str]]:
     """Those to label, and those that the draw speaks for. Items graded by rule count only if all are."""
-    replied = [pair for pair in pair_up(runs, Rule()) if any(reply_pairs(runs.both, pair.id))]
-    graded = [pair for pair in replied if pair.difference is not None]
-    pairs = [pair for pair in graded if pair.kind != "rule"] or graded
+    every = pair_up(runs, Rule())
+    replied = every.where(every.among([id for id in every.ids if any(reply_pairs(runs.both, id))]))
+    pairs = replied.scored.where(~replied.scored.are("rule")) or replied.scored
     if not pairs:
         raise InputError(
             f"Entry {entry.id} has no graded pair of replies to label. It needs runs with outputs."
         )
-    kinds = {pair.kind for pair in pairs}
-    return {pair.id: pair.kind for pair in pairs}, [pair.id for pair in replied if pair.kind in kinds]
+    kinds = {id: KINDS[kind] for id, kind in zip(pairs.ids, pairs.kind.data, strict=True)}
+    return kinds, replied.where(replied.are(*pairs.kinds)).ids
 
 
 def _items_of_run(run: Run) -> tuple[dict[str, Kind], list[str]]:

@@ -14,7 +14,7 @@ from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.workflows.auditing.recorded import RecordedJudge, recorded_audit
 from harness.workflows.lists.listing import Listing, as_unknown_filter
-from harness.workflows.lists.members import Mark, Member, Sides, marks_of_judgments, marks_of_sample
+from harness.workflows.lists.members import Mark, Member, Members, Sides, marks_of_judgments, marks_of_sample
 from harness.workflows.lists.source import Source
 
 
@@ -40,22 +40,23 @@ class AuditItems(Source):
         about = f"As {judge.name} judged them, its disagreements with people first."
         aside = sum(each.case.is_aside for each in judge.judged_cases)
         left_out = f"Not shown: the {count(aside, 'labelled case')} kept aside to test it on." * bool(aside)
+        members = Members.of([self._member(each, sides[each.case.run]) for each in judge.readable])
         return Listing(
-            [self._member(each, sides[each.case.run]) for each in judge.readable],
+            members,
             {"only": ["disagreed", *["flipped"] * self._paired, "failed"], "pick": [*names.values(), UNREAD]},
             f"{about} {left_out}".strip(),
             "grade",
-            lambda member: (("only", "disagreed") not in member.marks,),
+            [~members.marks.has(("only", "disagreed"))],
         )
 
-    def _member(self, judged: JudgedCase, sides: Sides) -> Member:
+    def _member(self, judged: JudgedCase, sides: Sides) -> tuple[Member, list[Mark]]:
         case, pick = judged.case, pick_name(judged.pick, self._paired)
         label = "none" if case.truth is None else pick_name(case.truth, self._paired)
         tags = {"disagreed": judged.is_disagreed, "flipped": judged.is_flipped, "failed": judged.pick is None}
         marks: list[Mark] = [("pick", pick), ("label", label), *[("label", "any")] * (label != "none")]
         marks += [("only", tag) for tag, holds in tags.items() if holds]
         if sides.judging:
-            marks += marks_of_judgments(case.id, sides, 1)
+            marks += marks_of_judgments(sides.judging.pairs.get((case.id, 0), {}))
             values = [None if judged.pick is None else 1 - judged.pick, judged.pick]
         else:
             marks += marks_of_sample(sides.runs[0], None, case.id, 0)
@@ -65,13 +66,13 @@ class AuditItems(Source):
             label != "none"
         )
         cells = [Cell(value, 0, 1, value is not None, 1) for value in values]
-        return Member(case.id, "pairwise" if self._paired else "rubric", sides, cells, marks, remark)
+        return Member(case.id, "pairwise" if self._paired else "rubric", sides, cells, remark), marks
 
     def labels(self, listing: Listing) -> dict[Sides, list[Label]]:
         """Where the labels came from a table, the audit's own record stands for them."""
         found = super().labels(listing)
         stored = {(sides, label.item) for sides, labels in found.items() for label in labels}
-        for member in listing.members:
+        for member in map(listing.members.at, range(len(listing.members))):
             key = member.sides, member.id
             if (value := self._cases[key].case.label) is not None and key not in stored:
                 run = None if self._paired else member.sides.runs[0].id
@@ -85,7 +86,7 @@ class AuditItems(Source):
 
     def trace(self, listing: Listing, number: int) -> Trace:
         """With what the other judges said too."""
-        member = listing.members[number - 1]
+        member = listing.member(number)
         own, place = (
             member.sides.judging or member.sides.runs[0],
             self._cases[member.sides, member.id].case.run,

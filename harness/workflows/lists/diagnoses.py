@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from harness.analysis.compare.result import Rule
 from harness.analysis.diagnose.observations import cells_of
 from harness.analysis.diagnose.result import Contamination, Diagnosis
 from harness.analysis.diagnose.variants import wording_names
 from harness.analysis.filters import ItemFilter
-from harness.analysis.pairs import Pair, RunPair, pair_up
+from harness.analysis.paired import Pair, Pairs
+from harness.analysis.pairs import RunPair, pair_up
 from harness.records import Item, Prompt, RunHeader
 from harness.records import Source as Definition
 from harness.store import jsonl
@@ -18,7 +21,7 @@ from harness.store.ledger import Entry
 from harness.store.runs import Run
 from harness.workflows.lists.listing import Listing
 from harness.workflows.lists.members import Mark, Member, Sides
-from harness.workflows.lists.runs import run_listing, run_members
+from harness.workflows.lists.runs import every_member, run_listing
 from harness.workflows.lists.source import Source, named_systems, unchanged
 from harness.workflows.lists.verdicts import pair_listing
 from harness.workflows.opening import content_hash
@@ -59,7 +62,8 @@ class DiagnosisItems(Source):
             before, after = (cells_of(run, rule) for run in runs)
             shared = (id for id in before if id in after)
             return pair_listing(
-                (Pair(id, runs[0].items[id].kind, None, before[id], after[id]) for id in shared), sides
+                Pairs.of(Pair(id, runs[0].items[id].kind, None, before[id], after[id]) for id in shared),
+                sides,
             )
         if (part := self._diagnosis.contamination) and names[0] == next(iter(self._runs)):
             return _contaminated(runs[0], part)
@@ -82,21 +86,26 @@ def _contaminated(run: Run, part: Contamination) -> Listing:
                 f"The same question as {', '.join(others)}{'…' if len(group) > len(others) + 1 else '.'}"
             )
             place.setdefault(id, len(place))
-    has_replies = any(item.samples for item in run.items.values())
+    has_replies, members = bool(run.counts().any()), every_member(run)
+    for mark in [mark for mark in members.marks if mark[0] != "kind" and not has_replies]:
+        del members.marks[mark]
+    members.marks.add_each(
+        (run.items[id].row, mark) for id, own in marks.items() if id in run.items for mark in own
+    )
 
-    def found(member: Member) -> Member:
-        member = member if has_replies else replace(member, cells=(), marks=())
-        own = [*member.marks, *marks.get(member.id, ())]
-        return replace(member, marks=own, remark=" ".join(remarks.get(member.id, ())))
+    def found(position: int) -> Member:
+        member = members.at(position)
+        remark = " ".join(remarks.get(member.id, ()))
+        return replace(member, cells=member.cells if has_replies else (), remark=remark)
 
     return Listing(
-        [found(member) for member in run_members(run, ids=run.items)],
+        replace(members, at=found),
         {"only": ["wrong", "failed"] * has_replies, "finding": ["overlap", "duplicates"]},
         "The findings first."
         if has_replies
         else "The task's items that were found. The others were not kept.",
         run.primary,
-        lambda member: (place.get(member.id, len(place)),),
+        [np.array([place.get(id, len(place)) for id in members.ids])],
     )
 
 

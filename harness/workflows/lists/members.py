@@ -1,19 +1,62 @@
 """What a list holds of each item: whose replies, their values, and the filters that it answers to."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from harness.analysis.metrics import Cell
-from harness.analysis.pairs import Pair, flipped
-from harness.analysis.result import sign
+from harness.analysis.paired import Pairs
+from harness.analysis.pairs import flipped
+from harness.analysis.result import signs
 from harness.records import Kind, Sample
-from harness.store.judgings import Judging, JudgmentSummary
+from harness.store.arrays import Samples
+from harness.store.judgings import Judging
 from harness.store.labels import Labels
 from harness.store.measures import MeasureKey
+from harness.store.packed import Ints, Mask, alike, take
+from harness.store.picks import JudgmentSummary, Orders
 from harness.store.runs import Run
+from harness.store.summaries import KINDS
 
 Mark = tuple[str, str]
 """A condition of a filter and its value, such as ("only", "lost"). An item has it once for each sample or call."""
+
+
+class Marks(dict[Mark, Ints]):
+    """How often each item of a list has each mark. A mark that none has is left out."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def add(self, mark: Mark, times: Ints | Mask) -> None:
+        if times.any():
+            self[mark] = self.times(mark) + times.astype(np.int32)
+
+    def times(self, mark: Mark) -> Ints:
+        return self[mark] if mark in self else np.zeros(self.size, np.int32)
+
+    def has(self, mark: Mark) -> Mask:
+        return self.times(mark) > 0
+
+    def add_each(self, marks: Iterable[tuple[int, Mark]]) -> None:
+        """Each with the position of its item."""
+        positions = defaultdict(list)
+        for position, mark in marks:
+            positions[mark].append(position)
+        for mark, own in positions.items():
+            self.add(mark, np.bincount(own, minlength=self.size).astype(np.int32))
+
+    def add_groups(self, marks: Sequence[Sequence[Mark]], groups: Ints, items: Ints, rows: Ints) -> None:
+        """For samples or judgments that are each of one of `items`, and have the marks of their group.
+
+        `rows` are the list's items, in the same numbers as `items`.
+        """
+        for mark in {mark for own in marks for mark in own}:
+            times = np.array([own.count(mark) for own in marks])[groups]
+            self.add(mark, take(np.bincount(items, times).astype(np.int32), rows, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,27 +87,82 @@ class Member:
     sides: Sides
     cells: Sequence[Cell]
     """One for each side. A task's item, which has no replies, has none."""
-    marks: Sequence[Mark]
     remark: str = ""
 
 
-def pair_member(pair: Pair, sides: Sides) -> Member:
-    tags, marks = [], list(marks_of_samples(pair.id, sides))
-    if (gap := pair.difference) is not None:
-        lead = (gap < 0) - (gap > 0) if sides.amount else sign(gap)
-        tags += [{1: "won", 0: "tied", -1: "lost"}[lead], *["differ"] * bool(lead)]
-    if sides.judging:
-        judged = [sides.judging.pairs.get((pair.id, index), {}) for index in range(pair.baseline.total)]
-        tags += ["flipped"] * any(map(flipped, judged))
-    marks += marks_of_judgments(pair.id, sides, pair.baseline.total)
-    marks += [("only", tag) for tag in (*tags, *["failed"] * pair.failed)]
-    return Member(pair.id, pair.kind, sides, (pair.baseline, pair.candidate), tuple(marks))
+@dataclass(frozen=True)
+class Members:
+    """The items of a list. Only one that is shown becomes a `Member`."""
+
+    ids: Sequence[str]
+    sides: dict[Sides, Mask]
+    """The items that show each. An audit of samples may hold an id once for each system."""
+    marks: Marks
+    at: Callable[[int], Member]
+
+    @classmethod
+    def of(cls, marked: Sequence[tuple[Member, Sequence[Mark]]]) -> Self:
+        members, marks = [member for member, _ in marked], Marks(len(marked))
+        marks.add_each(
+            (n, mark) for n, (each, own) in enumerate(marked) for mark in (*own, ("kind", each.kind))
+        )
+        sides = {
+            own: np.array([each.sides is own for each in members])
+            for own in dict.fromkeys(each.sides for each in members)
+        }
+        return cls([each.id for each in members], sides, marks, members.__getitem__)
+
+    @classmethod
+    def of_one(cls, ids: Sequence[str], sides: Sides, marks: Marks, at: Callable[[int], Member]) -> Self:
+        """Where all show the same systems."""
+        return cls(ids, {sides: np.ones(len(ids), bool)} if ids else {}, marks, at)
+
+    def __len__(self) -> int:
+        return len(self.ids)
 
 
-def marks_of_samples(id: str, sides: Sides) -> Iterator[Mark]:
+def pair_members(pairs: Pairs, sides: Sides) -> Members:
+    marks, totals = Marks(len(pairs)), pairs.baseline["total"]
     for run, key in zip(sides.runs, sides.keys, strict=False):
-        for index in range(run.expected(run.items[id]) if id in run.items else 1):
-            yield from marks_of_sample(run, key, id, index)
+        mark_samples(marks, run, key, pairs.rows_in(run.items.ids))
+    for judging in sides.judgings:
+        rows = pairs.rows_in(judging.pairs.ids)
+        mark_judgments(marks, judging, rows, totals, with_flips=judging is sides.judging)
+    leads = -np.sign(pairs.differences) if sides.amount else signs(pairs.differences)
+    tags = {"won": leads > 0, "tied": leads == 0, "lost": leads < 0, "differ": np.abs(leads) > 0}
+    for tag, holds in (tags | {"failed": pairs.failed}).items():
+        marks.add(("only", tag), holds)
+    for kind in KINDS:
+        marks.add(("kind", kind), pairs.are(kind))
+
+    def member(position: int) -> Member:
+        pair = pairs.at(position)
+        return Member(pair.id, pair.kind, sides, (pair.baseline, pair.candidate))
+
+    return Members.of_one(pairs.ids, sides, marks, member)
+
+
+def mark_samples(marks: Marks, run: Run, key: MeasureKey | None, rows: Ints) -> None:
+    """Add `marks_of_sample` for every sample that is expected of the items in these rows."""
+    samples, totals = Samples.of(run.items), run.totals()
+    is_due = samples.index < totals[samples.item]
+    first, groups = alike(
+        is_due,
+        samples["status"],
+        samples["stop"],
+        run.kinds(key)[samples.item],
+        samples.grade("status", key),
+        samples.grade("status", key and MeasureKey(key.grader)),
+        samples.grade("doubtful", key),
+        *samples.members(key),
+    )
+    ids = run.items.ids.named(samples.item[first])
+    own = [
+        list(marks_of_sample(run, key, id, int(samples.index[place]))) if is_due[place] else []
+        for id, place in zip(ids, first, strict=True)
+    ]
+    marks.add_groups(own, groups, samples.item, rows)
+    marks.add(("cause", "missing"), take(totals - samples.count(is_due), rows, 1))
 
 
 def marks_of_sample(run: Run, key: MeasureKey | None, id: str, index: int) -> Iterator[Mark]:
@@ -86,8 +184,22 @@ def marks_of_sample(run: Run, key: MeasureKey | None, id: str, index: int) -> It
         yield "only", "split"
 
 
-def marks_of_judgments(id: str, sides: Sides, samples: int) -> Iterator[Mark]:
-    for _, judgment in judgments_of(id, sides, samples):
+def mark_judgments(
+    marks: Marks, judging: Judging, rows: Ints, totals: Ints, *, with_flips: bool = False
+) -> None:
+    """Add `marks_of_judgments` for the first `totals` pairs of the items in these rows of a judging."""
+    judged, due = judging.pairs.judged(), np.zeros(len(judging.pairs.ids), np.int32)
+    due[rows[rows >= 0]] = totals[rows >= 0]
+    is_due = judged.sample < due[judged.item]
+    own = [
+        [*marks_of_judgments(orders), *[("only", "flipped")] * (with_flips and flipped(orders))]
+        for orders in judged.opinions
+    ]
+    marks.add_groups(own, judged.opinion[is_due], judged.item[is_due], rows)
+
+
+def marks_of_judgments(orders: Orders) -> Iterator[Mark]:
+    for judgment in orders.values():
         if judgment.status != "ok":
             yield "cause", f"judge-{judgment.status}"
         if len({each.winner for each in (judgment.members or {}).values() if each.winner}) > 1:

@@ -1,8 +1,10 @@
 """The metadata of a list's items. A field on which two logs differ is named FIELD (SYSTEM) for each."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import cached_property
+
+import numpy as np
 
 from harness.analysis.diagnose.fields import (
     Column,
@@ -17,12 +19,13 @@ from harness.analysis.pairs import distinct_names
 from harness.analysis.trace import merged_item, own_field
 from harness.errors import InputError
 from harness.records import Item
-from harness.workflows.lists.members import Member
+from harness.store.packed import Mask
+from harness.workflows.lists.members import Member, Members
 
 
 class Metadata:
-    def __init__(self, members: Sequence[Member]) -> None:
-        self._members, self._numbers = members, [str(n) for n in range(1, len(members) + 1)]
+    def __init__(self, members: Members) -> None:
+        self._members = members
         self.by_first_run: Collection[str] = ()
         """The fields that mean the first run's value even where the logs differ, as in a diagnosis by them."""
 
@@ -30,35 +33,37 @@ class Metadata:
     def fields(self) -> list[Field]:
         """Those that are fit to slice by."""
         columns, disputed = self._columns
-        return fields_among(columns, disputed.keys(), self._numbers)[0]
+        return fields_among(columns, disputed.keys())[0]
 
-    def slice(self, condition: str) -> set[int]:
-        """The numbers of the items that meet FIELD=VALUE."""
+    def slice(self, condition: str) -> Mask:
+        """Whether each item meets FIELD=VALUE."""
         columns, disputed = self._columns
         name, value = field_in(condition, columns)
         if name in disputed and name not in self.by_first_run:
             choices = " or ".join(f'"{each}={value}"' for each in disputed[name])
             raise InputError(f'The logs differ on "{name}". Say whose it is, as in {choices}.')
-        return {position + 1 for position in slice_of(columns, self._numbers, name, value)}
+        found = np.zeros(len(self._members), bool)
+        for positions in slice_of(columns[name], value):
+            found[positions] = True
+        return found
 
     @cached_property
     def _columns(self) -> tuple[dict[str, Column], dict[str, list[str]]]:
-        """By the items' numbers, since an audit may hold an id twice. And the names for each disputed field."""
-        columns: defaultdict[str, Column] = defaultdict(dict)
+        """On the list's items. And the names for each disputed field."""
+        columns: dict[str, Column] = {}
         disputed: defaultdict[str, list[str]] = defaultdict(list)
-        members = defaultdict(list)
-        for number, member in zip(self._numbers, self._members, strict=True):
-            members[member.sides].append((number, member.id))
-        for sides, own in members.items():
-            found, differing = merged_columns(sides.runs)
+        ids = self._members.ids
+        for sides, shows_them in self._members.sides.items():
+            found, differing = merged_columns(sides.runs, ids)
             for run, system in zip(sides.runs, distinct_names(sides.runs), strict=True) if differing else ():
                 for name, column in columns_of(run).items():
                     if name in differing:
-                        found[own_field(name, system)] = column
+                        found[own_field(name, system)] = column.of_rows(run.items.ids.rows_of(ids))
                         disputed[name].append(own_field(name, system))
             for name, column in found.items():
-                columns[name] |= {number: column[id] for number, id in own if id in column}
-        return dict(columns), dict(disputed)
+                own = Column(column.values, np.where(shows_them, column.places, -1))
+                columns[name] = columns[name].filled_from(own) if name in columns else own
+        return columns, dict(disputed)
 
 
 def item_of(member: Member) -> Item:

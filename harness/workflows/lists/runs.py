@@ -1,26 +1,30 @@
 """The items of one run."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
-from statistics import fmean
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.analysis.cells import Cells, item_cells
 from harness.analysis.curves import Curve, pass_curves
 from harness.analysis.filters import ItemFilter
-from harness.analysis.metrics import Cell, Metric, cell, extremes
-from harness.analysis.sequential import dispatched
+from harness.analysis.metrics import Metric, extremes
+from harness.analysis.sequential import reach
 from harness.analysis.spending import amount, taken
 from harness.models.prices import Price
+from harness.store.arrays import Samples
 from harness.store.judgings import Judging
 from harness.store.measures import BUILT_IN, MeasureKey
+from harness.store.packed import Ints, rows_where
 from harness.store.runs import Run
+from harness.store.summaries import KINDS, PAIRWISE, RULE, STOPS
 from harness.workflows.context import Context
 from harness.workflows.judged import judged_summary, latest_judging
 from harness.workflows.lists.listing import Listing
-from harness.workflows.lists.members import Mark, Member, Sides, marks_of_judgments, marks_of_samples
+from harness.workflows.lists.members import Marks, Member, Members, Sides, mark_judgments, mark_samples
 from harness.workflows.lists.source import Source
-
-_STOPS = ("length", "refusal", "empty")
 
 
 class RunItems(Source):
@@ -29,9 +33,7 @@ class RunItems(Source):
         self.run, self._context = run, context
         self.match = latest_judging(context.logs, run)
         self.summary = judged_summary(context, run, self.match)
-        self.has_replies = any(
-            s and s.length is not None for item in run.items.values() for s in item.samples
-        )
+        self.has_replies = bool((Samples.of(run.items)["length"] >= 0).any())
 
     def open(self, chosen: ItemFilter) -> Listing:
         name, prices = chosen.measure or self.run.primary, self._context.limits.prices
@@ -52,65 +54,56 @@ def run_listing(
 ) -> Listing:
     """On the primary measure in the order of dispatch, and on any other the lowest first."""
     key = run.measures[measure] if measure else None
-    members = run_members(run, key, judging, ids)
-    graded = any(member.kind != "pairwise" for member in members)
+    rows = _rows(run, key) if ids is None else run.items.ids.rows_of(list(ids))
+    cells, graded = _cells(run, key, rows), bool((run.kinds(key)[rows] != PAIRWISE).any())
+    sides = Sides([run], [run.name], keys=[key], elsewhere=[judging] if judging and not key else ())
+    members = _members(sides, rows, run.kinds(key)[rows], cells)
     offered = {"only": [*["wrong"] * graded, "failed", "missing"]}
     about = "An item is wrong if any of its samples got the lowest score." * graded
     if key is None:
         return Listing(members, offered, about, run.primary)
-    return Listing(members, offered, f"The lowest on {measure} first. {about}", str(measure), _by_value(1))
-
-
-def run_members(
-    run: Run, key: MeasureKey | None = None, judging: Judging | None = None, ids: Iterable[str] | None = None
-) -> list[Member]:
-    sides, bounds = (
-        Sides([run], [run.name], keys=[key], elsewhere=[judging] if judging and not key else ()),
-        extremes([run], [key]),
+    return Listing(
+        members, offered, f"The lowest on {measure} first. {about}", str(measure), _by_value(cells, 1)
     )
-    return [
-        Member(
-            id,
-            kind,
-            sides,
-            [cell(run, id, Metric(), bounds, False, key)],
-            tuple(_marks(sides, id)),
-        )
-        for id in (dispatched(run) if ids is None else ids)
-        if (kind := run.kind(id, key))
-    ]
 
 
-def _marks(sides: Sides, id: str) -> Iterator[Mark]:
-    run, key = sides.runs[0], sides.keys[0]
-    item, bounds, marks = run.items[id], run.bounds(key), list(marks_of_samples(id, sides))
-    marks += marks_of_judgments(id, sides, run.expected(item))
-    causes = {value for name, value in marks if name == "cause"}
-    found = {
-        "wrong": bounds and any(each and each.on(key).score == bounds[0] for each in item.samples),
-        "failed": causes - {"missing", *_STOPS},
-        "missing": "missing" in causes,
-    }
-    yield from marks
-    yield from (("only", tag) for tag, holds in found.items() if holds)
+def every_member(run: Run) -> Members:
+    """On the primary measure, with the items that an early stop spared."""
+    rows = np.arange(len(run.items), dtype=np.int32)
+    return _members(Sides([run], [run.name]), rows, run.kinds(), _cells(run, None, rows))
+
+
+def _rows(run: Run, key: MeasureKey | None) -> Ints:
+    return rows_where(run.kinds(key)[: reach(run)] >= 0)
+
+
+def _cells(run: Run, key: MeasureKey | None, rows: Ints) -> Cells:
+    return item_cells(run, Metric(), extremes([run], [key]), False, key).where(rows)
+
+
+def _members(sides: Sides, rows: Ints, kinds: NDArray[np.int8], cells: Cells) -> Members:
+    run, key, marks = sides.runs[0], sides.keys[0], Marks(len(rows))
+    ids, samples = run.items.ids.named(rows), Samples.of(run.items)
+    mark_samples(marks, run, key, rows)
+    for judging in sides.judgings:
+        mark_judgments(marks, judging, judging.pairs.ids.rows_of(run.items.ids)[rows], run.totals()[rows])
+    for cause in [value for name, value in marks if name == "cause" and value not in STOPS]:
+        marks.add(("only", "missing" if cause == "missing" else "failed"), marks.has(("cause", cause)))
+    if bounds := run.bounds(key):
+        marks.add(("only", "wrong"), samples.count(samples.scores(key) == bounds[0])[rows])
+    for place, kind in enumerate(KINDS):
+        marks.add(("kind", kind), kinds == place)
+    return Members.of_one(ids, sides, marks, lambda n: Member(ids[n], KINDS[kinds[n]], sides, [cells.at(n)]))
 
 
 def amount_listing(run: Run, name: str, prices: Mapping[str, Price]) -> Listing:
-    amounts = taken(run, name, prices)
+    rows, (means, known) = _rows(run, None), taken(run, name, prices)
+    cells = Cells.of_values(means, means, means, known, run.totals()).where(rows)
     sides = Sides([run], [run.name], amount=partial(amount, measure=name, prices=prices))
-
-    def with_amount(member: Member) -> Member:
-        known = [each for each in amounts.get(member.id, ()) if each is not None]
-        value = fmean(known) if known else None
-        return replace(
-            member, kind="rule", sides=sides, cells=[Cell(value, 0, 0, len(known), member.cells[0].total)]
-        )
-
-    members = list(map(with_amount, run_members(run)))
-    return Listing(
-        members, {"only": ["wrong", "failed", "missing"]}, f"The most {name} first.", name, _by_value(-1)
-    )
+    members = _members(sides, rows, np.full(len(rows), RULE, np.int8), cells)
+    offered = {"only": ["wrong", "failed", "missing"]}
+    return Listing(members, offered, f"The most {name} first.", name, _by_value(cells, -1))
 
 
-def _by_value(direction: int) -> Callable[[Member], tuple[float, ...]]:
-    return lambda member: (member.cells[0].value is None, direction * (member.cells[0].value or 0))
+def _by_value(cells: Cells, direction: int) -> list[NDArray[Any]]:
+    return [~cells.has_value, direction * cells.under("found")]

@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from harness.records import Message, Prompt, Sample
+import numpy as np
+
+from harness.records import Item, Message, Prompt, Sample
+from harness.store.arrays import Samples
+from harness.store.packed import Ints, Mask
 from harness.store.runs import Run
 
 _ALIKE = {"'": "‘’ʼ′", '"': "“”„", "-": "‐‑–—−"}
@@ -33,22 +36,40 @@ class Search:
     def matches(self, text: str) -> bool:
         return len(self.within(text)) == len(self.terms)
 
-    def scan(self, run: Run) -> dict[str, set[str]]:
-        """By item, the terms in its id, question, choices and targets, and in its samples."""
-        found: defaultdict[str, set[str]] = defaultdict(set)
-        for item in (prompt.item for prompt in run.records(Prompt)):
-            texts = item.question, *(item.choices or ()), *item.targets, item.metadata.get("target", "")
-            terms = self.within("\n".join(map(str, texts)))
-            # Any short number occurs in some of the hashes that stand in for ids.
-            terms |= {term for term in self.within(item.id) if len(term) > 3 or not _HASH.fullmatch(item.id)}
-            if terms:
-                found[item.id] = terms
-        # A later record of a sample replaces an earlier one.
-        latest = {(each.item, each.sample): self.within(text_of(each)) or () for each in run.records(Sample)}
-        for (id, _), said in latest.items():
-            if said:
-                found[id].update(said)
-        return found
+    def scan(self, run: Run, rows: Ints) -> Mask:
+        """For the items in these rows and each term, whether it is in the id, question, choices, targets or samples."""
+        found, samples = np.zeros((len(run.items), len(self.terms)), bool), Samples.of(run.items)
+        own = np.isin(samples.item, rows)
+        self._scan(run, Sample, samples.item[own], samples["offset"][own], found)
+        left = rows[~found[rows].all(axis=1)]
+        self._scan(run, Prompt, left, run.items.rows.column("offset", left), found)
+        return found[rows]
+
+    def _scan(self, run: Run, kind: type[Prompt | Sample], items: Ints, offsets: Ints, found: Mask) -> None:
+        # Parsing takes most of the time, and a line of plain ASCII can hold a term only if it holds its letters.
+        clues = [
+            max(re.findall(rb"[a-z0-9]*", term.encode(errors="replace")), key=len) for term in self.terms
+        ]
+        order, marks = np.argsort(offsets), found.data
+        with run.path.open("rb") as file:
+            for item, offset in zip(items[order].data, offsets[order].data, strict=True):
+                file.seek(offset)
+                line = file.readline()
+                if any(map(line.lower().__contains__, clues)) or not line.isascii() or b"\\u" in line:
+                    record = run.parse(kind, line, offset)
+                    terms = (
+                        self.within(text_of(record))
+                        if isinstance(record, Sample)
+                        else self._in_item(record.item)
+                    )
+                    for term in terms:
+                        marks[item, self.terms.index(term)] = True
+
+    def _in_item(self, item: Item) -> set[str]:
+        texts = item.question, *(item.choices or ()), *item.targets, item.metadata.get("target", "")
+        # Any short number occurs in some of the hashes that stand in for ids.
+        in_id = {term for term in self.within(item.id) if len(term) > 3 or not _HASH.fullmatch(item.id)}
+        return self.within("\n".join(map(str, texts))) | in_id
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Where the terms stand in a text. If they stand together somewhere, only there."""

@@ -76,7 +76,7 @@ class Source:
         return trace(id, listing.sides[0].runs, listing.sides[0].judging)
 
     def trace(self, listing: Listing, number: int) -> Trace:
-        member = listing.members[number - 1]
+        member = listing.member(number)
         found = trace(member.id, member.sides.runs, member.sides.judging)
         return found.model_copy(update={"labels": listing.labels.get(number, [])})
 

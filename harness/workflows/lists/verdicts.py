@@ -1,8 +1,12 @@
 """The items of a verdict, as they stood when it was recorded."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from harness.analysis.compare.result import Rule
 from harness.analysis.curves import Curve, wins_by_length
@@ -11,7 +15,8 @@ from harness.analysis.diagnose.slices import slices
 from harness.analysis.filters import ItemFilter
 from harness.analysis.measures.built_in import Amounts
 from harness.analysis.measures.graded import setting_for
-from harness.analysis.pairs import Pair, Pairing, RunPair
+from harness.analysis.paired import Pairs
+from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.spending import amount
 from harness.models.prices import Price
 from harness.records import PRIMARY
@@ -20,7 +25,7 @@ from harness.store.ledger import Entry
 from harness.store.measures import BUILT_IN
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.lists.listing import Listing
-from harness.workflows.lists.members import Member, Sides, pair_member
+from harness.workflows.lists.members import Sides, pair_members
 from harness.workflows.lists.source import Source, unchanged
 from harness.workflows.verdicts import recorded_runs
 
@@ -35,9 +40,8 @@ class VerdictItems(Source):
         self._names = found.baseline.name, found.candidate.name
         self._pairing = Pairing(self.match, found.rule)
         self._pairs = self._pairing.pairs()
-        self.has_replies = any(
-            None not in (p.difference, p.baseline.length, p.candidate.length) for p in self._pairs
-        )
+        lengths = self._pairs.baseline.length + self._pairs.candidate.length
+        self.has_replies = bool((self._pairs.has_difference & ~np.isnan(lengths)).any())
 
     def open(self, chosen: ItemFilter) -> Listing:
         found, match, name = self.comparison, self.match, chosen.measure
@@ -71,25 +75,28 @@ def measure_listing(
 
 
 def pair_listing(
-    pairs: Iterable[Pair],
+    pairs: Pairs,
     sides: Sides,
     measure: str = "score",
     remark: str = "",
     *,
     losses_first: bool = False,
 ) -> Listing:
-    def urgency(member: Member) -> tuple[float, ...]:
-        before, after = (cell.value for cell in member.cells)
-        gap = 0 if before is None or after is None else after - before
-        tags = {tag for name, tag in member.marks if name == "only"}
-        return losses_first and "lost" not in tags, -abs(gap), tags == {"tied"}
-
-    swapped = sides.judging is not None and any(len(orders) > 1 for orders in sides.judging.pairs.values())
+    members = pair_members(pairs, sides)
+    others = [members.marks.has(mark) for mark in members.marks if mark[0] == "only" and mark[1] != "tied"]
+    urgency: list[NDArray[Any]] = [
+        ~members.marks.has(("only", "lost")) & losses_first,
+        -np.abs(np.nan_to_num(pairs.differences)),
+        members.marks.has(("only", "tied")) & ~np.any(others, axis=0),
+    ]
+    swapped = sides.judging is not None and any(
+        len(orders) > 1 for orders in sides.judging.pairs.judged().opinions
+    )
     about = (
         f"{'Losses' if losses_first else 'Disagreements'} first. Won and lost are said of {sides.names[1]}"
     )
     return Listing(
-        [pair_member(pair, sides) for pair in pairs],
+        members,
         {"only": ["won", "lost", "differ", "tied", *["flipped"] * swapped, "failed"]},
         f"{about}{f', on {measure}' * (measure != 'score')}. {remark}".strip(),
         measure,
