@@ -27,7 +27,12 @@ pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
 def test_the_command_reference_is_current():
-    assert (ROOT / "docs/commands.md").read_text() == reference(), "run: make docs"
+    # Older releases of click show a group's optional command without brackets.
+    written, current = (
+        text.replace("[COMMAND]", "COMMAND")
+        for text in ((ROOT / "docs/commands.md").read_text(), reference())
+    )
+    assert written == current, "run: make docs"
 
 
 @pages
