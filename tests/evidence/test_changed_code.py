@@ -444,8 +444,8 @@ def code_hash(*patterns):
         (base.VERSION, ["scorers/**/*.py"], (3, "23118ed1ba2a")),
         (
             prompted.VERSION,
-            ["judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "ca50c1f890cc"),
+            ["judges/logprobs.py", "judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
+            (1, "9f6690f0612c"),
         ),
     ],
     ids=["scorers", "judges"],
