@@ -1,6 +1,6 @@
 """CPU, throughput, memory and time of the real commands, beside the peers, against one simulated endpoint.
 
-python benchmarks/speed.py [cpu] [throughput] [scale] [two] [judged] [help] [--peers PYTHON] [--rounds N]
+python benchmarks/speed.py [cpu] [throughput] [scale] [two] [judged] [million] [help] [--peers PYTHON] [--rounds N]
 """
 
 import argparse
@@ -19,6 +19,16 @@ from statistics import median
 HERE, PROGRAMS = Path(__file__).resolve().parent, Path(sys.executable).parent
 CONCURRENCY = 32
 SIZES = 10_000, 100_000
+VIEW = """
+import sys
+from fastapi.testclient import TestClient
+from harness.viewer.app import create_app
+from harness.viewer.library import Library
+with TestClient(create_app(Library("logs")), base_url="http://127.0.0.1") as client:
+    for page in ("", "/items", "/items?only=lost&page=9", "/items?q=99417", "/items/7"):
+        client.get(f"/entries/latest{page}").raise_for_status()
+    client.get(f"/runs/{sys.argv[1]}").raise_for_status()
+"""
 MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024  # In the units of ru_maxrss.
 
 
@@ -59,6 +69,7 @@ class Bench:
             "HARNESS_LOGS": "logs",
             "HF_HOME": str(self.folder / "hf"),
             "HF_HUB_OFFLINE": "1",
+            "PYTHONDONTWRITEBYTECODE": "",  # An installed package has its bytecode.
         }
         out, err = self.folder / "stdout", self.folder / "stderr"
         with out.open("w") as stdout, err.open("w") as stderr:
@@ -141,11 +152,12 @@ def cpu(bench):
 def throughput(bench):
     """Calls a second at 200 ms of latency and 256 connections."""
     size, ideal = 256 * 100, 256 / 0.2
-    bench.start(size)
-    cost = bench.run("-m", f"a@{bench.url(200)}", "--scorer=numeric", calls=size, concurrency=256)
-    for span, seconds in ("first request to last reply", cost.busy_seconds), ("whole command", cost.seconds):
+    for _ in range(bench.rounds):
+        bench.start(size)
+        cost = bench.run("-m", f"a@{bench.url(200)}", "--scorer=numeric", calls=size, concurrency=256)
+        busy, whole = (size / seconds / ideal for seconds in (cost.busy_seconds, cost.seconds))
         print(
-            f"{span:28} {size / seconds:6.0f} a second  {size / seconds / ideal:.1%} of the ideal {ideal:.0f}"
+            f"Of {ideal:.0f} a second: {busy:.1%} from the first request to the last reply, {whole:.1%} in all"
         )
 
 
@@ -164,16 +176,25 @@ def scale(bench):
     grow(bench, steps)
 
 
-def two(bench):
-    """Two systems and their verdict, from 10,000 to 100,000 items."""
+def two(bench, sizes=SIZES):
+    """Two systems, their verdict and six pages of the viewer, from 10,000 to 100,000 items."""
 
     def steps(size):
         run = bench.run(
             "-m", f"a@{bench.url()}", "-m", f"b@{bench.url()}", "--scorer=numeric", calls=2 * size
         )
-        return {"run": run, "compare": bench.harness("compare", *run_ids(run))}
+        return {
+            "run": run,
+            "compare": bench.harness("compare", *run_ids(run)),
+            "view": bench.measure(sys.executable, "-c", VIEW, run_ids(run)[0]),
+        }
 
-    grow(bench, steps)
+    grow(bench, steps, sizes)
+
+
+def million(bench):
+    """The same, from 100,000 to 1,000,000 items for each system. It needs 8 GB of disk."""
+    two(bench, (100_000, 1_000_000))
 
 
 def judged(bench):
@@ -191,9 +212,9 @@ def run_ids(cost):
     return [run["id"] for run in json.loads(cost.output)["runs"]]
 
 
-def grow(bench, steps):
+def grow(bench, steps, sizes=SIZES):
     costs = []
-    for size in SIZES:
+    for size in sizes:
         bench.start(size)
         costs.append(steps(size))
     for name, small in costs[0].items():
@@ -214,16 +235,27 @@ def start_up(bench):
     print(f"harness {ours * 1000:.0f} ms  inspect {theirs * 1000:.0f} ms  {theirs / ours:.1f}x faster")
 
 
-PARTS = {"cpu": cpu, "throughput": throughput, "scale": scale, "two": two, "judged": judged, "help": start_up}
+PARTS = {
+    "cpu": cpu,
+    "throughput": throughput,
+    "scale": scale,
+    "two": two,
+    "judged": judged,
+    "million": million,
+    "help": start_up,
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help="all of them, if none is named")
-    parser.add_argument("--peers", default=sys.executable, help="a Python with pydantic-evals and lm-eval")
     parser.add_argument(
-        "--rounds", type=int, default=3, choices=range(1, 10), help="of cpu, about three minutes each"
+        "parts",
+        nargs="*",
+        default=[name for name in PARTS if name != "million"],
+        help="all but million, if none is named",
     )
+    parser.add_argument("--peers", default=sys.executable, help="a Python with pydantic-evals and lm-eval")
+    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 10), help="of cpu and throughput")
     given = parser.parse_args()
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"no part is named {min(unknown)}. Choose from {', '.join(PARTS)}.")

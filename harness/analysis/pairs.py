@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness.analysis.cells import Cells, cells_in, with_lengths
 from harness.analysis.compare.result import Rule
@@ -85,22 +84,21 @@ def judged_items(baseline: Run, candidate: Run) -> Chosen:
     return Chosen(ids, marked if marked.any() else ~marked)
 
 
-def _side_by_side(baseline: Run, candidate: Run, column: str) -> tuple[Ints, NDArray[Any], NDArray[Any]]:
-    """The baseline's rows of the items that both have, and a column of those items from each."""
-    theirs = candidate.items.ids.rows_of(baseline.items.ids)
-    own = rows_where(theirs >= 0)
-    return own, baseline.items.rows.column(column, own), candidate.items.rows.column(column, theirs[own])
+def _differing(baseline: Run, candidate: Run, column: str) -> list[str]:
+    """The items for which both runs know a hash, and differ in it."""
+    before, after = (run.items.rows.column(column) for run in (baseline, candidate))
+    after = take(after, candidate.items.ids.rows_of(baseline.items.ids), -1)
+    return baseline.items.ids.named(rows_where((before != after) & (before >= 0) & (after >= 0)))
 
 
 def check_comparable(baseline: Run, candidate: Run) -> None:
-    shared, before, after = _side_by_side(baseline, candidate, "question")
-    if not len(shared):
+    if not (candidate.items.ids.rows_of(baseline.items.ids) >= 0).any():
         first, second = (next(iter(run.items), "") for run in (baseline, candidate))
         raise InputError(
             f'{baseline.name} and {candidate.name} share no items: their ids are like "{first}" and "{second}". '
             "Run both on the same task, or give both tables the same ids."
         )
-    for id in baseline.items.ids.named(shared[(before != after) & (before >= 0) & (after >= 0)][:1]):
+    for id in _differing(baseline, candidate, "question"):
         raise InputError(
             f'Item "{id}" is a different question in {baseline.name} and in {candidate.name}, '
             "so they cannot be paired. Run both on the same items."
@@ -109,8 +107,7 @@ def check_comparable(baseline: Run, candidate: Run) -> None:
 
 def reordered_items(baseline: Run, candidate: Run, among: Container[str] | None = None) -> list[str]:
     """The first few items whose choices the two runs showed in different orders."""
-    shared, before, after = _side_by_side(baseline, candidate, "with_choices")
-    differing = baseline.items.ids.named(shared[before != after])
+    differing = _differing(baseline, candidate, "with_choices")
     differing = differing if among is None else sorted(id for id in differing if id in among)
     choices = {
         id: [run.prompt(id).item.choices or [] for run in (baseline, candidate)] for id in differing[:20]
@@ -297,6 +294,8 @@ class Pairing:
     def _clusters(self) -> tuple[Ids, Ints]:
         """Their names, and the place there of each item's. The baseline's word comes first."""
         names = self._runs[0].items.clusters.joined(self._runs[1].items.clusters)
+        if not names:
+            return names, np.full(len(self._known), -1, np.int32)
         first, second = (
             take(names.rows_of(run.items.clusters), take(run.items.rows.column("cluster"), rows, -1), -1)
             for run, rows in zip(self._runs, self._rows, strict=True)

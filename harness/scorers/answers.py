@@ -37,6 +37,11 @@ _LABEL = re.compile(
     r"|^ ?####(?= ?[^\n ]{1,30}(?:(?<![.):]) (?-i:[a-z]){1,20})? ?$)))",
     re.IGNORECASE | re.MULTILINE,
 )
+_LABEL_STARTS = (
+    *("ans", "ant", "final ", "correct ", "best ", "right ", "my ", "resp", "risp", "jawaban", "jibu"),
+    *("i'", "i w", "i c", "i p", "i s", "i g", "<answer>", "a:", " ####", "####"),
+)
+"""Every match of `_LABEL` in ASCII begins with one of these, unless it opens the reply."""
 _NEW_QUESTION = re.compile(
     rf"(?P<plainly>\n[ #]*+(?:{_QUESTION})(?: ?\d{{1,3}})? ?[:：]|<\|(?:im_start|im_end|endoftext|eot_id)\|>)"
     rf"|\. (?:{_QUESTION}) ?[:：]|\n[^\n?？]{{4,300}}+[?？]",
@@ -167,7 +172,7 @@ def _read(passage: Passage, reader: Reader) -> Grade | None:
 def _passages(text: str) -> Iterator[tuple[int, Passage]]:
     """The stated answers from the last to the first, then the whole reply. One named to dismiss it is left out."""
     stated, dismissed = _boxes(text), list[tuple[int, Passage]]()
-    for label in deque(_LABEL.finditer(text), _MOST):
+    for label in deque(labels(text), _MOST):
         start, rest = label.start(), text[label.end() : label.end() + WINDOW]
         rest = _LEAD_IN.sub("", re.sub(r"^ ?- (?=[$\d])", "-", rest))
         # An "Answer:" that opens a reply may head its working, rather than its result.
@@ -184,6 +189,22 @@ def _passages(text: str) -> Iterator[tuple[int, Passage]]:
     # A reply that opens "Answer: B is incorrect" answers a question about what is incorrect.
     yield from sorted(stated, reverse=True) or (each for each in dismissed if each[0] == 0)
     yield len(text), Passage(text.strip(), "whole")
+
+
+def labels(text: str) -> Iterator[re.Match[str]]:
+    """As `_LABEL.finditer`, which tries every character and so takes as long as all the rest of the grading."""
+    if not text.isascii() or _LABEL.match(text):
+        yield from _LABEL.finditer(text)
+        return
+    lower, starts, end = text.lower(), set[int](), 0
+    for word in _LABEL_STARTS:
+        start = 0
+        while (start := lower.find(word, start + 1)) > 0:
+            starts.add(start)
+    for start in sorted(starts):
+        if start >= end and (label := _LABEL.match(text, start)):
+            yield label
+            end = label.end()
 
 
 def _boxes(text: str) -> list[tuple[int, Passage]]:
@@ -212,7 +233,9 @@ def _contents(text: str, box: re.Match[str]) -> str:
 
 def unmarked(text: str) -> str:
     """A text without emphasis, a terminal's colours or runs of spaces."""
-    return _SPACE.sub(" ", _EMPHASIS.sub("", text)).replace("’", "'")
+    text = _EMPHASIS.sub("", text)
+    is_tidy = "  " not in text and text.replace("\n", "").isprintable()
+    return (text if is_tidy else _SPACE.sub(" ", text)).replace("’", "'")
 
 
 def plain(text: str) -> str:

@@ -101,6 +101,9 @@ class Number(NamedTuple):
         return unit_at(self.match.string, self.match.end())
 
     def equals(self, target: "Number", tolerance: float) -> bool:
+        own, other = self.match[0], target.match[0]
+        if not tolerance and own.isdecimal() and other.isdecimal() and len(own + other) <= _LONGEST:
+            return int(own) == int(other)
         given, wanted = self.values(), target.values()
         if self.match["percent"] and target.match["percent"] and given:
             given, wanted = {max(given, key=abs)}, {max(wanted, key=abs)}

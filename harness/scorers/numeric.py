@@ -28,6 +28,7 @@ from harness.scorers.units import counted
 
 _CURRENCY = " $€£¥₹"
 _TAIL = 5000
+_OTHER_MARKS = str.maketrans(".,", ",.")
 _NO_ONE = "The reply gives no one number as its answer."
 _SEVERAL = "The reply gives several numbers, and states none as its answer."
 _EQUALS = re.compile(r"[-=]>|(?<![<>!])=|[≈→⇒∴]|\\(?:approx|[Rr]ightarrow|implies|therefore)|\bequals\b")
@@ -64,6 +65,8 @@ _AFTER = re.compile(
 def target_number(target: str) -> Number | None:
     """The number that a target is, with any unit, or that ends a worked solution after GSM8K's `####` or `A:`."""
     text = re.split("####|\nA: ", target)[-1].strip()
+    if text.isdecimal() and len(text) < 100:
+        return next(numbers(text), None)
     if not text.isdecimal():
         text = plain(standard(unmarked(text))).lstrip(_CURRENCY + "+").rstrip(_CURRENCY + ".")
     if not (number := next(numbers(text), None)) or number.match.start() or not number.values():
@@ -129,11 +132,10 @@ class NumberReader:
 
     def _beside(self, guess: Grade, others: list[Number]) -> Grade:
         """A miss is not sure if one of the others is right."""
+        if guess.value or guess.doubtful or guess.explanation == _NO_ONE:
+            return guess
         is_right = any(self._is_right(n) and not _DENIED.search(n.before) for n in others)
-        is_hedge = guess.explanation == _NO_ONE
-        return (
-            doubt(guess, _SEVERAL) if is_right and not (guess.value or guess.doubtful or is_hedge) else guess
-        )
+        return doubt(guess, _SEVERAL) if is_right else guess
 
     def _closing(self, parts: list[str]) -> Grade | None:
         for sentence in reversed([part for part in parts if not _CHECK.match(part)] or parts):
@@ -190,8 +192,8 @@ class NumberReader:
         if len(found) > 1 and answer.unit()[0] and found[1].unit()[0] and _COMPOUND.search(found[1].before):
             return doubt(replace(grade, value=0.0), "The answer is in two units.")
         # As in 1.250 for 1,250, and in 1.5M.
-        swapped = re.fullmatch(r"-?\d{1,3}[.,]\d{3}", answer.text.translate(str.maketrans(".,", ",.")))
-        fits = any(map(self._is_right, numbers(swapped[0] if swapped else "")))
+        swapped = re.fullmatch(r"-?\d{1,3}[.,]\d{3}", answer.text.translate(_OTHER_MARKS))
+        fits = swapped and any(map(self._is_right, numbers(swapped[0])))
         if not grade.value and (fits or re.match(r"[KMB]\b|\d| out of \d", after)):
             return doubt(grade, "The number may be written in another way than it was read.")
         return grade
@@ -202,6 +204,8 @@ class NumberReader:
 
 def _differs(answer: Number, target: Number) -> bool:
     """Whether both name what they count, in a known unit or in any other word, and not the same."""
+    if target.match.end() == len(target.match.string):
+        return False
     if (wanted := target.unit()[0]) and (given := answer.unit()[0]):
         return wanted != given
     own, said = (counted(n.match.string[n.match.end() :]) for n in (target, answer))

@@ -24,6 +24,8 @@ _GRAMMAR = re.compile(
 
 def unit_at(text: str, position: int) -> tuple[str | None, int]:
     """One name for the unit that starts here, if it is a known one, and where the unit ends."""
+    if position == len(text):
+        return None, position
     found = _UNIT.match(text, position)
     assert found
     names = [_known(word) for word in (found["name"] or "").split("/")]

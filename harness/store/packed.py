@@ -24,6 +24,7 @@ class Rows:
     def __init__(self, fields: dict[str, str], data: bytearray | None = None) -> None:
         self._fields, self.data = fields, data or bytearray()
         self._row = struct.Struct("<" + "".join(fields.values()))
+        self._type = np.dtype([(name, f"<{code}") for name, code in fields.items()])
         self._blank = self._row.unpack(bytes(self._row.size))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -49,7 +50,7 @@ class Rows:
 
     def column(self, name: str, rows: Ints | None = None) -> NDArray[Any]:
         """A copy, of all the rows or of these."""
-        whole = np.frombuffer(self.data, [(field, f"<{code}") for field, code in self._fields.items()])[name]
+        whole = np.frombuffer(self.data, self._type)[name]
         return whole.copy() if rows is None else take(whole, rows, 0)
 
 
@@ -128,7 +129,7 @@ class Ids:
 
     def joined(self, others: "Ids") -> "Ids":
         """With those of the others that it lacks, after its own."""
-        added = others.named(np.flatnonzero(self.rows_of(others) < 0))
+        added = [] if others is self else others.named(np.flatnonzero(self.rows_of(others) < 0))
         return Ids([*self.names, *added]) if added else self
 
     def named(self, rows: NDArray[Any]) -> list[str]:

@@ -1,11 +1,10 @@
 """Validating a task's items, and giving each an id that survives reordering."""
 
 import pickle
-from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from tempfile import SpooledTemporaryFile, gettempdir
 from typing import Any, Self, overload
@@ -21,7 +20,8 @@ from harness.shapes import are_calls, decoded
 from harness.store.images import with_images
 from harness.store.tables import TableOptions, read_items
 
-_MOST_BYTES_IN_MEMORY = 2**21
+_MOST_BYTES_IN_MEMORY, _BATCH = 2**21, 32
+_BLANK: Item[Any] = Item(input="")
 
 Place = Callable[[int], str]
 """Where the item at an index came from, for an error message."""
@@ -81,25 +81,26 @@ class PackedItems(Sequence[Item[Any]]):
 
     @classmethod
     def read(cls, table: ItemTable) -> Self:
-        packed, ids, lack_ids = _Spool(), [], False
-        for item in table.items():
-            packed.append(_fields_of(item))
-            ids.append(_first_id(item))
-            lack_ids |= not item.id
-        items = cls(packed, range(len(ids)), table.place)
-        _make_distinct(ids, items, table.place)
-        if not lack_ids:
-            return items
-        named = _Spool()
-        for row, id in enumerate(ids):
-            named.append(packed[row] | {"id": id})
-        return cls(named, items._rows, table.place)
+        ids, lack_ids = [], False
+
+        def fields() -> Iterator[dict[str, Any]]:
+            nonlocal lack_ids
+            for item in table.items():
+                ids.append(_first_id(item))
+                lack_ids |= not item.id
+                yield {name: value for name, value in vars(item).items() if value is not None}
+
+        packed = _Spool(fields())
+        _make_distinct(ids, cls(packed, range(len(ids)), table.place), table.place)
+        if lack_ids:
+            packed = _Spool(own | {"id": id} for own, id in zip(packed.of(range(len(ids))), ids, strict=True))
+        return cls(packed, range(len(ids)), table.place)
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def __iter__(self) -> Iterator[Item[Any]]:
-        return map(self._item, self._rows)
+        return (_BLANK.model_copy(update=fields) for fields in self._packed.of(self._rows))
 
     @overload
     def __getitem__(self, index: int) -> Item[Any]: ...
@@ -108,31 +109,29 @@ class PackedItems(Sequence[Item[Any]]):
     def __getitem__(self, index: int | slice) -> "Item[Any] | PackedItems":
         if isinstance(index, slice):
             return PackedItems(self._packed, self._rows[index], self.place)
-        return self._item(self._rows[index])
-
-    def _item(self, row: int) -> Item[Any]:
-        return Item.model_validate(self._packed[row])
+        row = self._rows[index]
+        return _BLANK.model_copy(update=next(self._packed.of(range(row, row + 1))))
 
 
 class _Spool:
-    """Items' fields, all appended before any is read."""
+    """Items' fields, pickled a few at a time."""
 
-    def __init__(self) -> None:
-        self._file, self._starts = SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY), array("q", [0])  # noqa: SIM115
+    def __init__(self, fields: Iterator[dict[str, Any]]) -> None:
+        self._file, self._starts = SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY), [0]  # noqa: SIM115
         finalize(self, self._file.close)
+        while batch := list(islice(fields, _BATCH)):
+            try:
+                self._starts.append(self._starts[-1] + self._file.write(pickle.dumps(batch)))
+            except OSError as error:
+                raise InputError(
+                    f"Cannot keep the items in {gettempdir()}: {error.strerror}. Set TMPDIR to a folder with room."
+                ) from None
 
-    def append(self, fields: dict[str, Any]) -> None:
-        try:
-            self._starts.append(self._starts[-1] + self._file.write(pickle.dumps(fields)))
-        except OSError as error:
-            raise InputError(
-                f"Cannot keep the items in {gettempdir()}: {error.strerror}. Set TMPDIR to a folder with room."
-            ) from None
-
-    def __getitem__(self, row: int) -> dict[str, Any]:
-        self._file.seek(start := self._starts[row])
-        fields: dict[str, Any] = pickle.loads(self._file.read(self._starts[row + 1] - start))
-        return fields
+    def of(self, rows: range) -> Iterator[dict[str, Any]]:
+        for number, own in groupby(rows, lambda row: row // _BATCH):
+            self._file.seek(start := self._starts[number])
+            batch = pickle.loads(self._file.read(self._starts[number + 1] - start))
+            yield from (batch[row % _BATCH] for row in own)
 
 
 def _has_calls(item: Item[Any]) -> bool:
@@ -144,10 +143,6 @@ def _with_its_images(item: Item[Any], place: str) -> Item[Any]:
         return item.model_copy(update={"input": with_images(item.input, item.image or ()), "image": None})
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-
-
-def _fields_of(item: Item[Any]) -> dict[str, Any]:
-    return {name: value for name, value in vars(item).items() if value}
 
 
 def _validate(given: object, shape: type[Item[Any]] | None, place: Place, index: int) -> Item[Any]:

@@ -105,9 +105,8 @@ def _parse(
     runs = {"a": baseline, "b": candidate}
     bounds = (0.0, 1.0) if grader else declared_bounds(runs.values()) or (None if unbounded else (0.0, 1.0))
     scale = _judge_scale(grader or baseline.header.judge or candidate.header.judge, known)
-    graded = {
-        id for run in runs.values() for id, item in run.items.items() if grader or item.kind == "rubric"
-    }
+    held = ((row.id, run.items[row.id]) for row in known for run in runs.values() if row.id in run.items)
+    graded = {id for id, item in held if grader or item.kind == "rubric"}
     checked = [
         (row, _label(row, sides, runs, scale if scale and row.id in graded else bounds)) for row in known
     ]

@@ -7,8 +7,9 @@ from harness.analysis.compare.result import Activity
 from harness.analysis.pairs import RunPair
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
-from harness.records import Item, Prompt
+from harness.records import Item
 from harness.runner.work import PendingJudging
+from harness.store.logged_items import LoggedItems
 from harness.store.runs import Run
 from harness.tasks.task import JudgeSpec
 from harness.workflows.blocking import blocking
@@ -68,12 +69,9 @@ async def _judged_in_pairs(
 
 def _items(judgings: Sequence[PendingJudging]) -> Iterator[Item]:
     """Each once, read from the logs as it is needed."""
-    seen: set[str] = set()
-    for judged in judgings:
-        for prompt in judged.candidate.records(Prompt):
-            if prompt.item.id in judged.items and prompt.item.id not in seen:
-                seen.add(prompt.item.id)
-                yield prompt.item
+    for number, judged in enumerate(judgings):
+        ids = [id for id in judged.items if not any(id in earlier.items for earlier in judgings[:number])]
+        yield from LoggedItems(judged.candidate, judged.candidate.items.ids.rows_of(ids))
 
 
 async def each_run(

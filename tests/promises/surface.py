@@ -58,6 +58,7 @@ def flags():
 
 def fields(shape):
     if issubclass(shape, BaseModel):
+        shape.model_rebuild()  # Its building is deferred, and finds the computed fields' types.
         computed = {name: field.return_type for name, field in shape.model_computed_fields.items()}
         return {name: field.annotation for name, field in shape.model_fields.items()} | computed
     return typing.get_type_hints(shape) if dataclasses.is_dataclass(shape) else {}
