@@ -8,8 +8,9 @@ demo: .venv/installed
 	@rm -rf logs/demo
 	$(BIN)/harness demo --logs logs/demo
 
+# Without bytecode, every process that a test starts would compile the package anew.
 test: .venv/installed-test
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -28,6 +28,7 @@ _PLAIN_DATA = {
     "harness.store.tally": {"Tally"},
 }
 _HASH_BYTES = 32
+_IGNORE_ALL = b"# Derived from the logs, and safe to delete.\n*\n"
 
 
 class _DataOnly(pickle.Unpickler):
@@ -73,14 +74,10 @@ def reading(path: Path | None) -> "closing[Generator[Any, None, None]]":
 
 def write(path: Path, *values: object) -> None:
     """Whole or not at all. A folder that cannot be written to goes without an index."""
-    folder = path.parent
-    if folder.is_symlink():
-        return
-    draft = folder / f".{uuid.uuid4().hex}.draft"
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     with suppress(OSError):
-        folder.mkdir(exist_ok=True)
-        with suppress(FileExistsError), (folder / ".gitignore").open("x") as ignored:
-            ignored.write("*\n")
+        if not _claim(path.parent):
+            return
         try:
             with draft.open("x+b") as file:
                 file.seek(_HASH_BYTES)
@@ -93,3 +90,13 @@ def write(path: Path, *values: object) -> None:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _claim(folder: Path) -> bool:
+    """Whether the folder is ours. Outside a logs folder, or with a user's own files in it, it is left alone."""
+    if folder.is_symlink() or not any(folder.with_name(name).exists() for name in ("locks", "ledger.jsonl")):
+        return False
+    folder.mkdir(exist_ok=True)
+    if not (folder / ".gitignore").is_file() and not any(folder.iterdir()):
+        (folder / ".gitignore").write_bytes(_IGNORE_ALL)
+    return (folder / ".gitignore").read_bytes() == _IGNORE_ALL

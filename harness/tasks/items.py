@@ -88,7 +88,7 @@ class PackedItems(Sequence[Item[Any]]):
             for item in table.items():
                 ids.append(_first_id(item))
                 lack_ids |= not item.id
-                yield {name: value for name, value in vars(item).items() if value is not None}
+                yield {name: value for name, value in vars(item).items() if value or name == "metadata"}
 
         packed = _Spool(fields())
         _make_distinct(ids, cls(packed, range(len(ids)), table.place), table.place)

@@ -219,7 +219,8 @@ def refuse_same_requests(systems: Sequence[ReadySystem], tools: Sequence[Mapping
     for pair in combinations(systems, 2):
         first, second = pair
         rest = [each.source.definition | {"settings": None} for each in pair]
-        if first.settings == second.settings or rest[0] != rest[1]:
+        # Two functions of one source can still hold different state, so theirs get only the warning.
+        if first.settings == second.settings or rest[0] != rest[1] or first.model.is_function:
             continue
         one, other = (each.model.wire(each.settings, each.tools or tools) for each in pair)
         if one and other and one.identity == other.identity:

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from harness.analysis.history.result import History
 from harness.analysis.summary import RunSummary
@@ -20,6 +21,7 @@ from harness.workflows.labelling import Queue
 from harness.workflows.lists.opening import entry_items
 from harness.workflows.lists.runs import RunItems
 from harness.workflows.lists.source import Source
+from harness.workflows.lists.verdicts import VerdictItems
 from harness.workflows.summaries import listed_summary
 
 T = TypeVar("T")
@@ -27,6 +29,11 @@ T = TypeVar("T")
 
 class NotFound(HarnessError):
     """An address that names nothing in the logs folder."""
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    stat = path.stat() if path.exists() else None
+    return stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns)
 
 
 class _Memo:
@@ -37,8 +44,7 @@ class _Memo:
         self._values: OrderedDict[object, tuple[object, Any]] = OrderedDict()
 
     def get(self, key: object, paths: Iterable[Path], make: Callable[[], T]) -> T:
-        stats = [path.stat() if path.exists() else None for path in paths]
-        stamp = [stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
+        stamp = list(map(_stamp, paths))
         kept = self._values.get(key)
         if kept is None or kept[0] != stamp:
             kept = stamp, make()
@@ -55,6 +61,8 @@ class Library:
         self.context = Context({"logs": logs})
         self.logs = self.context.logs
         self._large, self._small = _Memo(6), _Memo(10_000)
+        self._runs: WeakValueDictionary[object, Run] = WeakValueDictionary()
+        """Those that a verdict's pages hold whole, by path and stamp, so that their own pages need no copy."""
 
     def ledger(self) -> tuple[list[Entry], list[str]]:
         """The entries, oldest first, and what is wrong with each line that holds none."""
@@ -71,16 +79,22 @@ class Library:
 
     def items(self, entry: Entry) -> Source:
         self._require_labels_inside()
-        return self._large.get(
-            ("items", entry.hash), self._logs_of(entry), lambda: entry_items(self.context, entry)
-        )
+
+        def opened() -> Source:
+            source = entry_items(self.context, entry)
+            for run in source.match.both if isinstance(source, VerdictItems) else ():
+                if (stamp := _stamp(run.path)) and stamp[1] == run.size:
+                    self._runs[run.path, stamp] = run
+            return source
+
+        return self._large.get(("items", entry.hash), self._logs_of(entry), opened)
 
     def queue(self, entry: Entry) -> Queue:
         return self._queue(entry.hash, self._logs_of(entry), lambda: entry)
 
     def run_queue(self, id: str) -> Queue:
         path = self._run_path(id)
-        return self._queue(id, [path], lambda: Run.open(path))
+        return self._queue(id, [path], lambda: self._open(path))
 
     def _queue(self, id: str, paths: list[Path], subject: Callable[[], Entry | Run]) -> Queue:
         queue = self._large.get(("queue", id), paths, lambda: Queue(self.logs, subject()))
@@ -102,7 +116,7 @@ class Library:
     def run(self, id: str) -> RunItems:
         self._require_labels_inside()
         path, judgings = self._run_path(id), sorted(self.logs.root.glob("judgings/*.jsonl"))
-        items = self._large.get(path, [path, *judgings], lambda: RunItems(self.context, Run.open(path)))
+        items = self._large.get(path, [path, *judgings], lambda: RunItems(self.context, self._open(path)))
         for log in items.match.logs if items.match else ():
             self._inside(log.path)
         return items
@@ -130,6 +144,9 @@ class Library:
     def _require_labels_inside(self) -> None:
         for path in self.logs.root.glob("labels/**/*.jsonl"):
             self._inside(path)
+
+    def _open(self, path: Path) -> Run:
+        return self._runs.get((path, _stamp(path))) or Run.open(path)
 
     def _logs_of(self, entry: Entry) -> list[Path]:
         paths = [self._inside(self.logs.root / evidence.path) for evidence in entry.evidence]

@@ -57,11 +57,11 @@ def test_systems_that_differ_only_in_what_is_dropped_are_refused(service):
     def compare(model):
         return api.run(sums(2), [api.System(name=f"s{n}", model=model, settings={"seed": n}) for n in (1, 2)])
 
-    for model in (ROUTES["anthropic"], lambda prompt: "4"):
-        with pytest.raises(InputError, match="seed"):
-            compare(model)
+    with pytest.raises(InputError, match="seed"):
+        compare(ROUTES["anthropic"])
     assert not service.requests
     assert compare(ROUTES["openai"]).comparison
+    assert "not_sent" in [reason.code for reason in compare(lambda prompt: "4").comparison.reasons]
 
 
 def judged_by_logprobs(service, judge):

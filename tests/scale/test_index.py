@@ -10,7 +10,7 @@ import pytest
 import harness as api
 from harness.store import index, jsonl
 from harness.store.runs import Run
-from tests.support.cli import essays, harness, harness_json, sums
+from tests.support.cli import essays, harness, harness_json, sums, table
 
 INDEX = Path("logs/index")
 MODELS = "-m", "mock:accuracy=0.6,failures=0.02", "-m", "mock:accuracy=0.8,length=1.5"
@@ -146,3 +146,14 @@ def test_a_list_does_not_show_the_options_of_the_command_that_made_a_run():
     api.run(sums(50), "mock", level=0.5)
     assert harness_json("list")["runs"][0]["metrics"]["mean"]["level"] == 0.95
     assert "50/50" in harness("list").stdout
+
+
+def test_a_users_own_folders_named_runs_and_index_are_left_alone():
+    [id] = run(sums(300), "-m", "mock", status=0)
+    shutil.copytree("logs/runs", "runs")
+    assert harness_json("show", f"runs/{id}.jsonl")["scored"] == 300
+    assert not Path("index").exists()
+    shutil.rmtree(INDEX)
+    table("logs/index/passages.csv", [{"text": "mine"}])
+    assert mean(id) > 0
+    assert [path.name for path in INDEX.iterdir()] == ["passages.csv"]
