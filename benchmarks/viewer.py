@@ -1,7 +1,5 @@
 """Time the viewer's pages on a comparison of 100,000 samples against one of 1,000, after each page's first view."""
 
-import csv
-import random
 import statistics
 import tempfile
 import time
@@ -9,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from fastapi.testclient import TestClient
+from first_release import write_tables
 
 import harness
 from harness.viewer.app import create_app
@@ -28,18 +27,9 @@ PAGES = {
 
 def comparison(folder, size):
     """Record a verdict on `size` samples from each system, and return the candidate's run."""
-    draw = random.Random(0)
     folder.mkdir()
-    for name, accuracy in (("baseline", 0.7), ("candidate", 0.75)):
-        with (folder / f"{name}.csv").open("w", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(["id", "input", "output", "score", "topic"])
-            for n in range(size):
-                score = int(draw.random() < accuracy)
-                writer.writerow([f"q{n}", f"Question {n}", f"The answer is {n}. " * 10, score, "abcd"[n % 4]])
-    return harness.compare(
-        folder / "baseline.csv", folder / "candidate.csv", logs=folder / "logs"
-    ).candidate.run
+    write_tables(folder, 2, size)
+    return harness.compare(*sorted(folder.glob("*.csv")), logs=folder / "logs").candidate.run
 
 
 def seconds(client, address):

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.analysis.metrics import Bounds, Case, Cell, Metric, cell, lacking_cell
+from harness.analysis.metrics import Bounds, Case, Cell, Metric, cell
 from harness.store.arrays import Samples, typical_lengths
 from harness.store.measures import MeasureKey
 from harness.store.packed import Floats, Ints, Mask, alike, take
@@ -150,19 +150,6 @@ def item_cells(
         return Cells(table, places, typical_lengths(run.items))
 
     return run.items.derived((item_cells, metric, bounds, failures_score_low, measure), make)
-
-
-def cells_in(
-    run: Run,
-    rows: Ints,
-    metric: Metric,
-    bounds: Bounds,
-    failures_score_low: bool = False,
-    measure: MeasureKey | None = None,
-) -> Cells:
-    """Of the items in these rows of a run. -1 is an item that it lacks."""
-    every = item_cells(run, metric, bounds, failures_score_low, measure)
-    return every.or_else(rows, lacking_cell(bounds, failures_score_low))
 
 
 def with_lengths(found: Cells, run: Run, rows: Ints) -> Cells:

@@ -31,8 +31,7 @@ def pass_curves(run: Run, summary: RunSummary) -> dict[str, Curve]:
 
 def wins_by_length(pairs: Pairs, level: float) -> Curve:
     """The candidate's share of wins against its length over the baseline's, in bins of like size."""
-    has_lengths = ~np.isnan(pairs.baseline.length + pairs.candidate.length)
-    known = pairs.where(pairs.are("pairwise") & pairs.candidate.has_value & has_lengths)
+    known = pairs.where(pairs.are("pairwise") & pairs.candidate.has_value & pairs.has_lengths)
     if (bins := min(_BINS, len(known) // _FEWEST_IN_BIN)) < 2:
         return []
     ratios = np.log(np.maximum(known.candidate.length, 1) / np.maximum(known.baseline.length, 1))

@@ -16,7 +16,7 @@ from harness.stats import Estimate
 from harness.stats.inputs import Labels, encode
 from harness.store.arrays import Samples
 from harness.store.measures import MeasureKey
-from harness.store.packed import Floats, Ints
+from harness.store.packed import Floats, Ints, known_range
 from harness.store.runs import Run
 from harness.store.summaries import ItemSummary
 
@@ -171,17 +171,8 @@ def extremes(runs: Sequence[Run], measures: Sequence[MeasureKey | None] = ()) ->
     """The worst and best that a score can be: its declared bounds, or else the range seen."""
     if bounds := declared_bounds(runs, measures):
         return bounds
-    own = (
-        Samples.of(run.items).scores(key)
-        for run, key in zip(runs, chain(measures, repeat(None)), strict=False)
-    )
-    ends = [
-        float(end(known))
-        for scores in own
-        if len(known := scores[~np.isnan(scores)])
-        for end in (np.min, np.max)
-    ]
-    return min(ends, default=0.0), max(ends, default=0.0)
+    keys = chain(measures, repeat(None))
+    return known_range(Samples.of(run.items).scores(key) for run, key in zip(runs, keys, strict=False))
 
 
 def clusters_of(ids: Sequence[str], clusters: Sequence[str | None]) -> list[str] | None:

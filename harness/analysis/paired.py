@@ -119,6 +119,10 @@ class Pairs:
         return self.baseline.has_value & self.candidate.has_value
 
     @property
+    def has_lengths(self) -> Mask:
+        return ~np.isnan(self.baseline.length + self.candidate.length)
+
+    @property
     def scored(self) -> "Pairs":
         return self if self._fewer_scored is None else self._fewer_scored
 

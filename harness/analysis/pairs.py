@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from harness.analysis.cells import Cells, cells_in, with_lengths
+from harness.analysis.cells import Cells, item_cells, with_lengths
 from harness.analysis.compare.result import Rule
 from harness.analysis.corpus.choosing import corpus_of
 from harness.analysis.metrics import Cell, Metric, cell, declared_bounds, extremes, lacking_cell
@@ -240,8 +240,9 @@ class Pairing:
     def _cells(self, rows: Ints) -> list[Cells]:
         if self._metric.reads_replies:
             return [Cells.of(self._cell(side, id) for id in self._known.named(rows)) for side in (0, 1)]
+        lacking = lacking_cell(self.bounds, self._fill)
         found = [
-            cells_in(run, own[rows], self._metric, self.bounds, self._fill, key)
+            item_cells(run, self._metric, self.bounds, self._fill, key).or_else(own[rows], lacking)
             for run, key, own in zip(self._runs, self.keys, self._rows, strict=True)
         ]
         if not (is_judged := self.judged.mask[rows]).any():

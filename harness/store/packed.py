@@ -63,6 +63,13 @@ def take(values: NDArray[Any], rows: Ints, blank: float) -> NDArray[Any]:
     return found
 
 
+def known_range(arrays: Iterable[Floats]) -> tuple[float, float]:
+    """The lowest and the highest value that is not NaN. Both are 0 if there is none."""
+    known = (values[~np.isnan(values)] for values in arrays)
+    ends = [float(end) for values in known if len(values) for end in (values.min(), values.max())]
+    return min(ends, default=0.0), max(ends, default=0.0)
+
+
 def rows_where(chosen: Mask) -> Ints:
     return np.flatnonzero(chosen).astype(np.int32)
 

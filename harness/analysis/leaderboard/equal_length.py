@@ -20,10 +20,7 @@ class EqualLength:
     def __init__(self, judged: Mapping[str, Pairs], level: float, stops: int) -> None:
         self._level, self._stops = level, stops
         self._pairs = {
-            name: pairs.where(
-                pairs.has_difference & ~np.isnan(pairs.baseline.length + pairs.candidate.length)
-            )
-            for name, pairs in judged.items()
+            name: pairs.where(pairs.has_difference & pairs.has_lengths) for name, pairs in judged.items()
         }
         self.fits = self._fit() if any(self._pairs.values()) else {}
         """A candidate without a judged pair of known lengths has none."""

@@ -24,7 +24,7 @@ from harness.models.prices import Price
 from harness.stats import Estimate, Paired
 from harness.stats.means import CHANGES_TO_TRUST_RANGE
 from harness.store.arrays import Samples
-from harness.store.packed import Floats, Ints, take
+from harness.store.packed import Floats, Ints, known_range, take
 from harness.store.runs import Run
 from harness.store.summaries import RULE
 
@@ -60,8 +60,7 @@ class Amounts:
         own = (
             x[np.isin(Samples.of(run.items).item, at)] for run, at, x in zip(runs, rows, found, strict=True)
         )
-        ends = [float(end(known)) for x in own if len(known := x[~np.isnan(x)]) for end in (np.min, np.max)]
-        self._lowest, self._highest = min(ends, default=0.0), max(ends, default=0.0)
+        self._lowest, self._highest = known_range(own)
         baseline, candidate = map(self._cells, runs, rows, found)
         self.pairs = replace(
             pairs, kind=np.full_like(pairs.kind, RULE), baseline=baseline, candidate=candidate

@@ -40,8 +40,7 @@ class VerdictItems(Source):
         self._names = found.baseline.name, found.candidate.name
         self._pairing = Pairing(self.match, found.rule)
         self._pairs = self._pairing.pairs()
-        lengths = self._pairs.baseline.length + self._pairs.candidate.length
-        self.has_replies = bool((self._pairs.has_difference & ~np.isnan(lengths)).any())
+        self.has_replies = bool((self._pairs.has_difference & self._pairs.has_lengths).any())
 
     def open(self, chosen: ItemFilter) -> Listing:
         found, match, name = self.comparison, self.match, chosen.measure
