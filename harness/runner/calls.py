@@ -11,13 +11,14 @@ from typing import Self, TypeVar
 from harness.errors import BudgetSpent, CallError, ServiceError
 from harness.models.base import Model, Reply, Request
 from harness.models.failures import AGAIN, Unreachable
+from harness.models.list_prices import ListPrice
 from harness.models.outages import TRIVIAL_PROMPT, outage
-from harness.models.prices import cost_of_parts, find_price
+from harness.models.prices import Price, cost_of_parts, find_price
 from harness.records import Charge, Message, Source, Usage, digest, now
-from harness.runner.asking import ModelCalls, charges_of, totals
+from harness.runner.asking import ModelCalls, totals
 from harness.runner.budget import Budget, Limits
 from harness.runner.executors import Executor, LocalExecutor
-from harness.runner.pacing import Lane, Pacer, backoff
+from harness.runner.pacing import Lane, Pacer, backoff, next_stage
 from harness.store.cache import ReplyCache
 
 T = TypeVar("T")
@@ -61,6 +62,8 @@ class Caller:
         self._functions = asyncio.Semaphore(limits.concurrency)
         self._models: dict[Model, str] = {}
         self._lanes: dict[str, Lane] = {}
+        self._prices: dict[int, tuple[Source, Price | ListPrice | None]] = {}
+        """By the source's `id`, which stays its own while it is held here."""
         self._fatal: str | None = None
         self._is_warm: dict[Model, bool] = {}
         self._promised = 0
@@ -106,7 +109,7 @@ class Caller:
             return
         for each in [each for each, is_warm in self._is_warm.items() if not is_warm]:
             each.warm_up()
-            find_price(self.limits.prices, each.source)
+            self._price(each.source)
             self._is_warm[each] = True
 
     @asynccontextmanager
@@ -157,7 +160,7 @@ class Caller:
         except (ServiceError, BudgetSpent) as error:
             if isinstance(error, ServiceError):
                 self._fatal = self._fatal or str(error)
-            self._pacer.stopped.set()
+            self._pacer.stop()
             raise
         # The cache cannot tell whether a function's files have changed, so only the logs keep such a reply.
         has_read_files = bool(model.reads and model.reads.files)
@@ -174,9 +177,18 @@ class Caller:
         """The cost is cached with the reply, which so keeps it when prices change."""
         if reply.cost is not None or reply.usage is None:
             return reply
-        parts = [(each.model, each.usage, each.cost) for each in charges_of(reply)]
-        cost = cost_of_parts(parts, None, source, self.limits.prices)
+        if reply.charges is None:
+            price = self._price(source)
+            cost = price.cost(reply.usage) if price else None
+        else:
+            parts = [(each.model, each.usage, each.cost) for each in reply.charges]
+            cost = cost_of_parts(parts, None, source, self.limits.prices)
         return reply if cost is None else reply.model_copy(update={"cost": cost})
+
+    def _price(self, source: Source) -> Price | ListPrice | None:
+        if id(source) not in self._prices:
+            self._prices[id(source)] = source, find_price(self.limits.prices, source)
+        return self._prices[id(source)][1]
 
     async def _let_ask(
         self, model: Model, request: Request, source: Source, fresh: bool, since: str | None
@@ -264,7 +276,9 @@ class Caller:
         return min(failures, lane.absences) > self.limits.retries
 
     async def _attempt(self, model: Model, request: Request, lane: Lane) -> tuple[Reply, float]:
-        await lane.enter()
+        if model.billed:
+            await next_stage()
+        await self._pacer.enter(lane)
         started = time.monotonic()
         try:
             if self._fatal:
@@ -272,16 +286,16 @@ class Caller:
             reply = await self._ask(model, request)
             seconds = time.monotonic() - started
             lane.replied()
-            if model.billed:
-                await self._pacer.take_turn()
-            return reply, seconds
         except CallError as error:
             if error.throttled or error.wait:
                 lane.throttled(started, error.wait)
                 self._suggest_rpm(model, lane, error)
             raise
         finally:
-            lane.leave()
+            self._pacer.leave(lane)
+        if model.billed:
+            await self._pacer.take_turn()
+        return reply, seconds
 
     def _suggest_rpm(self, model: Model, lane: Lane, error: CallError) -> None:
         if not lane.was_limited and str(error).startswith("HTTP 429"):
@@ -322,7 +336,9 @@ class Caller:
             version = [source.version] * (source.version > 1)
             identity = self._models[model] = digest([source.name, source.definition, *version], 32)
             rpm, max_cost = (self.limits.rpm, self.limits.max_cost) if model.billed else (None, None)
-            self._lanes.setdefault(identity, Lane(self._pacer, rpm, cautious=max_cost is not None))
+            self._lanes.setdefault(
+                identity, Lane(self.limits.concurrency, rpm, cautious=max_cost is not None)
+            )
         return self._models[model]
 
     def _key(self, model: Model, request: Request) -> str | None:

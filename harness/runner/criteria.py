@@ -12,9 +12,10 @@ from harness.tasks.grading import Grading
 
 def with_criteria(run: Run, grading: Grading, item: Item[Any], index: int) -> Iterator[Judgment]:
     """A sample's judgments that lacked their criteria, with those filled in. It makes no call."""
-    sample = run.items[item.id].sample(index)
-    for name, judge in grading.graders(item).items() if sample and grading.all_judges else ():
-        if not (sample and isinstance(judge, Judge) and judge.criteria):
+    if not (grading.all_judges and (sample := run.items[item.id].sample(index))):
+        return
+    for name, judge in grading.graders(item).items():
+        if not (isinstance(judge, Judge) and judge.criteria):
             continue
         if sample.on(MeasureKey(name, judge.criteria[0])).grade_status:
             continue

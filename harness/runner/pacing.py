@@ -3,14 +3,16 @@
 import asyncio
 import random
 import time
+from collections import deque
 from contextlib import suppress
+from itertools import count
 
 from harness.models.outages import Streak
 
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30.0
 _LONGEST_WAIT = 120.0
-_REPLIES_A_TURN = 4
+_REPLIES_A_TURN = 32
 
 
 def backoff(failures: int) -> float:
@@ -18,14 +20,129 @@ def backoff(failures: int) -> float:
     return min(_FIRST_BACKOFF * 2.0 ** min(failures - 1, 16), _LONGEST_BACKOFF) * random.uniform(0.5, 1)
 
 
+async def next_stage() -> None:
+    """Let the other items that are ready finish the stage that this one has finished, before it begins the next.
+
+    The stages are preparing a request, sending it, reading the reply, logging it and grading it. Their code
+    together does not fit the processor's caches, so a stage is far quicker for several items in a row.
+    """
+    await asyncio.sleep(0)
+
+
+class Lane:
+    """One model's calls, started in the order asked. A rate limit halves its width and replies widen it.
+
+    A `cautious` lane makes one call at a time until the first reply, which shows what a call costs.
+    """
+
+    def __init__(self, concurrency: int, rpm: float | None, *, cautious: bool = False) -> None:
+        self.width = float(concurrency)
+        self.active = 0
+        self.opens_at = 0.0
+        """When its next call may start, by `time.monotonic`."""
+        self.replies = 0
+        self.absences = 0
+        """Attempts in a row that could not connect."""
+        self.streak = Streak()
+        self.was_limited = False
+        self._widest = concurrency
+        self._cautious = cautious
+        self._interval = 60 / rpm if rpm else 0.0
+        self._narrowed_at = 0.0
+
+    @property
+    def is_full(self) -> bool:
+        return self.active >= (1 if self._cautious and not self.replies else int(self.width))
+
+    def begin(self) -> None:
+        self.active += 1
+        self.opens_at = time.monotonic() + self._interval
+
+    def replied(self) -> None:
+        self.replies += 1
+        self.absences = self.streak.length = 0
+        # One more place for each round of replies; faster on a wide lane, where a round is long.
+        self.width = min(self.width + max(1 / self.width, 0.1), self._widest)
+
+    def throttled(self, started: float, wait: float | None) -> None:
+        """Heed a rate limit that met a call begun at `started`."""
+        now = time.monotonic()
+        # Calls that were in flight together met the same limit, which counts once.
+        if started >= self._narrowed_at:
+            self.width = max(min(self.width, self.active) / 2, 1.0)
+            self._narrowed_at = now
+        if wait:
+            self.opens_at = max(self.opens_at, now + min(wait, _LONGEST_WAIT))
+
+
 class Pacer:
     """What all models share: the places for calls in flight, and the signal that waiting is pointless."""
 
     def __init__(self, concurrency: int) -> None:
         self.concurrency = concurrency
-        self.places = asyncio.Semaphore(concurrency)
-        self.stopped = asyncio.Event()
+        self._free = concurrency
+        self._stopped = asyncio.Event()
         self._turns = asyncio.Semaphore(_REPLIES_A_TURN)
+        self._queues: dict[Lane, deque[tuple[int, asyncio.Future[None]]]] = {}
+        """The calls that wait in each lane, each with its number in the order of asking."""
+        self._numbers = count()
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def enter(self, lane: Lane) -> None:
+        """Wait for a place, and take it. A lane that is paused holds no place that another could use."""
+        if self._free and lane not in self._queues and self._wait_of(lane) == 0:
+            self._take(lane)
+            return
+        admitted = asyncio.get_running_loop().create_future()
+        is_first = lane not in self._queues
+        self._queues.setdefault(lane, deque()).append((next(self._numbers), admitted))
+        if is_first:
+            self._admit()
+        try:
+            await admitted
+        except asyncio.CancelledError:
+            if not admitted.cancelled():
+                self.leave(lane)
+            raise
+
+    def leave(self, lane: Lane) -> None:
+        self._free += 1
+        lane.active -= 1
+        self._admit()
+
+    def stop(self) -> None:
+        """End every pause, so that the calls that wait can fail at once."""
+        self._stopped.set()
+        self._admit()
+
+    def _admit(self) -> None:
+        """Give the free places to the calls that have waited longest, of those whose lanes are open."""
+        if self._timer:
+            self._timer.cancel()
+        while self._free and self._queues:
+            waits = {lane: wait for lane in self._queues if (wait := self._wait_of(lane)) is not None}
+            if not waits:
+                return
+            lane = min(waits, key=lambda lane: (waits[lane], self._queues[lane][0][0]))
+            if waits[lane]:
+                self._timer = asyncio.get_running_loop().call_later(waits[lane], self._admit)
+                return
+            _, admitted = self._queues[lane].popleft()
+            if not self._queues[lane]:
+                del self._queues[lane]
+            if not admitted.cancelled():
+                self._take(lane)
+                admitted.set_result(None)
+
+    def _take(self, lane: Lane) -> None:
+        self._free -= 1
+        lane.begin()
+
+    def _wait_of(self, lane: Lane) -> float | None:
+        """Seconds until a lane may start a call. None if one of its calls must end first."""
+        if lane.is_full:
+            return None
+        return 0.0 if self._stopped.is_set() else max(lane.opens_at - time.monotonic(), 0.0)
 
     async def take_turn(self) -> None:
         """Let replies that arrived together go on a few at a time.
@@ -38,71 +155,4 @@ class Pacer:
     async def sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self.stopped.wait()
-
-
-class Lane:
-    """One model's calls, started in the order asked. A rate limit halves its width and replies widen it.
-
-    A `cautious` lane makes one call at a time until the first reply, which shows what a call costs.
-    """
-
-    def __init__(self, pacer: Pacer, rpm: float | None, *, cautious: bool = False) -> None:
-        self.width = float(pacer.concurrency)
-        self.replies = 0
-        self.absences = 0
-        """Attempts in a row that could not connect."""
-        self.streak = Streak()
-        self.was_limited = False
-        self._pacer = pacer
-        self._cautious = cautious
-        self._interval = 60 / rpm if rpm else 0.0
-        self._active = 0
-        self._opens_at = 0.0
-        self._narrowed_at = 0.0
-        self._turn = asyncio.Lock()
-        self._freed = asyncio.Event()
-
-    async def enter(self) -> None:
-        """Wait for a place, and take it. A lane that is paused holds no place that another could use."""
-        async with self._turn:
-            while True:
-                if self._full():
-                    self._freed.clear()
-                    await self._freed.wait()
-                elif delay := self._delay():
-                    await self._pacer.sleep(delay)
-                else:
-                    await self._pacer.places.acquire()
-                    if not self._full() and not self._delay():
-                        break
-                    self._pacer.places.release()
-            self._active += 1
-            self._opens_at = time.monotonic() + self._interval
-
-    def leave(self) -> None:
-        self._active -= 1
-        self._pacer.places.release()
-        self._freed.set()
-
-    def replied(self) -> None:
-        self.replies += 1
-        self.absences = self.streak.length = 0
-        # One more place for each round of replies; faster on a wide lane, where a round is long.
-        self.width = min(self.width + max(1 / self.width, 0.1), self._pacer.concurrency)
-
-    def throttled(self, started: float, wait: float | None) -> None:
-        """Heed a rate limit that met a call begun at `started`."""
-        now = time.monotonic()
-        # Calls that were in flight together met the same limit, which counts once.
-        if started >= self._narrowed_at:
-            self.width = max(min(self.width, self._active) / 2, 1.0)
-            self._narrowed_at = now
-        if wait:
-            self._opens_at = max(self._opens_at, now + min(wait, _LONGEST_WAIT))
-
-    def _full(self) -> bool:
-        return self._active >= (1 if self._cautious and not self.replies else int(self.width))
-
-    def _delay(self) -> float:
-        return 0.0 if self._pacer.stopped.is_set() else max(self._opens_at - time.monotonic(), 0.0)
+                await self._stopped.wait()

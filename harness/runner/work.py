@@ -14,6 +14,7 @@ from harness.records import Alteration, Files, Item, Judgment, Order, Probe, Pro
 from harness.runner import judging, replying
 from harness.runner.calls import Caller
 from harness.runner.criteria import with_criteria
+from harness.runner.pacing import next_stage
 from harness.runner.schedule import together
 from harness.runner.scoring import Scoring, stored_name
 from harness.scorers import Scorer
@@ -128,6 +129,9 @@ class Work:
                 self._count_old(run.oldest)
         elif system is None or (sample := await self._reply(pending, system, item, index)) is None:
             return
+        is_new = bool(system and system.model.billed and sample and not sample.cached)
+        if is_new:
+            await next_stage()
         for name in run.ungraded(item.id, index):
             sample, grader = sample or run.sample(item.id, index), pending.grading.graders(item).get(name)
             assert sample
@@ -140,6 +144,8 @@ class Work:
             self._write(run, judgment)
         if pending.grading.recheck:
             await self.recheck(run, pending.grading.recheck, item, index)
+        if is_new:
+            await next_stage()
 
     async def recheck(self, run: Run, judge: Judge, item: Item[Any], index: int) -> None:
         """Replace a sample's doubtful scores by a judge's grade. If the judge fails, they stay doubtful."""

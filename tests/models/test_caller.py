@@ -184,3 +184,30 @@ def test_a_call_that_waits_its_turn_under_a_rate_limit_keeps_its_retries():
             return await asyncio.gather(caller.generate(model, request(id="unlucky")), others())
 
     assert asyncio.run(main())[0].reply.text == "4"
+
+
+def test_places_that_are_freed_together_are_taken_together():
+    flying = []
+    models = [Scripted(name=name, flying=flying) for name in "ab"]
+
+    async def main():
+        async with Caller(Limits(concurrency=64), None) as caller:
+            await asyncio.gather(*(caller.generate(model, request()) for model in models * 96))
+
+    asyncio.run(main())
+    # A call lasts 30 turns of the loop, so admitting one call a turn could never fill the places again.
+    assert sum(load == 64 for model in models for load in model.loads) == 3
+
+
+def test_a_call_that_is_cancelled_at_any_moment_leaves_its_place_to_the_next():
+    async def main(model, turns):
+        async with Caller(Limits(concurrency=1), None) as caller:
+            calls = [asyncio.create_task(caller.generate(model, request())) for _ in range(3)]
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            calls[1].cancel()
+            async with asyncio.timeout(10):
+                return [(await call).reply.text for call in (calls[0], calls[2])]
+
+    for turns in range(40):
+        assert asyncio.run(main(Scripted(), turns)) == ["4", "4"]
