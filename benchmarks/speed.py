@@ -120,6 +120,7 @@ def cpu(bench):
         "pydantic-evals": (peer("pydantic_evals", bench.peers), 500, 3_500),
         "lm-eval": (peer("lm_eval", bench.peers), 1_000, 11_000),
         "harness, direct": (ours(f"a@{bench.url()}"), 1_000, 21_000),
+        "a bare aiohttp loop": (peer("aiohttp", sys.executable), 1_000, 21_000),
         "harness, Inspect's provider": (ours("openai-api/bench/a"), 500, 3_500),
     }
     for name in [name for name, (once, *_) in tools.items() if once is None]:
@@ -150,15 +151,22 @@ def cpu(bench):
 
 
 def throughput(bench):
-    """Calls a second at 200 ms of latency and 256 connections."""
-    size, ideal = 256 * 100, 256 / 0.2
+    """The share of the ideal 1,280 calls a second at 200 ms and 256 connections, from first request to last reply."""
+    calls, url = 256 * 100, bench.url(200)
+
+    def ours(*names):
+        bench.start(calls // len(names))
+        models = (f"--model={name}@{url}" for name in names)
+        return bench.run(*models, "--scorer=numeric", calls=calls, concurrency=256)
+
+    def bare():
+        bench.start(calls)
+        script = HERE / "speed_peers.py"
+        return bench.measure(sys.executable, script, "aiohttp", "items.jsonl", url, "256", calls=calls)
+
     for _ in range(bench.rounds):
-        bench.start(size)
-        cost = bench.run("-m", f"a@{bench.url(200)}", "--scorer=numeric", calls=size, concurrency=256)
-        busy, whole = (size / seconds / ideal for seconds in (cost.busy_seconds, cost.seconds))
-        print(
-            f"Of {ideal:.0f} a second: {busy:.1%} from the first request to the last reply, {whole:.1%} in all"
-        )
+        costs = {"one system": ours("a"), "two systems": ours("a", "b"), "a bare aiohttp loop": bare()}
+        print("  ".join(f"{name} {calls / cost.busy_seconds / 1280:.1%}" for name, cost in costs.items()))
 
 
 def scale(bench):

@@ -70,7 +70,35 @@ def with_lm_eval(items, url, concurrency):
     return results["results"]["sums"]["exact_match,last"]
 
 
-PEERS = {"inspect_ai": with_inspect, "pydantic_evals": with_pydantic_evals, "lm_eval": with_lm_eval}
+def with_aiohttp(items, url, concurrency):
+    """No harness at all: the least that any tool with this HTTP client can take."""
+    import asyncio
+
+    import aiohttp
+
+    pending, right = iter(rows(items)), []
+
+    async def work(session):
+        for row in pending:
+            body = {"model": "a", "messages": [{"role": "user", "content": row["input"]}]}
+            async with session.post(f"{url}/chat/completions", json=body) as response:
+                text = (await response.json())["choices"][0]["message"]["content"]
+            right.append(text.rpartition(" ")[2] == row["target"])
+
+    async def main():
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+            await asyncio.gather(*(work(session) for _ in range(concurrency)))
+
+    asyncio.run(main())
+    return sum(right) / len(right)
+
+
+PEERS = {
+    "inspect_ai": with_inspect,
+    "pydantic_evals": with_pydantic_evals,
+    "lm_eval": with_lm_eval,
+    "aiohttp": with_aiohttp,
+}
 
 if __name__ == "__main__":
     peer, items, url, concurrency = sys.argv[1:]

@@ -70,9 +70,12 @@ def _listed(images: object) -> object:
 Images = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 
 
+_SORTED_JSON = json.JSONEncoder(sort_keys=True, default=str)
+
+
 def digest(value: object, length: int = 12) -> str:
     """A stable hash of JSON-like data."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:length]
+    return hashlib.sha256(_SORTED_JSON.encode(value).encode()).hexdigest()[:length]
 
 
 def short_hash(text: str) -> int:
@@ -244,7 +247,7 @@ class Item(Record, Generic[Metadata]):
     def __new__(cls, **fields: Any) -> Self:
         # A type checker reads Item(metadata=MyModel()) as an Item[MyModel], so it must be one.
         given = fields.get("metadata")
-        typed = cls is Item and (isinstance(given, BaseModel) or is_dataclass(given))
+        typed = cls is Item and given is not None and (isinstance(given, BaseModel) or is_dataclass(given))
         shape: Any = cls.__class_getitem__(type(given)) if typed else cls
         return cast(Self, object.__new__(shape))
 

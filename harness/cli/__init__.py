@@ -3,8 +3,6 @@
 A command imports its workflow only when it runs, which keeps `--help` and shell completion fast.
 """
 
-import gc
-
 import click
 
 from harness.cli import (
@@ -36,8 +34,6 @@ from harness.cli.program import Program
 @click.version_option(package_name="fair-harness")
 def main() -> None:
     """Is the candidate really better than the baseline? Start with: harness demo"""
-    # Next to no garbage is in cycles, and by default the search for them takes a tenth of a command's time.
-    gc.set_threshold(20_000)
 
 
 _WORK = demo, init, run, score, compare, label, audit, agree, plan, diagnose

@@ -45,6 +45,10 @@ def _passages(given: Any) -> Any:
     return [given] * bool(given) if isinstance(given, str) else given
 
 
+def _usage(given: Any) -> Any:
+    return given if isinstance(given, Usage) else usage_fields(given)
+
+
 class Reply(Record):
     """What a system returns. Your own function may return one, to hand its graders more than text.
 
@@ -56,7 +60,7 @@ class Reply(Record):
     """The answer alone: reasoning has been taken out. Left empty beside `data`, it is that as JSON."""
     reasoning: str | None = None
     stop: Stop = "end"
-    usage: Annotated[Usage | None, BeforeValidator(usage_fields)] = None
+    usage: Annotated[Usage | None, BeforeValidator(_usage)] = None
     logprobs: dict[str, float] | None = None
     """The likeliest first tokens, when `top_logprobs` was asked for."""
     data: Any = None

@@ -39,11 +39,12 @@ _LABEL = re.compile(
 )
 _LABEL_STARTS = (
     *("ans", "ant", "final ", "correct ", "best ", "right ", "my ", "resp", "risp", "jawaban", "jibu"),
-    *("i'", "i w", "i c", "i p", "i s", "i g", "<answer>", "a:", " ####", "####"),
+    *("i'", "i ", "<answer>", "a:", " ####", "####"),
 )
 """Every match of `_LABEL` in ASCII begins with one of these, unless it opens the reply."""
+# Each branch starts with a literal, which lets `re` skip over plain prose.
 _NEW_QUESTION = re.compile(
-    rf"(?P<plainly>\n[ #]*+(?:{_QUESTION})(?: ?\d{{1,3}})? ?[:：]|<\|(?:im_start|im_end|endoftext|eot_id)\|>)"
+    rf"\n(?P<heading>[ #]*+(?:{_QUESTION})(?: ?\d{{1,3}})? ?[:：])|<\|(?P<token>im_start|im_end|endoftext|eot_id)\|>"
     rf"|\. (?:{_QUESTION}) ?[:：]|\n[^\n?？]{{4,300}}+[?？]",
     re.IGNORECASE,
 )
@@ -120,7 +121,7 @@ def _own_answer(text: str, reader: Reader) -> Grade:
     for cut in islice(_NEW_QUESTION.finditer(text), 5):
         own = text[: cut.start()]
         # A reply may also put a question to itself on the way to its answer.
-        is_over = cut["plainly"] or _BOX.search(own) or _LABEL.search(own)
+        is_over = cut.lastgroup or _BOX.search(own) or _LABEL.search(own)
         if is_over and (grade := _settled(own, reader)).extracted and not _RETRACTION.match(cut[0].strip()):
             return weigh(grade, whole, "The reply runs on into a new question.")
     return whole
@@ -198,7 +199,8 @@ def labels(text: str) -> Iterator[re.Match[str]]:
         return
     lower, starts, end = text.lower(), set[int](), 0
     for word in _LABEL_STARTS:
-        start = 0
+        # One character is found far more quickly than several, and many replies have no "#", "<" or ":".
+        start = 0 if word[0] in lower and word[-1] in lower else len(lower)
         while (start := lower.find(word, start + 1)) > 0:
             starts.add(start)
     for start in sorted(starts):

@@ -31,6 +31,7 @@ _TAIL = 5000
 _OTHER_MARKS = str.maketrans(".,", ",.")
 _NO_ONE = "The reply gives no one number as its answer."
 _SEVERAL = "The reply gives several numbers, and states none as its answer."
+_BARE = re.compile(r"[0-9]{1,15}\.?")
 _EQUALS = re.compile(r"[-=]>|(?<![<>!])=|[≈→⇒∴]|\\(?:approx|[Rr]ightarrow|implies|therefore)|\bequals\b")
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 # The day of a date, the number of a list's line, and a citation.
@@ -96,6 +97,13 @@ class NumberReader:
     tolerance: float = 0.0
 
     def __call__(self, passage: Passage) -> Grade | None:
+        # Most answers are a whole number and no more, which leaves nothing to weigh.
+        if not passage.stressed and passage.form != "whole" and _BARE.fullmatch(passage.text):
+            answer = next(numbers(passage.text))
+            return Grade(float(self._is_right(answer)), answer.text)
+        return self.read(passage)
+
+    def read(self, passage: Passage) -> Grade | None:
         text = plain(standard(passage.text[-_TAIL:]))
         if any("/" in (target.unit()[0] or "") for target in self.targets):
             text = text.replace(" per ", "/")

@@ -237,7 +237,7 @@ class ItemSummaries(Mapping[str, ItemSummary]):
 
     def status_of(self, sample: int) -> Status | None:
         """Of a reply, by its row."""
-        return cast(Status | None, STATUSES[self.samples[sample][1]])
+        return STATUSES[int(self.samples[sample][1])]
 
     def grade_status(self, sample: int, measure: MeasureKey | None) -> Status | None:
         grades = self.grades.get(measure)

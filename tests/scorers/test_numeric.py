@@ -2,12 +2,14 @@ import gzip
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.errors import InputError
 from harness.records import Item
 from harness.scorers import load_scorer
+from harness.scorers.answers import Passage
+from harness.scorers.numeric import NumberReader, target_number
 
 NUMERIC = load_scorer("numeric")
 
@@ -177,3 +179,17 @@ def test_published_gsm8k_flags_reproduce(reference):
         for model in ("6b_verification", "175b_finetuning")
     ]
     assert sum(agree) == 2638
+
+
+@settings(max_examples=300)
+@given(
+    answer=st.from_regex(r"0{0,2}[0-9]{1,4}(000)?\.?", fullmatch=True),
+    target=st.sampled_from(
+        ["{}", "{}.0", "{} km", "{} apples", "{}%", "{}.001", "-{}", "7", "1,000", "5 km/h"]
+    ),
+    form=st.sampled_from(["boxed", "labelled", "said"]),
+    tolerance=st.sampled_from([0, 0.5]),
+)
+def test_a_bare_whole_number_is_graded_as_the_full_reading_grades_it(answer, target, form, tolerance):
+    reader = NumberReader([target_number(target.format(answer.rstrip(".")))], "What is 7 + 0?", tolerance)
+    assert reader(Passage(answer, form)) == reader.read(Passage(answer, form))
