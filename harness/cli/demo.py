@@ -7,7 +7,7 @@ from harness.cli.program import output, working
 @click.command("demo")
 @options.common
 def command(logs: str | None, as_json: bool) -> None:
-    """See four verdicts on simulations. Needs no key or network."""
+    """See five decisions on simulations. Needs no key or network."""
     from harness.api.demo import demo
 
     with working():
