@@ -1,4 +1,8 @@
-"""A plan that is fixed before the run, and how a later verdict stands to it."""
+"""A plan that is fixed before the run, and how a later verdict stands to it.
+
+A plan keeps the hashes of 256 questions, so a small part of a large set of items, under another task's name, may
+not be recognised.
+"""
 
 from collections.abc import Sequence
 from typing import Self

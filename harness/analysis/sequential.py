@@ -1,4 +1,8 @@
-"""Intervals for runs that could stop early, which must hold at whatever item the run ended."""
+"""Intervals for runs that could stop early, which must hold at whatever item the run ended.
+
+A cluster is dispatched together and is one observation, weighted by its size. An item that was never dispatched is
+not a failure. Tests for a judge's tastes look for faults, and do not allow for stopping.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""`harness ledger verify`: is the ledger, and the data behind it, as it was written?"""
+"""`harness ledger verify`: is the ledger, and the data behind it, as it was written?
+
+It cannot see the removal of the newest entries, an edit with every later hash recomputed, lines added to a file, a
+change to a log that is unchecked, attempts made with another logs folder, or a wrong clock.
+"""
 
 from collections import defaultdict
 from typing import Unpack

@@ -1,4 +1,7 @@
-"""Inspect's samples as our records."""
+"""Inspect's samples as our records.
+
+A sample's `seconds` is Inspect's total_time, which includes scoring and start-up.
+"""
 
 from __future__ import annotations
 

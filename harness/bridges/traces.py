@@ -1,4 +1,8 @@
-"""What the readers of production traces share: a file's JSON documents, a trace, and a run made of traces."""
+"""What the readers of production traces share: a file's JSON documents, a trace, and a run made of traces.
+
+An item takes its row's id, or else one made from its question, so two logs of the same questions pair. An error
+that the application recovered from is no failure. Sound and files are only named, as in [input_audio].
+"""
 
 import json
 import re

@@ -1,6 +1,9 @@
 """Telling a judge's own conclusion from the markers that it quotes, lists or only weighs.
 
 Every pattern has bounded repeats and looks at a bounded stretch of text, so reading is linear.
+
+The last conclusion counts, and one that cannot be read is never replaced by an earlier one. These rules know only
+English wording. They do not stop a judge from being persuaded by an answer: `harness audit` probes for that.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""A simulated judge with planted biases."""
+"""A simulated judge with planted biases.
+
+It picks A if the gap in quality, plus `position`, `length` times the log ratio of characters, `style` for Markdown
+and normal `noise`, is above zero.
+"""
 
 import json
 import math

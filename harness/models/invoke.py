@@ -1,4 +1,7 @@
-"""Calling a user's function so that it can fail or hang without harming the run."""
+"""Calling a user's function so that it can fail or hang without harming the run.
+
+A timeout cannot end an async function that blocks, or a call that holds the interpreter lock.
+"""
 
 import asyncio
 import contextvars

@@ -1,4 +1,7 @@
-"""A simulated system whose true accuracy and quality are known."""
+"""A simulated system whose true accuracy and quality are known.
+
+An open answer states its own quality: `quality`, plus an item's effect that all systems share, plus noise.
+"""
 
 import hashlib
 import json

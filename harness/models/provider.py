@@ -1,4 +1,8 @@
-"""Any of Inspect's providers: `provider/name`. Inspect is slow to import, so that waits until it is used."""
+"""Any of Inspect's providers: `provider/name`. Inspect is slow to import, so that waits until it is used.
+
+A base URL that is set in the environment is part of the model's definition, so changing it starts a new run.
+Inspect adds a request to count tokens when a Claude reply holds thinking.
+"""
 
 from __future__ import annotations
 

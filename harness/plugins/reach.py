@@ -1,4 +1,8 @@
-"""What a function leads to in memory, for which its source files alone are not enough."""
+"""What a function leads to in memory, for which its source files alone are not enough.
+
+A function that names a value which differs in every process, such as the time, is never resumed from Python. Make
+that value inside the function, or name the function as py:MODULE:FUNCTION.
+"""
 
 import argparse
 import ast

@@ -1,6 +1,9 @@
 """Which files a user's code reads, so that a change to one of them is seen.
 
 An audit hook sees what Python opens or lists. It does not see what compiled code or another process opens.
+
+Nor does it see a file that is only tested with exists(), or where a link led. A file that is read once and kept in
+memory counts for every function that shares the code which read it.
 """
 
 import hashlib

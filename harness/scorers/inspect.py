@@ -1,4 +1,8 @@
-"""Inspect's scorers as ours: `inspect:NAME`, or the scorer object itself. Inspect is imported on first use."""
+"""Inspect's scorers as ours: `inspect:NAME`, or the scorer object itself. Inspect is imported on first use.
+
+The scorer sees the item, the reply and its tool calls, with no sandbox, and must give one score from 0 to 1.
+Inspect's choice() reads marks that only its own solver leaves, so ours replaces it.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Run a model's program apart from the user's files, keys and network, as far as this machine allows."""
+"""Run a model's program apart from the user's files, keys and network, as far as this machine allows.
+
+Without bubblewrap, a program's children can outlive it if it kills its supervisor or, on macOS, leaves its process
+group.
+"""
 
 import json
 import os

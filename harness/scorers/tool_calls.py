@@ -1,4 +1,8 @@
-"""The tools that a system called, against those that it should have."""
+"""The tools that a system called, against those that it should have.
+
+It grades the sample's `tool_calls`, or else those in its trace. A system that was offered no tools may give them in
+`data`, or as JSON in its text. It sees neither what an agent says nor whether a call succeeded.
+"""
 
 import json
 import re

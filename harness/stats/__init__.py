@@ -1,4 +1,4 @@
-"""Estimators as pure functions on arrays. docs/methods.md gives each one's limits and coverage.
+"""Estimators as pure functions on arrays. docs/methods.md gives their limits and coverage.
 
 Only the names in `__all__` are public. Those imported `as` themselves serve the analyses, and may change.
 """

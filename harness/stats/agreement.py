@@ -1,4 +1,8 @@
-"""Agreement among any number of raters. Ratings are one list of labels for each item; None is a gap."""
+"""Agreement among any number of raters. Ratings are one list of labels for each item; None is a gap.
+
+Intervals are a Bayesian bootstrap of items, widened for small samples, with one prior item that agrees and one that
+does not.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Literal, get_args

@@ -2,6 +2,8 @@
 
 Each is turned into one pseudo-value for each item. Their mean is the figure and their spread is its variance, so
 the score interval, pairing and clusters apply to them as they do to scores.
+
+The bounds widen with the weight of the smallest group or class, so a tiny group widens the interval.
 """
 
 import math

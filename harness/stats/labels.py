@@ -1,4 +1,8 @@
-"""Correct a judge's mean with labels on a random share of the items (PPI++; Angelopoulos et al., 2023)."""
+"""Correct a judge's mean with labels on a random share of the items (PPI++; Angelopoulos et al., 2023).
+
+The labelled items must be a random sample. The judge's weight is held within 0 to 1. The interval adds half a count
+to each of the four extreme (label, judge) cells, and gives up two labels for the fitted mean and weight.
+"""
 
 import math
 

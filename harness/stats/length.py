@@ -2,6 +2,9 @@
 
 A regression on the log ratio of lengths gives the figure and its sandwich variance. The interval is the
 score interval of a sample with that mean and variance, so a perfect fit cannot make it vanish.
+
+Pairs over 10x apart keep their raw outcome, so that truncating answers earns nothing. Regression also removes real
+merit where longer answers are truly better.
 """
 
 import math

@@ -2,6 +2,10 @@
 
 A judge that does not know the systems treats the two sides alike. So whatever the shape of its taste, the effect
 on a pair whose log ratio of the feature is r cancels the effect on a pair at -r.
+
+Pairs at r = 0 are one cell. The rest are cut into bands of |r| at quantiles of the rarer sign, and pairs beyond
+that sign's largest value are dropped. A band gives the average of its two sides' means, weighted by 4 n+ n- / (n+ +
+n-). The weights' sum is the number of pairs that the result is worth.
 """
 
 import math

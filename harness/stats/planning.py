@@ -1,4 +1,8 @@
-"""How many items a question needs. Every `variance` is that of one item's score or paired difference."""
+"""How many items a question needs. Every `variance` is that of one item's score or paired difference.
+
+The normal approximation, with Guenther's correction. A plan of under 100 items is optimistic for ratings that use
+little of their range.
+"""
 
 import math
 

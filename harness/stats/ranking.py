@@ -1,4 +1,7 @@
-"""Ratings from battles."""
+"""Ratings from battles.
+
+One rating for each system cannot express a cycle of wins. Groups of systems that never meet are refused.
+"""
 
 import math
 from dataclasses import dataclass

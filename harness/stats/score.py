@@ -2,6 +2,9 @@
 
 A trial mean m below the sample's has the statistic z^2 = n (mean - m) L. With d = x - m, L is the root of
 sum(d / (1 + L d)) = 0, capped at 1 / (m - lower bound). It is Wilson's on 0/1 and Tango's on -1/0/1.
+
+This interval is our own derivation, so its support is the coverage that benchmarks/coverage.py measures. It is
+conservative when scores use little of their range.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""What format 1 left unsaid, worked out when it is read. Its files are never rewritten."""
+"""What format 1 left unsaid, worked out when it is read. Its files are never rewritten.
+
+A label without hashes counts for the replies in the logs that the ledger's hashes vouch for. If teammates share the
+runs' ids, it must have been recorded with `label --read` or the viewer.
+"""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""The logs folder as the viewer reads it: each file once, and again only when it has changed."""
+"""The logs folder as the viewer reads it: each file once, and again only when it has changed.
+
+It reads nothing outside the logs folder, even if a ledger entry or a symbolic link points there.
+"""
 
 import threading
 from collections import OrderedDict

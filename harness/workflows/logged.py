@@ -1,4 +1,8 @@
-"""A run, or a file of production traces, as the items for a new system and as its baseline."""
+"""A run, or a file of production traces, as the items for a new system and as its baseline.
+
+Plain chats that are given only as a task are a table, whose closing turns are the targets. That is not so when they
+are the baseline too, or are named by their run's id.
+"""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence

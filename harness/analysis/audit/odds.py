@@ -1,4 +1,8 @@
-"""One logistic regression of a judge's picks on what should not matter: slot, length and Markdown."""
+"""One logistic regression of a judge's picks on what should not matter: slot, length and Markdown.
+
+The fit is Firth's, with a term for the system. With enough labels the label is a term too, so that merit is less
+likely to pass for bias, and a score test must agree, so that a few slips cannot make a flaw.
+"""
 
 import math
 from collections.abc import Sequence

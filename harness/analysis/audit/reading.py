@@ -1,4 +1,8 @@
-"""From logs and labels to cases and opinions. Where an item has several samples, its first one stands."""
+"""From logs and labels to cases and opinions. Where an item has several samples, its first one stands.
+
+Labels given while browsing are left out. If a verdict's task has both pairwise and rubric items, the pairwise ones
+are audited.
+"""
 
 import math
 from collections import Counter

@@ -1,4 +1,10 @@
-"""Correcting a difference by labels, where not every item was equally likely to be labelled."""
+"""Correcting a difference by labels, where not every item was equally likely to be labelled.
+
+Labels drawn before items were added say nothing of those items. Until they have labels of their own, the interval
+spans three cases: the judge is right there, it errs as it does on the older items, or the new items are in truth
+like the older ones. So it can be wrong only if the new items are unlike the older ones and fool the judge in a new
+way.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from copy import copy

@@ -1,4 +1,8 @@
-"""Holding a comparison's grades against people's labels."""
+"""Holding a comparison's grades against people's labels.
+
+Labels that come in several lots get an interval that holds however often a rater looks. One sheet that is tested at
+its fixed size and then continued gets two chances, so its error rate can be a little above the level.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

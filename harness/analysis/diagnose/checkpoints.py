@@ -1,4 +1,9 @@
-"""Choosing a checkpoint by its held-out metric, and telling whether the loss would have misled."""
+"""Choosing a checkpoint by its held-out metric, and telling whether the loss would have misled.
+
+Without a number of items, the noise is estimated from the curve's roughness. That takes the checkpoints' errors to
+be independent, so a metric that drifts slowly is read as really changing. `optimism` is a rough size for the luck
+in the chosen score, and no correction.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""A corpus as a stream of text, a fixed amount at a time however long its lines are."""
+"""A corpus as a stream of text, a fixed amount at a time however long its lines are.
+
+Hidden files in a folder are passed over, and binary files are listed as not searched. The ledger keeps no hash of
+the corpus.
+"""
 
 import codecs
 import gzip

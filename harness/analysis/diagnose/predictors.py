@@ -1,4 +1,9 @@
-"""Which features of an item go with failing it: one logistic regression on all of them."""
+"""Which features of an item go with failing it: one logistic regression on all of them.
+
+With two runs the odds ratios describe the candidate, and are no finding. A category is set against its commonest
+value, and a number is taken per standard deviation. A column that records the outcome predicts it perfectly, so
+such a table needs --by.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

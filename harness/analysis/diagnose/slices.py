@@ -1,4 +1,9 @@
-"""A difference, or one run's score, by the items' metadata."""
+"""A difference, or one run's score, by the items' metadata.
+
+A slice is tested against zero by the score test, which alone is no finding: if the candidate is better everywhere,
+every large slice differs from zero. It is tested against the rest by t, with the larger of the pooled and Welch
+variances, on scored items only. That is conservative when failing is rare.
+"""
 
 from collections.abc import Sequence
 

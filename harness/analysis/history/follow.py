@@ -1,4 +1,8 @@
-"""From one system's runs to its series: the points, what differs at each, and the changes."""
+"""From one system's runs to its series: the points, what differs at each, and the changes.
+
+A run that is reused on a later commit is shown there too, and adds no evidence, so a revert is seen. Labels are not
+used. For BLEU and chrF the corpus's score is shown, and the mean of the sentences' scores is tested.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

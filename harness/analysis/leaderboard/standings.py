@@ -1,4 +1,8 @@
-"""Ranking runs: every pair faces the checks that two systems do, and is corrected for the number of pairs."""
+"""Ranking runs: every pair faces the checks that two systems do, and is corrected for the number of pairs.
+
+In a task that mixes kinds of item, a judged item counts as its share of wins, from 0 to 1. That is half the weight
+that it has in a verdict between two systems, so a pair with the baseline must pass that verdict too.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,8 @@
-"""What a pilot shows about how items vary."""
+"""What a pilot shows about how items vary.
+
+A pilot with no variance, such as 20 passes in 20, would promise that a few items settle anything. The plan then
+assumes the largest share of differing items that the pilot leaves open.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

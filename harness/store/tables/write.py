@@ -1,4 +1,8 @@
-"""Writes tables that are safe to open in a spreadsheet, and that our readers read back."""
+"""Writes tables that are safe to open in a spreadsheet, and that our readers read back.
+
+A CSV file starts with a byte-order mark only if it holds control characters. A lone surrogate becomes its escape
+there, and only JSONL keeps every text exactly.
+"""
 
 import codecs
 import csv

@@ -1,4 +1,8 @@
-"""What a rater is shown of one item: all that the systems were asked, and nothing that tells them apart."""
+"""What a rater is shown of one item: all that the systems were asked, and nothing that tells them apart.
+
+Where the two prompts differ, a card shows the question and what both prompts hold. Retrieved passages are shown
+only if both systems have some. A reply's own style can still give its system away.
+"""
 
 import json
 import re

@@ -1,4 +1,8 @@
-"""Which verdict or run a sheet is for, and which item each row is, whatever a spreadsheet did to the ids."""
+"""Which verdict or run a sheet is for, and which item each row is, whatever a spreadsheet did to the ids.
+
+A sheet of the first release has no code for each row. Where an id is in doubt its row is found by its texts, and if
+those cannot tell, the sheet is refused.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
