@@ -1,4 +1,4 @@
-"""Print the coverage and the false winners of the metrics that are no plain mean: the table in docs/methods.md.
+"""Print the coverage and the false winners of the metrics that are no plain mean: see benchmarks/README.md.
 
 Usage: python -m benchmarks.corpus_metrics [TRIALS] [--each]
 """
