@@ -16,9 +16,10 @@ from harness.models.outages import TRIVIAL_PROMPT, outage
 from harness.models.prices import Price, cost_of_parts, find_price
 from harness.records import Charge, Message, Source, Usage, digest, now
 from harness.runner.asking import ModelCalls, totals
+from harness.runner.batching import Batches, next_stage
 from harness.runner.budget import Budget, Limits
 from harness.runner.executors import Executor, LocalExecutor
-from harness.runner.pacing import Lane, Pacer, backoff, next_stage
+from harness.runner.pacing import Lane, Pacer, backoff
 from harness.store.cache import ReplyCache
 
 T = TypeVar("T")
@@ -58,6 +59,7 @@ class Caller:
         self._budget = budget or Budget(limits)
         self._earlier_calls = self._budget.calls
         self._pacer = Pacer(limits.concurrency)
+        self._batches = Batches(limits.concurrency)
         # Apart from the models' places, because a function may itself wait for a model.
         self._functions = asyncio.Semaphore(limits.concurrency)
         self._models: dict[Model, str] = {}
@@ -286,6 +288,9 @@ class Caller:
             reply = await self._ask(model, request)
             seconds = time.monotonic() - started
             lane.replied()
+            can_wait = model.billed and self._batches.is_wide and self._pacer.has_waiting
+            if model.billed and not can_wait:
+                await self._batches.take_turn()
         except CallError as error:
             if error.throttled or error.wait:
                 lane.throttled(started, error.wait)
@@ -293,8 +298,8 @@ class Caller:
             raise
         finally:
             self._pacer.leave(lane)
-        if model.billed:
-            await self._pacer.take_turn()
+        if can_wait:
+            await self._batches.hold()
         return reply, seconds
 
     def _suggest_rpm(self, model: Model, lane: Lane, error: CallError) -> None:

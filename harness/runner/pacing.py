@@ -12,21 +12,11 @@ from harness.models.outages import Streak
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30.0
 _LONGEST_WAIT = 120.0
-_REPLIES_A_TURN = 32
 
 
 def backoff(failures: int) -> float:
     """Seconds before the next attempt: doubling, with jitter so that calls do not return together."""
     return min(_FIRST_BACKOFF * 2.0 ** min(failures - 1, 16), _LONGEST_BACKOFF) * random.uniform(0.5, 1)
-
-
-async def next_stage() -> None:
-    """Let the other items that are ready finish the stage that this one has finished, before it begins the next.
-
-    The stages are preparing a request, sending it, reading the reply, logging it and grading it. Their code
-    together does not fit the processor's caches, so a stage is far quicker for several items in a row.
-    """
-    await asyncio.sleep(0)
 
 
 class Lane:
@@ -82,11 +72,15 @@ class Pacer:
         self.concurrency = concurrency
         self._free = concurrency
         self._stopped = asyncio.Event()
-        self._turns = asyncio.Semaphore(_REPLIES_A_TURN)
         self._queues: dict[Lane, deque[tuple[int, asyncio.Future[None]]]] = {}
         """The calls that wait in each lane, each with its number in the order of asking."""
         self._numbers = count()
         self._timer: asyncio.TimerHandle | None = None
+
+    @property
+    def has_waiting(self) -> bool:
+        """Whether a call is ready to take the next place that is freed."""
+        return bool(self._queues)
 
     async def enter(self, lane: Lane) -> None:
         """Wait for a place, and take it. A lane that is paused holds no place that another could use."""
@@ -143,14 +137,6 @@ class Pacer:
         if lane.is_full:
             return None
         return 0.0 if self._stopped.is_set() else max(lane.opens_at - time.monotonic(), 0.0)
-
-    async def take_turn(self) -> None:
-        """Let replies that arrived together go on a few at a time.
-
-        Otherwise each one's next request would wait until all were graded, and they would return together again.
-        """
-        async with self._turns:
-            await asyncio.sleep(0)
 
     async def sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):

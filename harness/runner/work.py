@@ -12,9 +12,9 @@ from harness.judges.base import Judge
 from harness.plugins.reads import Reads, watching
 from harness.records import Alteration, Files, Item, Judgment, Order, Probe, Prompt, Sample, Score
 from harness.runner import judging, replying
+from harness.runner.batching import next_stage
 from harness.runner.calls import Caller
 from harness.runner.criteria import with_criteria
-from harness.runner.pacing import next_stage
 from harness.runner.schedule import together
 from harness.runner.scoring import Scoring, stored_name
 from harness.scorers import Scorer

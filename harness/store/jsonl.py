@@ -20,7 +20,7 @@ LONGEST_LINE = 256 * 2**20
 """In bytes. The largest reply takes 192 MB if every character of it needs the longest escape."""
 
 # ASCII escapes carry lone surrogates, NUL and U+2028, which pydantic's own JSON writer cannot.
-_ENCODER = json.JSONEncoder(ensure_ascii=True, allow_nan=False, separators=(",", ":"))
+_ENCODER = json.JSONEncoder(ensure_ascii=True, allow_nan=False, check_circular=False, separators=(",", ":"))
 
 
 def encode(record: Record) -> bytes:

@@ -65,10 +65,14 @@ class Grading:
             self._open = load_judge(judges[0], "pairwise" if systems > 1 else "rubric").kind
         self._judge_all = bool(judges) and not scorer and not any(map(is_open, items))
         kinds: set[Kind] = set()
+        self.counts: Counter[str] = Counter()
+        """How many items each grader has on the primary measure, by its name."""
         for index, item in enumerate(items):
             try:
                 kinds.add(self.kind(item))
-                if isinstance(own := self.grader(item), Scorer):
+                own = self.grader(item)
+                self.counts[f"the {own} judge" if isinstance(own, str) else own.source.name] += 1
+                if isinstance(own, Scorer):
                     own.check(item)
                     if not own.applies(item):
                         raise InputError(not_applicable(own, "this item, and so cannot be the primary"))

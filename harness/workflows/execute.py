@@ -18,6 +18,7 @@ from harness.models.unsent import notice_unsent
 from harness.plugins.modules import note_imports
 from harness.plugins.reach import note_run_ended
 from harness.records import Item, Source
+from harness.runner.batching import items_ahead
 from harness.runner.calls import Caller
 from harness.runner.executors import Executor, LocalExecutor
 from harness.runner.schedule import Finished, schedule
@@ -121,6 +122,10 @@ async def execute(
     """
     watch = watch_conditions(context, [pending.run for pending in pending_runs if pending.system])
     done, is_settled = 0, False
+    limits = context.limits
+    # Items that are begun ahead would be paid for in vain by a run that stops before its end.
+    may_stop = settled or limits.max_calls is not None or limits.max_cost is not None
+    width = limits.concurrency + (0 if may_stop else items_ahead(limits.concurrency))
     # The trial chooses among all the items if they are in memory, and else among the first.
     rest = iter(() if isinstance(items, Sequence) else items)
     first = items if isinstance(items, Sequence) else list(islice(rest, _READ_AHEAD))
@@ -140,7 +145,7 @@ async def execute(
 
         async with _trial(work, () if tried else first, step, in_order=settled is not None) as trial:
             await trial.run()
-            await schedule(chain(first, rest), complete, context.limits.concurrency, finished)
+            await schedule(chain(first, rest), complete, width, finished)
 
     activity = await _working(context, pending_runs, judgings, writes_to, complete_all)
     return activity.model_copy(update={"stopped": activity.stopped or ("settled" if is_settled else None)})

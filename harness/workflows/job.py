@@ -71,8 +71,10 @@ class Job:
         metric = Metric.parse(context.rule.metric)
         if metric.name != "mean" and "pairwise" in self.grading.judges:
             raise InputError(f"{metric.name} does not apply to a pairwise judge's picks. Leave out --metric.")
+        tools: list[dict[str, Any]] = []
         for system in self.systems:
             for index, item in enumerate(self.items):
+                tools = tools or item.tools or []
                 try:
                     system.check(item)
                 except InputError as error:
@@ -82,7 +84,6 @@ class Job:
         self.grading.check_systems([system.model for system in self.systems])
         notice_unshown(self.items, self.systems)
         check_models(context, [model for system in self.systems for model in system.models], self.items)
-        tools = next((item.tools for item in self.items if item.tools), [])
         refuse_same_requests(self.systems, tools)
         for system in self.systems:
             note_unsent(context, system.source, system.model, system.settings, system.tools or tools)

@@ -1,6 +1,5 @@
 """From the arguments of `harness run` to a task that is loaded, and for which no call has been made."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -123,9 +122,7 @@ def _check(context: Context, job: Job, shown: Examples | None) -> None:
 
 async def _finish(context: Context, job: Job, dry_run: bool) -> Runs:
     result = Runs(runs=[], dry_run=dry_run_of(context, job)) if dry_run else await job.run(context)
-    graders = map(job.grading.grader, job.items)
-    names = (f"the {each} judge" if isinstance(each, str) else each.source.name for each in graders)
-    return result.model_copy(update={"graders": dict(Counter(names)), "task": job.task.name})
+    return result.model_copy(update={"graders": dict(job.grading.counts), "task": job.task.name})
 
 
 def _of_inspect(task: object, given: RunArguments) -> ReadyTask:

@@ -211,3 +211,18 @@ def test_a_call_that_is_cancelled_at_any_moment_leaves_its_place_to_the_next():
 
     for turns in range(40):
         assert asyncio.run(main(Scripted(), turns)) == ["4", "4"]
+
+
+def test_a_reply_is_not_held_for_others_that_never_come():
+    class Stalling(Scripted):
+        async def generate(self, request):
+            self.starts.append(request)
+            await asyncio.sleep(0 if len(self.starts) == 1 else 3600)
+            return REPLY
+
+    async def main(model):
+        async with Caller(Limits(concurrency=128), None) as caller, asyncio.timeout(10):
+            calls = [asyncio.create_task(caller.generate(model, request())) for _ in range(200)]
+            return await calls[0]
+
+    assert asyncio.run(main(Stalling())).reply.text == "4"
