@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 T = TypeVar("T")
 Bounds = tuple[float, float] | None
 
-VERSION = 3
+VERSION = 4
 """Of the built-in scorers. Raise it when any reply could get another score: stored replies are then regraded."""
 
 _LONGEST_INLINE = 100_000

@@ -53,13 +53,13 @@ _CIRCUMSTANCE = re.compile(
 _OR = re.compile(r" ?[a-z]{0,20} ?[,(]? ?(?:or|maybe|perhaps|possibly)(?: [a-z]{1,8}){0,3} \$?|-\$?", re.I)
 # What makes a number less than the whole answer: a bound, as in "over 60" and "60+", or an expression around it.
 _BEFORE = re.compile(
-    r"(?:\b(?:than|or equal to|at least|at most|(?<!add )(?<!adds )(?<!ound )(?<!ounds )(?<!ounding )up to"
+    r"(?:\b(?i:than|or equal to|at least|at most|(?<!add )(?<!adds )(?<!ound )(?<!ounds )(?<!ounding )up to"
     r"|over|under|above|below|twice|half of|sqrt|log|ln)"
-    r"|anything but|[<>≤≥≠√±]=?|!=|\\[a-z]{2,9}|\}\{|(?:[\d)]|\d[a-z]) ?[-+*×/÷]|\d x)[ {(]?\$?$|\d:$"
+    r"|(?i:anything but)|[<>≤≥≠√±]=?|!=|\\[a-z]{2,9}|\}\{|(?:[\d)]|\d[a-z]) ?[-+*×/÷]|\d x)[ {(]?\$?$|\d:$"
 )
 _AFTER = re.compile(
-    r" ?(?:\\[a-z]|[π√^_]|sqrt|pi\b|plus\b|squared|[-+*×÷x] ?[$(]?\d)|:\d|\+|(?![mgslh])[a-z]\b"
-    r"|(?: [a-z]+)? or (?:more|less|fewer|higher|lower|greater|above|below)\b"
+    r" ?(?:\\[a-z]|[π√^_]|(?i:sqrt|pi\b|plus\b|squared)|[-+*×÷x] ?[$(]?\d)|:\d|\+|(?![mgslh])[a-z]\b"
+    r"|(?i:(?: [a-z]+)? or (?:more|less|fewer|higher|lower|greater|above|below))\b"
 )
 
 
@@ -153,7 +153,7 @@ class NumberReader:
         spelled = [n for n in numbers(parts[-1]) if n.spelled and (n.text != "one" or parts[-1] == "one")]
         if len(spelled) == 1 and (spelled[0].text != "One" or parts[-1] == "One"):
             return self._graded(spelled)
-        is_unread = is_foreign(parts[-1]) or re.search(r"\b(?:half|third|quarter|fifth)s?\b", parts[-1])
+        is_unread = is_foreign(parts[-1]) or re.search(r"(?i)\b(?:half|third|quarter|fifth)s?\b", parts[-1])
         return doubt(Grade(0.0), "The number may be in words, or in another script.") if is_unread else None
 
     def _stated(self, sentence: str, *, is_labelled: bool) -> Grade | None:
@@ -193,7 +193,7 @@ class NumberReader:
         grade = Grade(float(self._is_right(answer)), excerpt(answer.text))
         if _BEFORE.search(answer.before) or _AFTER.match(after):
             # "She needs at least 5 boxes" mostly answers a question about the least.
-            guess = grade if not is_stated and re.search(r"\bat \w+ \$?$", answer.before) else Grade(0.0)
+            guess = grade if not is_stated and re.search(r"(?i)\bat \w+ \$?$", answer.before) else Grade(0.0)
             return doubt(guess, "The number is a bound, or a part of an expression.")
         if any(all(_differs(n, target) for target in self.targets) for n in found[: 1 if grade.value else 2]):
             return doubt(replace(grade, value=0.0), "The answer is in another unit.")

@@ -193,3 +193,12 @@ def test_published_gsm8k_flags_reproduce(reference):
 def test_a_bare_whole_number_is_graded_as_the_full_reading_grades_it(answer, target, form, tolerance):
     reader = NumberReader([target_number(target.format(answer.rstrip(".")))], "What is 7 + 0?", tolerance)
     assert reader(Passage(answer, form)) == reader.read(Passage(answer, form))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["over 60.", "at least 60", "up to 60", "half of 60", "anything but 60", "60 or more", "60 squared"],
+)
+def test_a_bound_is_doubtful_whatever_its_capitals(reply):
+    for written in (reply, reply.capitalize(), reply.title(), reply.upper()):
+        assert grade(written, "60").doubtful, written
