@@ -69,8 +69,12 @@ def plans_for(plans: Sequence[Registration], run: Run) -> list[Registration]:
 
 
 def is_late(plan: Registration, candidate: Run) -> bool:
-    """A baseline may be older than the plan: it is the candidate's results that must be unseen."""
-    return candidate.header.created < plan.created
+    """A baseline may be older than the plan: it is the candidate's results that must be unseen.
+
+    A new log of old replies, as after an upgrade or with another scorer, is as old as they are. A pilot's are few.
+    """
+    is_copy = 2 * candidate.reused > candidate.tally.answers
+    return (candidate.last_reused if is_copy else candidate.header.created) < plan.created
 
 
 def governing(plans: Sequence[Registration], candidate: Run) -> Registration:

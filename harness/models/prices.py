@@ -13,7 +13,10 @@ from harness.store.log import Part, parts_of
 
 @dataclass(frozen=True, slots=True)
 class Price:
-    """The price of a million input tokens and of a million output tokens, in any one currency."""
+    """The price of a million input tokens and of a million output tokens, in any one currency.
+
+    Cached prompt tokens count as ordinary input, and thinking as output.
+    """
 
     input: float
     output: float

@@ -128,7 +128,10 @@ def create(path: Path, records: Iterable[Record]) -> None:
 
 
 class Appender:
-    """Adds records to a file whose lock the caller holds. Each reaches the system before `append` returns."""
+    """Adds records to a file whose lock the caller holds. Each reaches the system before `append` returns.
+
+    The file is synced only when it is closed, so a power cut can lose the last records.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path

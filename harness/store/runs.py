@@ -45,6 +45,8 @@ _SUMMARY = (
     "judge_tally",
     "measure_tallies",
     "oldest",
+    "reused",
+    "last_reused",
     "has_context",
     "probes",
     "recheck_error",
@@ -70,6 +72,8 @@ class Run(Log):
         """Of the judges of further measures, by their names in the header."""
         self.oldest: str | None = None
         """When its oldest reply was made; empty if that is unknown."""
+        self.reused, self.last_reused = 0, ""
+        """How many of its replies were made before it, and when the newest of those was."""
         self.has_context = False
         """Whether any reply came with passages, or with an empty list of them."""
         self.probes: dict[ProbeKey, float | None] = {}
@@ -189,6 +193,8 @@ class Run(Log):
             if record.status == "ok":
                 made = self.made(record) or ""
                 self.oldest = made if self.oldest is None else min(made, self.oldest)
+                if made and made < self.header.created:
+                    self.reused, self.last_reused = self.reused + 1, max(made, self.last_reused)
         elif isinstance(record, Judgment) and record.probe == "recheck":
             self.judge_tally.add(record)
             self.recheck_error = record.error or self.recheck_error

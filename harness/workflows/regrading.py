@@ -166,7 +166,8 @@ def _copy(source: Run, regraded: Mapping[str, Kind], replaced: Collection[str]) 
         id = prompt.item.id
         yield prompt.model_copy(update={"kind": regraded.get(id, prompt.kind)})
         for index in range(source.items[id].count):
-            yield from filter(None, [source.sample(id, index)])
+            if sample := source.sample(id, index):
+                yield sample.model_copy(update={"created": source.made(sample)})
             for grade in source.stored_grades(
                 id, index, [*others, *[source.header.primary] * (id not in regraded)]
             ):

@@ -10,6 +10,8 @@ from harness.records import Label, digest
 from harness.store.folder import Logs
 from harness.workflows.labelling import Queue
 from tests.support.cli import harness, harness_json, refusal, scores, sums, table
+from tests.support.endpoint import Endpoint
+from tests.support.services import adding
 
 LEDGER = Path("logs/ledger.jsonl")
 
@@ -79,6 +81,24 @@ def test_plan_registered_after_the_runs_is_late_and_counts_the_earlier_attempts(
     run()
     register()
     assert departures(run()) == ["late", "attempts"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_late"),
+    [("all plan all", True), ("plan all", False), ("pilot plan all", False)],
+)
+def test_grading_the_same_replies_anew_does_not_change_whether_a_plan_was_late(steps, is_late):
+    with Endpoint(adding) as server:
+        command = ["run", sums(30), "-m", f"a@{server.url}", "-m", f"b@{server.url}"]
+        for step in steps.split():
+            last = (
+                register() if step == "plan" else harness_json(*command, *["--limit", 5] * (step == "pilot"))
+            )
+        again = harness_json(*command, "--scorer", "contains")
+    assert again["activity"]["calls"] == 0
+    assert ("late" in departures(again["comparison"])) == is_late
+    copies = [harness_json("score", run["id"], "--scorer", "f1")["runs"][0]["id"] for run in last["runs"]]
+    assert ("late" in departures(harness_json("compare", *copies))) == is_late
 
 
 def test_later_plan_does_not_replace_the_one_that_a_run_was_made_under():
