@@ -1,4 +1,4 @@
-"""Taking items through each stage of their work several at a time, which saves about a third of the CPU.
+"""Taking items through each stage of their work several at a time, which saves a fifth or more of the CPU.
 
 The stages are preparing a request, sending it, reading the reply, logging it and grading it. Their code together
 does not fit the processor's caches, so one stage is much quicker for several items in a row.

@@ -11,9 +11,8 @@ from typing import Self, TypeVar
 from harness.errors import BudgetSpent, CallError, ServiceError
 from harness.models.base import Model, Reply, Request
 from harness.models.failures import AGAIN, Unreachable
-from harness.models.list_prices import ListPrice
 from harness.models.outages import TRIVIAL_PROMPT, outage
-from harness.models.prices import Price, cost_of_parts, find_price
+from harness.models.prices import cost_of_parts, find_price
 from harness.records import Charge, Message, Source, Usage, digest, now
 from harness.runner.asking import ModelCalls, totals
 from harness.runner.batching import Batches, next_stage
@@ -21,6 +20,7 @@ from harness.runner.budget import Budget, Limits
 from harness.runner.executors import Executor, LocalExecutor
 from harness.runner.pacing import Lane, Pacer, backoff
 from harness.store.cache import ReplyCache
+from harness.store.log import parts_of
 
 T = TypeVar("T")
 
@@ -64,8 +64,6 @@ class Caller:
         self._functions = asyncio.Semaphore(limits.concurrency)
         self._models: dict[Model, str] = {}
         self._lanes: dict[str, Lane] = {}
-        self._prices: dict[int, tuple[Source, Price | ListPrice | None]] = {}
-        """By the source's `id`, which stays its own while it is held here."""
         self._fatal: str | None = None
         self._is_warm: dict[Model, bool] = {}
         self._promised = 0
@@ -111,7 +109,7 @@ class Caller:
             return
         for each in [each for each, is_warm in self._is_warm.items() if not is_warm]:
             each.warm_up()
-            self._price(each.source)
+            find_price(self.limits.prices, each.source)
             self._is_warm[each] = True
 
     @asynccontextmanager
@@ -179,18 +177,8 @@ class Caller:
         """The cost is cached with the reply, which so keeps it when prices change."""
         if reply.cost is not None or reply.usage is None:
             return reply
-        if reply.charges is None:
-            price = self._price(source)
-            cost = price.cost(reply.usage) if price else None
-        else:
-            parts = [(each.model, each.usage, each.cost) for each in reply.charges]
-            cost = cost_of_parts(parts, None, source, self.limits.prices)
+        cost = cost_of_parts(parts_of(reply), None, source, self.limits.prices)
         return reply if cost is None else reply.model_copy(update={"cost": cost})
-
-    def _price(self, source: Source) -> Price | ListPrice | None:
-        if id(source) not in self._prices:
-            self._prices[id(source)] = source, find_price(self.limits.prices, source)
-        return self._prices[id(source)][1]
 
     async def _let_ask(
         self, model: Model, request: Request, source: Source, fresh: bool, since: str | None

@@ -69,7 +69,6 @@ class Pacer:
     """What all models share: the places for calls in flight, and the signal that waiting is pointless."""
 
     def __init__(self, concurrency: int) -> None:
-        self.concurrency = concurrency
         self._free = concurrency
         self._stopped = asyncio.Event()
         self._queues: dict[Lane, deque[tuple[int, asyncio.Future[None]]]] = {}
@@ -79,7 +78,7 @@ class Pacer:
 
     @property
     def has_waiting(self) -> bool:
-        """Whether a call is ready to take the next place that is freed."""
+        """Whether any call waits, for a place or for its lane to open."""
         return bool(self._queues)
 
     async def enter(self, lane: Lane) -> None:
@@ -88,10 +87,8 @@ class Pacer:
             self._take(lane)
             return
         admitted = asyncio.get_running_loop().create_future()
-        is_first = lane not in self._queues
         self._queues.setdefault(lane, deque()).append((next(self._numbers), admitted))
-        if is_first:
-            self._admit()
+        self._admit()
         try:
             await admitted
         except asyncio.CancelledError:

@@ -66,8 +66,6 @@ _AFTER = re.compile(
 def target_number(target: str) -> Number | None:
     """The number that a target is, with any unit, or that ends a worked solution after GSM8K's `####` or `A:`."""
     text = re.split("####|\nA: ", target)[-1].strip()
-    if text.isdecimal() and len(text) < 100:
-        return next(numbers(text), None)
     if not text.isdecimal():
         text = plain(standard(unmarked(text))).lstrip(_CURRENCY + "+").rstrip(_CURRENCY + ".")
     if not (number := next(numbers(text), None)) or number.match.start() or not number.values():

@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Protocol, Self, TypeVar
 
 from pydantic import Discriminator, Field, Tag, TypeAdapter
 
 from harness.errors import InputError
 from harness.records import (
     FORMAT,
-    Call,
     Charge,
     Files,
     Header,
@@ -65,7 +64,18 @@ Part = tuple[str, Usage | None, float | None]
 """One of the calls behind a reply: its model, tokens and first cost. The model "" is the system's or judge's own."""
 
 
-def parts_of(call: Call) -> list[Part]:
+class Charged(Protocol):
+    """A reply or its record."""
+
+    @property
+    def usage(self) -> Usage | None: ...
+    @property
+    def cost(self) -> float | None: ...
+    @property
+    def charges(self) -> list[Charge] | None: ...
+
+
+def parts_of(call: Charged) -> list[Part]:
     if call.charges is None:
         return [("", call.usage, call.cost)]
     return [(each.model, each.usage, each.cost) for each in call.charges]

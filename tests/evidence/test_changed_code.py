@@ -441,7 +441,7 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (4, "5d9141af7fcd")),
+        (base.VERSION, ["scorers/**/*.py"], (4, "0ccbb4676c5a")),
         (
             prompted.VERSION,
             ["judges/logprobs.py", "judges/markers.py", "judges/parsing.py", "judges/prompted.py"],

@@ -44,16 +44,21 @@ def limited(wait=None):
     return CallError("slow down", retry=True, throttled=True, wait=wait)
 
 
-def test_concurrency_holds_across_models():
+def loads(names, calls, concurrency):
+    """How many calls were in flight as each began, when these models are all asked at once."""
     flying = []
-    models = [Scripted(name=name, flying=flying) for name in "abc"]
+    models = [Scripted(name=name, flying=flying) for name in names]
 
     async def main():
-        async with Caller(Limits(concurrency=4), None) as caller:
-            await asyncio.gather(*(caller.generate(model, request()) for model in models * 20))
+        async with Caller(Limits(concurrency=concurrency), None) as caller:
+            await asyncio.gather(*(caller.generate(model, request()) for model in models * calls))
 
     asyncio.run(main())
-    assert max(load for model in models for load in model.loads) == 4
+    return [load for model in models for load in model.loads]
+
+
+def test_concurrency_holds_across_models():
+    assert max(loads("abc", 20, concurrency=4)) == 4
 
 
 def test_a_rate_limit_lowers_the_concurrency_once_and_it_recovers():
@@ -187,16 +192,8 @@ def test_a_call_that_waits_its_turn_under_a_rate_limit_keeps_its_retries():
 
 
 def test_places_that_are_freed_together_are_taken_together():
-    flying = []
-    models = [Scripted(name=name, flying=flying) for name in "ab"]
-
-    async def main():
-        async with Caller(Limits(concurrency=64), None) as caller:
-            await asyncio.gather(*(caller.generate(model, request()) for model in models * 96))
-
-    asyncio.run(main())
     # A call lasts 30 turns of the loop, so admitting one call a turn could never fill the places again.
-    assert sum(load == 64 for model in models for load in model.loads) == 3
+    assert loads("ab", 96, concurrency=64).count(64) == 3
 
 
 def test_a_call_that_is_cancelled_at_any_moment_leaves_its_place_to_the_next():
