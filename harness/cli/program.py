@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -118,12 +119,22 @@ def _say(message: str) -> None:
         print(visible(short), file=sys.stderr)
 
 
+@cache
+def _freeze_imports() -> None:
+    """Spare the collector our modules, which it takes a fifth of a short command to take apart at exit.
+
+    Only once, before any of the user's code is loaded: its open files must still be closed at exit.
+    """
+    gc.freeze()
+
+
 @contextmanager
 def working() -> Iterator[None]:
     """Tell the workflows which command this is, and show their progress on standard error."""
     from harness.render.progress import progress_bar
     from harness.workflows.context import INVOCATION, Invocation
 
+    _freeze_imports()
     with prompt_interrupts(), progress_bar() as progress:
         token = INVOCATION.set(Invocation(click.get_current_context().meta["command"], progress))
         try:
@@ -133,6 +144,7 @@ def working() -> Iterator[None]:
 
 
 def output(result: "Result", as_json: bool) -> None:
+    _freeze_imports()
     if as_json:
         with printing(json_stream()):
             print(json.dumps(result.to_dict(), indent=2, allow_nan=False), file=json_stream(), flush=True)
