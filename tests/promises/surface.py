@@ -15,6 +15,7 @@ import click
 from pydantic import BaseModel
 
 import harness
+import harness.judges
 from harness.analysis.result import Result
 from harness.viewer.app import create_app
 from harness.viewer.library import Library
@@ -23,6 +24,14 @@ from tests.support.reference import commands
 
 PUBLIC = ["harness", "harness.stats", "harness.judges", "harness.testing"]
 DOCUMENTED = ["harness.models.Reply", "harness.errors.CallError", "harness.scorers.Grade"]
+# Methods and properties. Those of every result are `to_dict`, `to_rows` and `rows`.
+MEMBERS = {
+    harness.Comparison: ["by_preference", "next", "rows", "to_dict", "to_rows"],
+    harness.Item: ["images", "question", "targets"],
+    harness.Task: ["place"],
+    harness.judges.Judge: ["calls", "check", "consider", "models"],
+    harness.stats.Estimate: ["excludes"],
+}
 
 
 def python_names():
@@ -35,6 +44,8 @@ def python_names():
                     place = f" at {position}" if p.kind <= p.POSITIONAL_OR_KEYWORD else ""
                     stars = {p.VAR_POSITIONAL: "*", p.VAR_KEYWORD: "**"}.get(p.kind, "")
                     yield f"python {path}({stars}{p.name}){place}"
+                    if isinstance(p.default, str | int | float | None):
+                        yield f"python {path}({p.name}) defaults to {p.default!r}"
             elif isinstance(value, type):
                 yield from (f"python {path}.{field}" for field in fields(value))
     for path in DOCUMENTED:
@@ -43,6 +54,8 @@ def python_names():
         yield from (
             f"python {path}.{field}" for field in fields(getattr(importlib.import_module(module), name))
         )
+    for shape, names in MEMBERS.items():
+        yield from (f"member {shape.__name__}.{name}" for name in names if hasattr(shape, name))
     yield from (f"python **options({name})" for name in Options.__annotations__)
 
 
