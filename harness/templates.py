@@ -60,6 +60,15 @@ class Template:
         return f'{self.place}, item "{fields["id"]}"' if fields.get("id") else self.place
 
 
+def template_code(text: str) -> str:
+    """What a template has between its braces, without its prose.
+
+    >>> template_code("Pick one of the choices. {{ input }}")
+    '{{ input }}'
+    """
+    return " ".join(re.findall(r"\{[{%].*?[%}]\}", text, re.DOTALL))
+
+
 def item_fields(item: Item[Any]) -> dict[str, Any]:
     """What a template may use. A chat history is one text, and several targets are joined by "or"."""
     metadata = dict(item.metadata)

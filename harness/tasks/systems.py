@@ -16,7 +16,7 @@ from harness.store.text import read_text
 from harness.tasks.examples import Example, Examples
 from harness.tasks.task import Spec, System, Task
 from harness.tasks.user import ReadyUser
-from harness.templates import Template, item_fields
+from harness.templates import Template, item_fields, template_code
 
 _PROMPT_FILES = (".txt", ".md", ".j2", ".jinja", ".jinja2", ".prompt")
 
@@ -51,7 +51,7 @@ class ReadySystem:
         )
         # A logged question holds the system message that it was asked with.
         self._replaces_system = getattr(task.items, "are_logged", False)
-        self._shows_choices = "choices" in (prompt or "")
+        self._shows_choices = "choices" in template_code(prompt or "")
         definition: dict[str, Any] = {
             "prompt": prompt,
             "system_prompt": system_prompt,
@@ -65,6 +65,9 @@ class ReadySystem:
         definition |= examples.definition if examples else {}
         definition |= {"tools": self.tools} if self.tools else {}
         definition |= {"replaces_system": True} if system_prompt and self._replaces_system else {}
+        if "choices" in (prompt or "") and not self._shows_choices and any(i.choices for i in task.items):
+            # The first release sent no choices with such a prompt, so its runs must not be continued.
+            definition["adds_choices"] = True
         definition |= {"user": self.user.definition} if self.user else {}
         self._examples = examples
         self._turns = {example.place: self._shown(example) for example in examples.all} if examples else {}

@@ -30,7 +30,7 @@ from harness.store.tables.columns import ChoiceIndex, Header, TypedChoiceIndex, 
 from harness.store.tools import read_tools
 from harness.tasks.conditions import Floors, GivenFloors, GivenGuards, Guards
 from harness.tasks.items import Items, ItemTable, PackedItems
-from harness.templates import Settings
+from harness.templates import Settings, template_code
 
 Metadata = TypeVar("Metadata", default=Any)
 
@@ -283,7 +283,7 @@ def with_paths_from(folder: Path, fields: Any) -> Any:
 
 def with_templates(options: TableOptions, templates: Iterable[str]) -> TableOptions:
     """Leave the columns that these templates use as metadata, where the templates will look for them."""
-    code = " ".join(part for text in templates for part in re.findall(r"\{[{%].*?[%}]\}", text, re.DOTALL))
+    code = " ".join(map(template_code, templates))
     names = re.findall(r"\w+", code) + re.findall(r"""\[["'](.*?)["']\]""", code)
     printed = ("".join(name) for name in _PRINTED.findall(code))
     return replace(

@@ -18,6 +18,16 @@ def first_prompts(*arguments):
     return [[(message["role"], message["content"]) for message in each["first_prompt"]] for each in systems]
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    ["Pick one of the choices. {{ input }}", "{{ input }} {{ choices | join }}", "{{ input }}"],
+)
+def test_the_choices_are_shown_once_whatever_the_prompt_says_in_prose(prompt):
+    items = table("planets.jsonl", [{"input": "Which is red?", "choices": PLANETS, "target": "A"}])
+    [[(_, sent)]] = first_prompts(items, "-m", "mock", "--prompt", prompt)
+    assert sent.count("Venus") == 1
+
+
 def shots(*questions):
     return table("dev.csv", ({"id": f"q{n}", "input": q, "target": f"a{n}"} for n, q in enumerate(questions)))
 
