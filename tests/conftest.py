@@ -1,10 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from harness.judges.registry import JUDGES
+from harness.plugins import modules
 from harness.scorers.base import SCORERS
 
 settings.register_profile("suite", deadline=None, derandomize=True, database=None, max_examples=60)
@@ -17,6 +19,19 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("HARNESS_LOGS", raising=False)
     return tmp_path
+
+
+@pytest.fixture(autouse=True)
+def own_modules(project, monkeypatch):
+    """What a test imports from its folder ends with it, so that it cannot stand in for the next test's."""
+    known = set(sys.modules)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    monkeypatch.setattr(modules, "_helpers", {})
+    yield
+    for name in sys.modules.keys() - known:
+        fields = getattr(sys.modules[name], "__dict__", {})
+        if str(project) in f"{fields.get('__file__')} {fields.get('__path__')}":
+            del sys.modules[name]
 
 
 @pytest.fixture(autouse=True)

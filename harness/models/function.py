@@ -19,8 +19,9 @@ from harness.models.invoke import timed
 from harness.models.keys import load_env, scrub
 from harness.models.loading import load_model
 from harness.models.replies import LARGEST_REPLY, build_reply, too_large
-from harness.plugins import identify, load_file, load_module
-from harness.records import Source, digest
+from harness.plugins import identify, is_users_file, load_file, load_module
+from harness.plugins.modules import check_imports, file_of
+from harness.records import Item, Source, digest
 
 _OFFERED = ("messages", "item", "sample")
 _ALSO_OFFERED = ("ask", "tools", "images", "goal")
@@ -55,7 +56,8 @@ class FunctionModel(Model):
         inner = getattr(function, "func", function)
         name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
         fingerprint, self.reads = identify(function, home)
-        self._function = function
+        self._function, self._file = function, file_of(home)
+        self._check_imports(only_in_functions=False)
         try:
             parameters = list(inspect.signature(function).parameters.values())
         except ValueError:
@@ -74,6 +76,14 @@ class FunctionModel(Model):
         self._asked: dict[str, Model] = {}
         definition = {"function": name, "source": fingerprint, **({"asks": True} if self.asks else {})}
         self.source = Source(name=name, definition=definition, models=[name], version=_VERSION)
+
+    def check(self, items: Sequence[Item[Any]]) -> None:
+        # Other systems have been loaded since. A worker imports everything again, and gets their modules.
+        self._check_imports(only_in_functions=not self.remote)
+
+    def _check_imports(self, *, only_in_functions: bool) -> None:
+        if self._file and self.reads and is_users_file(str(self._file)):
+            check_imports(self._file, map(Path, self.reads.sources), only_in_functions=only_in_functions)
 
     def takes(self, part: str) -> bool:
         """The messages and the item hold the images too."""

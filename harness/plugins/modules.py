@@ -4,7 +4,7 @@ import ast
 import hashlib
 import importlib
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
@@ -46,7 +46,8 @@ def _importing_from(folder: Path) -> Iterator[None]:
         importlib.invalidate_caches()
     # Last, so that scorers/rouge.py can import the rouge that is installed.
     if added := str(folder) not in sys.path:
-        sys.path.append(str(folder))
+        is_before_project = _searched(folder)[0] == folder and sys.path[-1] == str(Path.cwd())
+        sys.path.insert(len(sys.path) - is_before_project, str(folder))
     known, caching = set(sys.modules), sys.dont_write_bytecode
     sys.dont_write_bytecode = True  # A cached .pyc misses an edit made within the same second.
     try:
@@ -57,6 +58,44 @@ def _importing_from(folder: Path) -> Iterator[None]:
         if added:
             sys.path.remove(str(folder))
         note_imports(known)
+
+
+def _searched(folder: Path) -> tuple[Path, Path]:
+    """Where a file's imports are looked for. One outside the project, as in another checkout, prefers its own."""
+    return (Path.cwd(), folder) if folder.is_relative_to(Path.cwd()) else (folder, Path.cwd())
+
+
+def _first_file(name: str, folders: Iterable[Path]) -> Path | None:
+    return next(filter(None, (module_file(folder, name) for folder in folders)), None)
+
+
+def check_imports(file: Path, sources: Iterable[Path], *, only_in_functions: bool) -> None:
+    """Refuse a system in `file` that would run with another folder's module in place of its own of that name."""
+    folder = next(each for each in file.parents if not (each / "__init__.py").is_file())
+    is_copy = (Path.cwd() / file.relative_to(folder)).is_file()
+    for source in sorted(each for each in sources if each.is_relative_to(folder)):
+        for name in _imported_names(syntax(source), only_in_functions=only_in_functions):
+            # A file that imports its own name means another module.
+            if name != source.stem:
+                _refuse_other_copy(name, [folder] if is_copy else _searched(folder))
+
+
+def _imported_names(tree: ast.Module, *, only_in_functions: bool) -> Iterator[str]:
+    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
+    for node in (node for part in (functions if only_in_functions else [tree]) for node in ast.walk(part)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def _refuse_other_copy(name: str, folders: Iterable[Path]) -> None:
+    own, served = _first_file(name, folders), file_of(sys.modules.get(name)) or module_file(Path.cwd(), name)
+    if own and served and is_users_file(str(served)) and not own.samefile(served):
+        raise InputError(
+            f'"{name}" would be imported from {served}, and not from {own}. Rename one. Or run each system from '
+            "its own folder, in its own process and with the same --logs, and then use `harness compare`."
+        )
 
 
 def note_imports(known: Collection[str]) -> None:
@@ -74,7 +113,7 @@ def was_loaded(module: ModuleType | None) -> bool:
 
 def _is_stale(helper: str, folder: Path) -> bool:
     path, source = _helpers[helper]
-    meant = module_file(Path.cwd(), helper) or module_file(folder, helper) or path
+    meant = _first_file(helper, _searched(folder)) or path
     return meant.resolve() != path or _source(path) != source
 
 
@@ -98,7 +137,9 @@ def load_module(name: str) -> ModuleType:
     """Import a user's module by its dotted name."""
     add_project_to_path()
     with _importing_from(Path.cwd()):
-        return loading(name, lambda: importlib.import_module(name))
+        module = loading(name, lambda: importlib.import_module(name))
+    _refuse_other_copy(name.partition(".")[0], [Path.cwd()])
+    return module
 
 
 _added_project: list[str] = []

@@ -129,15 +129,11 @@ APPS = {
 
 
 @pytest.fixture(autouse=True)
-def _own_imports(monkeypatch):
-    monkeypatch.setattr(sys, "path", [path for path in sys.path if not Path(path, "app.py").exists()])
-    monkeypatch.delitem(sys.modules, "app", raising=False)
+def _ten_items(monkeypatch):
     monkeypatch.setenv("WORD", "")
     write({"word.txt": "yes"})
     table("items.csv", ({"input": f"Question {n}", "target": "yes"} for n in range(10)))
     yield
-    for name in ("app", "bot", "wrap", "helper", "pk", "pk.app", "pk.helper", "shared"):
-        sys.modules.pop(name, None)
     sys.path_importer_cache.pop("lib", None)
 
 
