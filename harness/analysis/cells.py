@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.analysis.metrics import Bounds, Case, Cell, Metric, cell
-from harness.store.arrays import Samples, typical_lengths
+from harness.store.arrays import Samples, expected_counts, sample_counts, typical_lengths
 from harness.store.measures import MeasureKey
 from harness.store.packed import Floats, Ints, Mask, alike, take
 from harness.store.runs import Run
@@ -119,7 +119,7 @@ def item_cells(
     """`cell` of every item of a run."""
 
     def make() -> Cells:
-        samples, totals = Samples.of(run.items), run.totals()
+        samples, totals = Samples.of(run.items), expected_counts(run)
         scores = samples.scores(measure)
         has_score = ~np.isnan(scores)
         is_doubtful = has_score & samples.grade("doubtful", measure)
@@ -129,7 +129,7 @@ def item_cells(
         is_singular = (scored > 1) & (samples.count(has_score & (scores != 0) & (scores != 1)) > 0)
         first, places = alike(
             totals,
-            run.counts() > 0,
+            sample_counts(run) > 0,
             scored,
             doubtful,
             samples.count(is_doubtful & (scores == 1)),

@@ -8,6 +8,7 @@ from harness.analysis.metrics import Metric, average
 from harness.analysis.paired import Pairs
 from harness.analysis.summary import RunSummary, estimate
 from harness.stats import Estimate
+from harness.store.arrays import expected_counts
 from harness.store.runs import Run
 
 _EVERY_K_UP_TO = 10
@@ -20,7 +21,7 @@ def pass_curves(run: Run, summary: RunSummary) -> dict[str, Curve]:
     """pass@k and pass^k against k. Empty unless every item has several samples that pass or fail."""
     if (first := summary.metrics.get("pass@1")) is None:
         return {}
-    most = int(run.totals().min())
+    most = int(expected_counts(run).min())
     spaced = {most} | {m * 10**power for m in (1, 2, 5) for power in range(6)}
     ks = range(1, most + 1) if most <= _EVERY_K_UP_TO else sorted(k for k in spaced if k <= most)
     return {

@@ -16,7 +16,7 @@ from harness.analysis.paired import Pairs
 from harness.analysis.sequential import DispatchOrder, reach
 from harness.errors import InputError
 from harness.records import Kind, Source
-from harness.store.arrays import Samples, typical_lengths
+from harness.store.arrays import Samples, expected_counts, item_kinds, typical_lengths
 from harness.store.binding import BoundLabels, LabelFile, LabelFinder
 from harness.store.folder import Logs
 from harness.store.judgings import Judging, TwoRuns
@@ -79,7 +79,7 @@ def flipped(orders: Orders) -> bool:
 def judged_items(baseline: Run, candidate: Run) -> Chosen:
     """The items that a pairwise judge decides: those marked for it, or else all."""
     ids = baseline.items.ids.joined(candidate.items.ids)
-    first, second = (take(run.kinds(), run.items.ids.rows_of(ids), -1) for run in (baseline, candidate))
+    first, second = (take(item_kinds(run), run.items.ids.rows_of(ids), -1) for run in (baseline, candidate))
     marked = (first == PAIRWISE) | (second == PAIRWISE)
     return Chosen(ids, marked if marked.any() else ~marked)
 
@@ -174,7 +174,7 @@ class Pairing:
             # Items that it lacks are failures, and come first, or the bets could settle before meeting them.
             order = order[np.argsort(self.sequential[0].items.ids.rows_of(self._known), stable=True)]
         first, second = (
-            take(run.kinds(key), rows, RULE)
+            take(item_kinds(run, key), rows, RULE)
             for run, key, rows in zip(self._runs, self.keys, self._rows, strict=True)
         )
         kinds = np.where(
@@ -261,7 +261,7 @@ class Pairing:
         for run, own in zip(self._runs, self._rows, strict=True):
             samples = Samples.of(run.items)
             columns.append(take(samples.count(samples.replied & (samples.index == 0)), own[rows], -1))
-            has_several |= take(run.totals(), own[rows], 1) > 1
+            has_several |= take(expected_counts(run), own[rows], 1) > 1
         first, places = alike(*columns, np.where(has_several, rows, -1))
         both = [
             _judged_cells(*self._runs, self.judging, id, self._fill) for id in self._known.named(rows[first])
@@ -281,7 +281,7 @@ class Pairing:
                 np.where((own >= 0) & take(match.judged.mask, there, 0), there, -1),
             )
         else:
-            half, totals = np.full(len(run.items), 0.5), run.totals()
+            half, totals = np.full(len(run.items), 0.5), expected_counts(run)
             shares = replace(
                 Cells.of_values(half, half, half, totals, totals), length=typical_lengths(run.items)
             )

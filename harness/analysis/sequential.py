@@ -16,6 +16,7 @@ from harness import stats
 from harness.analysis.metrics import Bounds, clusters_of
 from harness.records import Item, digest
 from harness.stats import Estimate, Paired
+from harness.store.arrays import sample_counts
 from harness.store.runs import Run
 
 _SEED = 0
@@ -34,7 +35,11 @@ def dispatched(run: Run) -> list[str]:
 
 def reach(run: Run) -> int:
     """The number of items that are `dispatched`."""
-    return int(np.flatnonzero(run.counts()).max(initial=-1)) + 1 if run.header.sequential else len(run.items)
+    return (
+        int(np.flatnonzero(sample_counts(run)).max(initial=-1)) + 1
+        if run.header.sequential
+        else len(run.items)
+    )
 
 
 class DispatchOrder:

@@ -19,7 +19,7 @@ from harness.models.prices import Price, addressed
 from harness.records import digest
 from harness.stats import Estimate
 from harness.store import arrays
-from harness.store.arrays import Samples
+from harness.store.arrays import Samples, item_kinds, status_counts
 from harness.store.measures import MeasureKey
 from harness.store.packed import rows_where
 from harness.store.runs import Run
@@ -145,7 +145,7 @@ def summarise(
 ) -> RunSummary:
     """The last of `metrics` is the one that was asked for."""
     header, asked, samples = run.header, reach(run), Samples.of(run.items)
-    statuses = run.statuses(asked)
+    statuses = status_counts(run, asked)
     estimates = {m.name: e for m in (Metric(), *metrics) if m.is_mean and (e := estimate(run, m, level))}
     wanted, wholes = metrics[-1] if metrics else Metric(), _Wholes(run, level)
     main = metric_for(wanted.name, [run])
@@ -157,7 +157,7 @@ def summarise(
     stops = {STOPS[codes[n]]: int(counts[n]) for n in np.argsort(first) if STOPS[codes[n]] != "end"}
     mean = estimates.get("mean")
     flawless = mean and header.bounds == (0, 1) and mean.value == 1 and statuses["ok"] == statuses.total()
-    judged = ["pairwise"] * (PAIRWISE in run.kinds())
+    judged = ["pairwise"] * (PAIRWISE in item_kinds(run))
     doubted = run.items.ids.named(samples.item[samples.grade("doubtful", None)])
     measures = run.measures
     system = header.system.definition
@@ -223,7 +223,7 @@ def _unmeasured(run: Run) -> Iterator[str]:
     samples = Samples.of(run.items)
     for name, key in ((name, key) for name, key in run.measures.items() if key):
         lacking = np.flatnonzero(
-            samples.replied & (run.kinds(key)[samples.item] >= 0) & np.isnan(samples.scores(key))
+            samples.replied & (item_kinds(run, key)[samples.item] >= 0) & np.isnan(samples.scores(key))
         )
         if len(lacking):
             id = run.items.ids.names[samples.item[lacking[0]]]
@@ -246,7 +246,7 @@ def estimate(
 ) -> Estimate | None:
     """A run's score over the items that have one."""
     every, ids = item_cells(run, metric, extremes([run], [measure]), False, measure), run.items.ids
-    graded = np.isin(run.kinds(measure), (RULE, RUBRIC))
+    graded = np.isin(item_kinds(run, measure), (RULE, RUBRIC))
     if not (run.header.sequential and graded.any()):
         rows = rows_where(graded & every.has_value)
         return average(every["value"][rows], run.bounds(measure), clusters_in(run, rows), level)

@@ -1,7 +1,11 @@
-"""A run's summaries as whole columns, for whatever is worked out over all of its items."""
+"""A run's summaries as whole columns, for whatever is worked out over all of its items.
+
+Each new record makes the columns out of date, so work that is under way asks the `Run` about one item.
+"""
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -10,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.store.measures import MeasureKey
-from harness.store.packed import Floats, Ints, Mask
-from harness.store.summaries import OK, PAIRWISE, ItemSummaries, MeasureGrades
+from harness.store.packed import Floats, Ints, Mask, take
+from harness.store.runs import Run
+from harness.store.summaries import KINDS, OK, PAIRWISE, RULE, STATUSES, ItemSummaries, MeasureGrades
 
 
 class Samples:
@@ -57,6 +62,66 @@ def statuses(held: ItemSummaries) -> NDArray[np.int8]:
     samples = Samples.of(held)
     needs_grade = samples.replied & (held.rows.column("kind", samples.item) != PAIRWISE)
     return np.where(needs_grade, samples.grade("status", None), samples["status"])
+
+
+def status_counts(run: Run, items: int | None = None) -> Counter[str]:
+    """Every expected sample of the first so many items, by its `status`, in order of first appearance."""
+    samples, totals = Samples.of(run.items), expected_counts(run)[:items]
+    is_due = samples.index < take(totals, samples.item, 0)
+    codes, places = statuses(run.items)[is_due], samples.index[is_due].astype(np.int64)
+    places += (np.cumsum(totals) - totals)[samples.item[is_due]]
+    places, codes = places[codes > 0], codes[codes > 0]
+    present, first, counts = np.unique(codes, return_index=True, return_counts=True)
+    found = [
+        (places[at], str(STATUSES[code]), int(n)) for code, at, n in zip(present, first, counts, strict=True)
+    ]
+    if missing := int(totals.sum()) - len(codes):
+        found.append((np.searchsorted(places - np.arange(len(places)), 1), "missing", missing))
+    return Counter({name: number for _, name, number in sorted(found)})
+
+
+def sample_counts(run: Run) -> Ints:
+    """`count` of every item."""
+    return run.items.places.counts(len(run.items))
+
+
+def expected_counts(run: Run) -> Ints:
+    """`Run.expected` of every item."""
+    asked = run.header.samples
+    return np.full(len(run.items), asked, np.int32) if asked else np.maximum(sample_counts(run), 1)
+
+
+def item_kinds(run: Run, measure: MeasureKey | None = None) -> NDArray[np.int8]:
+    """`Run.kind` of every item, as its place in `KINDS`, or -1."""
+
+    def make() -> NDArray[np.int8]:
+        if measure is None:
+            return run.items.rows.column("kind")
+        kind = KINDS.index(run.graded_by(measure))
+        applies = (item_kinds(run) == kind) | (measure.grader in run.header.measures)
+        if kind == RULE:
+            samples, (own, told) = Samples.of(run.items), run.applicability_keys(measure)
+            graded = samples.grade("status", own) == OK
+            has_value = graded & ~np.isnan(samples.scores(told))
+            applies &= (samples.count(graded) == 0) | (samples.count(has_value) > 0)
+        return np.where(applies, kind, -1).astype(np.int8)
+
+    return run.items.derived((item_kinds, measure), make)
+
+
+def lacks_outputs(run: Run) -> bool:
+    """Whether some sample is only an imported score."""
+    samples = Samples.of(run.items)
+    return bool((samples.replied & (samples["length"] < 0)).any())
+
+
+def style_column(run: Run, name: str, chosen: Mask) -> NDArray[Any]:
+    """One of `Style`'s fields, for each of the `Samples`. It is known for those that are chosen."""
+    samples, styles = Samples.of(run.items), run.items.styles
+    unread = chosen & ~styles.column("is_read", samples.rows)
+    for item, row in zip(samples.item[unread].data, samples.rows[unread].data, strict=True):
+        run.read_style(item, row)
+    return styles.column(name, samples.rows)
 
 
 def typical_lengths(held: ItemSummaries) -> Floats:

@@ -1,13 +1,10 @@
-"""A run's log."""
+"""A run's log: it takes in records, and answers for one item at a time. `arrays.py` answers for all at once."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
-
-import numpy as np
-from numpy.typing import NDArray
 
 from harness.errors import InputError
 from harness.records import (
@@ -21,11 +18,9 @@ from harness.records import (
     Source,
 )
 from harness.store import format_1
-from harness.store.arrays import Samples, statuses
 from harness.store.log import Line, Log, read_header
 from harness.store.measures import MeasureKey, name_measures
-from harness.store.packed import Ints, Mask, take
-from harness.store.summaries import KINDS, OK, RULE, STATUSES, GradeSummary, ItemSummaries, ItemSummary, Style
+from harness.store.summaries import GradeSummary, ItemSummaries, ItemSummary, Style
 from harness.store.tally import Tally
 
 
@@ -128,12 +123,6 @@ class Run(Log):
         ]
         return name_measures(MeasureKey(self.header.primary, self._first_key), keys)
 
-    @property
-    def lacks_outputs(self) -> bool:
-        """Whether some sample is only an imported score."""
-        samples = Samples.of(self.items)
-        return bool((samples.replied & (samples["length"] < 0)).any())
-
     def bounds(self, measure: MeasureKey | None = None) -> tuple[float, float] | None:
         declared = self.header.measures.get(measure.grader) if measure else None
         return (declared or self.header).bounds
@@ -146,37 +135,28 @@ class Run(Log):
         item = self.items[id]
         if measure is None:
             return item.kind
-        declared = self.header.measures.get(measure.grader)
-        kind = declared.kind if declared else self._parts.get(measure, "rule")
-        if not declared and kind != item.kind:
+        kind = self.graded_by(measure)
+        if kind != item.kind and measure.grader not in self.header.measures:
             return None
         if kind != "rule":
             return kind
-        own, has_grade = self._own(measure.grader), False
+        (own, told), has_grade = self.applicability_keys(measure), False
         for sample in filter(None, map(item.sample, range(item.count))):
             if sample.on(own).grade_status == "ok":
-                if sample.on(measure if measure in self._parts else own).score is not None:
+                if sample.on(told).score is not None:
                     return kind
                 has_grade = True
         return None if has_grade else kind
 
-    def kinds(self, measure: MeasureKey | None = None) -> NDArray[np.int8]:
-        """`kind` of every item, as its place in `KINDS`, or -1."""
+    def graded_by(self, measure: MeasureKey) -> Kind:
+        """How a further measure is graded, on the items to which it applies."""
+        declared = self.header.measures.get(measure.grader)
+        return declared.kind if declared else self._parts.get(measure, "rule")
 
-        def on(measure: MeasureKey) -> NDArray[np.int8]:
-            declared = self.header.measures.get(measure.grader)
-            kind = KINDS.index(declared.kind if declared else self._parts.get(measure, "rule"))
-            applies = (self.kinds() == kind) | bool(declared)
-            if kind == RULE:
-                samples, own = Samples.of(self.items), self._own(measure.grader)
-                graded = samples.grade("status", own) == OK
-                told = graded & ~np.isnan(samples.scores(measure if measure in self._parts else own))
-                applies &= (samples.count(graded) == 0) | (samples.count(told) > 0)
-            return np.where(applies, kind, -1).astype(np.int8)
-
-        return self.items.derived(
-            ("kinds", measure), lambda: on(measure) if measure else self.items.rows.column("kind")
-        )
+    def applicability_keys(self, measure: MeasureKey) -> tuple[MeasureKey | None, MeasureKey | None]:
+        """A scorer's measure does not apply to an item with a grade under the first and no value under the second."""
+        own = self._own(measure.grader)
+        return own, measure if measure in self._parts else own
 
     def has_keys_of(self, grader: str) -> bool:
         """Whether a grader that returns a mapping has yet returned one."""
@@ -266,23 +246,14 @@ class Run(Log):
         """Of an item's replies, by sample."""
         samples = enumerate(self.items[id].samples if id in self.items else ())
         rows = {index: each.row for index, each in samples if each and each.hash is not None}
-        for row in rows.values():
-            self._read_style(self.items[id].row, row)
-        return {index: Style(*self.items.styles[row][1:]) for index, row in rows.items()}
+        return {index: self.read_style(self.items[id].row, row) for index, row in rows.items()}
 
-    def style(self, name: str, chosen: Mask) -> NDArray[Any]:
-        """One of `Style`'s fields, for each of the `Samples`. It is known for those that are chosen."""
-        samples, styles = Samples.of(self.items), self.items.styles
-        unread = chosen & ~styles.column("is_read", samples.rows)
-        for item, row in zip(samples.item[unread].data, samples.rows[unread].data, strict=True):
-            self._read_style(item, row)
-        return styles.column(name, samples.rows)
-
-    def _read_style(self, item: int, row: int) -> None:
-        """Most runs graded by rule never need them, so theirs are read late."""
-        if not self.items.styles[row][0]:
-            sample = self.read(Sample, self.items.samples[row][0])
-            self.items.styles[row] = True, *Style.of(sample, self.items.opening(item))
+    def read_style(self, item: int, sample: int) -> Style:
+        """By their rows. Most runs graded by rule never need it, so theirs are read from the log on demand."""
+        if not self.items.styles[sample][0]:
+            record = self.read(Sample, self.items.samples[sample][0])
+            self.items.styles[sample] = True, *Style.of(record, self.items.opening(item))
+        return Style(*self.items.styles[sample][1:])
 
     def judge(self, measure: MeasureKey | None = None) -> Source | None:
         """The grader of a measure that is graded by rubric."""
@@ -326,31 +297,6 @@ class Run(Log):
     def expected(self, item: ItemSummary) -> int:
         """How many samples an item should have."""
         return self.header.samples or max(1, item.count)
-
-    def counts(self) -> Ints:
-        """`count` of every item."""
-        return self.items.places.counts(len(self.items))
-
-    def totals(self) -> Ints:
-        """`expected` of every item."""
-        asked = self.header.samples
-        return np.full(len(self.items), asked, np.int32) if asked else np.maximum(self.counts(), 1)
-
-    def statuses(self, items: int | None = None) -> Counter[str]:
-        """Every expected sample of the first so many items, by its `status`, in order of first appearance."""
-        samples, totals = Samples.of(self.items), self.totals()[:items]
-        is_due = samples.index < take(totals, samples.item, 0)
-        codes, places = statuses(self.items)[is_due], samples.index[is_due].astype(np.int64)
-        places += (np.cumsum(totals) - totals)[samples.item[is_due]]
-        places, codes = places[codes > 0], codes[codes > 0]
-        present, first, counts = np.unique(codes, return_index=True, return_counts=True)
-        found = [
-            (places[at], str(STATUSES[code]), int(n))
-            for code, at, n in zip(present, first, counts, strict=True)
-        ]
-        if missing := int(totals.sum()) - len(codes):
-            found.append((np.searchsorted(places - np.arange(len(places)), 1), "missing", missing))
-        return Counter({name: number for _, name, number in sorted(found)})
 
     def prompt(self, item: str) -> Prompt:
         return self.read(Prompt, self.items[item].offset)

@@ -15,6 +15,7 @@ from harness.bridges.measures import choose_measures
 from harness.errors import InputError, unknown
 from harness.models.prices import has_price
 from harness.records import Source, digest
+from harness.store.arrays import status_counts
 from harness.store.runs import Run
 from harness.workflows.conditions import no_price, require_measured, require_names
 from harness.workflows.context import Context
@@ -89,7 +90,7 @@ async def run_inspect(
             "Inspect's own logs of %s are in %s.", system.source.name, folder
         )
         require_measured(context, runs[-1:])
-    failed = sum(run.statuses().total() - run.statuses()["ok"] for run in runs)
+    failed = sum(status_counts(run).total() - status_counts(run)["ok"] for run in runs)
     return runs, Activity(calls=sum(system.calls for system in systems), resumed=resumed, failed=failed)
 
 

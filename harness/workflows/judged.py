@@ -10,6 +10,7 @@ from harness.analysis.sequential import reach
 from harness.analysis.summary import Judged, RunSummary
 from harness.errors import HarnessError
 from harness.records import JudgingHeader, RunHeader
+from harness.store.arrays import expected_counts, item_kinds
 from harness.store.folder import Logs
 from harness.store.packed import take
 from harness.store.picks import JudgmentSummary
@@ -21,7 +22,7 @@ from harness.workflows.summaries import summaries
 
 def latest_judging(logs: Logs, run: Run) -> RunPair | None:
     """The run as the candidate of the last judging that was begun on it, if the other run is still here."""
-    if PAIRWISE not in run.kinds():
+    if PAIRWISE not in item_kinds(run):
         return None
     for path, header in logs.headers("judgings", JudgingHeader):
         if run.header.lineage not in (header.baseline, header.candidate):
@@ -39,7 +40,7 @@ def judged_summary(context: Context, run: Run, match: RunPair | None) -> RunSumm
     if not (match and (judging := match.judging)):
         return summary
     is_judged = run.items.ids.mask_of(judged_items(*match.both)) & (np.arange(len(run.items)) < reach(run))
-    totals, every = run.totals() * is_judged, judging.pairs.judged()
+    totals, every = expected_counts(run) * is_judged, judging.pairs.judged()
     is_due = every.sample < take(totals, run.items.ids.rows_of(judging.pairs.ids)[every.item], 0)
     times = np.bincount(every.opinion[is_due], minlength=len(every.opinions)).tolist()
     given = [(orders, n) for orders, n in zip(every.opinions, times, strict=True) if n]

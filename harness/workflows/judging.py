@@ -8,6 +8,7 @@ from harness.analysis.pairs import RunPair, judged_items
 from harness.errors import InputError
 from harness.judges.base import Judge
 from harness.runner.work import PendingJudging
+from harness.store.arrays import item_kinds
 from harness.store.draws import reply_pairs
 from harness.store.earlier import EarlierJudgings
 from harness.store.logged_items import LoggedItems
@@ -22,7 +23,7 @@ from harness.workflows.regrading import require_outputs
 
 def recall(context: Context, match: RunPair) -> RunPair:
     """With no judge given, items that need one take the judgments already made for their replies."""
-    wanted = next((run for run in match.both if PAIRWISE in run.kinds()), None)
+    wanted = next((run for run in match.both if PAIRWISE in item_kinds(run)), None)
     if match.judging or not wanted:
         return match
     logs, ids = context.logs, {run.header.lineage for run in match.both}
@@ -45,7 +46,7 @@ def recall(context: Context, match: RunPair) -> RunPair:
 
 def _replied(match: RunPair, run: Run) -> int:
     """Of a run's items for a pairwise judge, how many both systems replied to."""
-    return sum(any(reply_pairs(match.both, id)) for id in Chosen(run.items.ids, run.kinds() == PAIRWISE))
+    return sum(any(reply_pairs(match.both, id)) for id in Chosen(run.items.ids, item_kinds(run) == PAIRWISE))
 
 
 def pending_judging(context: Context, match: RunPair, judge: Judge) -> PendingJudging:

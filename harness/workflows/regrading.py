@@ -11,6 +11,7 @@ from harness.judges import Judge
 from harness.records import PRIMARY, Item, Kind, Measure, Prompt, Record, RunHeader, Source
 from harness.runner.schedule import together
 from harness.runner.work import PendingRun, Work
+from harness.store.arrays import item_kinds, lacks_outputs
 from harness.store.earlier import REGRADED_FROM, EarlierRuns
 from harness.store.format_1 import as_format_2
 from harness.store.logged_items import LoggedItems
@@ -29,7 +30,7 @@ async def regrade(
 ) -> tuple[Run, Activity]:
     """In a run that mixes kinds, a scorer takes the items graded by rule, and a judge takes the others."""
     require_outputs(source)
-    chosen = (source.kinds() == RULE) == (judge is None)
+    chosen = (item_kinds(source) == RULE) == (judge is None)
     rows = rows_where(chosen if chosen.any() else ~chosen)
     items = LoggedItems(source, rows, scorer="rubric" if judge else None)
     grading = Grading(
@@ -103,7 +104,7 @@ class NewMeasures:
 
 def is_ungraded(run: Run) -> bool:
     """Whether its replies have no grade of their own, like those of production traces."""
-    return bool((run.kinds() == PAIRWISE).all())
+    return bool((item_kinds(run) == PAIRWISE).all())
 
 
 async def recheck_run(context: Context, source: Run, judge: Judge) -> tuple[Run, Activity]:
@@ -146,7 +147,7 @@ def _derived_task(source: Run) -> Source:
 
 
 def require_outputs(run: Run) -> None:
-    if run.lacks_outputs:
+    if lacks_outputs(run):
         raise InputError(
             f'{run.name} holds scores but no replies to grade. Import it with an "output" column.'
         )

@@ -13,7 +13,7 @@ from harness.analysis.metrics import Metric
 from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.summary import RunSummary, summarise
 from harness.store import index
-from harness.store.arrays import Samples
+from harness.store.arrays import Samples, expected_counts
 from harness.store.listed import is_listed
 from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
@@ -74,7 +74,7 @@ def _with_built_in(context: Context, run: Run, summary: RunSummary) -> RunSummar
 
 def _usual_metrics(run: Run) -> list[Metric]:
     """With several pass or fail samples for every item: pass@k and pass^k at round values of k."""
-    samples, scores = int(run.totals().min()) if run.items else 1, Samples.of(run.items).scores()
+    samples, scores = int(expected_counts(run).min()) if run.items else 1, Samples.of(run.items).scores()
     if samples < 2 or not np.isin(scores[~np.isnan(scores)], (0, 1)).all():
         return []
     ks = sorted({k for k in (1, 2, 5, 10, 100) if k <= samples} | ({samples} if samples < 10 else set()))

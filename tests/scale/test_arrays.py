@@ -27,7 +27,7 @@ from harness.records import (
     Usage,
     digest,
 )
-from harness.store.arrays import items_hash
+from harness.store.arrays import item_kinds, items_hash, status_counts
 from harness.store.judgings import Judging
 from harness.store.measures import BUILT_IN, MeasureKey
 from harness.store.packed import Places, alike
@@ -111,9 +111,11 @@ def test_cells_statuses_and_kinds_are_those_of_each_item(run, metric, fill):
         rule = metric, (0, 1), fill, key
         expected = outcome_of(lambda: [cell(run, id, *rule) for id in run.items])  # noqa: B023
         assert outcome_of(lambda: list(item_cells(run, *rule))) == expected  # noqa: B023
-        assert [(*KINDS, None)[code] for code in run.kinds(key)] == [run.kind(id, key) for id in run.items]
+        assert [(*KINDS, None)[code] for code in item_kinds(run, key)] == [
+            run.kind(id, key) for id in run.items
+        ]
     each = Counter(status(item, n) for item in run.items.values() for n in range(run.expected(item)))
-    assert list(run.statuses().items()) == list(each.items())
+    assert list(status_counts(run).items()) == list(each.items())
 
 
 @given(runs(), st.sampled_from(BUILT_IN), st.sampled_from([{}, {"m": Price(1e6, 2e6)}]))

@@ -9,6 +9,7 @@ import pytest
 
 import harness as api
 from harness.store import index, jsonl
+from harness.store.arrays import status_counts
 from harness.store.runs import Run
 from tests.support.cli import essays, harness, harness_json, sums, table
 
@@ -76,10 +77,10 @@ def test_a_log_that_has_grown_is_read_on_and_its_earlier_state_still_opens(parse
     path, half = Path(f"logs/runs/{id}.jsonl"), shutil.copytree(INDEX, "half")
     size = path.stat().st_size
     run(*command, status=0)
-    assert Run.open(path, size).statuses() == {"ok": 400, "missing": 200}
+    assert status_counts(Run.open(path, size)) == {"ok": 400, "missing": 200}
     shutil.copytree(half, INDEX, dirs_exist_ok=True)
     parsed.clear()
-    assert (Run.open(path).statuses(), len(parsed)) == ({"ok": 600}, 1 + 2 * 200)
+    assert (status_counts(Run.open(path)), len(parsed)) == ({"ok": 600}, 1 + 2 * 200)
 
 
 def test_judgments_in_it_do_not_follow_a_run_whose_replies_have_changed():

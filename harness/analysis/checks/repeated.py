@@ -10,7 +10,7 @@ from harness.analysis.compare.wording import but, figure, result
 from harness.analysis.paired import Pairs
 from harness.analysis.result import Remedy, side
 from harness.analysis.units import count
-from harness.store.arrays import Samples
+from harness.store.arrays import Samples, style_column
 from harness.store.runs import Run
 
 _FEWEST_QUESTIONS, _LEAST_SHARE = 5, 0.05
@@ -69,7 +69,7 @@ def _repeats(run: Run, pairs: Pairs) -> list[dict[str, int]]:
         & (samples["hash"] >= 0)
         & ~run.items.rows.column("has_target", samples.item)
     )
-    wordings = run.style("wording", chosen)
+    wordings = style_column(run, "wording", chosen)
     distinct, first, counts = np.unique(wordings[chosen], return_index=True, return_counts=True)
     found = []
     for _, wording in sorted(zip(first[counts >= many], distinct[counts >= many], strict=True)):

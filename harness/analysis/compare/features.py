@@ -19,7 +19,7 @@ from harness.records import Alteration
 from harness.stats import Estimate
 from harness.stats.inputs import Floats
 from harness.stats.mirror import FEWEST_PAIRS
-from harness.store.arrays import Samples
+from harness.store.arrays import Samples, style_column
 from harness.store.packed import Ints, Mask, take
 from harness.store.runs import Run
 
@@ -47,7 +47,7 @@ class Feature:
 def _marks(run: Run, rows: Ints, _: Cells) -> Floats:
     samples = Samples.of(run.items)
     chosen = np.isin(samples.item, rows) & (samples["hash"] >= 0)
-    return take(1 + samples.mean(run.style("marks", chosen), chosen), rows, np.nan)
+    return take(1 + samples.mean(style_column(run, "marks", chosen), chosen), rows, np.nan)
 
 
 LENGTH = Feature("length", lambda run, rows, cells: cells.length, 10, "lengthened")

@@ -11,6 +11,7 @@ from harness.records import Item, Prompt
 from harness.stats import Estimate, Undefined
 from harness.stats.corpus import Figure, corpus_estimate
 from harness.stats.inputs import Labels
+from harness.store.arrays import lacks_outputs
 from harness.store.runs import Run
 
 T = TypeVar("T")
@@ -98,7 +99,7 @@ def no_target(place: str, metric: Metric) -> InputError:
 
 
 def require_replies(run: Run, metric: Metric) -> None:
-    if run.lacks_outputs:
+    if lacks_outputs(run):
         raise InputError(
             f'{metric.name} needs replies, and {run.name} holds only scores. Import it with an "output" column.'
         )

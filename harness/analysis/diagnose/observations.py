@@ -18,6 +18,7 @@ from harness.stats import Estimate, Paired
 from harness.stats.inputs import Codes, Floats, Labels, encode
 from harness.stats.means import clipped, wald
 from harness.stats.sampling import degrees_of_freedom, design_effect, too_few
+from harness.store.arrays import item_kinds
 from harness.store.packed import Ints, Mask, rows_where
 from harness.store.runs import Run
 from harness.store.summaries import PAIRWISE
@@ -119,7 +120,7 @@ def _graded(run: Run, rule: Rule) -> tuple[Ints, Cells]:
     """The items that have a score of their own, or should have. Those that an early stop spared are left out."""
     metric = Metric.parse(rule.metric)
     metric.require_mean("A diagnosis")
-    rows = rows_where(run.kinds()[: reach(run)] != PAIRWISE)
+    rows = rows_where(item_kinds(run)[: reach(run)] != PAIRWISE)
     if not (cells := item_cells(run, metric, extremes([run]), rule.missing == "zero").where(rows)):
         raise InputError(f"{run.name} has no scores of its own. Grade it with `harness score`.")
     if not cells.has_value.any():

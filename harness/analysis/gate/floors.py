@@ -25,6 +25,7 @@ from harness.errors import InputError
 from harness.models.prices import Price
 from harness.records import Source
 from harness.stats import Estimate
+from harness.store.arrays import item_kinds
 from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
 from harness.store.summaries import RUBRIC
@@ -111,7 +112,7 @@ def after_checks(floor: Floor, measure: Measured) -> Floor:
 def judge_of(run: Run, name: str) -> Source | None:
     """If a judge gave any of a measure's grades."""
     key = run.measures[name]
-    return run.judge(key) if RUBRIC in run.kinds(key) else None
+    return run.judge(key) if RUBRIC in item_kinds(run, key) else None
 
 
 def caveats_on_floors(run: Run, rule: Rule) -> list[Reason]:

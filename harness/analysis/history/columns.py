@@ -20,7 +20,7 @@ from harness.analysis.sequential import shuffled
 from harness.analysis.spending import taken
 from harness.models.prices import Price
 from harness.records import Item
-from harness.store.arrays import Samples
+from harness.store.arrays import Samples, item_kinds, sample_counts
 from harness.store.packed import Mask
 from harness.store.runs import Run
 from harness.store.summaries import RUBRIC, RULE
@@ -43,7 +43,7 @@ def keys_of(run: Run) -> list[ItemKey]:
 
 def graded_column(run: Run, name: str) -> Column:
     measure = run.measures[name]
-    asked = (run.counts() > 0) & np.isin(run.kinds(measure), (RULE, RUBRIC))
+    asked = (sample_counts(run) > 0) & np.isin(item_kinds(run, measure), (RULE, RUBRIC))
     return _column(run, item_cells(run, Metric(), extremes([run], [measure]), False, measure), asked)
 
 

@@ -30,6 +30,7 @@ from harness.analysis.result import Reason, caveats, side
 from harness.analysis.spending import mean_amount
 from harness.analysis.summary import RunSummary, summarise
 from harness.models.prices import Price
+from harness.store.arrays import item_kinds
 from harness.store.runs import Run
 from harness.store.summaries import PAIRWISE, RUBRIC, RULE
 
@@ -108,7 +109,7 @@ def follow(
 
 
 def _has_scores(run: Run, name: str) -> bool:
-    return bool(np.isin(run.kinds(run.measures[name]), (RULE, RUBRIC)).any())
+    return bool(np.isin(item_kinds(run, run.measures[name]), (RULE, RUBRIC)).any())
 
 
 def _built_in(summaries: Sequence[RunSummary]) -> list[str]:
@@ -196,6 +197,6 @@ def _caveats(runs: Sequence[Run], groups: Mapping[str, Sequence[Sequence[int]]])
         and "The items changed, which can move a score by itself. Runs are compared only on those that they share.",
         corpus=bool(corpus)
         and f"Changes in {', '.join(corpus)} are found on the mean of the sentences' scores, not the corpus's score.",
-        pairwise=PAIRWISE in runs[-1].kinds()
+        pairwise=PAIRWISE in item_kinds(runs[-1])
         and "Items judged in pairs have no score of their own to follow. A rubric judge would give them one.",
     )

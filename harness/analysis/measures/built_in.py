@@ -23,7 +23,7 @@ from harness.analysis.verdict import Test, decide
 from harness.models.prices import Price
 from harness.stats import Estimate, Paired
 from harness.stats.means import CHANGES_TO_TRUST_RANGE
-from harness.store.arrays import Samples
+from harness.store.arrays import Samples, expected_counts
 from harness.store.packed import Floats, Ints, known_range, take
 from harness.store.runs import Run
 from harness.store.summaries import RULE
@@ -73,7 +73,7 @@ class Amounts:
             take(samples.mean(values, is_known), rows, np.nan),
             take(samples.count(is_known), rows, 0),
         )
-        totals = np.maximum(take(run.totals(), rows, 1), known)
+        totals = np.maximum(take(expected_counts(run), rows, 1), known)
         share = known / totals
         low, high = (
             np.nan_to_num(means) * share + end * (1 - share) for end in (self._lowest, self._highest)

@@ -16,6 +16,7 @@ from harness.analysis.pairs import RunPair, pair_up
 from harness.records import Item, Prompt, RunHeader
 from harness.records import Source as Definition
 from harness.store import jsonl
+from harness.store.arrays import sample_counts
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.runs import Run
@@ -86,7 +87,7 @@ def _contaminated(run: Run, part: Contamination) -> Listing:
                 f"The same question as {', '.join(others)}{'…' if len(group) > len(others) + 1 else '.'}"
             )
             place.setdefault(id, len(place))
-    has_replies, members = bool(run.counts().any()), every_member(run)
+    has_replies, members = bool(sample_counts(run).any()), every_member(run)
     for mark in [mark for mark in members.marks if mark[0] != "kind" and not has_replies]:
         del members.marks[mark]
     members.marks.add_each(

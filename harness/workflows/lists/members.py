@@ -12,7 +12,7 @@ from harness.analysis.paired import Pairs
 from harness.analysis.pairs import flipped
 from harness.analysis.result import signs
 from harness.records import Kind, Sample
-from harness.store.arrays import Samples
+from harness.store.arrays import Samples, expected_counts, item_kinds
 from harness.store.judgings import Judging
 from harness.store.labels import Labels
 from harness.store.measures import MeasureKey
@@ -144,13 +144,13 @@ def pair_members(pairs: Pairs, sides: Sides) -> Members:
 
 def mark_samples(marks: Marks, run: Run, key: MeasureKey | None, rows: Ints) -> None:
     """Add `marks_of_sample` for every sample that is expected of the items in these rows."""
-    samples, totals = Samples.of(run.items), run.totals()
+    samples, totals = Samples.of(run.items), expected_counts(run)
     is_due = samples.index < totals[samples.item]
     first, groups = alike(
         is_due,
         samples["status"],
         samples["stop"],
-        run.kinds(key)[samples.item],
+        item_kinds(run, key)[samples.item],
         samples.grade("status", key),
         samples.grade("status", key and MeasureKey(key.grader)),
         samples.grade("doubtful", key),

@@ -14,7 +14,7 @@ from harness.analysis.metrics import Metric, extremes
 from harness.analysis.sequential import reach
 from harness.analysis.spending import amount, taken
 from harness.models.prices import Price
-from harness.store.arrays import Samples
+from harness.store.arrays import Samples, expected_counts, item_kinds
 from harness.store.judgings import Judging
 from harness.store.measures import BUILT_IN, MeasureKey
 from harness.store.packed import Ints, rows_where
@@ -55,9 +55,9 @@ def run_listing(
     """On the primary measure in the order of dispatch, and on any other the lowest first."""
     key = run.measures[measure] if measure else None
     rows = _rows(run, key) if ids is None else run.items.ids.rows_of(list(ids))
-    cells, graded = _cells(run, key, rows), bool((run.kinds(key)[rows] != PAIRWISE).any())
+    cells, graded = _cells(run, key, rows), bool((item_kinds(run, key)[rows] != PAIRWISE).any())
     sides = Sides([run], [run.name], keys=[key], elsewhere=[judging] if judging and not key else ())
-    members = _members(sides, rows, run.kinds(key)[rows], cells)
+    members = _members(sides, rows, item_kinds(run, key)[rows], cells)
     offered = {"only": [*["wrong"] * graded, "failed", "missing"]}
     about = "An item is wrong if any of its samples got the lowest score." * graded
     if key is None:
@@ -70,11 +70,11 @@ def run_listing(
 def every_member(run: Run) -> Members:
     """On the primary measure, with the items that an early stop spared."""
     rows = np.arange(len(run.items), dtype=np.int32)
-    return _members(Sides([run], [run.name]), rows, run.kinds(), _cells(run, None, rows))
+    return _members(Sides([run], [run.name]), rows, item_kinds(run), _cells(run, None, rows))
 
 
 def _rows(run: Run, key: MeasureKey | None) -> Ints:
-    return rows_where(run.kinds(key)[: reach(run)] >= 0)
+    return rows_where(item_kinds(run, key)[: reach(run)] >= 0)
 
 
 def _cells(run: Run, key: MeasureKey | None, rows: Ints) -> Cells:
@@ -86,7 +86,9 @@ def _members(sides: Sides, rows: Ints, kinds: NDArray[np.int8], cells: Cells) ->
     ids, samples = run.items.ids.named(rows), Samples.of(run.items)
     mark_samples(marks, run, key, rows)
     for judging in sides.judgings:
-        mark_judgments(marks, judging, judging.pairs.ids.rows_of(run.items.ids)[rows], run.totals()[rows])
+        mark_judgments(
+            marks, judging, judging.pairs.ids.rows_of(run.items.ids)[rows], expected_counts(run)[rows]
+        )
     for cause in [value for name, value in marks if name == "cause" and value not in STOPS]:
         marks.add(("only", "missing" if cause == "missing" else "failed"), marks.has(("cause", cause)))
     if bounds := run.bounds(key):
@@ -98,7 +100,7 @@ def _members(sides: Sides, rows: Ints, kinds: NDArray[np.int8], cells: Cells) ->
 
 def amount_listing(run: Run, name: str, prices: Mapping[str, Price]) -> Listing:
     rows, (means, known) = _rows(run, None), taken(run, name, prices)
-    cells = Cells.of_values(means, means, means, known, run.totals()).where(rows)
+    cells = Cells.of_values(means, means, means, known, expected_counts(run)).where(rows)
     sides = Sides([run], [run.name], amount=partial(amount, measure=name, prices=prices))
     members = _members(sides, rows, np.full(len(rows), RULE, np.int8), cells)
     offered = {"only": ["wrong", "failed", "missing"]}
