@@ -15,7 +15,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.records import Item
-from harness.scorers import isolation, load_scorer
+from harness.scorers import load_scorer
+from harness.scorers.sandbox import sandbox
 
 CODE = load_scorer("code")
 
@@ -43,7 +44,7 @@ def main():
     parser.add_argument("file")
     with gzip.open(parser.parse_args().file) as lines:
         problems = [json.loads(line) for line in lines]
-    print(f"{os.cpu_count()} cores, {isolation()}")
+    print(f"{os.cpu_count()} cores, {sandbox().isolation}")
     passed, seconds = timed(scored, problems)
     print(f"code scorer       {passed}/{len(problems)} in {seconds:.1f} s")
     bare_passed, bare_seconds = timed(unconfined, problems)

@@ -73,7 +73,7 @@ def is_late(plan: Registration, candidate: Run) -> bool:
 
     A new log of old replies, as after an upgrade or with another scorer, is as old as they are. A pilot's are few.
     """
-    is_copy = 2 * candidate.reused > candidate.tally.answers
+    is_copy = 2 * candidate.reused > candidate.tally.replies
     return (candidate.last_reused if is_copy else candidate.header.created) < plan.created
 
 

@@ -45,7 +45,7 @@ def _counted(tally: Tally, cost: float | None) -> Spending:
         output_tokens=tally.output_tokens if known else None,
         mean_seconds=tally.seconds / tally.timed if tally.timed else None,
         cost=cost,
-        replies=tally.answers,
+        replies=tally.replies,
     )
 
 

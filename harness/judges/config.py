@@ -6,7 +6,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from harness.errors import unknown
 from harness.judges.base import JudgeKind
-from harness.models.example import EXAMPLE_MODEL
+from harness.models.loading import EXAMPLE_MODEL
 from harness.records import Record
 from harness.templates import Settings
 

@@ -16,7 +16,7 @@ from harness.judges.jury import Jury
 from harness.judges.prompted import PromptedJudge
 from harness.judges.registry import JUDGES, judge
 from harness.models import is_model
-from harness.models.example import EXAMPLE_MODEL
+from harness.models.loading import EXAMPLE_MODEL
 from harness.plugins import explain, identify, keyword_parameters, parse_options
 from harness.plugins.options import names_option, without
 from harness.plugins.typed import takes_sample

@@ -23,8 +23,8 @@ class LetterReader:
         self._is_able = not model.billed
 
     def check(self) -> None:
-        wire = None if self._model.is_function else self._model.wire(self._settings)
-        if wire and "top_logprobs" in wire.unsent:
+        sent = None if self._model.is_function else self._model.sent_settings(self._settings)
+        if sent and "top_logprobs" in sent.unsent:
             raise InputError(_unable(self._model, "cannot be asked for them"))
 
     async def consider(self, message: Message, calls: Calls) -> Opinion:

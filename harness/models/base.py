@@ -28,7 +28,7 @@ class Request:
     """Its place in a conversation."""
 
 
-class Wire(NamedTuple):
+class SentSettings(NamedTuple):
     """What becomes of some settings on the way to a model."""
 
     unsent: list[str]
@@ -136,9 +136,11 @@ class Model:
     def check(self, items: Sequence[Item[Any]]) -> None:
         """Refuse, before any call is made, what this model could never answer."""
 
-    def wire(self, settings: Mapping[str, Any], tools: Sequence[Mapping[str, Any]] = ()) -> Wire | None:
+    def sent_settings(
+        self, settings: Mapping[str, Any], tools: Sequence[Mapping[str, Any]] = ()
+    ) -> SentSettings | None:
         """It makes no call. None if that cannot be seen."""
-        return Wire([], digest(dict(settings)))
+        return SentSettings([], digest(dict(settings)))
 
     def warm_up(self) -> None:
         """Load what the first call would else load, since that time is no part of a reply's."""

@@ -40,6 +40,9 @@ AGAIN = "then run the same command again."
 class Unreachable(CallError):
     """No connection could be made. If that lasts, the run stops instead of failing every sample."""
 
+    def as_fatal(self) -> ServiceError:
+        return ServiceError(f"{self}. Start the server or correct the URL, {AGAIN}")
+
 
 def unreachable(place: str, cause: object) -> Unreachable:
     return Unreachable(scrub(f"cannot connect to {place}: {cause}"), retry=True)

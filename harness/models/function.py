@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from harness.errors import CallError, InputError, ServiceError, unknown
 from harness.models.ask import Ask, ReplyText
-from harness.models.base import Generate, Model, Reply, Request, Wire
+from harness.models.base import Generate, Model, Reply, Request, SentSettings
 from harness.models.invoke import timed
 from harness.models.keys import load_env, scrub
 from harness.models.loading import load_model
@@ -89,9 +89,11 @@ class FunctionModel(Model):
         """The messages and the item hold the images too."""
         return not self._named.isdisjoint({part, "messages", "item"} if part == "images" else {part})
 
-    def wire(self, settings: Mapping[str, Any], tools: Sequence[Mapping[str, Any]] = ()) -> Wire:
+    def sent_settings(
+        self, settings: Mapping[str, Any], tools: Sequence[Mapping[str, Any]] = ()
+    ) -> SentSettings:
         taken = self._taken(settings)
-        return Wire([name for name in settings if name not in taken], digest(taken))
+        return SentSettings([name for name in settings if name not in taken], digest(taken))
 
     def _taken(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in settings.items() if self._takes_any or key in self._named}

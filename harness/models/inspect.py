@@ -12,11 +12,11 @@ from inspect_ai.model import ChatMessageBase, ChatMessageUser, GenerateConfig, M
 
 from harness.errors import CallError, InputError, ServiceError, missing_extra
 from harness.models.endpoint import EndpointModel
-from harness.models.failures import AGAIN, Unreachable
+from harness.models.failures import Unreachable
 from harness.models.keys import without_credentials
 from harness.models.loading import load_model
 from harness.models.outages import TRIVIAL_PROMPT, Streak, outage
-from harness.models.provider import ProviderModel
+from harness.models.provider import ProviderModel, stop_sdk_retries
 from harness.models.provider_errors import explain_exception
 from harness.models.provider_output import check_finish
 from harness.models.unsent import notice_unsent
@@ -64,9 +64,7 @@ class InspectModel:
             model = self._endpoint(self._ours, config)
         else:
             model = get_model(self.source.name, config=config, memoize=False)
-        # The OpenAI and Anthropic SDKs retry beneath Inspect.
-        if hasattr(client := getattr(model.api, "client", None), "max_retries"):
-            client.max_retries = 0  # type: ignore[union-attr]
+        stop_sdk_retries(model)
         vars(model.api)["generate"] = partial(self._generate, model, model.api.generate)
         return model
 
@@ -108,11 +106,11 @@ class InspectModel:
         try:
             result = await generate(**request)
         except Exception as error:
-            await self._heed(model, generate, request, error)
+            await self._stop_if_down(model, generate, request, error)
             raise
         output, call = result if isinstance(result, tuple) else (result, None)
         if not isinstance(output, ModelOutput):
-            await self._heed(model, generate, request, output)
+            await self._stop_if_down(model, generate, request, output)
             return result
         self._replied, self._streak.length = True, 0
         if output.choices and output.stop_reason != "content_filter":
@@ -124,15 +122,15 @@ class InspectModel:
                 output.choices[0].stop_reason = "content_filter"
         return result
 
-    async def _heed(self, model: Model, generate: Any, request: dict[str, Any], error: Exception) -> None:
+    async def _stop_if_down(
+        self, model: Model, generate: Any, request: dict[str, Any], error: Exception
+    ) -> None:
         """Raises `ServiceError` if this failure shows that no call can succeed."""
         failure = self._failure(model, error)
         if isinstance(failure, ServiceError):
             self.fatal = self.fatal or failure
         elif isinstance(failure, Unreachable) and not self._replied:
-            self.fatal = self.fatal or ServiceError(
-                f"{failure}. Start the server or correct the URL, {AGAIN}"
-            )
+            self.fatal = self.fatal or failure.as_fatal()
         elif not failure.retry and self._streak.add(failure):
             self.calls += 1
             trivial = {"input": [ChatMessageUser(content=TRIVIAL_PROMPT)], "tools": [], "tool_choice": "none"}

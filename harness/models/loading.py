@@ -6,10 +6,12 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.models.base import Model
-from harness.models.example import EXAMPLE_MODEL
 from harness.models.keys import without_credentials
 from harness.store.jsonl import is_log
 from harness.store.tables import TableOptions
+
+EXAMPLE_MODEL = "openai/gpt-6-luna"
+"""The hosted model that errors name as an example."""
 
 _ENDPOINT = re.compile(r"(?!https?://)(.+?)@(https?://.*)", re.IGNORECASE)
 _PROVIDER = re.compile(r"[\w-]+/[^\s]+(?<!\.py)(?<!\.yaml)(?<!\.yml)")

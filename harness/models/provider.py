@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from harness.errors import CallError, InputError, ServiceError
-from harness.models.base import Model, Reply, Request, Wire
+from harness.models.base import Model, Reply, Request, SentSettings
 from harness.models.certificates import trusted
 from harness.models.failures import classify
 from harness.models.keys import load_env, scrub, without_credentials
@@ -40,7 +40,7 @@ _OTHER_NAMES = {
     "BEDROCK": "AWS",
     "META": "LLAMA",
 }
-_REHEARSED = frozenset(
+_PREVIEWED = frozenset(
     {
         *(
             "openai",
@@ -81,7 +81,7 @@ class ProviderModel(Model):
         definition = {"provider": spec, "addresses": _addresses(self._service)}
         self.source = Source(name=spec, definition=definition, models=[spec], simulated=provider == "mockllm")
         self._model: inspect.Model | None = None
-        self._wires: dict[str, Wire | None] = {}
+        self._sent: dict[str, SentSettings | None] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_model": None}
@@ -99,26 +99,28 @@ class ProviderModel(Model):
             with suppress(ImportError):
                 import_module("anthropic")
 
-    def wire(self, settings: Mapping[str, Any], tools: Sequence[Mapping[str, Any]] = ()) -> Wire | None:
-        from harness.models.rehearsal import rehearse
+    def sent_settings(
+        self, settings: Mapping[str, Any], tools: Sequence[Mapping[str, Any]] = ()
+    ) -> SentSettings | None:
+        from harness.models.request_preview import preview
 
         provider = self._spec.partition("/")[0]
         if provider.startswith(_FORWARD_ALL):
-            return super().wire(settings)
-        if provider not in _REHEARSED:
+            return super().sent_settings(settings)
+        if provider not in _PREVIEWED:
             return None
-        if (key := digest([dict(settings), list(tools)])) not in self._wires:
+        if (key := digest([dict(settings), list(tools)])) not in self._sent:
             inspect_config(self._spec, settings)  # A setting that is refused is not one that is dropped.
             asked = Request([Message(role="user", content="Hello.")], Item(input="Hello."), tools=tools)
             # On a cluster only the workers have the key.
             load = partial(self._open, **({"api_key": "unused"} if self.remote else {}))
             one_token = _reads_one_token(settings)
-            self._wires[key] = rehearse(
+            self._sent[key] = preview(
                 load,
                 lambda model, each: self._call(model, replace(asked, settings=each), one_token),
                 settings,
             )
-        return self._wires[key]
+        return self._sent[key]
 
     async def generate(self, request: Request) -> Reply:
         model = self._load()
@@ -136,9 +138,7 @@ class ProviderModel(Model):
         if one_token and "max_tokens" in settings and getattr(model.api, "responses_api", False):
             settings["max_tokens"] = _LEAST_FOR_RESPONSES
         config = inspect_config(self._spec, settings)
-        # The OpenAI and Anthropic SDKs retry beneath Inspect, and some providers replace their client.
-        if hasattr(client := getattr(model.api, "client", None), "max_retries"):
-            client.max_retries = 0  # type: ignore[union-attr]
+        stop_sdk_retries(model)  # For each call, since some providers replace their client.
         return model.generate([inspect_message(each) for each in request.messages], tools, choice, config)
 
     async def _reply(self, model: inspect.Model, call: Awaitable[inspect.ModelOutput]) -> Reply:
@@ -204,6 +204,12 @@ class ProviderModel(Model):
     def failure(self, model: inspect.Model, error: BaseException) -> CallError | ServiceError:
         place = next(iter(_addresses(self._service).values()), self._spec)
         return explain_exception(self._spec, place, _key_names(model), error)
+
+
+def stop_sdk_retries(model: inspect.Model) -> None:
+    """The OpenAI and Anthropic SDKs retry beneath Inspect, where no budget could count the calls."""
+    if hasattr(client := getattr(model.api, "client", None), "max_retries"):
+        client.max_retries = 0  # type: ignore[union-attr]
 
 
 def _reads_one_token(settings: Mapping[str, Any]) -> bool:

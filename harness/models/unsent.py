@@ -21,12 +21,12 @@ def notice_unsent(
     if not settings:
         return []
     warn = logging.getLogger("harness").warning
-    if (wire := model.wire(settings, tools)) is None:
+    if (sent := model.sent_settings(settings, tools)) is None:
         warn("%s: whether its provider takes %s cannot be seen from here.", name, ", ".join(settings))
         return []
-    if wire.unsent:
-        warn("%s. %s", describe_unsent(name, wire.unsent), advice(model, wire.unsent))
-    return wire.unsent
+    if sent.unsent:
+        warn("%s. %s", describe_unsent(name, sent.unsent), advice(model, sent.unsent))
+    return sent.unsent
 
 
 def advice(model: Model, unsent: Sequence[str]) -> str:

@@ -11,11 +11,12 @@ from harness.errors import CallError
 from harness.models.base import Model, Reply, Request
 from harness.models.invoke import invoke
 from harness.records import Charge, Item, Message
+from harness.runner.caching import TimedReply
 from harness.shapes import tool_declarations
 from harness.store.log import total_usage
 
 if TYPE_CHECKING:
-    from harness.runner.calls import Caller, TimedReply
+    from harness.runner.calls import Caller
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ class ModelCalls:
     since: str | None = None
     keeps: bool = False
     """Whether a reply is cached as it arrives."""
-    answers: "list[TimedReply]" = field(default_factory=list)
+    replies: list[TimedReply] = field(default_factory=list)
     charges: list[Charge] = field(default_factory=list)
     _asked: Counter[object] = field(default_factory=Counter)
     _waiting: int = 0
@@ -61,15 +62,15 @@ class ModelCalls:
         try:
             # Calls that were begun together must all start before one of them is found in the cache.
             await asyncio.sleep(0)
-            answer = await self.caller.generate(model, request, fresh=self.fresh, since=self.since)
-            self._seconds = max(self._seconds, started + answer.seconds)
+            timed = await self.caller.generate(model, request, fresh=self.fresh, since=self.since)
+            self._seconds = max(self._seconds, started + timed.seconds)
         finally:
             self._wait(-1)
         if self.keeps:
-            self.caller.keep(answer, at_once=True)
-        self.answers.append(answer)
-        self.charges += charges_of(answer.reply, _charged_as(model))
-        return answer.reply
+            self.caller.keep(timed, at_once=True)
+        self.replies.append(timed)
+        self.charges += charges_of(timed.reply, _charged_as(model))
+        return timed.reply
 
     async def run(self, function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
         if "ask" not in getattr(function, "keywords", ()):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from harness.errors import BudgetSpent, InputError
+from harness.models.base import Reply
 from harness.models.list_prices import ListPrice
 from harness.models.prices import Price, find_price, may_report_cost
 from harness.records import Source, Usage
@@ -44,9 +45,10 @@ def _refusal(name: str, value: object, wanted: str) -> InputError:
 
 
 @dataclass(slots=True)
-class _Account:
+class Account:
     """One model's spending."""
 
+    source: Source
     price: Price | ListPrice | None
     """None for a function, which must then report what each reply cost."""
     cost: float = 0.0
@@ -65,23 +67,24 @@ class Budget:
     def __init__(self, limits: Limits) -> None:
         self.calls = 0
         self._limits = limits
-        self._accounts: dict[tuple[str, Price | ListPrice | None], _Account] = {}
+        self._accounts: dict[tuple[str, Price | ListPrice | None], Account] = {}
         self._spent: str | None = None
 
     def check(self, source: Source) -> None:
         if self._limits.max_cost is not None:
             self._account(source)
 
-    def start(self, source: Source) -> None:
-        """Count an attempt that is about to be made, or raise `BudgetSpent`."""
-        max_calls, max_cost = self._limits.max_calls, self._limits.max_cost
+    def start(self, source: Source) -> Account | None:
+        """Count an attempt that is about to be made, or raise `BudgetSpent`. Give any account to `finish`."""
+        max_calls, max_cost, account = self._limits.max_calls, self._limits.max_cost, None
         if max_calls is not None and self.calls >= max_calls:
             self._spent = f"--max-calls {max_calls} is reached. Run the same command again to go on."
         if max_cost is not None and not self._spent and not source.simulated:
-            self._account(source).in_flight += 1
-            committed = sum(account.committed for account in self._accounts.values())
+            account = self._account(source)
+            account.in_flight += 1
+            committed = sum(each.committed for each in self._accounts.values())
             if committed > max_cost and not math.isclose(committed, max_cost):
-                spent = sum(account.cost for account in self._accounts.values())
+                spent = sum(each.cost for each in self._accounts.values())
                 self._spent = (
                     f"the next call would pass --max-cost {max_cost:g} ({spent:.4g} is spent). "
                     "Run the same command again to go on."
@@ -89,34 +92,29 @@ class Budget:
         if self._spent:
             raise BudgetSpent(self._spent)
         self.calls += 1
+        return account
 
-    def finish(
-        self, source: Source, usage: Usage | None, *, replied: bool, cost: float | None = None
-    ) -> None:
-        """Settle an attempt that `start` allowed. `cost` is what a function reported."""
-        if self._limits.max_cost is None:
-            return
-        account = self._account(source)
+    def finish(self, account: Account, usage: Usage | None, reply: Reply | None) -> None:
+        """Settle an attempt. One that gave no reply may still have been billed for `usage`."""
         account.in_flight -= 1
-        if usage and account.price:
-            cost = account.price.cost(usage)
+        cost = account.price.cost(usage) if usage and account.price else reply.cost if reply else None
         if cost is not None:
             account.cost += cost
             account.replies += 1
-        elif replied and not account.price:
-            self._spent = _needs_price(source)
-        elif replied and account.price != Price(0, 0):
+        elif reply and not account.price:
+            self._spent = _needs_price(account.source)
+        elif reply and account.price != Price(0, 0):
             self._spent = (
-                f"{source.name} reports no token counts, so --max-cost cannot be kept. "
+                f"{account.source.name} reports no token counts, so --max-cost cannot be kept. "
                 "Use --max-calls instead."
             )
 
-    def _account(self, source: Source) -> _Account:
+    def _account(self, source: Source) -> Account:
         price = find_price(self._limits.prices, source)
         if price is None and not may_report_cost(source):
             raise InputError(_needs_price(source))
         # One name can have another price on another endpoint.
-        return self._accounts.setdefault((source.name, price), _Account(price))
+        return self._accounts.setdefault((source.name, price), Account(source, price))
 
 
 def _needs_price(source: Source) -> str:

@@ -5,40 +5,24 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self, TypeVar
 
 from harness.errors import BudgetSpent, CallError, ServiceError
 from harness.models.base import Model, Reply, Request
-from harness.models.failures import AGAIN, Unreachable
-from harness.models.outages import TRIVIAL_PROMPT, outage
 from harness.models.prices import cost_of_parts, find_price
-from harness.records import Charge, Message, Source, Usage, digest, now
+from harness.records import Charge, Source, Usage, now
 from harness.runner.asking import ModelCalls, totals
 from harness.runner.batching import Batches, next_stage
 from harness.runner.budget import Budget, Limits
+from harness.runner.caching import TimedReply, model_key, request_key
 from harness.runner.executors import Executor, LocalExecutor
-from harness.runner.pacing import Lane, Pacer, backoff
+from harness.runner.pacing import ModelPace, Pacer
+from harness.runner.retries import Retries
 from harness.store.cache import ReplyCache
 from harness.store.log import parts_of
 
 T = TypeVar("T")
-
-_EXCUSED_A_RETRY = 4
-
-
-@dataclass(frozen=True, slots=True)
-class TimedReply:
-    reply: Reply
-    seconds: float
-    """How long the successful attempt took, also when it was made in an earlier run."""
-    cached: bool
-    key: str | None
-    """Its place in the cache; None if it is not to be cached."""
-    created: str | None
-    """When it was made; None for a cached reply of unknown age."""
-    is_timed: bool = True
-    """False for a recorded reply that came without its time."""
 
 
 class Caller:
@@ -59,11 +43,12 @@ class Caller:
         self._budget = budget or Budget(limits)
         self._earlier_calls = self._budget.calls
         self._pacer = Pacer(limits.concurrency)
+        self._retries = Retries(self._attempt, limits, self._pacer)
         self._batches = Batches(limits.concurrency)
         # Apart from the models' places, because a function may itself wait for a model.
         self._functions = asyncio.Semaphore(limits.concurrency)
         self._models: dict[Model, str] = {}
-        self._lanes: dict[str, Lane] = {}
+        self._paces: dict[str, ModelPace] = {}
         self._fatal: str | None = None
         self._is_warm: dict[Model, bool] = {}
         self._promised = 0
@@ -131,7 +116,7 @@ class Caller:
                 self._room.notify_all()
 
     def cached(self, model: Model, request: Request) -> TimedReply | None:
-        return self._recall(self._key(model, request))
+        return self._from_cache(self._key(model, request))
 
     async def generate(
         self,
@@ -147,16 +132,18 @@ class Caller:
         Raises `CallError` once the retries are spent; `ServiceError` or `BudgetSpent` to stop the run.
         """
         key, source = self._key(model, request), priced_as or model.source
-        answer = self._recall(key) if since or not fresh else None
-        if answer and (answer.created or "") >= (since or ""):
+        timed = self._from_cache(key) if since or not fresh else None
+        if timed and (timed.created or "") >= (since or ""):
             self.reused += 1
-            return replace(answer, reply=self._priced(answer.reply, source))
+            return replace(timed, reply=self._priced(timed.reply, source))
         self._warm_up(model)
         try:
             if model.asks:
                 reply, seconds = await self._let_ask(model, request, source, fresh, since)
             else:
-                reply, seconds = await self._get(model, request)
+                reply, seconds = await self._retries.reply(
+                    model, request, self._paces[self._model_key(model)]
+                )
         except (ServiceError, BudgetSpent) as error:
             if isinstance(error, ServiceError):
                 self._fatal = self._fatal or str(error)
@@ -197,11 +184,10 @@ class Caller:
             )
         return reply.model_copy(update=totals(calls.charges)), calls.seconds
 
-    def keep(self, answer: TimedReply, *, at_once: bool = False) -> None:
-        """Cache an answer. This is a step of its own, since an unreadable judgment must be asked again."""
-        if self._cache and answer.key and not answer.cached:
-            value = [answer.reply.model_dump(exclude_defaults=True), answer.seconds, answer.created]
-            self._cache.put(answer.key, value, at_once=at_once)
+    def keep(self, timed: TimedReply, *, at_once: bool = False) -> None:
+        """Cache a reply. This is a step of its own, since an unreadable judgment must be asked again."""
+        if self._cache and timed.key and not timed.cached:
+            self._cache.put(timed.key, timed.to_cache(), at_once=at_once)
 
     async def run(
         self, function: Callable[..., T | Awaitable[T]], *arguments: object, timed: bool = True
@@ -214,85 +200,34 @@ class Caller:
             except TimeoutError:
                 raise self.timed_out() from None
 
-    async def _get(self, model: Model, request: Request) -> tuple[Reply, float]:
-        lane = self._lanes[self._identity(model)]
-        try:
-            return await self._persist(model, request, lane, self.limits.retries)
-        except CallError as error:
-            if model.billed and not model.is_function and lane.streak.add(error):
-                await self._stop_if_down(model, request, lane, error)
-            raise
-
-    async def _stop_if_down(self, model: Model, request: Request, lane: Lane, error: CallError) -> None:
-        trivial = replace(request, messages=[Message(role="user", content=TRIVIAL_PROMPT)])
-        if request.item.tools:
-            # They are the item's own, and may be what is wrong with it.
-            settings = {name: value for name, value in request.settings.items() if "tool" not in name}
-            trivial = replace(trivial, tools=(), settings=settings)
-        try:
-            await self._persist(model, trivial, lane, 0 if error.throttled else self.limits.retries)
-        except CallError as again:
-            if fatal := outage(model.source.name, error, again):
-                raise fatal from None
-
-    async def _persist(self, model: Model, request: Request, lane: Lane, retries: int) -> tuple[Reply, float]:
-        failures = excused = 0
-        replies = lane.replies
-        while True:
-            try:
-                return await self._attempt(model, request, lane)
-            except CallError as error:
-                # A rate limit that lets other calls through has only not reached this one's turn.
-                is_queued, replies = error.throttled and lane.replies > replies, lane.replies
-                if is_queued and failures and excused < _EXCUSED_A_RETRY * retries:
-                    excused += 1
-                else:
-                    failures += 1
-                lane.absences = lane.absences + 1 if isinstance(error, Unreachable) else 0
-                if lane.absences and self._is_gone(lane, failures):
-                    raise ServiceError(f"{error}. Start the server or correct the URL, {AGAIN}") from None
-                if failures > retries or not error.retry:
-                    raise
-                # Most rate limits last a minute, which the usual backoff would not outlast.
-                is_shut_out = error.throttled and lane.replies and not is_queued
-                # A wait that the service named is kept by the lane, for all of the model's calls.
-                delay = backoff(3 * failures - 2 if is_shut_out else failures) if error.wait is None else 0.0
-            await self._pacer.sleep(delay)
-
-    def _is_gone(self, lane: Lane, failures: int) -> bool:
-        """A server that has replied may be restarting. One that never has gets a single further try."""
-        if not lane.replies and (failures > 1 or lane.absences > self.limits.concurrency):
-            return True
-        return min(failures, lane.absences) > self.limits.retries
-
-    async def _attempt(self, model: Model, request: Request, lane: Lane) -> tuple[Reply, float]:
+    async def _attempt(self, model: Model, request: Request, pace: ModelPace) -> tuple[Reply, float]:
         if model.billed:
             await next_stage()
-        await self._pacer.enter(lane)
+        await self._pacer.enter(pace)
         started = time.monotonic()
         try:
             if self._fatal:
                 raise ServiceError(self._fatal)
-            reply = await self._ask(model, request)
+            reply = await self._within_budget(model, request)
             seconds = time.monotonic() - started
-            lane.replied()
+            pace.replied()
             can_wait = model.billed and self._batches.is_wide and self._pacer.has_waiting
             if model.billed and not can_wait:
                 await self._batches.take_turn()
         except CallError as error:
             if error.throttled or error.wait:
-                lane.throttled(started, error.wait)
-                self._suggest_rpm(model, lane, error)
+                pace.throttled(started, error.wait)
+                self._suggest_rpm(model, pace, error)
             raise
         finally:
-            self._pacer.leave(lane)
+            self._pacer.leave(pace)
         if can_wait:
             await self._batches.hold()
         return reply, seconds
 
-    def _suggest_rpm(self, model: Model, lane: Lane, error: CallError) -> None:
-        if not lane.was_limited and str(error).startswith("HTTP 429"):
-            lane.was_limited = True
+    def _suggest_rpm(self, model: Model, pace: ModelPace, error: CallError) -> None:
+        if not pace.was_limited and str(error).startswith("HTTP 429"):
+            pace.was_limited = True
             logging.getLogger("harness").warning(
                 "%s met a rate limit%s. %s keeps its requests a minute under the limit.",
                 model.source.name,
@@ -300,9 +235,8 @@ class Caller:
                 "A lower --rpm" if self.limits.rpm else "--rpm N",
             )
 
-    async def _ask(self, model: Model, request: Request) -> Reply:
-        if model.billed or model.source.simulated:
-            self._budget.start(model.source)
+    async def _within_budget(self, model: Model, request: Request) -> Reply:
+        account = self._budget.start(model.source) if model.billed or model.source.simulated else None
         reply, usage = None, None
         try:
             async with asyncio.timeout(self.limits.timeout):
@@ -315,47 +249,24 @@ class Caller:
             usage = error.usage
             raise
         finally:
-            if model.billed:
-                cost = reply.cost if reply else None
-                self._budget.finish(model.source, usage, replied=reply is not None, cost=cost)
+            if account:
+                self._budget.finish(account, usage, reply)
 
     def timed_out(self) -> CallError:
         return CallError(f"timed out after {self.limits.timeout:g} s (--timeout)", retry=True)
 
-    def _identity(self, model: Model) -> str:
-        """What defines a model. A system and a judge that are the same model share a lane."""
+    def _model_key(self, model: Model) -> str:
+        """A system and a judge that are the same model share its pace."""
         if model not in self._models:
-            source = model.source
-            version = [source.version] * (source.version > 1)
-            identity = self._models[model] = digest([source.name, source.definition, *version], 32)
+            key = self._models[model] = model_key(model.source)
             rpm, max_cost = (self.limits.rpm, self.limits.max_cost) if model.billed else (None, None)
-            self._lanes.setdefault(
-                identity, Lane(self.limits.concurrency, rpm, cautious=max_cost is not None)
+            self._paces.setdefault(
+                key, ModelPace(self.limits.concurrency, rpm, cautious=max_cost is not None)
             )
         return self._models[model]
 
     def _key(self, model: Model, request: Request) -> str | None:
-        if not (self._cache and model.billed):
-            return None
-        messages = [tuple(message.to_chat().values()) for message in request.messages]
-        item = request.item.model_dump() if model.reads_item else request.item.id
-        parts = [
-            self._identity(model),
-            messages,
-            dict(request.settings),
-            item,
-            request.sample,
-            request.purpose,
-        ]
-        return digest([*parts, list(request.tools)] if request.tools else parts, 32)
+        return request_key(self._model_key(model), model, request) if self._cache and model.billed else None
 
-    def _recall(self, key: str | None) -> TimedReply | None:
-        if not (self._cache and key) or (value := self._cache.get(key)) is None:
-            return None
-        try:
-            reply, seconds, *created = value
-            return TimedReply(
-                Reply.model_validate(reply), float(seconds), True, key, str(created[0]) if created else None
-            )
-        except (TypeError, ValueError):
-            return None
+    def _from_cache(self, key: str | None) -> TimedReply | None:
+        return TimedReply.from_cache(key, self._cache.get(key)) if self._cache and key else None

@@ -23,7 +23,7 @@ _SLOTS: dict[Order, dict[str, Winner]] = {
 async def grade(
     judge: Judge, caller: Caller, item: Item[Any], sample: Sample, *, fresh: bool = False
 ) -> Judgment:
-    return await _consult(judge, caller, _case(item, (sample,)), fresh, None, None)
+    return await _judgment(judge, caller, _case(item, (sample,)), fresh, None, None)
 
 
 async def prefer(
@@ -39,14 +39,14 @@ async def prefer(
     """Show the baseline's and the candidate's reply in one order."""
     swapped = order == "candidate_first"
     case = _case(item, samples[::-1] if swapped else samples, swapped)
-    return await _consult(judge, caller, case, fresh, order, probe)
+    return await _judgment(judge, caller, case, fresh, order, probe)
 
 
 def _case(item: Item[Any], samples: tuple[Sample, ...], swapped: bool = False) -> Case:
     return Case(item, tuple(sample.output or "" for sample in samples), samples[0].sample, swapped, samples)
 
 
-async def _consult(
+async def _judgment(
     judge: Judge,
     caller: Caller,
     case: Case,
@@ -64,12 +64,10 @@ async def _consult(
     except CallError as error:
         outcome = {"status": error.status, "error": str(error)}
     # An unreadable reply stays out of the cache, so that the next run really asks again.
-    for answer in () if "error" in outcome else calls.answers:
-        caller.keep(answer)
-    replies = [answer.reply for answer in calls.answers]
-    seconds = (
-        sum(answer.seconds or 0 for answer in calls.answers) if replies else time.perf_counter() - started
-    )
+    for timed in () if "error" in outcome else calls.replies:
+        caller.keep(timed)
+    replies = [timed.reply for timed in calls.replies]
+    seconds = sum(timed.seconds or 0 for timed in calls.replies) if replies else time.perf_counter() - started
     spent = totals(calls.charges) if replies else {}
     if len(calls.charges) == len(judge.models) == 1:
         del spent["charges"]
@@ -80,7 +78,7 @@ async def _consult(
         probe=probe,
         reasoning="\n\n".join(filter(None, (reply.reasoning for reply in replies))) or None,
         seconds=round(seconds, 4),
-        cached=bool(replies) and all(answer.cached for answer in calls.answers),
+        cached=bool(replies) and all(timed.cached for timed in calls.replies),
         **spent,
         **outcome,
     )

@@ -19,10 +19,10 @@ def backoff(failures: int) -> float:
     return min(_FIRST_BACKOFF * 2.0 ** min(failures - 1, 16), _LONGEST_BACKOFF) * random.uniform(0.5, 1)
 
 
-class Lane:
-    """One model's calls, started in the order asked. A rate limit halves its width and replies widen it.
+class ModelPace:
+    """How one model's calls may start. A rate limit halves `width`, the most in flight, and replies raise it.
 
-    A `cautious` lane makes one call at a time until the first reply, which shows what a call costs.
+    If it is `cautious`, one call is made at a time until the first reply, which shows what a call costs.
     """
 
     def __init__(self, concurrency: int, rpm: float | None, *, cautious: bool = False) -> None:
@@ -31,7 +31,7 @@ class Lane:
         self.opens_at = 0.0
         """When its next call may start, by `time.monotonic`."""
         self.replies = 0
-        self.absences = 0
+        self.unconnected = 0
         """Attempts in a row that could not connect."""
         self.streak = Streak()
         self.was_limited = False
@@ -50,8 +50,8 @@ class Lane:
 
     def replied(self) -> None:
         self.replies += 1
-        self.absences = self.streak.length = 0
-        # One more place for each round of replies; faster on a wide lane, where a round is long.
+        self.unconnected = self.streak.length = 0
+        # One more place for each round of replies; faster where there are many, and a round is long.
         self.width = min(self.width + max(1 / self.width, 0.1), self._widest)
 
     def throttled(self, started: float, wait: float | None) -> None:
@@ -71,34 +71,34 @@ class Pacer:
     def __init__(self, concurrency: int) -> None:
         self._free = concurrency
         self._stopped = asyncio.Event()
-        self._queues: dict[Lane, deque[tuple[int, asyncio.Future[None]]]] = {}
-        """The calls that wait in each lane, each with its number in the order of asking."""
+        self._queues: dict[ModelPace, deque[tuple[int, asyncio.Future[None]]]] = {}
+        """The calls that wait for each model, each with its number in the order of asking."""
         self._numbers = count()
         self._timer: asyncio.TimerHandle | None = None
 
     @property
     def has_waiting(self) -> bool:
-        """Whether any call waits, for a place or for its lane to open."""
+        """Whether any call waits, for a place or for its model's pause to end."""
         return bool(self._queues)
 
-    async def enter(self, lane: Lane) -> None:
-        """Wait for a place, and take it. A lane that is paused holds no place that another could use."""
-        if self._free and lane not in self._queues and self._wait_of(lane) == 0:
-            self._take(lane)
+    async def enter(self, pace: ModelPace) -> None:
+        """Wait for a place, and take it. A model that is paused holds no place that another could use."""
+        if self._free and pace not in self._queues and self._wait_of(pace) == 0:
+            self._take(pace)
             return
         admitted = asyncio.get_running_loop().create_future()
-        self._queues.setdefault(lane, deque()).append((next(self._numbers), admitted))
+        self._queues.setdefault(pace, deque()).append((next(self._numbers), admitted))
         self._admit()
         try:
             await admitted
         except asyncio.CancelledError:
             if not admitted.cancelled():
-                self.leave(lane)
+                self.leave(pace)
             raise
 
-    def leave(self, lane: Lane) -> None:
+    def leave(self, pace: ModelPace) -> None:
         self._free += 1
-        lane.active -= 1
+        pace.active -= 1
         self._admit()
 
     def stop(self) -> None:
@@ -107,33 +107,33 @@ class Pacer:
         self._admit()
 
     def _admit(self) -> None:
-        """Give the free places to the calls that have waited longest, of those whose lanes are open."""
+        """Give the free places to the calls that have waited longest, of those whose models may be called."""
         if self._timer:
             self._timer.cancel()
         while self._free and self._queues:
-            waits = {lane: wait for lane in self._queues if (wait := self._wait_of(lane)) is not None}
+            waits = {pace: wait for pace in self._queues if (wait := self._wait_of(pace)) is not None}
             if not waits:
                 return
-            lane = min(waits, key=lambda lane: (waits[lane], self._queues[lane][0][0]))
-            if waits[lane]:
-                self._timer = asyncio.get_running_loop().call_later(waits[lane], self._admit)
+            pace = min(waits, key=lambda pace: (waits[pace], self._queues[pace][0][0]))
+            if waits[pace]:
+                self._timer = asyncio.get_running_loop().call_later(waits[pace], self._admit)
                 return
-            _, admitted = self._queues[lane].popleft()
-            if not self._queues[lane]:
-                del self._queues[lane]
+            _, admitted = self._queues[pace].popleft()
+            if not self._queues[pace]:
+                del self._queues[pace]
             if not admitted.cancelled():
-                self._take(lane)
+                self._take(pace)
                 admitted.set_result(None)
 
-    def _take(self, lane: Lane) -> None:
+    def _take(self, pace: ModelPace) -> None:
         self._free -= 1
-        lane.begin()
+        pace.begin()
 
-    def _wait_of(self, lane: Lane) -> float | None:
-        """Seconds until a lane may start a call. None if one of its calls must end first."""
-        if lane.is_full:
+    def _wait_of(self, pace: ModelPace) -> float | None:
+        """Seconds until a model may be called. None if one of its calls must end first."""
+        if pace.is_full:
             return None
-        return 0.0 if self._stopped.is_set() else max(lane.opens_at - time.monotonic(), 0.0)
+        return 0.0 if self._stopped.is_set() else max(pace.opens_at - time.monotonic(), 0.0)
 
     async def sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):

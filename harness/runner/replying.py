@@ -8,7 +8,8 @@ from harness.errors import CallError
 from harness.models.prices import cost_of
 from harness.records import Item, Sample, ToolCall
 from harness.runner.asking import charges_of, totals
-from harness.runner.calls import Caller, TimedReply
+from harness.runner.caching import TimedReply
+from harness.runner.calls import Caller
 from harness.tasks.conversation import Conversation
 from harness.tasks.systems import ReadySystem
 
@@ -16,23 +17,23 @@ from harness.tasks.systems import ReadySystem
 async def reply(
     caller: Caller, system: ReadySystem, item: Item[Any], index: int, fresh_since: str | None
 ) -> tuple[Sample, TimedReply | None]:
-    """The sample, and an answer that is yet to be cached. No reply older than `fresh_since` is used."""
+    """The sample, and a reply that is yet to be cached. No reply older than `fresh_since` is used."""
     fresh, model = fresh_since is not None, system.model
     # An empty list says that tools were on offer, and that any call would have been seen.
     sees_calls = (item.tools or system.tools) and not (model.recorded or model.is_function)
     none_called: list[ToolCall] | None = [] if sees_calls else None
     if not system.converses(item):
         since = fresh_since if model.asks else None
-        answer = await caller.generate(
+        timed = await caller.generate(
             model, system.request(item, index), fresh=fresh, since=since, priced_as=system.source
         )
-        return Sample(item=item.id, sample=index, **_fields([answer], none_called)), answer
+        return Sample(item=item.id, sample=index, **_fields([timed], none_called)), timed
     conversation = Conversation(system, item, index)
     # Else a budget could be spent on the first turns of many conversations, and each run would begin them again.
     async with nullcontext() if model.takes("messages") else caller.room_for(system.calls(item)):
-        answers = await _converse(caller, conversation, system, fresh_since)
-    fields = _fields(answers, none_called) | totals(
-        [charge for each in answers for charge in charges_of(each.reply)]
+        replies = await _converse(caller, conversation, system, fresh_since)
+    fields = _fields(replies, none_called) | totals(
+        [charge for each in replies for charge in charges_of(each.reply)]
     )
     # One turn may give its calls in `tool_calls`, and another only in its trace.
     made = [call for turn in conversation.trace[conversation.start :] for call in turn.tool_calls or ()]
@@ -48,32 +49,32 @@ async def _converse(
     caller: Caller, conversation: Conversation, system: ReadySystem, fresh_since: str | None
 ) -> list[TimedReply]:
     """The system's reply to each turn."""
-    answers = []
+    replies = []
     while turn := conversation.next:
         try:
-            answer = await caller.generate(
+            timed = await caller.generate(
                 turn.model,
                 turn.request,
                 fresh=fresh_since is not None or not turn.is_cacheable,
                 since=fresh_since if turn.is_cacheable else None,
                 priced_as=None if turn.is_users else system.source,
             )
-            conversation.add(answer.reply)
+            conversation.add(timed.reply)
         except CallError as error:
             error.args = (f"{turn.name}: {error}",)
             raise
         if turn.is_cacheable:
-            caller.keep(answer, at_once=True)
+            caller.keep(timed, at_once=True)
         if not turn.is_users:
-            answers.append(answer)
-    return answers
+            replies.append(timed)
+    return replies
 
 
-def _fields(answers: Sequence[TimedReply], none_called: list[ToolCall] | None) -> dict[str, Any]:
+def _fields(replies: Sequence[TimedReply], none_called: list[ToolCall] | None) -> dict[str, Any]:
     """Of the last reply, but with the time and the tool calls of them all."""
-    last, cached = answers[-1].reply, all(answer.cached for answer in answers)
-    seconds = sum(answer.seconds for answer in answers)
-    calls = [call for answer in answers for call in answer.reply.tool_calls or ()]
+    last, cached = replies[-1].reply, all(timed.cached for timed in replies)
+    seconds = sum(timed.seconds for timed in replies)
+    calls = [call for timed in replies for call in timed.reply.tool_calls or ()]
     return {
         "output": last.text,
         "reasoning": last.reasoning,
@@ -85,7 +86,7 @@ def _fields(answers: Sequence[TimedReply], none_called: list[ToolCall] | None) -
         "context": last.context,
         "tool_calls": calls or (last.tool_calls if none_called is None else none_called),
         "trace": last.trace,
-        "seconds": round(seconds, 6) if all(answer.is_timed for answer in answers) else None,
+        "seconds": round(seconds, 6) if all(timed.is_timed for timed in replies) else None,
         "cached": cached,
-        "created": answers[0].created if cached else None,
+        "created": replies[0].created if cached else None,
     }

@@ -13,12 +13,11 @@ from harness.runner.work import PendingJudging, PendingRun, Work
 from harness.store.runs import Run
 
 
+@dataclass(frozen=True)
 class Subject(ABC):
+    name: str
+    """As an error begins with it."""
     is_system = False
-
-    @property
-    @abstractmethod
-    def name(self) -> str: ...
 
     @abstractmethod
     def is_new(self, item: Item[Any]) -> bool:
@@ -32,25 +31,23 @@ class Subject(ABC):
 def subjects_of(work: Work, *, rechecks: bool) -> Iterator[Subject]:
     """All but mocks and replays. With `rechecks`, a judge of doubtful scores is tried even where there is no doubt."""
     paid = [pending for pending in work.runs if pending.system and pending.system.model.billed]
-    yield from (_System(pending.run) for pending in paid)
+    yield from (_System(pending.run.name, pending.run) for pending in paid)
     for pending in work.runs:
         grading = pending.grading
         for name, grader in {grading.primary: grading.judges.get("rubric"), **grading.measures}.items():
             if isinstance(grader, Judge) and not grader.source.simulated:
-                yield _Rubric(pending, name, grader)
-    yield from (_Pairwise(pending) for pending in work.judgings if not pending.judge.source.simulated)
+                yield _Rubric(_named(grader), pending, name, grader)
+    yield from (
+        _Pairwise(_named(each.judge), each) for each in work.judgings if not each.judge.source.simulated
+    )
     if rechecks and paid and (judge := paid[0].grading.recheck) and judge.calls:
-        yield _Recheck(paid[0].run, judge, work.caller)
+        yield _Recheck(_named(judge), paid[0].run, judge, work.caller)
 
 
 @dataclass(frozen=True)
 class _System(Subject):
     run: Run
     is_system = True
-
-    @property
-    def name(self) -> str:
-        return self.run.name
 
     def is_new(self, item: Item[Any]) -> bool:
         return not self.run.items[item.id].count
@@ -65,10 +62,6 @@ class _Rubric(Subject):
     pending: PendingRun
     measure: str
     judge: Judge
-
-    @property
-    def name(self) -> str:
-        return f"The judge {self.judge.source.name}"
 
     def is_new(self, item: Item[Any]) -> bool:
         run = self.pending.run
@@ -87,10 +80,6 @@ class _Rubric(Subject):
 @dataclass(frozen=True)
 class _Pairwise(Subject):
     pending: PendingJudging
-
-    @property
-    def name(self) -> str:
-        return f"The judge {self.pending.judge.source.name}"
 
     def is_new(self, item: Item[Any]) -> bool:
         pending = self.pending
@@ -112,10 +101,6 @@ class _Recheck(Subject):
     judge: Judge
     caller: Caller
 
-    @property
-    def name(self) -> str:
-        return f"The judge {self.judge.source.name}"
-
     def is_new(self, item: Item[Any]) -> bool:
         summary = self.run.items[item.id]
         return summary.kind == "rule" and not summary.count
@@ -129,6 +114,10 @@ class _Recheck(Subject):
         if isinstance(score, Score) and score.rechecked:
             return Call(item=item.id)
         return await judging.grade(self.judge, self.caller, item, sample)
+
+
+def _named(judge: Judge) -> str:
+    return f"The judge {judge.source.name}"
 
 
 def _can_be_judged(run: Run, item: Item[Any]) -> bool:

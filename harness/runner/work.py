@@ -173,13 +173,13 @@ class Work:
         fresh_since = run.header.created if run.header.fresh or found == "outdated" else None
         try:
             with watching(*reads) if reads else nullcontext():
-                sample, answer = await replying.reply(self.caller, system, item, index, fresh_since)
+                sample, timed = await replying.reply(self.caller, system, item, index, fresh_since)
         except CallError as error:
             self._write(run, Sample(item=item.id, sample=index, status=error.status, error=str(error)))
             return None
         self._write(run, sample, reads, "system")
-        if answer:
-            self.caller.keep(answer)
+        if timed:
+            self.caller.keep(timed)
         if sample.cached:
             self._count_old(sample.created)
         return sample

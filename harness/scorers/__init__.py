@@ -16,14 +16,12 @@ from harness.scorers.base import Grade, Scorer, scorer
 from harness.scorers.choice import LETTERS, label_choices
 from harness.scorers.defaults import default_scorer
 from harness.scorers.inspect import load_scorer
-from harness.scorers.sandbox import isolation
 
 __all__ = [
     "LETTERS",
     "Grade",
     "Scorer",
     "default_scorer",
-    "isolation",
     "label_choices",
     "load_scorer",
     "scorer",

@@ -170,7 +170,7 @@ class Scorer:
 
     def __reduce__(self) -> tuple[object, ...]:
         # A project's file is no importable module, so another process looks it up again.
-        return load_scorer, (self._spec,)
+        return load_plugin, (self._spec,)
 
     def is_quick(self, output: str) -> bool:
         """Whether to run it on the event loop. A built-in takes up to seconds for each megabyte of a reply."""
@@ -243,7 +243,7 @@ class Scorer:
         return values or None
 
 
-def load_scorer(spec: str | Callable[..., object]) -> Scorer:
+def load_plugin(spec: str | Callable[..., object]) -> Scorer:
     """Find a scorer by `NAME`, `NAME:options` or the path of a Python file, or wrap a function."""
     plugin: _Plugin | None
     if isinstance(spec, str):

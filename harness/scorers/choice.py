@@ -64,12 +64,12 @@ def right_letters(item: Item) -> set[str]:
     return set().union(*_Reader(item).right)
 
 
-def _check(item: Item) -> None:
+def check_choices(item: Item) -> None:
     label_choices(item.choices or [])
     right_letters(item)
 
 
-@scorer(needs=("target",), check=_check, inline=True)
+@scorer(needs=("target",), check=check_choices, inline=True)
 def choice(item: Item, output: str) -> Grade:
     """The reply picks one option, by letter or by text, and it is a target. A target such as "A,C" needs both."""
     return grade_answer(output, _Reader(item))

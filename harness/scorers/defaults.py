@@ -1,13 +1,12 @@
 """The scorer that an item gets when none is named, and the kind of answer that a target calls for."""
 
 import re
-from functools import cache
 from typing import Any, Literal
 
 from harness.records import Item
 from harness.scorers.answers import Passage, grade_answer, plain
-from harness.scorers.base import Grade, load_scorer, scorer
-from harness.scorers.choice import choice, is_lettered
+from harness.scorers.base import Grade, scorer
+from harness.scorers.choice import check_choices, choice, is_lettered
 from harness.scorers.mathematics import has_words, is_mathematics, mathematics_reader
 from harness.scorers.numeric import NumberReader, target_number
 from harness.scorers.objects import compare_json, is_json
@@ -37,12 +36,9 @@ def default_scorer(item: Item[Any]) -> str | None:
     return "numeric" if all(map(_is_number, targets)) else "short_answer"
 
 
-_builtin = cache(load_scorer)
-
-
 def _check(item: Item) -> None:
     if item.choices:
-        _builtin("choice").check(item)
+        check_choices(item)
 
 
 @scorer(needs=("target",), check=_check, inline=True)

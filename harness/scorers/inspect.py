@@ -21,7 +21,7 @@ from harness.models.keys import scrub, without_credentials
 from harness.plugins import describe_error, load_file, load_module, parse_options
 from harness.records import Item, Message, Sample, Source
 from harness.scorers import base
-from harness.scorers.choice import LETTERS
+from harness.scorers.choice import LETTERS, choice
 from harness.store.turns import Opening, last_calls, steps
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def load_scorer(spec: str | Callable[..., object]) -> base.Scorer:
     """Find a scorer of ours or of Inspect's, by its name and options, or wrap a function."""
     # Asked by attribute, so that our own functions never cost an import of Inspect.
     if not (_SPEC.fullmatch(spec) if isinstance(spec, str) else hasattr(spec, "__registry_info__")):
-        return base.load_scorer(spec)
+        return base.load_plugin(spec)
     from inspect_ai.util import registry_info
 
     from harness.models.inspect import fingerprint_all
@@ -44,8 +44,8 @@ def load_scorer(spec: str | Callable[..., object]) -> base.Scorer:
     name = registry_info(adapter.scorer).name
     if name == "inspect_ai/choice":
         # It never reads the reply: it counts what Inspect's multiple_choice solver marked.
-        return base.load_scorer("choice")
-    scorer = base.load_scorer(adapter.grade)
+        return base.load_plugin("choice")
+    scorer = base.load_plugin(adapter.grade)
     scorer.needs = ("target",) if name.startswith("inspect_ai/") else ()
     scorer.declares_names = True
     scorer.reads_only_text = name.startswith("inspect_ai/")
@@ -123,9 +123,9 @@ class _Adapter:
         )
         if item.choices:
             # A scorer built on choice() reads these marks, and without them finds every answer wrong.
-            picked = base.load_scorer("choice").function(item, output).extracted or ""
+            picked = (choice(item, output).extracted or "").split(",")
             for index, letter in enumerate(LETTERS[: len(item.choices)]):
-                state.choices.mark_choice(index, letter == picked)
+                state.choices.mark_choice(index, letter in picked)
         if (score := await self.scorer(state, state.target)) is None:
             raise CallError("Inspect's scorer gave no score.")
         return base.Grade(read_score(score), score.answer, score.explanation)

@@ -101,31 +101,30 @@ class Number(NamedTuple):
         return unit_at(self.match.string, self.match.end())
 
     def equals(self, target: "Number", tolerance: float) -> bool:
-        own, other = self.match[0], target.match[0]
-        if not tolerance and own.isdecimal() and other.isdecimal() and len(own + other) <= _LONGEST:
-            return int(own) == int(other)
         given, wanted = self.values(), target.values()
         if self.match["percent"] and target.match["percent"] and given:
             given, wanted = {max(given, key=abs)}, {max(wanted, key=abs)}
         # A target computed in floating point, such as 0.30000000000000004, is right only to its 15th digit.
         noisy = "." in target.text and sum(map(str.isdigit, target.text.lstrip("-0."))) >= 15
         allowed = Fraction(str(tolerance)) if tolerance else 0
-        return any(abs(a - b) <= allowed + (abs(b) / 10**14 if noisy else 0) for a in given for b in wanted)
+        return any(
+            abs(a - b) <= allowed + (Fraction(abs(b), 10**14) if noisy else 0) for a in given for b in wanted
+        )
 
-    def values(self) -> set[Fraction]:
+    def values(self) -> set[int | Fraction]:
         """What it may stand for: 25% answers both 25 and 0.25. Empty for 1/0, or a number too big to hold."""
         try:
             value = self._value()
         except (ZeroDivisionError, OverflowError):
             return set()
-        return {value, value / 100} if self.match["percent"] else {value}
+        return {value, Fraction(value, 100)} if self.match["percent"] else {value}
 
-    def _value(self) -> Fraction:
+    def _value(self) -> int | Fraction:
         match = self.match
         if len(match[0]) > _LONGEST:
             raise OverflowError
         if match[0].isdecimal():
-            return Fraction(int(match[0]))
+            return int(match[0])  # Much quicker than a Fraction, and the usual case.
         if match["words"]:
             value = Fraction(_from_words(match["words"]))
         else:

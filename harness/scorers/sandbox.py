@@ -86,11 +86,6 @@ def sandbox() -> Sandbox:
     return Sandbox(_LIMITS_ONLY, f'{path} is installed, but fails with "{reason}". {remedy}')
 
 
-def isolation() -> str:
-    """What confines programs on this machine, in a few words."""
-    return sandbox().isolation
-
-
 def run_tests(job: Job) -> Grade:
     """Find the program in a reply and test it. A sandbox that fails raises CallError.
 

@@ -14,7 +14,7 @@ from typing import Any
 _BATCH_ROWS = 256
 _BATCH_SECONDS = 1.0
 _LOCK_SECONDS = 1.0
-_REST_SECONDS = 30.0
+_PAUSE_SECONDS = 30.0
 
 
 class ReplyCache:
@@ -25,7 +25,7 @@ class ReplyCache:
         self._database: sqlite3.Connection | None = None
         self._pending: dict[str, str] = {}
         self._written_at = time.monotonic()
-        self._resting_until = 0.0
+        self._paused_until = 0.0
 
     def get(self, key: str) -> Any:
         """The value under a key, or None."""
@@ -33,7 +33,7 @@ class ReplyCache:
             text = self._pending.get(key) or self._read(key)
             return json.loads(text) if text else None
         except (sqlite3.Error, OSError) as error:
-            self._rest(error)
+            self._pause(error)
         except (ValueError, TypeError):
             pass  # A damaged row is a miss, and the next reply replaces it.
         return None
@@ -44,7 +44,7 @@ class ReplyCache:
         self._pending[key] = json.dumps(value)
         now = time.monotonic()
         if at_once or len(self._pending) >= _BATCH_ROWS or now - self._written_at >= _BATCH_SECONDS:
-            if now >= self._resting_until:
+            if now >= self._paused_until:
                 self._write()
             self._pending.clear()
             self._written_at = now
@@ -57,7 +57,7 @@ class ReplyCache:
         self._disconnect()
 
     def _read(self, key: str) -> str | None:
-        if self._database is None and (time.monotonic() < self._resting_until or not self.path.exists()):
+        if self._database is None and (time.monotonic() < self._paused_until or not self.path.exists()):
             return None
         row = self._connect().execute("SELECT value FROM replies WHERE key = ?", (key,)).fetchone()
         return row[0] if row else None
@@ -67,7 +67,7 @@ class ReplyCache:
             with self._connect() as database:
                 database.executemany("INSERT OR REPLACE INTO replies VALUES (?, ?)", self._pending.items())
         except (sqlite3.Error, OSError) as error:
-            self._rest(error)
+            self._pause(error)
 
     def _connect(self) -> sqlite3.Connection:
         if self._database is None:
@@ -80,14 +80,14 @@ class ReplyCache:
             self._database.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, value TEXT)")
         return self._database
 
-    def _rest(self, error: Exception) -> None:
+    def _pause(self, error: Exception) -> None:
         """Go without the cache for a while, since waiting on a lock for every call would stall the run."""
-        if not self._resting_until:
+        if not self._paused_until:
             logging.getLogger("harness").warning(
                 f"The reply cache {self.path} cannot be used ({error}), so the run goes on without it. "
                 "If this lasts, delete the file: the logs keep every reply."
             )
-        self._resting_until = time.monotonic() + _REST_SECONDS
+        self._paused_until = time.monotonic() + _PAUSE_SECONDS
         self._disconnect()
 
     def _disconnect(self) -> None:

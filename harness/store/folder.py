@@ -15,11 +15,11 @@ from filelock import FileLock, Timeout
 
 from harness.errors import HarnessError, InputError
 from harness.records import Header, JudgingHeader, RunHeader, digest
-from harness.store import format_1, jsonl
+from harness.store import format_1, index, jsonl
 from harness.store.judgings import Judging, TwoRuns
 from harness.store.labels import Labels
-from harness.store.ledger import Evidence, Ledger
-from harness.store.log import Log, hash_prefix, read_header
+from harness.store.ledger import Ledger
+from harness.store.log import Log, read_header
 from harness.store.runs import Run
 
 H = TypeVar("H", bound=Header)
@@ -44,6 +44,7 @@ class Logs:
             for name, text in GIT_FILES.items():
                 if not (self.root / name).exists():
                     _write_whole(self.root / name, text)
+        index.prune(self.root)
 
     def run_path(self, id: str) -> Path:
         return self.root / "runs" / f"{id}.jsonl"
@@ -168,10 +169,6 @@ class Logs:
     def given_labels(self, content: object) -> Labels:
         """A copy of the labels that came with one command, named by their content."""
         return self.labels("given", digest(content))
-
-    def evidence(self, path: Path, size: int) -> Evidence:
-        name = Path(os.path.relpath(path, self.root)).as_posix()
-        return Evidence(path=name, bytes=size, sha256=hash_prefix(path, size))
 
     @asynccontextmanager
     async def appending(self, logs: Sequence[Log]) -> AsyncIterator[None]:

@@ -27,6 +27,7 @@ _PLAIN_DATA = {
     "harness.store.summaries": {"ItemSummaries", "MeasureGrades"},
     "harness.store.tally": {"Tally"},
 }
+_LOG_FOLDERS = ("runs", "judgings")
 _HASH_BYTES = 32
 _IGNORE_ALL = b"# Derived from the logs, and safe to delete.\n*\n"
 
@@ -52,7 +53,7 @@ def code_hash() -> str:
 
 def beside(log: Path, what: str) -> Path | None:
     """Where something is kept for a log. One that lies in no logs folder has no such place."""
-    is_in_a_folder = log.parent.name in ("runs", "judgings")
+    is_in_a_folder = log.parent.name in _LOG_FOLDERS
     return log.parent.parent / "index" / f"{log.stem}.{what}" if is_in_a_folder else None
 
 
@@ -90,6 +91,17 @@ def write(path: Path, *values: object) -> None:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def prune(root: Path) -> None:
+    """Delete what a logs folder's index holds for logs that are gone."""
+    with suppress(OSError):
+        # Listed before the logs are, since another process may be adding both.
+        files = list((root / "index").iterdir())
+        logs = {path.stem for folder in _LOG_FOLDERS for path in root.glob(f"{folder}/*.jsonl")}
+        orphans = [path for path in files if path.stem not in logs and not path.name.startswith(".")]
+        for path in orphans if orphans and _claim(root / "index") else ():
+            path.unlink()
 
 
 def _claim(folder: Path) -> bool:

@@ -19,7 +19,7 @@ from pydantic import Field
 from harness.errors import InputError
 from harness.records import FORMAT, Stored, digest, now
 from harness.store import jsonl
-from harness.store.evidence import Evidence as Evidence
+from harness.store.evidence import Evidence
 
 # These come first on a line, so appending need not parse the results, nor trip on a damaged one.
 _LINKS = re.compile(rb'"hash": ?"([0-9a-f]{64})", ?"parents": ?\[([^\]]*)\]')

@@ -135,6 +135,7 @@ class Log:
     def __init__(self, path: Path, start: int) -> None:
         self.path = path
         self.start = self.size = self._indexed = start
+        self._hashed = 0, ""
         self._appender: jsonl.Appender | None = None
 
     def add(self, record: Line, offset: int = 0) -> None:
@@ -152,31 +153,37 @@ class Log:
     def index_path(self) -> Path | None:
         return index.beside(self.path, "rows")
 
+    def sha256(self, size: int) -> str:
+        """Of its first bytes. The last answer is kept, since the index and the ledger both ask."""
+        if size != self._hashed[0]:
+            self._hashed = size, hash_prefix(self.path, size)
+        return self._hashed[1]
+
     def load(self, end: int | None = None) -> Self:
         """Take in the log up to byte `end`: from the index as far as that goes, and the rest by parsing it."""
         end = self.path.stat().st_size if end is None else end
-        is_ahead = end - self.start >= index.LEAST_BYTES and self._recall(end)
+        is_ahead = end - self.start >= index.LEAST_BYTES and self._read_index(end)
         self.refresh(end)
         if not is_ahead:
-            self._index()
+            self._write_index()
         return self
 
-    def _recall(self, end: int) -> bool:
+    def _read_index(self, end: int) -> bool:
         """Returns whether the index has more of the log than is wanted, and so must be neither used nor replaced."""
         with index.reading(self.index_path()) as values:
             size, hash, basis = next(values, (0, None, None))
-            if not size or basis != self.rests_on() or hash != hash_prefix(self.path, size):
+            if not size or basis != self.rests_on() or hash != self.sha256(size):
                 return False
             if size <= end and (summary := next(values, None)):
                 vars(self).update(summary)
                 self.size = self._indexed = size
             return bool(size > end)
 
-    def _index(self) -> None:
+    def _write_index(self) -> None:
         # A log that is under way is opened again and again, and should not be indexed each time.
         is_due = self.size - self._indexed >= max(index.LEAST_BYTES, self.size // 50)
         if is_due and (path := self.index_path()) and (summary := self.summary()):
-            index.write(path, (self.size, hash_prefix(self.path, self.size), self.rests_on()), summary)
+            index.write(path, (self.size, self.sha256(self.size), self.rests_on()), summary)
             self._indexed = self.size
 
     def refresh(self, end: int | None = None) -> Self:
@@ -214,7 +221,7 @@ class Log:
         """Allow `write`. The caller holds the log's lock."""
         with closing(jsonl.Appender(self.path)) as self._appender:
             yield self.refresh()
-        self._index()
+        self._write_index()
 
     def write(self, record: Line | Files) -> None:
         assert self._appender, "write needs appending()"

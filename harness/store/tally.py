@@ -21,7 +21,7 @@ class Tally:
 
     calls: int = 0
     """A sample counts each turn and each `ask` behind it."""
-    answers: int = 0
+    replies: int = 0
     """Samples or judgments."""
     cached: int = 0
     input_tokens: int = 0
@@ -39,7 +39,7 @@ class Tally:
         if call.status not in ("ok", "unreadable"):
             return -1
         calls = len(call.charges) if isinstance(call, Sample) and call.charges else 1
-        self.answers += 1
+        self.replies += 1
         self.calls += calls
         self.cached += calls * call.cached
         if call.usage:
@@ -59,7 +59,7 @@ class Tally:
         for _, usage, cost in parts:
             numbers.append(nan if cost is None else cost)
             numbers.extend((usage.input, usage.output) if usage else (nan, nan))
-        return self.answers - 1
+        return self.replies - 1
 
     def costs(self, pricing: Pricing, *, keeps_first_cost: bool, all_or_none: bool = False) -> Floats:
         """Of each reply, without reading the log again. NaN is unknown, and with `all_or_none` the last one sought."""

@@ -1,4 +1,4 @@
-"""Users' files as bytes, text and YAML data."""
+"""Users' files as bytes, text and data."""
 
 import functools
 import gzip
@@ -94,6 +94,16 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
     ):
         notice(path, f"read as {name}. If its text looks wrong, name the encoding with --encoding.")
     return text.removeprefix("\ufeff")
+
+
+def read_tools(path: str | Path) -> Any:
+    """Tools that are declared in a JSON file of their own."""
+    tools = decoded(read_text(path))
+    if not isinstance(tools, list | dict):
+        raise InputError(
+            f'{path}: not a list of tools in JSON. Write [{{"name", "description", "parameters"}}].'
+        )
+    return tools
 
 
 def _compose(path: str | Path, encoding: str | None) -> yaml.Node | None:

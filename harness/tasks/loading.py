@@ -1,6 +1,5 @@
 """Finding a task by what a user calls it."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,10 @@ from harness.errors import InputError, unknown
 from harness.plugins import explain, load_file
 from harness.records import Item
 from harness.store.tables import TableOptions, is_table, table_name
-from harness.store.text import read_text, read_yaml, yaml_line
+from harness.store.text import read_yaml, yaml_line
 from harness.tasks.builtin import BENCHMARKS
 from harness.tasks.items import ItemTable
+from harness.tasks.systems import read_prompt
 from harness.tasks.task import System, Task, with_paths_from, with_templates
 
 _SUFFIXES = (".py", ".yaml", ".yml")
@@ -55,9 +55,7 @@ def with_asking(options: TableOptions, asking: Sequence[object]) -> TableOptions
 def _templates(given: object) -> list[str]:
     if isinstance(given, System):
         return [given.prompt or "", given.system_prompt or ""]
-    if not isinstance(given, str):
-        return []
-    return [read_text(given) if "{{" not in given and os.path.isfile(given) else given]  # noqa: PTH113
+    return [read_prompt(given)] if isinstance(given, str) else []
 
 
 def names_task(name: str) -> bool:

@@ -203,15 +203,18 @@ def _cross(variants: Sequence[System], bases: Sequence[System]) -> list[System]:
     return systems
 
 
-def _variant(field: str, text: str, number: int, total: int) -> System:
-    is_file = text.endswith(_PROMPT_FILES) and "{{" not in text
-    name = Path(text).stem if is_file else f"{field.replace('_', '-')}-{number}"
-    return System.model_validate(
-        {"name": name if total > 1 else None, field: read_text(text) if is_file else text}
-    )
+def read_prompt(given: str) -> str:
+    """The template that `--prompt` or `--system-prompt` gives, as text or as a file's name."""
+    return read_text(given) if given.endswith(_PROMPT_FILES) and "{{" not in given else given
 
 
-def refuse_twins(systems: Sequence[ReadySystem]) -> None:
+def _variant(field: str, given: str, number: int, total: int) -> System:
+    text = read_prompt(given)
+    name = f"{field.replace('_', '-')}-{number}" if text == given else Path(given).stem
+    return System.model_validate({"name": name if total > 1 else None, field: text})
+
+
+def refuse_duplicates(systems: Sequence[ReadySystem]) -> None:
     for first, second in combinations(systems, 2):
         if first.source == second.source:
             raise InputError(f"{first.source.name} is given twice. Change one's model, prompt or settings.")
@@ -225,7 +228,7 @@ def refuse_same_requests(systems: Sequence[ReadySystem], tools: Sequence[Mapping
         # Two functions of one source can still hold different state, so theirs get only the warning.
         if first.settings == second.settings or rest[0] != rest[1] or first.model.is_function:
             continue
-        one, other = (each.model.wire(each.settings, each.tools or tools) for each in pair)
+        one, other = (each.model.sent_settings(each.settings, each.tools or tools) for each in pair)
         if one and other and one.identity == other.identity:
             names = [
                 name

@@ -27,7 +27,7 @@ from harness.records import Item, Tools, Treatments
 from harness.store.images import is_address
 from harness.store.tables import TableOptions
 from harness.store.tables.columns import ChoiceIndex, Header, TypedChoiceIndex, canonical
-from harness.store.tools import read_tools
+from harness.store.text import read_tools
 from harness.tasks.conditions import Floors, GivenFloors, GivenGuards, Guards
 from harness.tasks.items import Items, ItemTable, PackedItems
 from harness.templates import Settings, template_code

@@ -87,7 +87,7 @@ def _require_own(rule: Rule, run: Run, coming: Sequence[str] = ()) -> None:
 
 def _require_amounts(context: Context, run: Run) -> None:
     for name in (name for name in context.rule.conditioned if name in BUILT_IN and name not in run.measures):
-        if run.tally.answers and np.isnan(amounts(run, name, context.limits.prices)).all():
+        if run.tally.replies and np.isnan(amounts(run, name, context.limits.prices)).all():
             raise InputError(
                 f"{_flag(context.rule, name)}: {run.name} has no {name}. {_HOW_TO_MEASURE[name]}"
             )

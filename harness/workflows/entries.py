@@ -1,5 +1,6 @@
 """Results into the ledger, with hashes of the data behind them, and out again."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -22,7 +23,7 @@ from harness.store.binding import LabelFile
 from harness.store.evidence import Evidence, line_marks
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
-from harness.store.log import Log, read_header
+from harness.store.log import Log, hash_prefix, read_header
 from harness.workflows.context import Context
 
 R = TypeVar("R", bound=Result)
@@ -65,10 +66,11 @@ def draft(
 
 
 def _evidence(logs: Logs, source: Log | LabelFile) -> Evidence:
-    evidence = logs.evidence(source.path, source.size)
+    path, size = source.path, source.size
+    name = Path(os.path.relpath(path, logs.root)).as_posix()
     if isinstance(source, LabelFile):
-        return evidence.model_copy(update={"lines": line_marks(source.path, source.size)})
-    return evidence.model_copy(update={"started": read_header(source.path)[0].created})
+        return Evidence(path=name, bytes=size, sha256=hash_prefix(path, size), lines=line_marks(path, size))
+    return Evidence(path=name, bytes=size, sha256=source.sha256(size), started=read_header(path)[0].created)
 
 
 def find_entry(logs: Logs, name: str | Path) -> Entry | None:

@@ -14,7 +14,7 @@ from harness.runner.work import PendingJudging, PendingRun
 from harness.store.earlier import EarlierRuns
 from harness.tasks.grading import Grading
 from harness.tasks.items import plain
-from harness.tasks.systems import ReadySystem, refuse_same_requests, refuse_twins
+from harness.tasks.systems import ReadySystem, refuse_duplicates, refuse_same_requests
 from harness.tasks.task import Task
 from harness.tasks.unshown import notice_unshown
 from harness.workflows.context import Context
@@ -59,7 +59,7 @@ class Job:
 
     def check(self, context: Context) -> None:
         """Find every fault that can be found without calling a model."""
-        refuse_twins(self.systems)
+        refuse_duplicates(self.systems)
         check_size(context, len(self.systems))
         if self.stop_early:
             for bounds in (self.grading.bounds, *(each.bounds for each in self.grading.declared.values())):

@@ -60,6 +60,13 @@ def test_a_scorer_object_marks_the_right_choice_right(scorer):
     assert run.metrics["mean"].value == 0.5
 
 
+def test_a_scorer_built_on_choice_sees_every_option_that_a_reply_selects():
+    items = [harness.Item(input="Which are colours?", choices=["red", "cat", "blue"], target="A,C")]
+    task = harness.Task(items=items, scorer=multi_scorer([choice()], "mean"))
+    runs = harness.run(task, [lambda prompt: "A, C", lambda prompt: "A, B"]).runs
+    assert [run.metrics["mean"].value for run in runs] == [1, 0]
+
+
 def test_a_named_scorer_can_be_sent_to_another_process():
     assert pickle.loads(pickle.dumps(load_scorer("inspect:match"))).function
 

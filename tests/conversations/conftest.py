@@ -19,7 +19,7 @@ def server(monkeypatch):
             yield server
 
 
-@pytest.fixture(params=["direct", "openai-api/local/bot", "openai/gpt-5", "anthropic/claude-sonnet-4-5"])
+@pytest.fixture(params=["direct", "openai-api/local/bot", "openai/gpt-5", "anthropic/claude-sonnet-4-6"])
 def route(request, server):
     """The direct client, then Inspect's for the chat, Responses and Anthropic APIs."""
     return server.model if request.param == "direct" else request.param

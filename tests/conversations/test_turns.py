@@ -189,7 +189,7 @@ def test_a_function_or_a_mock_can_play_the_user():
 
 def test_a_users_missing_key_or_field_is_refused_before_any_call(server):
     del os.environ["ANTHROPIC_API_KEY"]
-    assert "ANTHROPIC_API_KEY" in refusal("run", shop("anthropic/claude-sonnet-4-5"), "-m", server.model)
+    assert "ANTHROPIC_API_KEY" in refusal("run", shop("anthropic/claude-sonnet-4-6"), "-m", server.model)
     data = table("t.csv", [{"input": "Hi.", "target": "x"}])
     assert "order" in refusal("run", shop("mock"), "--data", data, "-m", server.model)
     assert not server.requests

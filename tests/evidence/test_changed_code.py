@@ -437,11 +437,11 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (4, "0ccbb4676c5a")),
+        (base.VERSION, ["scorers/**/*.py"], (4, "2895be12ca4e")),
         (
             prompted.VERSION,
             ["judges/logprobs.py", "judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "9f6690f0612c"),
+            (1, "771f130af531"),
         ),
     ],
     ids=["scorers", "judges"],

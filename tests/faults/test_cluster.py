@@ -234,6 +234,6 @@ def test_a_workers_failures_keep_their_status_and_stop_a_hopeless_run(cluster, s
 
 def test_a_dropped_setting_is_seen_where_there_is_no_key(server):
     os.environ["ANTHROPIC_BASE_URL"] = server.root
-    model = load_model("anthropic/claude-sonnet-4-5")
+    model = load_model("anthropic/claude-sonnet-4-6")
     model.remote = True
-    assert model.wire({"seed": 1, "max_tokens": 9}).unsent == ["seed"]
+    assert model.sent_settings({"seed": 1, "max_tokens": 9}).unsent == ["seed"]

@@ -10,7 +10,8 @@ from harness.models.failures import unreachable
 from harness.models.prices import Price, find_price, parse_prices
 from harness.records import Source, Usage
 from harness.runner.budget import Limits
-from harness.runner.calls import Caller, TimedReply
+from harness.runner.caching import TimedReply
+from harness.runner.calls import Caller
 from tests.support.calls import ask, ask_all, request
 
 REPLY = Reply(text="4", usage=Usage(input=1000, output=500))

@@ -94,7 +94,7 @@ def test_claudes_cache_reads_and_writes_cost_what_the_price_package_says(service
         "id": "reply",
         "type": "message",
         "role": "assistant",
-        "model": "claude-sonnet-4-5",
+        "model": "claude-sonnet-4-6",
         "usage": usage,
     }
     service.answer = in_turn(
@@ -104,7 +104,7 @@ def test_claudes_cache_reads_and_writes_cost_what_the_price_package_says(service
     counts = genai_prices.Usage(
         input_tokens=10100, output_tokens=5, cache_read_tokens=8000, cache_write_tokens=2000
     )
-    expected = genai_prices.calc_price(counts, "claude-sonnet-4-5", provider_id="anthropic").total_price
+    expected = genai_prices.calc_price(counts, "claude-sonnet-4-6", provider_id="anthropic").total_price
     assert reply.cost == pytest.approx(float(expected))
     # A function may hand on what the SDK gave it.
     assert list_price(ROUTES["anthropic"]).cost(Reply(usage=usage).usage) == reply.cost

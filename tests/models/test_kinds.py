@@ -37,7 +37,7 @@ def test_models_are_told_from_plugins_by_their_form():
         ("small@http://127.0.0.1:port/v1", "not a valid URL"),
         ("opnai/gpt-4o", 'unknown provider "opnai"'),
         ("openai/gpt-4o", "OPENAI_API_KEY"),
-        ("anthropic/claude-sonnet-4-5", "ANTHROPIC_API_KEY"),
+        ("anthropic/claude-sonnet-4-6", "ANTHROPIC_API_KEY"),
         ("py:app", "py:MODULE:FUNCTION"),
         ("py:absent:answer", "No module named"),
         ("py:json:dump_s", 'Did you mean "dumps"'),

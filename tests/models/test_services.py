@@ -18,8 +18,9 @@ CLIENTS = {
     "direct": "small@{url}",
     "openai": "openai/gpt-4o",
     "responses": "openai/gpt-5",
-    "anthropic": "anthropic/claude-3-5-haiku-latest",
-    "streamed": "anthropic/claude-sonnet-4-5",
+    # No real model, so never deprecated. Inspect gives its family a token limit low enough not to stream.
+    "anthropic": "anthropic/claude-3-5-haiku-1",
+    "streamed": "anthropic/claude-sonnet-4-6",
 }
 MAIN = ["direct", "openai", "anthropic"]
 
@@ -65,7 +66,7 @@ def test_transient_faults_are_each_retried_with_exactly_one_request(model, serve
     transient = [Error(status) for status in (408, 409, 429, 500, 502, 503, 529, 200)]
     transient += [Drop(), Drop(midway=True), faults.TORN, faults.NO_CHOICES, Raw(b"<html>Busy</html>", 502)]
     server.answer = in_turn(*transient, "4")
-    monkeypatch.setattr("harness.runner.calls.backoff", lambda failures: 0)
+    monkeypatch.setattr("harness.runner.retries.backoff", lambda failures: 0)
     caller, (answer,) = ask_all(model, [request()], retries=len(transient))
     assert answer.reply.text == "4"
     assert caller.calls == len(server.requests) == len(transient) + 1

@@ -29,7 +29,7 @@ MARKED = {
 @pytest.mark.parametrize("route", ROUTES)
 def test_the_settings_called_unsent_are_those_that_the_server_never_gets(service, route):
     model, settings = load_model(named(route, service)), {name: each[0] for name, each in MARKED.items()}
-    unsent = model.wire(settings).unsent
+    unsent = model.sent_settings(settings).unsent
     assert not service.requests
     ask(model, request(settings=settings))
     body = json.dumps(service.requests[0].body)
@@ -39,7 +39,7 @@ def test_the_settings_called_unsent_are_those_that_the_server_never_gets(service
 def test_a_setting_that_equals_the_providers_default_is_sent(service):
     model = load_model(ROUTES["anthropic"])
     ask(model)
-    assert model.wire({"max_tokens": service.requests[0].body["max_tokens"]}).unsent == []
+    assert model.sent_settings({"max_tokens": service.requests[0].body["max_tokens"]}).unsent == []
 
 
 def test_a_dropped_setting_is_said_and_recorded_for_systems_and_judges(service):

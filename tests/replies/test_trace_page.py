@@ -142,7 +142,7 @@ def test_an_imported_inspect_agent_shows_every_turn_call_and_token(page):
         )
 
 
-@pytest.mark.parametrize("model", ["direct", "openai/gpt-5", "anthropic/claude-sonnet-4-5"])
+@pytest.mark.parametrize("model", ["direct", "openai/gpt-5", "anthropic/claude-sonnet-4-6"])
 def test_a_judges_reasoning_reaches_the_trace_with_answer_a_marked_in_each_order(page, model):
     def judge(request):
         slot = "A" if request.prompt.index("Lima") < request.prompt.index("Quito") else "B"

@@ -158,3 +158,12 @@ def test_a_users_own_folders_named_runs_and_index_are_left_alone():
     table("logs/index/passages.csv", [{"text": "mine"}])
     assert mean(id) > 0
     assert [path.name for path in INDEX.iterdir()] == ["passages.csv"]
+
+
+def test_what_was_kept_for_a_deleted_log_goes_with_the_next_command_that_writes():
+    first, second = run(sums(300), *MODELS)
+    Path(f"logs/runs/{first}.jsonl").unlink()
+    run(sums(2, "few.csv"), "-m", "mock", status=0)
+    names = {path.name for path in INDEX.iterdir()}
+    assert {".gitignore", f"{second}.rows"} <= names
+    assert not any(name.startswith(first) for name in names)

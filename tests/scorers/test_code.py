@@ -13,8 +13,9 @@ import pytest
 
 from harness.errors import CallError, InputError
 from harness.records import Item
-from harness.scorers import isolation, load_scorer
+from harness.scorers import load_scorer
 from harness.scorers.confined.program import build
+from harness.scorers.sandbox import sandbox
 from tests.support.cli import harness, harness_json, table
 from tests.support.processes import blocked_bubblewrap
 
@@ -33,14 +34,14 @@ def grade(output, spec="code", prompt=PROMPT, test=CHECK, entry_point="double"):
 
 @pytest.fixture
 def bubblewrap():
-    if not isolation().startswith("bubblewrap"):
+    if not sandbox().isolation.startswith("bubblewrap"):
         pytest.skip("bubblewrap does not work here")
 
 
 @pytest.fixture
 def unconfined(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert isolation().startswith("process limits")
+    assert sandbox().isolation.startswith("process limits")
 
 
 @pytest.fixture(params=["bubblewrap", "unconfined"])

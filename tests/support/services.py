@@ -10,7 +10,7 @@ ROUTES = {
     "openrouter": "openrouter/maker/small",
     "openai": "openai/gpt-4o",
     "responses": "openai/gpt-5",
-    "anthropic": "anthropic/claude-sonnet-4-5",
+    "anthropic": "anthropic/claude-sonnet-4-6",
     "bedrock": "bedrock/amazon.nova-lite-v1:0",
 }
 

@@ -183,8 +183,8 @@ class ClusterExecutor:
             self._drop(worker)
 
     async def _follow(self) -> str:
-        staffed_at = time.monotonic()
-        while time.monotonic() - staffed_at < _WORKERLESS_SECONDS and not self._fatal:
+        had_workers_at = time.monotonic()
+        while time.monotonic() - had_workers_at < _WORKERLESS_SECONDS and not self._fatal:
             try:
                 threads = await self._client.nthreads()
             except Exception:
@@ -192,16 +192,16 @@ class ClusterExecutor:
             for address in self._workers.keys() - threads.keys():
                 self._drop(self._workers[address])
             for address in threads.keys() - self._workers.keys():
-                self._tasks.append(asyncio.create_task(self._enlist(address, threads[address])))
+                self._tasks.append(asyncio.create_task(self._add_worker(address, threads[address])))
             if threads:
-                staffed_at = time.monotonic()
+                had_workers_at = time.monotonic()
             await asyncio.sleep(_POLL_SECONDS)
         return self._fatal or (
             f"The Dask cluster at {self._address} has no workers. "
             f"Start one with `dask worker {self._address}`, then repeat the command."
         )
 
-    async def _enlist(self, address: str, threads: int) -> None:
+    async def _add_worker(self, address: str, threads: int) -> None:
         worker = self._workers[address] = _Worker(address, threads, None)
         try:
             worker.process = self._submit(address, WorkerProcess, self._sources)
@@ -227,7 +227,7 @@ class ClusterExecutor:
         worker.ready = True
 
     def _drop(self, worker: _Worker) -> None:
-        """If only its process died, the worker is enlisted again."""
+        """If only its process died, the worker is added again."""
         if not worker.gone.done():
             worker.gone.set_result(None)
             del self._workers[worker.address]

@@ -11,7 +11,7 @@ from harness.store.tables.cells import as_shown, plain, quote
 from harness.store.tables.chats import read_input
 from harness.store.tables.paths import Several, structured
 from harness.store.tables.rows import Row
-from harness.store.tools import read_tools
+from harness.store.text import read_tools
 
 ASKING = ("turns", "tools", "image")
 

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from harness.models.base import Wire
+from harness.models.base import SentSettings
 from harness.models.provider_output import last_call
 from harness.records import digest
 
@@ -51,10 +51,10 @@ class _OfflineLoop(asyncio.SelectorEventLoop):
     getaddrinfo = create_connection = sock_connect = _refuse
 
 
-def rehearse(load: Callable[[], Model], call: Call, settings: Mapping[str, Any]) -> Wire | None:
+def preview(load: Callable[[], Model], call: Call, settings: Mapping[str, Any]) -> SentSettings | None:
     """None if the request cannot be seen."""
 
-    def run() -> Wire | None:
+    def run() -> SentSettings | None:
         with asyncio.Runner(loop_factory=_OfflineLoop) as runner, suppress(Exception):
             return runner.run(_compare(load(), call, settings), context=contextvars.Context())
         return None
@@ -63,7 +63,7 @@ def rehearse(load: Callable[[], Model], call: Call, settings: Mapping[str, Any])
         return thread.submit(run).result()
 
 
-async def _compare(model: Model, call: Call, given: Mapping[str, Any]) -> Wire | None:
+async def _compare(model: Model, call: Call, given: Mapping[str, Any]) -> SentSettings | None:
     async def request(settings: Mapping[str, Any]) -> _Fields:
         return await asyncio.create_task(_request(call(model, settings)), context=contextvars.Context())
 
@@ -91,7 +91,7 @@ async def _compare(model: Model, call: Call, given: Mapping[str, Any]) -> Wire |
                     if await is_needless(rest | {name: {k: v for k, v in value.items() if k != key}}):
                         unsent += [f"{name}.{key}"] * (not _is_there(whole, key, value[key]))
         steering = {name: given[name] for name in given.keys() & _FOR_INSPECT}
-        return Wire(
+        return SentSettings(
             unsent, digest([sorted(each for each in whole.items() if each[0] not in varying), steering])
         )
     finally:
