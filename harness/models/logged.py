@@ -35,7 +35,13 @@ class LoggedModel(Model):
                 f'Run {run.id} has none of the task\'s ids, such as "{items[0].id}". Replay another.'
             )
         for item in shared:
-            if run.prompt(item.id).item.question.split() not in ([], item.question.split()):
+            logged = run.prompt(item.id).item
+            if logged.choices and item.choices and logged.choices != item.choices:
+                raise InputError(
+                    f'Run {run.id} showed other choices for "{item.id}", or in another order, so its letters mean '
+                    f"other options. To grade it again, use `harness score {run.id} --scorer choice`."
+                )
+            if logged.question.split() not in ([], item.question.split()):
                 raise InputError(
                     f'Run {run.id} has another question under the id "{item.id}". Replay a run of these items.'
                 )

@@ -34,6 +34,7 @@ class ReplayModel(Model):
         self.source = Source(name=name, definition={"replay": content.hexdigest()[:16]}, models=[name])
 
     def check(self, items: Sequence[Item[Any]]) -> None:
+        self._refuse_shared_questions(items)
         for item in items:
             for row in self._by_id.get(item.id, ()):
                 if row.input and not _same_question(row.input, item):
@@ -49,6 +50,19 @@ class ReplayModel(Model):
                 "Give the replies the task's ids, or an input column that holds its questions. Name such a column "
                 "with --column id=NAME or --column input=NAME."
             )
+
+    def _refuse_shared_questions(self, items: Sequence[Item[Any]]) -> None:
+        """A question such as "Which is true?" does not say which item a reply is for."""
+        matched = {
+            _plain(item.question): item for item in items if item.id not in self._by_id and self._rows(item)
+        }
+        for item in items if matched else ():
+            other = matched.get(_plain(item.question), item)
+            if (other.choices, other.targets, other.test) != (item.choices, item.targets, item.test):
+                raise InputError(
+                    f'{self._rows(other)[0].place}: the items "{item.id}" and "{other.id}" both have this question, '
+                    "with other choices or targets, so the reply may belong to either. Give both tables an id column."
+                )
 
     def samples(self, item: Item[Any]) -> int:
         return len(self._rows(item))

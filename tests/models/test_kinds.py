@@ -108,6 +108,14 @@ def test_replies_to_other_items_are_refused():
         model.check([Item(id="q1", input="2 + 2?")])
 
 
+def test_replies_are_not_shared_by_items_that_have_only_their_question_in_common():
+    model = replay('{"input": "Which is true?", "output": "A"}', '{"input": "Which is true?", "output": "B"}')
+    first = Item(id="q1", input="Which is true?", choices=["1 < 2", "2 < 1"], target="A")
+    model.check([first, first.model_copy(update={"id": "copy"})])
+    with pytest.raises(InputError, match=r"q1.*q2"):
+        model.check([first, Item(id="q2", input="Which is true?", choices=["4 < 3", "3 < 4"], target="B")])
+
+
 def test_a_replay_is_defined_by_its_content():
     first, same, other = (replay(f'{{"id": "q1", "output": "{n}"}}').source for n in (4, 4, 5))
     assert first == same != other

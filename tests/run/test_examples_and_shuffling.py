@@ -158,6 +158,13 @@ def test_recorded_replies_cannot_be_graded_against_shuffled_choices():
     )
 
 
+def test_a_shuffled_run_cannot_be_replayed_against_the_choices_in_their_first_order():
+    items = [Item(id=n, input="Which?", choices=PLANETS, target="A") for n in range(5)]
+    [run] = harness.run(harness.Task(items=items, shuffle=1), "mock:accuracy=1").runs
+    with pytest.raises(harness.InputError, match=f"harness score {run.id}"):
+        harness.run(harness.Task(items=items), f"replay:{run.log}")
+
+
 def moved(choices, target="A", size=60, seed=1, input="Which?"):
     return shuffled_items(
         [Item(id=n, input=input, choices=choices, target=target) for n in range(size)], seed, str
