@@ -19,11 +19,21 @@ def doubt_in(runs: Sequence[tuple[Run, Sequence[str]]]) -> str | None:
     return f'{counts} got a score that the scorer was not sure of, as on item "{min(found[0][1])}".'
 
 
-def remedy_for_doubt(runs: Sequence[Run]) -> Remedy:
+def remedy_for_doubt(runs: Sequence[Run], measures: Sequence[MeasureKey | None]) -> Remedy:
     if error := next((run.recheck_error for run in runs if run.recheck_error), None):
         return Remedy(
             action="retry", message=f"Repeat the command to recheck them again. The judge failed: {error}"
         )
+    for run, measure in zip(runs, measures, strict=True):
+        samples = Samples.of(run.items)
+        for place in samples.grade("doubtful", measure).nonzero()[0][:1]:
+            id, index = run.items.ids.names[samples.item[place]], int(samples.index[place])
+            if measure not in run.recheckable(id, index):
+                why = getattr(run.grade(id, index, measure), "explanation", None) or ""
+                message = (
+                    f'No judge can settle these. Mend the cause, as on item "{id}", and run again. {why}'
+                )
+                return Remedy(action="regrade", message=message.strip())
     return RECHECK
 
 
@@ -40,5 +50,5 @@ def rechecks_in(runs: Sequence[Run], measures: Sequence[MeasureKey | None]) -> s
 
 def notes_on_doubt(run: Run, doubted: Sequence[str]) -> Iterator[str]:
     if doubt := doubt_in([(run, doubted)]):
-        yield f"{doubt} {remedy_for_doubt([run])}"
+        yield f"{doubt} {remedy_for_doubt([run], [None])}"
     yield from filter(None, [rechecks_in([run], [None])])

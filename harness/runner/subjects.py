@@ -109,7 +109,7 @@ class _Recheck(Subject):
         sample, score = self.run.sample(item.id, 0), self.run.grade(item.id, 0)
         if not sample or sample.status != "ok":
             return None
-        if self.run.doubted(item.id, 0):
+        if self.run.recheckable(item.id, 0):
             return Call(item=item.id, status="error", error=self.run.recheck_error)
         if isinstance(score, Score) and score.rechecked:
             return Call(item=item.id)

@@ -149,7 +149,7 @@ class Work:
 
     async def recheck(self, run: Run, judge: Judge, item: Item[Any], index: int) -> None:
         """Replace a sample's doubtful scores by a judge's grade. If the judge fails, they stay doubtful."""
-        if not (doubted := run.doubted(item.id, index)) or not (sample := run.sample(item.id, index)):
+        if not (doubted := run.recheckable(item.id, index)) or not (sample := run.sample(item.id, index)):
             return
         judgment = await judging.grade(judge, self.caller, item, sample, fresh=run.header.fresh)
         self._write(run, bound(judgment.model_copy(update={"probe": "recheck"}), [run]), judge.reads)

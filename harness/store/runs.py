@@ -294,6 +294,12 @@ class Run(Log):
             return []
         return [key for key in sample.measures if sample.on(key).doubtful and key not in self._parts]
 
+    def recheckable(self, id: str, index: int) -> list[MeasureKey | None]:
+        """Those that a judge's one grade can settle. It cannot be several figures, such as recall and precision."""
+        doubted = self.doubted(id, index)
+        graders = [key.grader if key else self.header.primary for key in doubted]
+        return [key for key, grader in zip(doubted, graders, strict=True) if graders.count(grader) == 1]
+
     def expected(self, item: ItemSummary) -> int:
         """How many samples an item should have."""
         return self.header.samples or max(1, item.count)

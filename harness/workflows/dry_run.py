@@ -68,7 +68,7 @@ def dry_run_of(context: Context, job: Job) -> DryRun:
 def _most_rechecks(job: Job, runs: Sequence[Run]) -> int:
     """The samples that are doubtful, and those that are yet to be scored."""
     return sum(
-        bool(run.ungraded(item.id, index) or run.doubted(item.id, index))
+        bool(run.ungraded(item.id, index) or run.recheckable(item.id, index))
         for item, (system, run) in product(job.items, list(zip(job.systems, runs, strict=True)))
         for index in range(job.samples_of(system, item))
     )

@@ -110,7 +110,7 @@ def is_ungraded(run: Run) -> bool:
 async def recheck_run(context: Context, source: Run, judge: Judge) -> tuple[Run, Activity]:
     """A copy of a run in which a judge has graded the doubtful samples. A run with none is itself."""
     doubted = {
-        id for id, item in source.items.items() if any(source.doubted(id, n) for n in range(item.count))
+        id for id, item in source.items.items() if any(source.recheckable(id, n) for n in range(item.count))
     }
     items = [prompt.item for prompt in source.records(Prompt) if prompt.item.id in doubted]
     run = source

@@ -185,3 +185,17 @@ def test_a_function_without_context_stops_the_run_and_one_that_sometimes_lacks_i
 
     (run,) = api.run(task, patchy, scorer="retrieval", concurrency=1).runs
     assert (run.failures, run.measures["recall"].value) == ({"error": 8}, 0)
+
+
+def test_a_judges_grade_of_the_answer_never_replaces_doubtful_figures_of_retrieval():
+    items = [
+        api.Item(input=f"Q{n}", target="Paris", metadata={"relevant": ["7", "1", "2"]}) for n in range(4)
+    ]
+    task = api.Task(items=items, scorer="retrieval")
+    result = api.run(task, lambda prompt: api.Reply(text="Paris", context=[{"id": "doc-7"}]), recheck="mock")
+    [run] = result.runs
+    assert ({name: each.value for name, each in run.measures.items()}, run.doubtful) == (
+        dict.fromkeys(FOUR, 0),
+        4,
+    )
+    assert "--recheck" not in str(result)

@@ -17,7 +17,7 @@ def check(evidence: Evidence) -> CheckResult | None:
     rechecked = rechecks_in(runs, evidence.setting.pairing.keys)
     if not (message := doubt_in(list(zip(runs, doubted, strict=True)))):
         return CheckResult(code="wording", caveats=caveats(rechecked=rechecked)) if rechecked else None
-    remedy = remedy_for_doubt(runs)
+    remedy = remedy_for_doubt(runs, evidence.setting.pairing.keys)
     figures, margin = evidence.figures, evidence.rule.margin
     # Labels have already measured the rule's mistakes, doubtful or not.
     if figures.is_corrected or figures.difference is None:

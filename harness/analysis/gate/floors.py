@@ -154,7 +154,12 @@ def _floor(
         doubts.append((score("low"), score("high"), count(failed, "failed item"), retry))
     if doubtful := int(pairs.candidate["doubtful"].sum()):
         doubts.append(
-            (score("wrong"), score("right"), count(doubtful, "doubtful score"), remedy_for_doubt([run]))
+            (
+                score("wrong"),
+                score("right"),
+                count(doubtful, "doubtful score"),
+                remedy_for_doubt([run], [run.measures.get(name)]),
+            )
         )
     stands, limit = f"{name} is {units.score(found)}", units.value(least)
     if found.low <= least <= found.high:
