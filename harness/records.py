@@ -123,7 +123,11 @@ class ImagePart(Record):
 
 
 class ToolCall(Record):
-    """A system's request to run a tool."""
+    """A system's request to run a tool.
+
+    >>> ToolCall(name="weather", arguments='{"city": "Lima"}').arguments
+    {'city': 'Lima'}
+    """
 
     name: str
     arguments: Json = {}
@@ -189,7 +193,11 @@ def _input_or_turns(schema: dict[str, Any]) -> None:
 
 
 class Item(Record, Generic[Metadata]):
-    """One question. `Item[MyModel]` validates its metadata with your own pydantic model."""
+    """One question. `Item[MyModel]` validates its metadata with your own pydantic model.
+
+    >>> Item(input="What is 2 + 2?", target=4, metadata={"topic": "sums"}).targets
+    ['4']
+    """
 
     model_config = ConfigDict(coerce_numbers_to_str=True, json_schema_extra=_input_or_turns)
 

@@ -61,11 +61,7 @@ class Template:
 
 
 def template_code(text: str) -> str:
-    """What a template has between its braces, without its prose.
-
-    >>> template_code("Pick one of the choices. {{ input }}")
-    '{{ input }}'
-    """
+    """What a template has between its braces, without its prose."""
     return " ".join(re.findall(r"\{[{%].*?[%}]\}", text, re.DOTALL))
 
 

@@ -24,9 +24,10 @@ def project(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def own_modules(project, monkeypatch):
     """What a test imports from its folder ends with it, so that it cannot stand in for the next test's."""
+    while modules._helpers:  # Those that a fixture of a wider scope left.
+        sys.modules.pop(modules._helpers.popitem()[0], None)
     known = set(sys.modules)
     monkeypatch.setattr(sys, "path", sys.path[:])
-    monkeypatch.setattr(modules, "_helpers", {})
     yield
     for name in sys.modules.keys() - known:
         fields = getattr(sys.modules[name], "__dict__", {})

@@ -42,7 +42,11 @@ def require_thread() -> None:
 
 @dataclass(frozen=True)
 class Grade:
-    """A score, with the part of the reply that it rests on and the reason for it."""
+    """A score, with the part of the reply that it rests on and the reason for it.
+
+    >>> Grade(1.0, extracted="12", explanation="It may be in another unit.", doubtful=True).value
+    1.0
+    """
 
     value: float
     extracted: str | None = None

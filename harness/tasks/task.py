@@ -95,7 +95,11 @@ class _Asking(_Keys):
 
 
 class System(_Asking):
-    """What is under test: a model with its prompt and settings. What it leaves out comes from the task."""
+    """What is under test: a model with its prompt and settings. What it leaves out comes from the task.
+
+    >>> System(name="brief", model="mock", system_prompt="Be brief.", settings={"temperature": "0"}).settings
+    {'temperature': 0}
+    """
 
     name: str | None = None
     model: Spec | None = None

@@ -17,7 +17,15 @@ from harness.store.runs import Run
 from tests.support.cli import essays, harness, harness_json, refusal, sums
 
 MODELS = "mock:accuracy=0.2", "mock:accuracy=0.9"
-DOCUMENTED = [name for name in api.__all__ if inspect.isfunction(getattr(api, name))] + ["Reply", "Task"]
+DOCUMENTED = [name for name in api.__all__ if inspect.isfunction(getattr(api, name))] + [
+    "Grade",
+    "Item",
+    "Reply",
+    "System",
+    "Task",
+    "ToolCall",
+    "User",
+]
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)
