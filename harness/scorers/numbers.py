@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from harness.scorers.units import unit_at
 
@@ -111,7 +111,7 @@ class Number(NamedTuple):
             abs(a - b) <= allowed + (Fraction(abs(b), 10**14) if noisy else 0) for a in given for b in wanted
         )
 
-    def values(self) -> set[int | Fraction]:
+    def values(self) -> set[Fraction]:
         """What it may stand for: 25% answers both 25 and 0.25. Empty for 1/0, or a number too big to hold."""
         try:
             value = self._value()
@@ -119,12 +119,14 @@ class Number(NamedTuple):
             return set()
         return {value, Fraction(value, 100)} if self.match["percent"] else {value}
 
-    def _value(self) -> int | Fraction:
+    def _value(self) -> Fraction:
         match = self.match
         if len(match[0]) > _LONGEST:
             raise OverflowError
         if match[0].isdecimal():
-            return int(match[0])  # Much quicker than a Fraction, and the usual case.
+            return cast(
+                Fraction, int(match[0])
+            )  # The usual case. An int serves as well, and is much quicker.
         if match["words"]:
             value = Fraction(_from_words(match["words"]))
         else:

@@ -437,7 +437,7 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (4, "2895be12ca4e")),
+        (base.VERSION, ["scorers/**/*.py"], (4, "bbf47b2ee75b")),
         (
             prompted.VERSION,
             ["judges/logprobs.py", "judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
