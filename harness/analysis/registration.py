@@ -12,6 +12,9 @@ from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.result import Frozen, Reason, Result
 from harness.records import digest
 from harness.store.arrays import items_hash
+from harness.store.earlier import was_run_before
+from harness.store.folder import Logs
+from harness.store.judgings import TwoRuns
 from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
 from harness.store.summaries import ItemSummaries, hex_of
@@ -68,18 +71,13 @@ def plans_for(plans: Sequence[Registration], run: Run) -> list[Registration]:
     ]
 
 
-def is_late(plan: Registration, candidate: Run) -> bool:
-    """A baseline may be older than the plan: it is the candidate's results that must be unseen.
+def governing(plans: Sequence[Registration], logs: Logs, candidate: Run) -> tuple[Registration, bool]:
+    """The last plan made before the candidate ran, so a later one cannot loosen it. Failing that, the first.
 
-    A new log of old replies, as after an upgrade or with another scorer, is as old as they are. A pilot's are few.
+    And whether that plan is late. A baseline may be older than it: the candidate's results must be unseen.
     """
-    is_copy = 2 * candidate.reused > candidate.tally.replies
-    return (candidate.last_reused if is_copy else candidate.header.created) < plan.created
-
-
-def governing(plans: Sequence[Registration], candidate: Run) -> Registration:
-    """The last plan made before the candidate ran, so a later one cannot loosen it. Failing that, the first."""
-    return next((plan for plan in reversed(plans) if not is_late(plan, candidate)), plans[0])
+    in_time = (plan for plan in reversed(plans) if not was_run_before(logs, candidate, plan.created))
+    return next(((plan, False) for plan in in_time), (plans[0], True))
 
 
 def _spelled_alike(rule: Rule, run: Run) -> Rule:
@@ -91,11 +89,11 @@ def _spelled_alike(rule: Rule, run: Run) -> Rule:
     return rule.model_copy(update={"metric": metric_for(rule.metric, [run]).name, "guards": guards})
 
 
-def departures(plan: Registration, baseline: Run, candidate: Run, rule: Rule, attempt: int) -> list[Reason]:
-    found = {}
-    if is_late(plan, candidate):
+def departures(plan: Registration, runs: TwoRuns, rule: Rule, attempt: int, *, is_late: bool) -> list[Reason]:
+    found, candidate = {}, runs[1]
+    if is_late:
         found["late"] = f"The plan was registered after {candidate.name} was run."
-    for run in (baseline, candidate):
+    for run in runs:
         if not plan.items.same_as(run):
             found["items"] = f"These {len(run.items):,} items are not the {plan.items.count:,} planned."
     rules = [_spelled_alike(each, candidate) for each in (rule, plan.rule)]

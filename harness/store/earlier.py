@@ -71,6 +71,41 @@ def is_superseded(logs: Logs, run: RunHeader) -> bool:
     return any(header.fresh and REGRADED_FROM not in header.task.definition for header in later)
 
 
+def was_run_before(logs: Logs, run: Run, time: str) -> bool:
+    """Whether a run's results could be seen before a time, in its own log or in an earlier one.
+
+    A new log of old replies, as after an upgrade or with another scorer, is as old as they are. A pilot's are few.
+    """
+    own, is_copy = run.header, 2 * run.reused > run.tally.replies
+    if (run.last_reused if is_copy else own.created) < time:
+        return True
+    # A mock, and a function after an upgrade, are asked again, so their replies do not tell their age.
+    others = [] if own.fresh else [each for each in logs.headers("runs", RunHeader) if _is_like(each[1], own)]
+    start = max((header.created for _, header in others if header.fresh), default="")
+    before = [(path, header) for path, header in others if start <= header.created < time]
+    if any(header.id == own.origin for _, header in before):
+        return True
+    return any(_holds_replies(path, run) for path, _ in before[:_MOST_LOGS])
+
+
+def _is_like(other: RunHeader, own: RunHeader) -> bool:
+    """Format 1 hashed a function's source in another way, so there its name has to do."""
+    is_function = "function" in own.system.definition.get("model", {})
+    if (other.task.name, other.system.name) != (own.task.name, own.system.name) or other.id == own.id:
+        return False
+    return other.system.identity == own.system.identity or (other.format == 1 and is_function)
+
+
+def _holds_replies(path: Path, run: Run) -> bool:
+    """Whether a log has a reply to most of a run's items, and none that differs from the run's."""
+    with suppress(HarnessError, OSError):
+        old = Run.open(path).items
+        both = [(old[id].reply_hash(0), item.reply_hash(0)) for id, item in run.items.items() if id in old]
+        same = [first == second for first, second in both if first and second]
+        return all(same) and 2 * len(same) > len(run.items)
+    return False
+
+
 class EarlierRuns:
     """The other runs of one system on a task of the same name. Each find comes with the files behind it."""
 

@@ -107,6 +107,8 @@ def locate(context: Context, draft: H, accept: Callable[[Path], bool] | None = N
             if old.model_dump(include=_VERSIONS) == draft.model_dump(include=_VERSIONS):
                 return draft.model_copy(update={"id": path.stem, "origin": old.origin, "fresh": old.fresh})
             if isinstance(old, RunHeader) and isinstance(draft, RunHeader) and old.system != draft.system:
+                if path != existing[-1]:  # It was asked again already, and the files have changed since.
+                    break
                 logging.getLogger("harness").warning(
                     f"{old.system.name} is asked again, as run {old.id} has no record of the files that it read."
                 )

@@ -64,7 +64,7 @@ class EarlyStop:
                 "The guard on %s has no margin, so only a clear gain or loss there can end the run early.",
                 ", ".join(unlimited),
             )
-        self._rules = [(match, Attempts(context.logs.ledger, match, context.rule).rule) for match in matches]
+        self._rules = [(match, Attempts(context.logs, match, context.rule).rule) for match in matches]
         match, rule = self._rules[0]
         self._pairing = Pairing(match, rule)
         self._order = self._pairing.order()

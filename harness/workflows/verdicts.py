@@ -69,7 +69,7 @@ def verdict(
 ) -> Comparison:
     """As the ledger stands, but not yet recorded. `runs` have their labels."""
     require_measured(context, runs.both)
-    attempts = Attempts(context.logs.ledger, runs, context.rule, follows)
+    attempts = Attempts(context.logs, runs, context.rule, follows)
     result = compare(
         runs,
         attempts.rule,

@@ -101,6 +101,32 @@ def test_grading_the_same_replies_anew_does_not_change_whether_a_plan_was_late(s
     assert ("late" in departures(harness_json("compare", *copies))) == is_late
 
 
+@pytest.mark.parametrize(
+    ("first", "again", "is_late"), [(30, [], True), (5, [], False), (30, ["--fresh"], False)]
+)
+def test_a_mock_that_is_asked_again_gives_results_that_were_seen_before_the_plan(first, again, is_late):
+    harness("run", sums(30), "-m", "mock:accuracy=0.9", "--limit", first)
+    register()
+    assert ("late" in departures(run("--scorer", "contains", *again))) == is_late
+
+
+@pytest.mark.parametrize("edit", ["", "other source", "other replies"])
+def test_a_function_that_the_first_release_ran_before_the_plan_is_late_unless_it_changed(edit):
+    def write(answer, extra=0):
+        Path("app.py").write_text(f"def new(prompt):\n    return str({answer} + {extra})\n")
+
+    write(4)
+    log = Path(harness_json("run", sums(30), "-m", "py:app.py:new")["runs"][0]["log"])
+    first, rest = log.read_text().split("\n", 1)
+    header = json.loads(first) | {"format": 1}
+    del header["system"]["version"]
+    log.write_text(json.dumps(header) + "\n" + rest)
+    register()
+    if edit:
+        write(3, 3 if edit == "other replies" else 1)
+    assert ("late" in departures(run(candidate="py:app.py:new"))) == (edit != "other replies")
+
+
 def test_later_plan_does_not_replace_the_one_that_a_run_was_made_under():
     first = register("--attempts", 5)
     run()

@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 from harness import stats
 from harness.analysis.compare.result import Adherence, Attempt, Comparison, Rule
 from harness.analysis.pairs import RunPair
-from harness.analysis.registration import Registration, departures, governing, is_late, plans_for
+from harness.analysis.registration import Registration, departures, governing, plans_for
 from harness.analysis.sequential import shared_level
 from harness.store.arrays import items_hash
+from harness.store.folder import Logs
 from harness.store.ledger import Entry, Ledger
 
 
@@ -32,8 +33,8 @@ class Attempts:
     A correction is the same attempt as the verdict that it `follows`, and stands to the plan as that did.
     """
 
-    def __init__(self, ledger: Ledger, runs: RunPair, asked: Rule, follows: Comparison | None = None) -> None:
-        baseline, candidate = runs.both
+    def __init__(self, logs: Logs, runs: RunPair, asked: Rule, follows: Comparison | None = None) -> None:
+        ledger, (baseline, candidate) = logs.ledger, runs.both
         self._logs = [log.header.lineage for log in runs.logs]
         self._this = _Try((self._logs[0], self._logs[1]), self._logs[2] if runs.judging else None, None)
         # Not the run's id, which --fresh or a new grader would change, and so restart the count.
@@ -47,13 +48,13 @@ class Attempts:
             self.adherence, self._number, self._earlier = follows.registration, follows.attempt.number, []
             self._shares = max(follows.registration.attempts, self._number)
         elif not follows and (plans := plans_for(_registrations(ledger), baseline)):
-            plan = governing(plans, candidate)
-            self._earlier = _tries_under(ledger, plan, items, is_late(plan, candidate))
+            plan, is_late = governing(plans, logs, candidate)
+            self._earlier = _tries_under(ledger, plan, items, is_late)
             number = len(_p_values([*self._earlier, self._this]))
             self._shares = max(plan.attempts, number)
             level = shared_level(max(asked.level, plan.rule.level), self._shares)
             self.rule = asked.model_copy(update={"level": level})
-            departed = departures(plan, baseline, candidate, asked, number)
+            departed = departures(plan, runs.both, asked, number, is_late=is_late)
             self.adherence = Adherence(
                 entry=plan.entry or "",
                 kept=not departed,
