@@ -38,6 +38,32 @@ def test_a_regression_hidden_in_a_level_total_is_found_and_recorded():
     assert "Where topic is law" in harness("show", result["entry"]).stdout
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"plain": (160, 0), "up": (30, 1), "down": (10, -1)},
+        {"plain": (160, 0), "up": (30, 1)},
+        {"plain": (120, 0), "up": (40, 1), "also up": (40, 1)},
+        {"plain": (90, 0), "also plain": (80, 0), "down": (50, -1)},
+    ],
+)
+def test_unchanged_slices_are_no_finding_beside_those_that_changed(changes):
+    def side(name, sign):
+        return table(
+            name,
+            (
+                {"id": f"{kind}{n}", "kind": kind, "score": int(sign * change >= 0)}
+                for kind, (size, change) in changes.items()
+                for n in range(size)
+            ),
+        )
+
+    result = api.diagnose("slices", side("a.csv", -1), side("b.csv", 1))
+    planted = {kind for kind, (_, change) in changes.items() if change}
+    assert {row.value for row in result.slices.slices if row.differs_from_rest} == planted
+    assert len(result.findings) == len(planted)
+
+
 def test_an_even_gain_differs_from_zero_but_not_from_the_rest():
     files = topics("a.csv", dict.fromkeys("xyz", 30)), topics("b.csv", dict.fromkeys("xyz", 45))
     result = api.diagnose("slices", *files)

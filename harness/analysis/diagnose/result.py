@@ -26,6 +26,7 @@ class Slice(Frozen):
     """The slice's figure minus that of all other items."""
     gap_p_adjusted: float | None = None
     differs_from_rest: bool = False
+    """Not if it differs only because odder slices of its field are among the rest."""
 
 
 class Predictor(Frozen):

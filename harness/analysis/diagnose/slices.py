@@ -3,9 +3,11 @@
 A slice is tested against zero by the score test, which alone is no finding: if the candidate is better everywhere,
 every large slice differs from zero. It is tested against the rest by t, with the larger of the pooled and Welch
 variances, on scored items only. That is conservative when failing is rare.
+
+One odd slice moves "the rest" of all the others, so a slice must also differ from the rest without the odder ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -88,6 +90,11 @@ def _slice(
             gaps.items(), parts, tests, adjust(tests), strict=True
         )
     ]
+    ordinary = {key for field in fields for key in _explained(field, rows, figures, level)}
+    rows = [
+        row.model_copy(update={"differs_from_rest": False}) if (row.field, row.value) in ordinary else row
+        for row in rows
+    ]
     predictors = [
         Predictor(
             field=each.field,
@@ -112,9 +119,30 @@ def _slice(
     )
 
 
-def _against_rest(figures: Observations, positions: Codes, level: float) -> Paired | None:
+def _explained(
+    field: Field, rows: Sequence[Slice], figures: Observations, level: float
+) -> Iterator[tuple[str, str]]:
+    """A field's slices that differ from the rest only because odder slices are among the rest."""
+
+    def is_usual(row: Slice) -> bool:
+        return 2 * row.items > len(figures) and not row.differs_from_zero
+
+    found = [row for row in rows if row.field == field.name and row.differs_from_rest]
+    found.sort(key=lambda row: (is_usual(row), -abs(row.gap.value) if row.gap else 0))
+    odder = [field.groups[row.value] for row in found[:1]]
+    for row in found[1:]:
+        test = _against_rest(figures, field.groups[row.value], level, odder)
+        if is_usual(row) or (test and not significant(test.p_value * len(found), level)):
+            yield row.field, row.value
+        else:
+            odder.append(field.groups[row.value])
+
+
+def _against_rest(
+    figures: Observations, positions: Codes, level: float, without: Sequence[Codes] = ()
+) -> Paired | None:
     rest = np.ones(len(figures), dtype=bool)
-    rest[positions] = False
+    rest[np.concatenate([positions, *without])] = False
     return gap(figures[positions], figures[rest], level)
 
 

@@ -55,10 +55,14 @@ def slice_findings(part: Slices) -> Words:
             figure = f"{part.systems[1]} minus {part.systems[0]} is {units.difference(row.estimate)}"
         else:
             figure = f"{part.systems[0]} scores {units.score(row.estimate)}"
-        direction = "higher" if gap > 0 else "lower"
+        is_usual = 2 * row.items > part.items and not row.differs_from_zero
+        size = f"{units.gap(gap)} {'higher' if (gap > 0) != is_usual else 'lower'}"
+        # Most items are like that, so the finding is about the others.
         yield (
             "slice",
-            f"Where {row.field} is {row.value}, {figure}: {units.gap(gap)} {direction} than elsewhere.",
+            f"The items where {row.field} is not {row.value} are {size} than the others, where {figure}."
+            if is_usual
+            else f"Where {row.field} is {row.value}, {figure}: {size} than elsewhere.",
         )
     for each in part.predictors:
         if each.predicts and not compared:

@@ -155,8 +155,8 @@ def _slices(part: Slices, level: float) -> Iterator[Block]:
         [*shown, *others], _ROWS, "slice", lambda some: Table(columns, list(map(row, some)), numeric=[1, 2])
     )
     yield Paragraph(
-        f"* differs from {'zero, or from ' * compared}the rest. Each p is corrected for the number of slices; "
-        f"the {100 * level:g}% intervals are not.",
+        f"* differs from {'zero, or from ' * compared}the rest without its odder slices. "
+        f"Each p is corrected for the number of slices; the {100 * level:g}% intervals are not.",
         quiet=True,
     )
     if predictors := sorted((each for each in part.predictors if each.predicts), key=lambda e: e.p_adjusted):
