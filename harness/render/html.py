@@ -8,19 +8,26 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from harness.render import svg
-from harness.render.blocks import MENTION, Block, Part, clip, visible
+from harness.render.blocks import MENTION, Block, Part, Table, clip, visible
 from harness.render.names import told_apart
 
 STYLES = ("colours", "blocks", "plots")
 """Every rule in these applies only inside an element of the class "harness"."""
 
 _LONGEST_NAME = 600
+_PHONE_CHARACTERS = 42
 _PIECE = re.compile(r".{1,8000}(?:\n|\Z)|.{1,8000}\s|.{8000}", re.DOTALL)
 
 
 def pieces(text: str) -> list[str]:
     """A text in stretches, cut between lines or words. A browser hangs on a megabyte in one element."""
     return _PIECE.findall(visible(text))
+
+
+def is_wide(table: Table) -> bool:
+    """Whether it has more characters across than a phone shows."""
+    widths = (max(map(len, column)) + 3 for column in zip(table.columns, *table.rows, strict=False))
+    return sum(widths) > _PHONE_CHARACTERS
 
 
 def environment(*loaders: PackageLoader) -> Environment:
@@ -40,6 +47,7 @@ def environment(*loaders: PackageLoader) -> Environment:
         "split_mentions": re.compile(MENTION).split,
         "pieces": pieces,
         "clip": clip,
+        "is_wide": is_wide,
         "name": lambda text: told_apart([text], _LONGEST_NAME)[text],
     }
     return templates

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import harness as api
 from tests.support.browser import browser, page, patient_expect, viewer  # noqa: F401
-from tests.support.cli import harness, scores
+from tests.support.cli import harness, harness_json, scores, sums
 from tests.support.pages import (
     CONTROLS_SPELT,
     MEGABYTE,
@@ -74,3 +74,28 @@ def test_a_result_in_a_notebook_styles_nothing_but_itself(page):
     page.set_content(f"<div id=own>{notebook}</div>{result._repr_html_()}")
     assert page.evaluate(styles) == before
     expect(page.locator(".headline .word")).to_have_css("text-transform", "uppercase")
+
+
+def test_no_column_of_a_suite_or_a_gate_is_out_of_sight_on_a_phone(page):
+    tasks, systems = (
+        [sums(20, "first.csv"), sums(25, "second.csv")],
+        ["mock:accuracy=0.5", "mock:accuracy=0.9"],
+    )
+    api.run(tasks, systems, guards={"characters": "20%"}, at_least={"score": 0.1}, gate="better")
+    page.set_viewport_size({"width": 390, "height": 800})
+    with viewer() as address:
+        for entry in harness_json("ledger")["entries"][1:]:
+            page.goto(f"{address}/entries/{entry['id']}")
+            hidden = page.locator(".table").evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)")
+            assert set(hidden) == {0}
+
+
+def test_a_formula_that_is_wider_than_paper_is_printed_whole(page):
+    wide = "$$\\frac{" + " + ".join(f"a_{{{n}}}" for n in range(60)) + "}{2}$$"
+    pairs_verdict([(f"{wide}\n\nSo $x^2$.", "No.", "a", "a")])
+    with viewer() as address:
+        page.goto(f"{address}/entries/latest/items/1")
+        page.emulate_media(media="print")
+        assert page.locator(".reply").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+        assert "a_{59}" in page.locator("math").first.evaluate("e => getComputedStyle(e, '::after').content")
+        assert page.locator("math msup").is_visible()

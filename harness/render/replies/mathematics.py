@@ -14,7 +14,7 @@ ELEMENTS = {
     *("mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"),
 }
 ATTRIBUTES = {
-    "math": {"display"},
+    "math": {"display", "alttext"},
     "mi": {"mathvariant"},
     "mo": {"stretchy", "fence", "form", "movablelimits", "largeop"},
     "mstyle": {"displaystyle"},
@@ -27,6 +27,8 @@ ATTRIBUTES = {
 """None of them colours, moves or links. The only lengths that are kept are short gaps and absent lines."""
 
 _LONGEST = 4000
+_WIDEST_ON_PAPER = 40
+_STACKED = ("mtable", "mfrac", "munder", "mover", "munderover")
 _BODY = rf"(?:[^\\`]|\\.){{1,{_LONGEST}}}?"
 _FORMULA = re.compile(
     rf"(?<!\$)\$\$(?!\$)(?P<dollars>{_BODY})\$\$(?![\d$])"
@@ -86,7 +88,16 @@ def mathml(source: str) -> str | None:
     is_known = "\\" not in shown or "backslash" in tex
     if not is_known or not shown.strip() or _letters(_COMMAND.sub("", tex)) - _letters(shown):
         return None
+    if _width(tree) > _WIDEST_ON_PAPER:
+        # A browser cannot break a formula across lines, so on paper its source stands in for it.
+        tree.set("alttext", source)
     return tostring(tree, encoding="unicode") if all(each.tag in ELEMENTS for each in tree.iter()) else None
+
+
+def _width(element: Element) -> int:
+    """Roughly, in characters. An operator has space around it."""
+    parts = [len(element.text or "") + (element.tag == "mo"), *map(_width, element)]
+    return max(parts) if element.tag in _STACKED else sum(parts)
 
 
 def _tex(match: re.Match[str]) -> str:
