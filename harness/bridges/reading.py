@@ -5,7 +5,16 @@ import re
 from pathlib import Path
 from typing import Any
 
-from harness.bridges import alpaca_eval, inspect_log, judgebench, lm_eval, openai_chats, otel, promptfoo  # noqa: F401 (each registers its importer)
+from harness.bridges import (  # noqa: F401 (each registers its importer)
+    alpaca_eval,
+    cruxeval,
+    inspect_log,
+    judgebench,
+    lm_eval,
+    openai_chats,
+    otel,
+    promptfoo,
+)
 from harness.bridges.peer import IMPORTERS, Imported, reading
 from harness.bridges.traces import TRACE_IMPORTERS, Traces, documents
 from harness.errors import InputError

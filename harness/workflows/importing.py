@@ -1,15 +1,16 @@
 """Recorded results become logs like any other, so that every verdict has its evidence in one place."""
 
 import logging
+import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from harness.analysis.pairs import RunPair
 from harness.bridges.measures import choose_measures
-from harness.bridges.peer import Annotations, PeerRun, choose, listing, only
+from harness.bridges.peer import IMPORTERS, Annotations, PeerRun, choose, listing, only
 from harness.bridges.reading import read_peer, read_traces, split_choice
 from harness.bridges.traces import as_run
 from harness.errors import InputError, unknown
@@ -39,6 +40,7 @@ from harness.workflows.opening import content_hash, open_import, open_judging
 _WINNERS: dict[str, Winner] = {"a": "baseline", "b": "candidate", "tie": "tie"}
 _SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
 _SYSTEM_COLUMNS = ("system", "model", "model_id", "model_name")
+_NAMING_COLUMNS = (("system_a", "system_b"), ("model_a", "model_b"), ("generator_1", "generator_2"))
 
 
 def resolve_run(context: Context, name: str | Path) -> Run:
@@ -48,7 +50,8 @@ def resolve_run(context: Context, name: str | Path) -> Run:
     if isinstance(found, Annotations):
         if wanted not in (found.baseline, found.candidate):
             raise InputError(
-                f"{path} holds a judge's picks between two systems. Use `harness compare --pairs {path}`, "
+                f"{path} holds a judge's picks between two systems. Use `harness compare --pairs "
+                f"{shlex.quote(str(path))}`, with --pairs before each such file, "
                 f"or choose one by adding to its path: {listing([found.baseline, found.candidate])}"
             )
         match = _import_annotations(context, found)
@@ -109,8 +112,8 @@ def _own_runs(context: Context, name: str | Path, wanted: str, *, only_one: bool
         raise InputError(f"{name} is a folder with no lm-evaluation-harness samples. Give a file in it.")
     if Path(name).is_file() and not is_log(Path(name)):
         raise InputError(
-            f"{name} is not a run's log, a table of scores, production traces, or the JSON results of Inspect, "
-            "lm-evaluation-harness, promptfoo or AlpacaEval. Give one of those."
+            f"{name} is not a run's log, a table of scores, production traces, or the JSON results of "
+            f"{', '.join(IMPORTERS)}. Give one of those."
         )
     return [context.logs.find_run(name)]
 
@@ -235,7 +238,7 @@ def _recorded_grade(row: ScoreRow, index: int) -> Judgment:
     )
 
 
-def import_pairs(context: Context, path: str | Path) -> RunPair:
+def import_pairs(context: Context, path: str | Path, *, among_others: bool = False) -> RunPair:
     """A table of pairs, or AlpacaEval's annotations, as two runs with any recorded judgments and labels."""
     found = read_peer(Path(path))
     if isinstance(found, Annotations):
@@ -243,9 +246,46 @@ def import_pairs(context: Context, path: str | Path) -> RunPair:
     if found:
         raise InputError(f"{path} holds scores, not pairs. Use `harness compare BASELINE CANDIDATE`.")
     rows = read_pairs(path, context.table)
-    return _import_rows(
-        context, rows, "imported pairs", ("baseline", table_name(path)), Source(name="recorded")
-    )
+    # One mapping serves all the tables of a command, so it cannot tell their candidates apart.
+    mapped = {} if among_others else context.table.columns
+    names, by_file = _names_in(rows) or _names_mapped(mapped), ("baseline", table_name(path))
+    if not names or _is_stored(context, by_file[1], rows):
+        names = by_file
+    return _import_rows(context, rows, "imported pairs", names, Source(name="recorded"))
+
+
+def _names_in(rows: Sequence[PairRow]) -> tuple[str, str] | None:
+    """The two systems, if columns name the same two in every row."""
+    for columns in _NAMING_COLUMNS:
+        cells = ({canonical(key): value for key, value in row.metadata.items()} for row in rows)
+        (first, second), *others = {
+            tuple(str(own.get(name) or "").strip() for name in columns) for own in cells
+        }
+        if first and second and first != second and not others:
+            return first, second
+    return None
+
+
+def _names_mapped(columns: Mapping[str, str]) -> tuple[str, str] | None:
+    """The two columns of answers that the user named, less any last steps that their paths share."""
+    mapped = {canonical(ours): theirs for ours, theirs in columns.items()}
+    first, second = (mapped.get(ours, "") for ours in ("output_a", "output_b"))
+    while "." in first and "." in second and first.rpartition(".")[2] == second.rpartition(".")[2]:
+        first, second = first.rpartition(".")[0], second.rpartition(".")[0]
+    return (first, second) if first and second and first != second else None
+
+
+def _is_stored(context: Context, name: str, rows: Sequence[PairRow]) -> bool:
+    """Whether the candidate is here under this name. It then keeps it, and with it its judgments and attempts."""
+    systems = [header.system for _, header in context.logs.headers("runs", RunHeader)]
+    contents = [system.definition.get("content") for system in systems if system.name == name]
+    return bool(contents) and content_hash(_side(_with_ids(rows), "b")) in contents
+
+
+def _with_ids(rows: Sequence[PairRow]) -> list[PairRow]:
+    items = [Item(id=r.id, input=r.input, target=r.target, cluster=r.cluster) for r in rows]
+    ids = distinct_ids(items, lambda index: rows[index].place)
+    return [replace(row, id=id) for row, id in zip(rows, ids, strict=True)]
 
 
 def _import_annotations(context: Context, found: Annotations) -> RunPair:
@@ -256,9 +296,7 @@ def _import_annotations(context: Context, found: Annotations) -> RunPair:
 def _import_rows(
     context: Context, rows: Sequence[PairRow], task: str, names: tuple[str, str], judge: Source
 ) -> RunPair:
-    items = [Item(id=r.id, input=r.input, target=r.target, cluster=r.cluster) for r in rows]
-    ids = distinct_ids(items, lambda index: rows[index].place)
-    rows = [replace(row, id=id) for row, id in zip(rows, ids, strict=True)]
+    rows = _with_ids(rows)
     # The baseline holds nothing that is particular to one file, so that several files can share it.
     baseline = import_records(context, task, Source(name=names[0]), list(_side(rows, "a")))
     candidate = import_records(context, task, Source(name=names[1]), list(_side(rows, "b")))

@@ -37,7 +37,7 @@ def named_matches(context: Context, names: Sequence[Name], pairs: Sequence[Name]
     if bool(names) == bool(pairs) or len(names) == 1:
         raise InputError("Give a BASELINE and a CANDIDATE, or else --pairs FILE or --votes FILE.")
     if pairs:
-        return [import_pairs(context, path) for path in pairs]
+        return [import_pairs(context, path, among_others=len(pairs) > 1) for path in pairs]
     baseline, *candidates = (resolve_run(context, name) for name in names)
     for candidate in candidates:
         check_comparable(baseline, candidate)

@@ -32,7 +32,7 @@ async def regrade(
     require_outputs(source)
     chosen = (item_kinds(source) == RULE) == (judge is None)
     rows = rows_where(chosen if chosen.any() else ~chosen)
-    items = LoggedItems(source, rows, scorer="rubric" if judge else None)
+    items = LoggedItems(source, rows, with_targets=not judge, scorer="rubric" if judge else None)
     grading = Grading(
         items, lambda i: f'{source.name}, item "{items[i].id}"', scorer, [judge] if judge else [], 1
     )
@@ -69,7 +69,8 @@ class NewMeasures:
         own = source.header.primary
         self._leads = lead or own in specs
         specs = {own: specs[own], **specs} if own in specs and not lead else specs
-        self._items = items = LoggedItems(source, np.arange(len(source.items), dtype=np.int32), scorer=None)
+        rows = np.arange(len(source.items), dtype=np.int32)
+        self._items = items = LoggedItems(source, rows, with_targets=True, scorer=None)
         self.grading = Grading(items, lambda i: f'{source.name}, item "{items[i].id}"', None, [], 1, specs)
         check_judges(context, self.grading.all_judges, [source.header.system], items)
         self._isolation = permit_code(context, self.grading)

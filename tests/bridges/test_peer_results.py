@@ -1,12 +1,14 @@
 """lm-evaluation-harness, promptfoo and AlpacaEval, on small files in their formats."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import harness as api
 from harness.bridges.reading import read_peer
 from harness.errors import InputError
 from tests.support.cli import harness, harness_json, refusal, scores, table
@@ -243,3 +245,50 @@ def test_promptfoos_named_scores_and_cost_can_be_guarded_but_not_the_time_of_its
     for guard in ("faithful", "cost"):
         assert harness_json(*command, guard, status=1)["measures"][guard]["verdict"] == "worse"
     assert "has no seconds" in refusal(*command, "seconds")
+
+
+def test_a_cruxeval_generation_without_a_grade_is_a_failure():
+    generations, passes = {"p0": ["1", "2"], "p1": ["3", "4"]}, {"p0": [True, False], "p1": [True]}
+    Path("model.json").write_text(
+        json.dumps({"raw_generations": generations, "raw_scored_generations": passes})
+    )
+    (run,) = harness_json("import", "model.json")["runs"]
+    assert (run["scored"], run["total"], run["metrics"]["mean"]["value"]) == (3, 4, 0.75)
+
+
+@pytest.mark.parametrize(
+    ("row", "columns", "names"),
+    [
+        ({"output_a": "x", "output_b": "y"}, {}, ("baseline", "rival")),
+        ({"output_a": "x", "output_b": "y", "Model A": "old", "Model B": "new"}, {}, ("old", "new")),
+        ({"v1": "x", "v2": "y"}, {"output_a": "v1", "output_b": "v2"}, ("v1", "v2")),
+        (
+            {"6b": {"text": "x"}, "175b": {"text": "y"}},
+            {"output_a": "6b.text", "output_b": "175b.text"},
+            ("6b", "175b"),
+        ),
+    ],
+)
+def test_a_table_of_pairs_names_its_systems_where_it_can(row, columns, names):
+    file = table("rival.jsonl", ({"input": f"Question {n}", "preference": 1} | row for n in range(3)))
+    result = api.compare(pairs=file, columns=columns)
+    assert (result.baseline.name, result.candidate.name) == names
+
+
+def test_pairs_that_are_stored_under_their_files_name_keep_it():
+    rows = [{"input": f"Question {n}", "v1": "x", "v2": "y", "preference": 1} for n in range(3)]
+    files, columns = [table(name, rows) for name in ("b.csv", "c.csv")], {"output_a": "v1", "output_b": "v2"}
+    runs = {row.name: row.run for row in api.compare(pairs=files, columns=columns).leaderboard}
+    assert api.compare(pairs="b.csv", columns=columns).candidate.run == runs["b"]
+
+
+def test_a_table_of_scores_is_graded_again_by_its_own_targets():
+    rows = ({"id": n, "output": str(n % 3), "target": n, "score": 1} for n in range(12))
+    (run,) = harness_json("score", table("theirs.csv", rows), "--scorer", "exact")["runs"]
+    assert run["metrics"]["mean"]["value"] == 3 / 12
+
+
+def test_a_table_of_replies_is_refused_with_the_command_that_grades_it():
+    file = table("my replies.csv", ({"input": f"{n} + 0?", "output": n % 3, "target": n} for n in range(12)))
+    command = refusal("score", file, "--scorer", "exact").split("`")[1]
+    assert harness_json(*shlex.split(command)[1:])["runs"][0]["metrics"]["mean"]["value"] == 3 / 12

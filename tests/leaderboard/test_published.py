@@ -21,11 +21,7 @@ CRUXEVAL = {
 
 
 def cruxeval(reference, model, temperature):
-    results = json.loads((reference / "cruxeval" / f"{model}_temp{temperature}_output.json").read_text())
-    samples = results["raw_scored_generations"].items()
-    return table(
-        f"{model}.csv", ({"id": id, "score": int(score)} for id, scores in samples for score in scores)
-    )
+    return reference / "cruxeval" / f"{model}_temp{temperature}_output.json"
 
 
 def imported(file, metric):
@@ -41,7 +37,7 @@ def test_cruxeval_pass_at_1_reproduces_and_leaves_the_7b_models_unseparated(refe
     result = harness_json(
         "compare", *(cruxeval(reference, model, 0.2) for model in CRUXEVAL), "--metric", "pass@1"
     )
-    rows = {row["name"]: row for row in result["leaderboard"]}
+    rows = {row["name"].partition("_temp")[0]: row for row in result["leaderboard"]}
     assert {name: round(100 * row["score"]["value"], 1) for name, row in rows.items()} == {
         name: published[0] for name, published in CRUXEVAL.items()
     }

@@ -85,13 +85,6 @@ def once(run: Run, key: Hashable, read: Callable[[Run], T]) -> T:
     return cast(T, known[key, run.size])
 
 
-def targets_of(item: Item[Any]) -> list[str]:
-    """A table of scores keeps its target column as metadata."""
-    given = item.targets or dict(item.metadata).get("target")
-    texts = given if isinstance(given, list) else [] if given is None else [given]
-    return [str(text) for text in texts if str(text).strip()]
-
-
 def no_target(place: str, metric: Metric) -> InputError:
     return InputError(
         f'{place}: {metric.name} needs a "target". Add that column, or map one: --column target=NAME.'

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, repeat
 from typing import Any
 
-from harness.analysis.corpus.base import Corpus, no_target, targets_of
+from harness.analysis.corpus.base import Corpus, no_target
 from harness.analysis.corpus.classes import Classes, answers_of
 from harness.analysis.corpus.macro import Macro, group_of, no_group
 from harness.analysis.corpus.translation import Translation
@@ -12,6 +12,7 @@ from harness.analysis.metrics import Metric
 from harness.errors import InputError
 from harness.records import Item, Source
 from harness.scorers.translation import OVERLAPS, options_in, overlap, spelt
+from harness.store.logged_items import targets_of
 from harness.store.measures import MeasureKey
 from harness.store.runs import Run
 

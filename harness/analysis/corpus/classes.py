@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness.analysis.corpus.base import Cells, Corpus, no_target, once, require_replies, targets_of
+from harness.analysis.corpus.base import Cells, Corpus, no_target, once, require_replies
 from harness.analysis.metrics import Case, Metric
 from harness.errors import InputError
 from harness.records import Item, Score
@@ -14,6 +14,7 @@ from harness.scorers import LETTERS
 from harness.scorers.choice import right_letters
 from harness.scorers.text import bare
 from harness.stats.corpus import Figure, MacroF1
+from harness.store.logged_items import targets_of
 from harness.store.runs import Run
 
 _NO_CLASS = -1

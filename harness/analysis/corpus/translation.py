@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from harness.analysis.corpus.base import Cells, Corpus, no_target, once, require_replies, targets_of
+from harness.analysis.corpus.base import Cells, Corpus, no_target, once, require_replies
 from harness.analysis.metrics import Case, Cell, Metric, typical_length
 from harness.errors import InputError
 from harness.records import Item, Sample
 from harness.scorers.translation import BOUNDS, LONGEST, OVERLAPS, options_in, overlap
 from harness.stats.corpus import Figure, OfTotals
+from harness.store.logged_items import targets_of
 from harness.store.runs import Run
 
 

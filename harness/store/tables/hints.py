@@ -53,19 +53,25 @@ def _as_text(ours: str, path: str, value: Any) -> str:
 
 
 def missing(
-    path: str, absent: Sequence[str], names: Sequence[str], record: Mapping[str, Any], taken: Collection[str]
+    path: str,
+    absent: Sequence[str],
+    names: Sequence[str],
+    record: Mapping[str, Any],
+    found: Mapping[str, str],
 ) -> InputError:
-    """The error for columns that the table must have."""
+    """The error for columns that the table must have. `found` are those of ours that it has."""
     guessed: dict[str, str] = {}
     for ours in absent:
-        if guess := likely(ours, record, [*taken, *guessed.values()]):
+        if guess := likely(ours, record, [*found.values(), *guessed.values()]):
             guessed[ours] = guess
     spellings = " or ".join(f'"{name}"' for name in (absent[0], *ALIASES.get(absent[0], ())))
-    paths = list(dict.fromkeys([*names, *(found for found, _ in leaves(record) if found.count(".") < 3)]))
+    paths = list(dict.fromkeys([*names, *(each for each, _ in leaves(record) if each.count(".") < 3)]))
     listed = ", ".join(map(quote, paths[:_LISTED])) + (", ..." if len(paths) > _LISTED else "")
+    file, has_only_replies = shlex.quote(path), "score" in absent and "output" in found
     return InputError(
         f"{path}: no {spellings} column. Its columns are {listed}. "
         f"Name one so in the header, or use --column {absent[0]}=NAME."
+        + f" To grade its replies, use `harness run {file} -m replay:{file}`." * has_only_replies
         + (f" Perhaps: {as_flags(guessed)}" if guessed else "")
     )
 

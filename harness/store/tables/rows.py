@@ -134,7 +134,7 @@ class Table:
 
     def require(self, *names: str) -> None:
         if absent := [name for name in names if name not in self.columns]:
-            raise missing(self.path, absent, self.names, self.first, self.columns.values())
+            raise missing(self.path, absent, self.names, self.first, self.columns)
 
     @property
     def first(self) -> dict[str, Any]:

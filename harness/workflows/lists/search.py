@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.records import Item, Message, Prompt, Sample
 from harness.store.arrays import Samples
+from harness.store.logged_items import targets_of
 from harness.store.packed import Ints, Mask
 from harness.store.runs import Run
 
@@ -66,7 +67,7 @@ class Search:
                         marks[item, self.terms.index(term)] = True
 
     def _in_item(self, item: Item) -> set[str]:
-        texts = item.question, *(item.choices or ()), *item.targets, item.metadata.get("target", "")
+        texts = item.question, *(item.choices or ()), *targets_of(item)
         # Any short number occurs in some of the hashes that stand in for ids.
         in_id = {term for term in self.within(item.id) if len(term) > 3 or not _HASH.fullmatch(item.id)}
         return self.within("\n".join(map(str, texts))) | in_id
