@@ -21,7 +21,7 @@ def plots(result: Leaderboard) -> list[Block]:
         if row.score
     ]
     title = {"scores": "score", "win_rates": "raw win rate", "votes": "rating in log odds"}[result.basis]
-    title = result.rule.metric if result.signature else title
+    title = title if result.rule.metric == "mean" else result.rule.metric
     plot = Forest(rows, Axis(title, units.percent), 0.5 if result.basis == "win_rates" else None)
     caption = (
         "A range of ranks comes from the corrected tests of pairs, not from the overlap of these intervals."

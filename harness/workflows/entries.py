@@ -121,4 +121,4 @@ def find_verdict(context: Context, name: str | Path) -> Entry | None:
     # The newest entry of all is often the diagnosis or plan just before this one.
     if verdicts := [entry for entry in context.logs.ledger.entries() if entry.kind == "verdict"]:
         return verdicts[-1]
-    raise InputError("The ledger holds no verdict yet. Make one with `harness compare`.")
+    raise InputError("The ledger holds no verdict yet. Make one by giving `harness compare` two runs.")

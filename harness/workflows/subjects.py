@@ -30,6 +30,14 @@ def compared_runs(
     if pairs:
         match = import_pairs(context, pairs)
     elif len(names) == 1 and (entry := find_verdict(context, names[0])):
+        if entry.kind == "leaderboard":
+            runs_named = ", ".join(
+                f"{row['run']} ({row['name']})" for row in entry.result["leaderboard"] if row["run"]
+            )
+            remedy = (
+                f"Give one or two of its runs: {runs_named}." if runs_named else "Its votes hold no items."
+            )
+            raise InputError(f"Entry {entry.id} is a leaderboard, not a verdict. {remedy}")
         context.rule = inherited_rule(entry, context, options)
         match = recorded_runs(context.logs, entry)
     else:

@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -150,3 +152,16 @@ def test_ten_equal_systems_are_rarely_separated_by_votes():
 def test_ten_equal_runs_are_not_separated_where_uncorrected_tests_would_be():
     ours, uncorrected = studies.false_claims(studies.equal_scores, trials=4, systems=8, items=60)
     assert ours <= 0.05 < uncorrected
+
+
+def test_the_next_step_lists_the_items_of_the_highest_pair_that_is_not_separated():
+    passes = {"top": range(60), "second": range(30), "third": range(3, 32)}
+    files = [scores(f"{name}.csv", (int(n in own) for n in range(60))) for name, own in passes.items()]
+    (command,) = re.findall(r"harness (show .*)", harness("compare", *files).stdout)
+    assert {row["item"]["id"] for row in harness_json(*shlex.split(command))["items"]} == {
+        "q0",
+        "q1",
+        "q2",
+        "q30",
+        "q31",
+    }

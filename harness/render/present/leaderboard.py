@@ -1,5 +1,6 @@
 """A leaderboard: who leads, the table, and the leads that the checks did not let stand."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
@@ -7,9 +8,9 @@ from itertools import takewhile
 from harness.analysis.filters import ItemFilter
 from harness.analysis.leaderboard.ranks import leader, stands_out
 from harness.analysis.leaderboard.result import Leaderboard, RankedPair, Standing
-from harness.analysis.result import side
+from harness.analysis.result import Remedy, side
 from harness.analysis.units import AMOUNT, PLAIN, RATE, Units, count
-from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Spans, Table, joined
+from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Spans, Table, joined, next_step
 from harness.render.present.base import present, recorded
 from harness.render.present.spending import activity_blocks
 
@@ -44,7 +45,18 @@ def _(result: Leaderboard) -> list[Block]:
         Facts([*_separated(result), *_checks(result), *_circumstances(result)]),
     ]
     blocks += [Paragraph(reason.message) for reason in result.reasons]
-    return [*blocks, *recorded(result.entry), *activity_blocks(result.activity)]
+    return [*blocks, *_next(result), *recorded(result.entry), *activity_blocks(result.activity)]
+
+
+def _next(result: Leaderboard) -> list[Block]:
+    """The items of the highest pair that is not separated."""
+    unsettled = (pair for pair in _among_ranked(result) if pair.verdict not in ("better", "worse"))
+    if not (pair := next(unsettled, None)) or not result.entry or result.basis == "votes":
+        return []
+    wanted = ItemFilter(only="differ", pair=(pair.baseline, pair.candidate))
+    command = shlex.join(["harness", "show", result.entry, *wanted.flags()])
+    message = "Read where the highest pair that is not separated differs"
+    return next_step(Remedy(action="view", message=message, command=command))
 
 
 def system_name(row: Standing, measure: str | None = None) -> str:
