@@ -10,7 +10,7 @@ from harness.analysis.corpus.base import interval_of
 from harness.analysis.corpus.choosing import corpus_of, metric_for
 from harness.analysis.doubts import notes_on_doubt
 from harness.analysis.metrics import Bounds, Metric, average, cell, clusters_in, extremes
-from harness.analysis.result import Frozen, Result
+from harness.analysis.result import Frozen, Result, rescale
 from harness.analysis.sequential import DispatchOrder, reach
 from harness.analysis.spending import Spending, spending, spending_of_judges
 from harness.analysis.units import Units, count
@@ -86,6 +86,8 @@ class RunSummary(Result):
     """A short hash of the prompt and the system prompt, if there is either."""
     code: str | None = None
     """A short hash of the source, if the system is a function."""
+    scale: tuple[float, float] | None = None
+    """The lowest and highest grade of the rubric that graded every item. Scores hold them as 0 and 1."""
     judged: Judged | None = None
     """Set where one run is shown on its own."""
 
@@ -104,10 +106,22 @@ class RunSummary(Result):
         return self.graded_by == ["pairwise"] and not any(self.measures.values())
 
     @property
+    def on_scale(self) -> str:
+        """A rubric's mean as its judge gave the grades, since a percentage would read as a pass rate."""
+        if not (self.scale and self.metric == "mean" and (mean := self.metrics.get("mean"))):
+            return ""
+        low, high = self.scale
+        return (
+            f"{Units(percent=False, decimals=2).score(rescale(mean, high - low, low))} on {low:g} to {high:g}"
+        )
+
+    @property
     def headline(self) -> str:
         """The main figure with its interval, and with its metric if that is not the mean."""
         if (found := self.metrics.get(self.metric)) is None:
             return ""
+        if self.on_scale:
+            return self.on_scale
         name = "" if self.metric == "mean" else f"{self.metric} "
         return name + Units.of(self.bounds_of(self.metric)).score(found)
 
@@ -215,6 +229,7 @@ def summarise(
         settings=system.get("settings") or {},
         prompt=digest(prompts, 6) if any(prompts) else None,
         code=code and code[:6],
+        scale=header.judge.definition.get("scale") if header.judge and not header.scorers else None,
     ).kept_in(run.path.parent.parent)
 
 

@@ -8,7 +8,7 @@ from harness.analysis.compare.succession import superseding
 from harness.analysis.filters import ItemFilter
 from harness.analysis.result import Result
 from harness.workflows.context import Context, Options
-from harness.workflows.corrections import with_labels_since
+from harness.workflows.corrections import is_outdated, with_labels_since
 from harness.workflows.entries import find_entry, recorded_result
 from harness.workflows.importing import resolve_run
 from harness.workflows.judged import judged_summary, latest_judging
@@ -17,7 +17,8 @@ from harness.workflows.results import LedgerList, Recorded
 
 
 def list_entries(**options: Unpack[Options]) -> LedgerList:
-    entries = Context(options).logs.ledger.entries()
+    logs = Context(options).logs
+    entries = logs.ledger.entries()
     later = superseding(entries)
     return LedgerList(
         entries=[
@@ -26,6 +27,7 @@ def list_entries(**options: Unpack[Options]) -> LedgerList:
                 id=e.id,
                 verdict=e.result.get("verdict"),
                 superseded_by=later[e.id].id if e.id in later else None,
+                outdated=e.id not in later and is_outdated(logs, e),
             )
             for e in entries
         ]

@@ -44,6 +44,7 @@ class Line:
     gate: str = ""
     later: Entry | None = None
     is_off_plan: bool = False
+    is_outdated: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ def ledger(
         | Counter(map(_outcome, sought))
     )
     shown = page_of([e for e in sought if show in ("", "all", _outcome(e))], page_number, _ENTRIES_A_PAGE)
-    lines = [(_outcome(entry), _qualified(_line(entry), later.get(entry.id))) for entry in shown.members]
+    lines = [
+        (_outcome(entry), _qualified(_line(entry), later.get(entry.id), library)) for entry in shown.members
+    ]
     values = {"lines": lines, "leaf": shown, "counts": counts, "damage": damage, "empty": not entries}
     return page(request, "ledger.html", 200, group=show, q=q, **values)
 
@@ -86,12 +89,13 @@ def _outcome(entry: Entry) -> str:
     return str(entry.result.get("verdict", entry.kind) if entry.kind == "verdict" else entry.kind)
 
 
-def _qualified(line: Line, later: Entry | None) -> Line:
-    """A gain must not look like a pass if a gate stopped it, if it departs from its plan, or if it was superseded."""
+def _qualified(line: Line, later: Entry | None, library: Library) -> Line:
+    """A gain must not look like a pass if a gate stopped it, or if it is off plan, outdated or superseded."""
+    outdated = not (later or line.problem) and library.is_outdated(line.entry)
     gate, off_plan = line.entry.result.get("gate"), is_off_plan(line.entry)
     outcome = str(gate.get("outcome", "")) if isinstance(gate, dict) else ""
-    tone = "plain" if later else _CLOSED_GATES.get(outcome, "caution" if off_plan else line.tone)
-    return replace(line, gate=outcome, tone=tone, later=later, is_off_plan=off_plan)
+    tone = "plain" if later else _CLOSED_GATES.get(outcome, "caution" if off_plan or outdated else line.tone)
+    return replace(line, gate=outcome, tone=tone, later=later, is_off_plan=off_plan, is_outdated=outdated)
 
 
 def _line(entry: Entry) -> Line:

@@ -6,6 +6,7 @@ It reads nothing outside the logs folder, even if a ledger entry or a symbolic l
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
@@ -20,6 +21,7 @@ from harness.store.listed import is_listed
 from harness.store.runs import Run
 from harness.store.uses import Uses
 from harness.workflows.context import Context
+from harness.workflows.corrections import is_outdated
 from harness.workflows.labelling import Queue
 from harness.workflows.lists.opening import entry_items
 from harness.workflows.lists.runs import RunItems
@@ -91,6 +93,14 @@ class Library:
             return source
 
         return self._large.get(("items", entry.hash), self._logs_of(entry), opened)
+
+    def is_outdated(self, entry: Entry) -> bool:
+        """Not known, and so false, if that would take reading outside the folder."""
+        with suppress(HarnessError):
+            self._require_labels_inside()
+            paths = [*self._logs_of(entry), *sorted(self.logs.root.glob("labels/*.jsonl"))]
+            return self._small.get(("outdated", entry.hash), paths, lambda: is_outdated(self.logs, entry))
+        return False
 
     def queue(self, entry: Entry) -> Queue:
         return self._queue(entry.hash, self._logs_of(entry), lambda: entry)

@@ -1,8 +1,9 @@
 """Deciding a recorded verdict again, with the labels given since."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Unpack
 
 from harness.analysis.compare.result import Activity, Comparison
@@ -55,18 +56,39 @@ def with_labels_since(logs: Logs, entry: Entry, result: Comparison, runs: Sequen
     `runs` are its two, if they are open already. Without its logs, no label is known to be for its replies.
     """
     with suppress(HarnessError):
-        if not result.superseded_by and (unseen := _not_in_evidence(logs, entry)):
+        if not result.superseded_by and (unseen := _not_in_evidence(logs, entry, _collected(logs))):
             found = LabelFinder(logs, runs or recorded_runs(logs, entry, as_recorded=False).both).find()
             since = sum(label.random and (label.rater, label.created) in unseen for label in found.labels)
             return result.model_copy(update={"labels_since": since})
     return result
 
 
-def _not_in_evidence(logs: Logs, entry: Entry) -> set[tuple[str, str]]:
-    """The rater and the time of each collected label, for any replies, that an entry does not cite."""
+def is_outdated(logs: Logs, entry: Entry) -> bool:
+    """Whether a verdict lacks random labels that were collected for its runs. Quick enough for a whole ledger."""
+    if entry.kind != "verdict":
+        return False
+    runs = [Path(each.path).stem for each in entry.evidence[:2]]
+    names = {
+        *runs,
+        "-".join(runs),
+        "-".join(reversed(runs)),
+        *(Path(each.path).stem for each in entry.evidence),
+    }
+    own = [path for path in _collected(logs) if path.stem in names]
+    if not _not_in_evidence(logs, entry, own):
+        return False
+    return with_labels_since(logs, entry, recorded_comparison(entry)).labels_since > 0
+
+
+def _collected(logs: Logs) -> list[Path]:
+    return [*logs.label_paths(), *logs.grade_paths()]
+
+
+def _not_in_evidence(logs: Logs, entry: Entry, paths: Iterable[Path]) -> set[tuple[str, str]]:
+    """The rater and the time of each label in these files that an entry does not cite."""
     cited = {logs.root / each.path: each for each in entry.evidence}
     unseen = set()
-    for path in (*logs.label_paths(), *logs.grade_paths()):
+    for path in paths:
         own = cited.get(path)
         # An entry of format 1 cites only the start of a file.
         marks = set((own.lines or line_marks(path, own.bytes)).split()) if own else set()

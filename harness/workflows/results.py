@@ -88,6 +88,8 @@ class Recorded(Frozen):
     result: dict[str, Any]
     superseded_by: str | None = None
     """The newest verdict on the same question, if that is another."""
+    outdated: bool = False
+    """Random labels have been collected for its runs since it was recorded."""
 
 
 class LedgerList(Result):

@@ -73,6 +73,8 @@ def test_a_verdict_says_that_labels_from_another_clone_are_not_in_it(page):  # n
     # A merge may put the other clone's lines first.
     path.write_bytes(path.read_bytes().removeprefix(own) + own)
     assert [harness_json("show", id)["labels_since"] for id in (first["entry"], entry.id)] == [0, 7]
+    assert [each["id"] for each in harness_json("ledger")["entries"] if each["outdated"]] == [entry.id]
+    assert "outdated" in harness("ledger").stdout
     harness("report", entry.id, "--out", "report.md")
     step = f"harness label {entry.id} --record"
     for text in (harness("show", entry.id).stdout, Path("report.md").read_text()):
@@ -82,6 +84,8 @@ def test_a_verdict_says_that_labels_from_another_clone_are_not_in_it(page):  # n
 
     queue.keep([queue.label("p8", "tie", "rater-2")])
     with viewer() as address:
+        page.goto(address)
+        assert page.locator(".line strong", has_text="outdated").count() == 1
         page.goto(f"{address}/entries/{again['entry']}")
         expect(page.locator(".headline").first).to_contain_text("without 1 random label")
         page.get_by_role("button", name="Record the verdict again").click()

@@ -92,6 +92,7 @@ def test_labels_may_use_the_scale_that_the_judge_was_given(project):
         tables = table("old.csv", rows), table("new.csv", rows)
         result = harness_json("compare", *tables, "--judge", "five.yaml", "--labels", table("l.csv", labels))
     assert result["difference"]["value"] == pytest.approx((5 - 2) / 4)
+    assert harness("list").stdout.count(" 4.00 [") == 2
 
 
 def test_grades_for_one_system_alone_say_what_is_lacking():

@@ -61,6 +61,7 @@ def _outcome(entry: Recorded) -> str:
     said = entry.verdict or entry.kind
     if gate := entry.result.get("gate"):
         said = f"gate {gate['outcome']}" if entry.kind == "gate" else f"{said}, gate {gate['outcome']}"
+    mark += ", outdated" * entry.outdated
     return said + mark + (f", superseded by {entry.superseded_by}" if entry.superseded_by else "")
 
 

@@ -45,6 +45,8 @@ def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
         units = Units.of(run.bounds_of(name))
         each = f", {run.total / run.items:.3g} samples each" if run.total > run.items else ""
         yield name, f"{units.score(estimate)} on {count(estimate.n, 'item')}{each}"
+    if run.on_scale:
+        yield "grade", run.on_scale
     for name, mean in run.measures.items() if len(run.measures) > 1 else ():
         is_unnamed = (
             name == PRIMARY and Metric.parse(run.metric).reads_replies and mean == run.metrics.get(run.metric)
