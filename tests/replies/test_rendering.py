@@ -19,6 +19,7 @@ ACTIVE = {"script", "style", "img", "a", "link", "iframe", "object", "embed", "s
 INERT_ATTRIBUTES = {
     *("class", "dir", "align", "value", "data-marker", "display", "displaystyle", "mathvariant", "notation"),
     *("stretchy", "fence", "form", "movablelimits", "largeop", "columnalign", "linethickness", "width"),
+    "alttext",
 }
 
 

@@ -12,9 +12,10 @@ from harness.shapes import decoded
 
 __all__ = ["data_html", "formatted", "reply_html", "with_slots"]
 
-# "The answer B" is one of a question's choices.
+# A tag is passed over whole, with any text in its attributes. "The answer B" is one of a question's choices.
 _SLOT = re.compile(
-    r"<[^>]*>|\[\[(?P<pick>[AB])\]\]|(?<!\b[Tt]he )(?<!correct )(?<!final )(?<!\bits )"
+    r'<(?:"[^"]*"|[^>"])*+>'
+    r"|\[\[(?P<pick>[AB])\]\]|(?<!\b[Tt]he )(?<!correct )(?<!final )(?<!\bits )"
     r"\b(?:[Aa]nswer|[Aa]ssistant|[Rr]esponse|[Oo]utput) (?:(?P<name>[AB])\b|\((?P<small>[ab])\))"
 )
 
