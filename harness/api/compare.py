@@ -20,7 +20,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.execute import total_activity
 from harness.workflows.given_labels import human_labels, keep_labels, parse_labels
 from harness.workflows.judging import recall
-from harness.workflows.leaderboard import check_field, rank, rate
+from harness.workflows.leaderboard import check_rankable, rank, rate
 from harness.workflows.logged import without_own_targets
 from harness.workflows.match_grading import each_run, judged_by, with_measures
 from harness.workflows.matches import holds_votes, named_matches, refuse_lone_results
@@ -199,7 +199,7 @@ def _with_human_labels(context: Context, imported: RunPair, graded: RunPair) -> 
 async def _rank(
     context: Context, matches: Sequence[RunPair], judge: JudgeSpec | None, spent: Activity | None
 ) -> Leaderboard:
-    check_field(matches)
+    check_rankable(matches)
     loaded = load_judge(judge) if judge else None
     if not loaded:
         graded, activity = [recall(context, match) for match in matches], spent

@@ -5,11 +5,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack, cast
 
-from harness.analysis.diagnose import symptoms, variants
+from harness.analysis.diagnose import messages, variants
 from harness.analysis.diagnose.checkpoints import select
 from harness.analysis.diagnose.contamination import overlap_scores
 from harness.analysis.diagnose.corpus import corpus_files, scan
-from harness.analysis.diagnose.observations import items_of
 from harness.analysis.diagnose.overlap import FEWEST_WORDS, Search, duplicates
 from harness.analysis.diagnose.result import Contamination, Diagnosis, DiagnosisKind
 from harness.analysis.diagnose.slices import FEWEST_ITEMS, run_slices, slices
@@ -129,7 +128,7 @@ def _slices(
             f"Give the items a column, such as topic, in which {FEWEST_ITEMS} or more share a value."
         )
     judged = bool(judging) or any(run.header.judge for run in runs)
-    words = symptoms.slice_findings(part), symptoms.slice_limits(part, judged)
+    words = messages.slice_findings(part), messages.slice_limits(part, judged)
     subject = " against ".join(reversed(part.systems))
     return _conclude(context, "slices", subject, part, *words, [*runs, *filter(None, [judging])])
 
@@ -148,8 +147,8 @@ def _context(
             "Give a run for each wording, or else one run with --variant FIELD and --pair-by FIELD."
         )
     subject = f"{', '.join(each.name for each in part.variants)} against {part.reference}"
-    limits = chain(symptoms.wording_limits(runs), symptoms.context_limits(part, context.rule.level))
-    return _conclude(context, "context", subject, part, symptoms.context_findings(part), limits, runs)
+    limits = chain(messages.wording_limits(runs), messages.context_limits(part, context.rule.level))
+    return _conclude(context, "context", subject, part, messages.context_findings(part), limits, runs)
 
 
 def _contamination(
@@ -172,7 +171,9 @@ def _contamination(
     if reworded and not runs:
         raise InputError("--reworded compares scores, so give the run on the original items, not the task.")
     runs += [resolve_run(context, reworded)] if reworded else []
-    items = list(items_of(subject).values() if isinstance(subject, Run) else subject.items)
+    items = (
+        [subject.prompt(id).item for id in subject.items] if isinstance(subject, Run) else list(subject.items)
+    )
     if (paths or not reworded) and not any(item.input for item in items):
         raise InputError(
             f"{subject.name} does not hold its questions. Add an input column, or give the task."
@@ -191,8 +192,8 @@ def _contamination(
         scores=scores,
         rewording=rewording,
     )
-    limits = chain(symptoms.wording_limits(runs), symptoms.contamination_limits(part, rule.level))
-    findings = symptoms.contamination_findings(part, rule.level)
+    limits = chain(messages.wording_limits(runs), messages.contamination_limits(part, rule.level))
+    findings = messages.contamination_findings(part, rule.level)
     kept = runs or keep_found(context.logs, subject.name, items, part)
     return _conclude(context, "contamination", subject.name, part, findings, limits, kept)
 
@@ -201,7 +202,7 @@ def _checkpoints(context: Context, path: Name, items: int | None, minimize: bool
     if items is not None and items < 1:
         raise InputError(f"items cannot be {items}. Give the number of held-out items behind the metric.")
     part = select(read_curve(path, context.table), items, minimize, context.rule.level)
-    words = symptoms.checkpoint_findings(part), symptoms.checkpoint_limits(part, items)
+    words = messages.checkpoint_findings(part), messages.checkpoint_limits(part, items)
     return _conclude(context, "checkpoints", table_name(path), part, *words, [])
 
 
@@ -210,11 +211,11 @@ def _conclude(
     kind: DiagnosisKind,
     subject: str,
     part: Frozen,
-    findings: symptoms.Words,
-    limits: symptoms.Words,
+    findings: messages.Words,
+    limits: messages.Words,
     evidence: Sequence[Run | Judging],
 ) -> Diagnosis:
-    found, runs = symptoms.reasons(findings), [log for log in evidence if isinstance(log, Run)]
+    found, runs = messages.reasons(findings), [log for log in evidence if isinstance(log, Run)]
     sources = [*(run.header.system for run in runs), *(log.header.judge for log in evidence)]
     result = Diagnosis.model_validate(
         {
@@ -222,7 +223,7 @@ def _conclude(
             "subject": subject,
             "found": bool(found),
             "findings": found,
-            "reasons": symptoms.reasons(chain(limits, symptoms.run_limits(runs))),
+            "reasons": messages.reasons(chain(limits, messages.run_limits(runs))),
             "simulated": any(source and source.simulated for source in sources),
             "level": context.rule.level,
             "rule": context.rule,

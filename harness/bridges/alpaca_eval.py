@@ -7,12 +7,14 @@ from harness.bridges.peer import Annotations, Imported, importer, number
 from harness.errors import InputError
 from harness.store.tables import PairRow, table_name
 
-
-def is_annotation(row: object) -> bool:
-    return isinstance(row, dict) and {"instruction", "output_1", "output_2", "preference"} <= row.keys()
+_KEYS = {"instruction", "output_1", "output_2", "preference"}
 
 
-def read(path: Path, rows: list[dict[str, Any]]) -> Annotations:
+@importer("AlpacaEval")
+def _import(path: Path, rows: Any) -> Imported | None:
+    if not (isinstance(rows, list) and rows and isinstance(rows[0], dict) and rows[0].keys() >= _KEYS):
+        return None
+
     def name(key: str, default: str) -> str:
         names = sorted({str(row.get(key) or default) for row in rows})
         if len(names) > 1:
@@ -59,12 +61,3 @@ def _chance(place: str, given: object) -> float | None:
     if preference is None or not 1 <= preference <= 2:
         raise InputError(f"{place}: the preference is {given!r}. Give a number from 1 to 2, or null.")
     return preference - 1
-
-
-@importer("AlpacaEval")
-def _import(path: Path, document: Any) -> Imported | None:
-    return (
-        read(path, document)
-        if isinstance(document, list) and document and is_annotation(document[0])
-        else None
-    )

@@ -18,18 +18,13 @@ _PROVIDER_ERROR = 2
 _GRADER_ERROR = re.compile(r"Could not extract JSON|API (call )?error|\S+ produced malformed response")
 
 
-def is_output(document: Row) -> bool:
-    body = _body(document)
-    return isinstance(body.get("results"), list) and "successes" in (body.get("stats") or ())
-
-
-def _body(document: Row) -> Row:
-    inner = document.get("results")
-    return inner if isinstance(inner, dict) else document
-
-
-def read(path: Path, document: Row) -> list[PeerRun]:
-    body = _body(document)
+@importer("promptfoo")
+def _import(path: Path, document: Any) -> Imported | None:
+    if not isinstance(document, dict):
+        return None
+    body = document["results"] if isinstance(document.get("results"), dict) else document
+    if not (isinstance(body.get("results"), list) and "successes" in (body.get("stats") or ())):
+        return None
     if not (rows := body["results"]):
         raise InputError(f"{path} holds no results. Run promptfoo again.")
     task = (document.get("config") or {}).get("description") or "promptfoo tests"
@@ -155,8 +150,3 @@ def _disagreement(stats: Row, rows: list[Row]) -> list[str]:
         f"The header says {stated[0]} of {stated[1]} passed, but the rows give {found[0]} of {found[1]}. "
         "Only the rows are used."
     ]
-
-
-@importer("promptfoo")
-def _import(path: Path, document: Any) -> Imported | None:
-    return read(path, document) if isinstance(document, dict) and is_output(document) else None

@@ -1,7 +1,6 @@
 """Telling other tools' results and production traces from plain tables by their content, and reading them."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +19,10 @@ from harness.bridges.traces import TRACE_IMPORTERS, Traces, documents
 from harness.errors import InputError
 from harness.store.tables import TableOptions
 from harness.store.tables.columns import canonical
+from harness.store.tables.results import JUDGE
 from harness.store.text import read_bytes, read_text
 
 _TRACE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".log", ".txt", ".out")
-_GRADES = re.compile(r"score|judge(_.+|\d+)?")
 
 
 def split_choice(name: str | Path) -> tuple[Path, str]:
@@ -75,7 +74,9 @@ def read_traces(path: Path, options: TableOptions) -> Traces | None:
 
 
 def _is_scores(columns: set[str]) -> bool:
-    return bool(columns & {"id", "task_id", "custom_id"}) and any(map(_GRADES.fullmatch, columns))
+    return bool(columns & {"id", "task_id", "custom_id"}) and (
+        "score" in columns or any(map(JUDGE.fullmatch, columns))
+    )
 
 
 def _suffix(path: Path) -> str:

@@ -20,9 +20,9 @@ from harness.viewer.addresses import Links, list_address, run_address
 from harness.viewer.library import Library
 from harness.viewer.pages import OpenLibrary, PageNumber, download, page, page_of, plot_download
 from harness.workflows.entries import recorded_comparison
+from harness.workflows.lists.base import Lists
 from harness.workflows.lists.opening import has_items
 from harness.workflows.lists.search import Search
-from harness.workflows.lists.source import Source
 from harness.workflows.lists.verdicts import VerdictItems
 
 router = APIRouter()
@@ -132,7 +132,7 @@ def entry_page(request: Request, library: OpenLibrary, id: str) -> Response:
     return page(request, "entry.html", 200, entry=entry, part=part, step=step, links=links, tabs=shown)
 
 
-def tabs(entry: Entry, items: Source | None) -> list[Tab]:
+def tabs(entry: Entry, items: Lists | None) -> list[Tab]:
     address = f"/entries/{entry.id}"
     if not isinstance(items, VerdictItems):
         return [Tab(entry.kind.capitalize(), address), Tab("Items", f"{address}/items")] * has_items(entry)

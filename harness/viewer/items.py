@@ -15,7 +15,7 @@ from harness.viewer.entries import tabs
 from harness.viewer.library import NotFound
 from harness.viewer.menus import menus
 from harness.viewer.pages import OpenLibrary, PageNumber, download, page, page_of
-from harness.workflows.lists.source import Source
+from harness.workflows.lists.base import Lists
 
 router = APIRouter()
 
@@ -62,7 +62,7 @@ def run_trace(request: Request, library: OpenLibrary, id: str, number: int, want
     return page(request, "trace.html", 200, section="Runs", **values)
 
 
-def listed(source: Source, address: str, wanted: ItemFilter, number: int) -> dict[str, object]:
+def listed(source: Lists, address: str, wanted: ItemFilter, number: int) -> dict[str, object]:
     """What list.html needs."""
     listing = source.listing(wanted)
     shown = page_of(listing.find(wanted), number, _ITEMS_A_PAGE)
@@ -78,13 +78,13 @@ def listed(source: Source, address: str, wanted: ItemFilter, number: int) -> dic
     }
 
 
-def _table(source: Source, wanted: ItemFilter, name: str) -> Response:
+def _table(source: Lists, wanted: ItemFilter, name: str) -> Response:
     with tempfile.TemporaryDirectory() as folder:
         write_table(path := Path(folder, name), *source.table(wanted))
         return download(path.read_bytes(), "application/octet-stream", name)
 
 
-def _traced(source: Source, address: str, title: str, wanted: ItemFilter, number: int) -> dict[str, object]:
+def _traced(source: Lists, address: str, title: str, wanted: ItemFilter, number: int) -> dict[str, object]:
     listing = source.listing(wanted)
     if not 1 <= number <= len(listing.members):
         raise NotFound(f"There is no item number {number}.")

@@ -23,9 +23,9 @@ from harness.store.uses import Uses
 from harness.workflows.context import Context
 from harness.workflows.corrections import is_outdated
 from harness.workflows.labelling import Queue
+from harness.workflows.lists.base import Lists
 from harness.workflows.lists.opening import entry_items
 from harness.workflows.lists.runs import RunItems
-from harness.workflows.lists.source import Source
 from harness.workflows.lists.verdicts import VerdictItems
 from harness.workflows.summaries import listed_summary
 
@@ -82,10 +82,10 @@ class Library:
             raise NotFound(f'The ledger has {"several entries starting" if found else "no entry"} "{id}".')
         return found[0]
 
-    def items(self, entry: Entry) -> Source:
+    def items(self, entry: Entry) -> Lists:
         self._require_labels_inside()
 
-        def opened() -> Source:
+        def opened() -> Lists:
             source = entry_items(self.context, entry)
             for run in source.match.both if isinstance(source, VerdictItems) else ():
                 if (stamp := _stamp(run.path)) and stamp[1] == run.size:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from harness.analysis.filters import ItemFilter
 from harness.render.names import told_apart
+from harness.workflows.lists.base import Lists
 from harness.workflows.lists.listing import Listing
-from harness.workflows.lists.source import Source
 
 _LONGEST = 60
 _SAID = {"any": "labelled", "none": "not labelled", "noted": "with a note"}
@@ -22,7 +22,7 @@ class Menu:
     chosen: str
 
 
-def menus(source: Source, listing: Listing, wanted: ItemFilter) -> Iterator[Menu]:
+def menus(source: Lists, listing: Listing, wanted: ItemFilter) -> Iterator[Menu]:
     """Those that choose the list come first. One with nothing to choose between is left out."""
     chosen = source.chosen(wanted)
     if systems := source.choices.get("pair"):

@@ -28,7 +28,7 @@ def rank(
     caveats: Sequence[Reason] = (),
 ) -> Leaderboard:
     """Each match sets a candidate against the first system. Either all have a judging, or none has."""
-    check_field(matches)
+    check_rankable(matches)
     _check_one_judge(matches)
     matches = [match.with_labels(context.logs) for match in matches]
     evidence = {source.path: source for match in matches for source in match.evidence}
@@ -54,7 +54,7 @@ def rate(context: Context, path: str | Path) -> Leaderboard:
     return _record(context, result, [_keep(context, votes)])
 
 
-def check_field(matches: Sequence[RunPair]) -> None:
+def check_rankable(matches: Sequence[RunPair]) -> None:
     """Refuse systems that cannot stand on one leaderboard."""
     for first, second in combinations([matches[0].baseline, *(match.candidate for match in matches)], 2):
         if first.id == second.id:
@@ -91,7 +91,7 @@ def _check_one_judge(matches: Sequence[RunPair]) -> None:
             )
 
 
-class _Ballots(Record):
+class _StoredVotes(Record):
     """A table of votes as it was read, by column."""
 
     type: Literal["votes"] = "votes"
@@ -105,7 +105,7 @@ def _keep(context: Context, votes: Votes) -> Log:
     context.logs.prepare()
     if not path.exists():
         header = JudgingHeader(id=id, baseline="model_a", candidate="model_b", judge=Source(name="votes"))
-        jsonl.create(path, [header, _Ballots(columns=vars(votes))])
+        jsonl.create(path, [header, _StoredVotes(columns=vars(votes))])
     return Log(path, path.stat().st_size)
 
 

@@ -9,7 +9,7 @@ from scipy import special
 
 from harness import stats
 from harness.analysis.compare.result import Rule
-from harness.analysis.diagnose import slices, symptoms, variants
+from harness.analysis.diagnose import messages, slices, variants
 from harness.analysis.diagnose.contamination import overlap_scores
 from harness.analysis.diagnose.fields import Field
 from harness.analysis.diagnose.result import Contamination, Corpus, Overlap
@@ -144,7 +144,7 @@ def _passes(rng, chances, name):
 def wordings(rng, chances, effect):
     """Three wordings against a reference. The last loses `effect`."""
     runs = [_passes(rng, chances - loss, f"w{n}") for n, loss in enumerate((0, 0, 0, effect))]
-    return any(symptoms.context_findings(variants.between_runs(runs, Rule())))
+    return any(messages.context_findings(variants.between_runs(runs, Rule())))
 
 
 def leaked_fifth(rng, chances, effect):
@@ -156,12 +156,12 @@ def leaked_fifth(rng, chances, effect):
         files=1, unread=[], words=1, ngram=13, threshold=0.5, overlapping=found, partial=0, too_short=0
     )
     scores = overlap_scores(run, corpus, run.items.keys(), Rule())
-    return any(symptoms.contamination_findings(Contamination(items=0, duplicates=[], scores=scores), 0.95))
+    return any(messages.contamination_findings(Contamination(items=0, duplicates=[], scores=scores), 0.95))
 
 
 def reworded(rng, chances, effect):
     fresh = variants.rewording(_passes(rng, chances, "old"), _passes(rng, chances - effect, "new"), Rule())
-    return any(symptoms.contamination_findings(Contamination(items=0, duplicates=[], rewording=fresh), 0.95))
+    return any(messages.contamination_findings(Contamination(items=0, duplicates=[], rewording=fresh), 0.95))
 
 
 def sliced_pair(rng, chances, effect):
@@ -170,8 +170,8 @@ def sliced_pair(rng, chances, effect):
     field = Field("topic", {str(t): np.flatnonzero(topic == t) for t in range(5)})
     runs = _passes(rng, chances - 0.05, "old"), _passes(rng, chances - effect * (topic == 4), "new")
     # Runs in memory have no log to read the metadata from.
-    with patch.object(slices, "fields_of", return_value=([field], {})):
-        return any(symptoms.slice_findings(slices.slices(*runs, None, Rule())))
+    with patch.multiple(slices, merged_columns=lambda *_: (), fields_among=lambda *_: ([field], {})):
+        return any(messages.slice_findings(slices.slices(*runs, None, Rule())))
 
 
 DIAGNOSES = wordings, leaked_fifth, reworded, sliced_pair

@@ -120,16 +120,10 @@ def _has_same_metadata(run: Run, other: Run) -> bool:
     return run.items.ids is other.items.ids and np.array_equal(first, second)
 
 
-def fields_of(
-    runs: Sequence[Run], ids: Sequence[str], by: Sequence[str] = ()
-) -> tuple[list[Field], dict[str, str]]:
-    """The fields to slice by, and why the others were left out. One that `by` names is never left out."""
-    return fields_among(*merged_columns(runs, ids), by)
-
-
 def fields_among(
     columns: Mapping[str, Column], disputed: Set[str], by: Sequence[str] = ()
 ) -> tuple[list[Field], dict[str, str]]:
+    """The fields to slice by, and why the others were left out. One that `by` names is never left out."""
     fields, skipped = [], {}
     for name in dict.fromkeys(find_field(name, columns) for name in by) or columns:
         groups = _Categories(columns[name])

@@ -13,7 +13,6 @@ from harness.analysis.compare.result import Rule
 from harness.analysis.metrics import Bounds, Cell, Metric, clusters_in, extremes
 from harness.analysis.sequential import reach
 from harness.errors import InputError
-from harness.records import Item
 from harness.stats import Estimate, Paired
 from harness.stats.inputs import Codes, Floats, Labels, encode
 from harness.stats.means import clipped, wald
@@ -136,8 +135,3 @@ def cells_of(run: Run, rule: Rule) -> dict[str, Cell]:
 def observe(run: Run, rule: Rule) -> tuple[list[str], Observations]:
     rows, cells = _graded(run, rule)
     return run.items.ids.named(rows), Observations.of(cells, clusters_in(run, rows), run.header.bounds)
-
-
-def items_of(run: Run) -> dict[str, Item]:
-    # By offset, since most of a log is replies.
-    return {id: run.prompt(id).item for id in run.items}

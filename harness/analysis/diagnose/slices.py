@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from harness.analysis.compare.result import Rule
-from harness.analysis.diagnose.fields import Field, fields_of
+from harness.analysis.diagnose.fields import Field, fields_among, merged_columns
 from harness.analysis.diagnose.observations import Observations, adjust, gap, observe, significant
 from harness.analysis.diagnose.predictors import failure_odds
 from harness.analysis.diagnose.result import Predictor, Slice, Slices
@@ -53,7 +53,7 @@ def _slice(
     by: Sequence[str],
 ) -> Slices:
     compared, level = len(runs) == 2, rule.level
-    fields, skipped = fields_of(runs, ids, by)
+    fields, skipped = fields_among(*merged_columns(runs, ids), by)
     groups = {
         (field.name, value): positions
         for field in fields

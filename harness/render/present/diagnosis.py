@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from harness.analysis.diagnose.fields import EMPTY
+from harness.analysis.diagnose.messages import unusual
 from harness.analysis.diagnose.result import (
     Checkpoint,
     Checkpoints,
@@ -15,7 +16,6 @@ from harness.analysis.diagnose.result import (
     Slices,
     Variant,
 )
-from harness.analysis.diagnose.symptoms import unusual
 from harness.analysis.filters import ItemFilter
 from harness.analysis.units import PLAIN, Units, count, p_text
 from harness.render.blocks import Block, Facts, Heading, Headline, Linked, Paragraph, Rest, Spans, Table

@@ -48,7 +48,7 @@ def _(result: Leaderboard) -> list[Block]:
     return [*blocks, *_next(result), *recorded(result.entry), *activity_blocks(result.activity)]
 
 
-def _next(result: Leaderboard) -> list[Block]:
+def _next(result: Leaderboard) -> list[Paragraph]:
     """The items of the highest pair that is not separated."""
     unsettled = (pair for pair in _among_ranked(result) if pair.verdict not in ("better", "worse"))
     if not (pair := next(unsettled, None)) or not result.entry or result.basis == "votes":
@@ -65,7 +65,7 @@ def system_name(row: Standing, measure: str | None = None) -> str:
 
 def outcome(pair: RankedPair) -> str:
     if pair.verdict in ("better", "worse"):
-        return "separated" + ", the other way" * (pair.verdict == "worse")
+        return "separated" if pair.verdict == "better" else "separated, the other way"
     return "not separated" + f" ({pair.reason.replace('_', ' ')})" * (pair.reason != "noise")
 
 
@@ -78,7 +78,8 @@ def _separated(result: Leaderboard) -> Iterator[tuple[str, str]]:
     beaten: dict[str, dict[str, RankedPair]] = defaultdict(dict)
     for pair in result.pairs:
         if pair.verdict in ("better", "worse"):
-            winner, loser = (pair.candidate, pair.baseline)[:: 1 if pair.verdict == "better" else -1]
+            names = pair.candidate, pair.baseline
+            winner, loser = names if pair.verdict == "better" else reversed(names)
             beaten[winner][loser] = pair
     ranked = [row.name for row in result.leaderboard if not row.apart]
     winners = [row.name for row in result.leaderboard if beaten[row.name]]

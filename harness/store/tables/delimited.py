@@ -14,7 +14,7 @@ from harness.store.tables.grid import (
     HEADER_ROWS,
     MAX_CELL_CHARACTERS,
     Line,
-    Source,
+    RawTable,
     from_grid,
     header_rank,
     is_header,
@@ -46,7 +46,7 @@ def lines_of(text: str, start: int = 0) -> Iterator[str]:
 
 def read_delimited(
     path: str, text: str, known: Collection[str], separator: str, header: Sequence[str] = ()
-) -> Source:
+) -> RawTable:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     separators = separator + SEPARATORS
     if declared := _DECLARED.match(text):

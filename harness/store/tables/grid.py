@@ -18,7 +18,7 @@ Line = tuple[str, list[str]]
 
 
 @dataclass(frozen=True)
-class Source:
+class RawTable:
     """What every format is read into."""
 
     names: list[str]
@@ -64,7 +64,9 @@ def _is_data(cells: Sequence[str]) -> bool:
     )
 
 
-def from_grid(path: str, lines: Iterator[Line], known: Collection[str], given: Sequence[str] = ()) -> Source:
+def from_grid(
+    path: str, lines: Iterator[Line], known: Collection[str], given: Sequence[str] = ()
+) -> RawTable:
     """`given` names the columns of a file that does not."""
     top = list(islice((line for line in lines if "".join(line[1]).strip()), HEADER_ROWS))
     if not top:
@@ -76,7 +78,7 @@ def from_grid(path: str, lines: Iterator[Line], known: Collection[str], given: S
             )
         check_names(path, [normalise(name) for name in given if name.strip()])
         header = list(map(normalise, given))
-        return Source(list(filter(None, header)), _records(header, list(given), chain(top, lines)))
+        return RawTable(list(filter(None, header)), _records(header, list(given), chain(top, lines)))
     start = max(range(len(top)), key=lambda index: header_rank(top[index][1], known))
     place, cells = top[start]
     # In a file with no header, some cell may happen to be a word such as "output".
@@ -91,7 +93,7 @@ def from_grid(path: str, lines: Iterator[Line], known: Collection[str], given: S
     check_names(place, names)
     if start:
         notice(path, f"the header is on {place.removeprefix(f'{path}, ')}; what is above it is skipped.")
-    return Source(names, _records(header, cells, chain(top[start + 1 :], lines)))
+    return RawTable(names, _records(header, cells, chain(top[start + 1 :], lines)))
 
 
 def _records(

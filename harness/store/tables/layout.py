@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.store.tables.choices import is_listed_in, parse_choices
 from harness.store.tables.columns import ALIASES, TableOptions, candidates, canonical, normalise
-from harness.store.tables.grid import Source
+from harness.store.tables.grid import RawTable
 from harness.store.tables.paths import Several, steps_of, structured, value_at
 from harness.store.text import notice
 
@@ -55,7 +55,7 @@ _WRONG = re.compile(r"(incorrect_answer|wrong_answer|distractor)_?[0-9]")
 
 @dataclass(frozen=True)
 class Layout:
-    source: Source
+    source: RawTable
     """With one more column for each path that is mapped."""
     options: TableOptions
     """With the columns that were found, as if the user had mapped them."""
@@ -66,12 +66,12 @@ class Layout:
 
 
 def lay_out(
-    path: str, source: Source, options: TableOptions, required: Sequence[str], wanted: Collection[str]
+    path: str, source: RawTable, options: TableOptions, required: Sequence[str], wanted: Collection[str]
 ) -> Layout:
     head, source = _peek(source)
     if required and (nest := _nest(head, source.names, options, required[0])):
         notice(path, f"each entry of {'.'.join(nest)} is read as a row.")
-        head, source = _peek(Source([], _unnested(source.records, nest)))
+        head, source = _peek(RawTable([], _unnested(source.records, nest)))
         source = replace(source, names=list(dict.fromkeys(name for record in head for name in record)))
         columns = {ours: _within(theirs, nest) for ours, theirs in options.columns.items()}
         options = replace(options, columns=columns)
@@ -114,7 +114,7 @@ def _is_tool(entry: Any) -> bool:
     return "function" in keys or ("name" in keys and (has_schema or keys <= {"name", "description", "type"}))
 
 
-def _peek(source: Source) -> tuple[list[Record], Source]:
+def _peek(source: RawTable) -> tuple[list[Record], RawTable]:
     top = list(islice(source.records, HEAD_ROWS))
     return [record for _, record in top], replace(source, records=chain(top, source.records))
 

@@ -10,7 +10,7 @@ from harness.errors import InputError
 from harness.store.tables.cells import quote
 from harness.store.tables.columns import canonical, normalise
 from harness.store.tables.delimited import lines_of
-from harness.store.tables.grid import MAX_CELL_CHARACTERS, Source, check_names
+from harness.store.tables.grid import MAX_CELL_CHARACTERS, RawTable, check_names
 from harness.store.text import MAX_DEPTH
 
 Objects = Iterator[tuple[str, Any]]
@@ -52,7 +52,7 @@ def _invalid(place: str, error: json.JSONDecodeError) -> InputError:
     )
 
 
-def read_json(path: str, text: str, known: Collection[str], lines: bool) -> Source:
+def read_json(path: str, text: str, known: Collection[str], lines: bool) -> RawTable:
     """A list of objects, or an object on each line. People give either suffix to both."""
     if not text.strip() or (lines and not text.lstrip().startswith("[")):
         return from_objects(path, lambda: _lines(path, text))
@@ -121,7 +121,7 @@ def check_limits(place: str, value: Any, depth: int = 0) -> None:
             check_limits(place, child, depth + 1)
 
 
-def from_objects(path: str, objects: Callable[[], Objects]) -> Source:
+def from_objects(path: str, objects: Callable[[], Objects]) -> RawTable:
     """Goes through the objects twice, so that every column is known before any row is held in memory."""
     names: dict[str, str] = {}
     keys = None
@@ -136,4 +136,4 @@ def from_objects(path: str, objects: Callable[[], Objects]) -> Source:
     if not names:
         raise InputError(f"{path}: the file is empty. It needs at least one row.")
     records = ((place, {names[key]: value for key, value in row.items()}) for place, row in objects() if row)
-    return Source(list(dict.fromkeys(names.values())), records)
+    return RawTable(list(dict.fromkeys(names.values())), records)

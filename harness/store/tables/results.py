@@ -18,7 +18,7 @@ from harness.store.tables.rows import Row, Table, column_names
 from harness.store.text import notice
 
 FAILED = ("error", "filtered", "unreadable")
-_JUDGE = re.compile(r"judge(_.+|\d+)?")
+JUDGE = re.compile(r"judge(_.+|\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +148,7 @@ def _judge_columns(table: Table) -> dict[str, str]:
     plain = table.columns.pop("judge", None)
     if "score" in table.columns:
         return {}
-    columns = [name for name in table.others() if name == plain or _JUDGE.fullmatch(canonical(name))]
+    columns = [name for name in table.others() if name == plain or JUDGE.fullmatch(canonical(name))]
     if not columns:
         table.require("score")
     return dict(sorted((canonical(name), name) for name in columns))

@@ -9,7 +9,7 @@ from typing import Any
 from harness.errors import InputError, missing_extra
 from harness.store.tables.columns import TableOptions
 from harness.store.tables.delimited import read_delimited
-from harness.store.tables.grid import Source, check_names
+from harness.store.tables.grid import RawTable, check_names
 from harness.store.tables.objects import from_objects, numbered, read_json
 from harness.store.tables.workbook import read_workbook
 from harness.store.text import check_size, read_bytes, read_text
@@ -42,7 +42,7 @@ def table_name(path: str | Path) -> str:
     return _unzipped(path).stem
 
 
-def open_source(path: str, options: TableOptions, known: Collection[str]) -> Source:
+def open_source(path: str, options: TableOptions, known: Collection[str]) -> RawTable:
     if path.startswith(HUB):
         return _read_dataset(path)
     if not is_table(path):
@@ -68,7 +68,7 @@ def _unfenced(text: str) -> str:
     return text
 
 
-def _read_parquet(path: str) -> Source:
+def _read_parquet(path: str) -> RawTable:
     try:
         import pyarrow.parquet  # type: ignore[import-untyped, import-not-found, unused-ignore]
     except ImportError:
@@ -89,7 +89,7 @@ def _read_parquet(path: str) -> Source:
     return from_objects(path, lambda: numbered(path, (row for batch in batches for row in batch.to_pylist())))
 
 
-def _read_dataset(path: str) -> Source:
+def _read_dataset(path: str) -> RawTable:
     from inspect_ai.dataset import Sample, hf_dataset
 
     name, _, rest = path.removeprefix(HUB).partition(":")

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from harness.errors import InputError, unknown
 from harness.store.tables.cells import Formatted, quote, unguard
 from harness.store.tables.columns import TableOptions, normalise
-from harness.store.tables.grid import HEADER_ROWS, Source, from_grid, header_rank
+from harness.store.tables.grid import HEADER_ROWS, RawTable, from_grid, header_rank
 from harness.store.tables.shown import is_percent, shown
 from harness.store.text import check_size, notice, read_bytes
 
@@ -26,7 +26,7 @@ _READ_AS_EMPTY = {
 }
 
 
-def read_workbook(path: str, options: TableOptions, known: Collection[str]) -> Source:
+def read_workbook(path: str, options: TableOptions, known: Collection[str]) -> RawTable:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     data, sheet = read_bytes(path), options.sheet

@@ -13,12 +13,12 @@ from harness.records import Judgment, Label
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.workflows.auditing.recorded import RecordedJudge, recorded_audit
+from harness.workflows.lists.base import Lists
 from harness.workflows.lists.listing import Listing, as_unknown_filter
 from harness.workflows.lists.members import Mark, Member, Members, Sides, marks_of_judgments, marks_of_sample
-from harness.workflows.lists.source import Source
 
 
-class AuditItems(Source):
+class AuditItems(Lists):
     def __init__(self, logs: Logs, entry: Entry) -> None:
         self._audit = audit = recorded_audit(logs, entry)
         super().__init__(logs, {"judge": [judge.name for judge in audit.judges]})

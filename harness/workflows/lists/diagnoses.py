@@ -13,24 +13,23 @@ from harness.analysis.diagnose.variants import wording_names
 from harness.analysis.filters import ItemFilter
 from harness.analysis.paired import Pair, Pairs
 from harness.analysis.pairs import RunPair, pair_up
-from harness.records import Item, Prompt, RunHeader
-from harness.records import Source as Definition
+from harness.records import Item, Prompt, RunHeader, Source
 from harness.store import jsonl
 from harness.store.arrays import sample_counts
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.runs import Run
+from harness.workflows.lists.base import Lists, named_systems, unchanged
 from harness.workflows.lists.listing import Listing
 from harness.workflows.lists.members import Mark, Member, Sides
 from harness.workflows.lists.runs import every_member, run_listing
-from harness.workflows.lists.source import Source, named_systems, unchanged
 from harness.workflows.lists.verdicts import pair_listing
 from harness.workflows.opening import content_hash
 
 _GROUP_SHOWN = 8
 
 
-class DiagnosisItems(Source):
+class DiagnosisItems(Lists):
     def __init__(self, logs: Logs, entry: Entry, diagnosis: Diagnosis) -> None:
         paths = [(unchanged(logs, entry, each), each) for each in entry.evidence]
         runs = [Run.open(path, each.bytes) for path, each in paths if not each.path.startswith("judgings/")]
@@ -120,7 +119,5 @@ def keep_found(logs: Logs, task: str, items: Iterable[Item], part: Contamination
     path = logs.root / "runs" / "items" / f"{id}.jsonl"
     logs.prepare()
     if not path.exists():
-        jsonl.create(
-            path, [RunHeader(id=id, task=Definition(name=task), system=Definition(name=task)), *prompts]
-        )
+        jsonl.create(path, [RunHeader(id=id, task=Source(name=task), system=Source(name=task)), *prompts])
     return [Run.open(path)]

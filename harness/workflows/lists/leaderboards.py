@@ -16,14 +16,14 @@ from harness.store.log import read_header
 from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
 from harness.workflows.context import Context
+from harness.workflows.lists.base import Lists, named_systems, unchanged
 from harness.workflows.lists.listing import Listing, UnknownFilter
 from harness.workflows.lists.members import Sides
 from harness.workflows.lists.runs import amount_listing, run_listing
-from harness.workflows.lists.source import Source, named_systems, unchanged
 from harness.workflows.lists.verdicts import measure_listing, pair_listing
 
 
-class LeaderboardItems(Source):
+class LeaderboardItems(Lists):
     """Only the logs of the systems that are asked for are read."""
 
     def __init__(self, context: Context, entry: Entry, board: Leaderboard) -> None:

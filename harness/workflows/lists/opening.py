@@ -13,10 +13,10 @@ from harness.workflows.context import Context
 from harness.workflows.entries import find_entry, recorded_result
 from harness.workflows.importing import resolve_run
 from harness.workflows.lists.audits import AuditItems
+from harness.workflows.lists.base import Lists, unchanged
 from harness.workflows.lists.diagnoses import DiagnosisItems
 from harness.workflows.lists.leaderboards import LeaderboardItems
 from harness.workflows.lists.runs import RunItems
-from harness.workflows.lists.source import Source, unchanged
 from harness.workflows.lists.verdicts import VerdictItems
 
 
@@ -26,7 +26,7 @@ def has_items(entry: Entry) -> bool:
     return is_listed and bool(entry.evidence) and entry.result.get("basis") != "votes"
 
 
-def entry_items(context: Context, entry: Entry) -> Source:
+def entry_items(context: Context, entry: Entry) -> Lists:
     logs = context.logs
     if not has_items(entry):
         remedy = (
@@ -44,7 +44,7 @@ def entry_items(context: Context, entry: Entry) -> Source:
     return RunItems(context, Run.open(unchanged(logs, entry, first), first.bytes))
 
 
-def named_items(context: Context, name: str | Path) -> tuple[str, Source]:
+def named_items(context: Context, name: str | Path) -> tuple[str, Lists]:
     """The id of the entry or run, and its lists."""
     if entry := find_entry(context.logs, name):
         return entry.id, entry_items(context, entry)

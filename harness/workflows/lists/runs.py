@@ -22,12 +22,12 @@ from harness.store.runs import Run
 from harness.store.summaries import KINDS, PAIRWISE, RULE, STOPS
 from harness.workflows.context import Context
 from harness.workflows.judged import judged_summary, latest_judging
+from harness.workflows.lists.base import Lists
 from harness.workflows.lists.listing import Listing
 from harness.workflows.lists.members import Marks, Member, Members, Sides, mark_judgments, mark_samples
-from harness.workflows.lists.source import Source
 
 
-class RunItems(Source):
+class RunItems(Lists):
     def __init__(self, context: Context, run: Run) -> None:
         super().__init__(context.logs, {"measure": list(dict.fromkeys([*run.measures, *BUILT_IN]))})
         self.run, self._context = run, context

@@ -24,13 +24,13 @@ from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.measures import BUILT_IN
 from harness.workflows.entries import recorded_comparison
+from harness.workflows.lists.base import Lists, unchanged
 from harness.workflows.lists.listing import Listing
 from harness.workflows.lists.members import Sides, pair_members
-from harness.workflows.lists.source import Source, unchanged
 from harness.workflows.verdicts import recorded_runs
 
 
-class VerdictItems(Source):
+class VerdictItems(Lists):
     def __init__(self, logs: Logs, entry: Entry) -> None:
         self.comparison = found = recorded_comparison(entry)
         super().__init__(logs, {"measure": list(dict.fromkeys([*(found.measures or [PRIMARY]), *BUILT_IN]))})

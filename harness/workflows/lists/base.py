@@ -1,4 +1,4 @@
-"""What lists are opened from. A filter's measure, pair and judge choose the list, and the rest narrow it."""
+"""The lists of one entry or run. A filter's measure, pair and judge choose the list, and the rest narrow it."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -22,7 +22,7 @@ from harness.workflows.lists.result import item_table
 _CHOSEN_BY = {"measure": "a verdict or a run", "pair": "a leaderboard", "judge": "an audit"}
 
 
-class Source:
+class Lists:
     """`choices` holds the measures, systems or judges that it has lists for, under "measure", "pair" or "judge"."""
 
     def __init__(self, logs: Logs, choices: dict[str, Sequence[str]]) -> None:
