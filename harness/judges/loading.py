@@ -29,6 +29,9 @@ def load_judge(spec: str | Callable[..., Any] | Judge, kind: JudgeKind = "pairwi
     """Load a plugin (`NAME`, or `NAME:option=value`), a .py or .yaml file, a model, or a function.
 
     `kind` decides only for a judge that can be either, such as a bare model. Look at the result's `kind`.
+
+    >>> load_judge("mock:noise=0.1", "rubric").kind
+    'rubric'
     """
     if isinstance(spec, Judge):
         return spec

@@ -21,7 +21,11 @@ _DRAWS = 2000
 
 
 def fleiss_kappa(ratings: Sequence[Labels], *, level: float = 0.95, seed: int = 0) -> Estimate:
-    """Fleiss' kappa: the mean agreement within an item, against that of the pooled labels."""
+    """Fleiss' kappa: the mean agreement within an item, against that of the pooled labels.
+
+    >>> round(fleiss_kappa([["a", "a", "a"], ["b", "b", "b"], ["a", "a", "b"], ["a", "b", "b"]]).value, 3)
+    0.333
+    """
     item, label, _ = _flatten(ratings, "kappa")
     counts = _counts(item, label)
     raters = counts.sum(axis=1)
@@ -36,7 +40,11 @@ def fleiss_kappa(ratings: Sequence[Labels], *, level: float = 0.95, seed: int = 
 def krippendorff_alpha(
     ratings: Sequence[Labels], scale: Scale = "nominal", *, level: float = 0.95, seed: int = 0
 ) -> Estimate:
-    """Krippendorff's alpha. On an ordinal or interval scale the labels must be numbers."""
+    """Krippendorff's alpha. On an ordinal or interval scale the labels must be numbers.
+
+    >>> round(krippendorff_alpha([["a", "a", None], ["b", None, "b"], ["a", "b", None]]).value, 3)
+    0.444
+    """
     if scale not in get_args(Scale):
         raise InputError(unknown("scale", scale, get_args(Scale)))
     item, label, names = _flatten(ratings, "alpha")

@@ -45,6 +45,9 @@ def sequential(differences: ArrayLike, bounds: Bounds = (-1, 1), *, level: float
 
     It excludes zero exactly when `Bets` settles. If later items reverse the side that it settled on,
     the result is that of the items up to the stop.
+
+    >>> [sequential([1, 1, 1, -1] * n).difference.excludes(0) for n in (2, 50)]
+    [False, True]
     """
     check_share(level)
     low, high = around_zero(bounds)

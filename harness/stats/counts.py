@@ -24,7 +24,11 @@ class McNemar:
 
 
 def mcnemar(baseline: ArrayLike, candidate: ArrayLike) -> McNemar:
-    """McNemar's test on pass/fail scores: exact, with the continuity correction, and without it."""
+    """McNemar's test on pass/fail scores: exact, with the continuity correction, and without it.
+
+    >>> round(mcnemar([0] * 5, [1] * 5).p_exact, 4)
+    0.0625
+    """
     before, after = binary(baseline, "baseline"), binary(candidate, "candidate")
     same_length(baseline=before, candidate=after)
     lost, gained = int((before > after).sum()), int((after > before).sum())
@@ -36,19 +40,31 @@ def mcnemar(baseline: ArrayLike, candidate: ArrayLike) -> McNemar:
 
 
 def pass_at_k(n: int, c: int, k: int) -> float:
-    """The chance that any of `k` samples passes, given `c` passes in `n`: 1 - C(n-c, k) / C(n, k)."""
+    """The chance that any of `k` samples passes, given `c` passes in `n`: 1 - C(n-c, k) / C(n, k).
+
+    >>> round(pass_at_k(n=5, c=2, k=2), 2)
+    0.7
+    """
     _check_samples(n, c, k)
     return 1 - pass_all_k(n, n - c, k)
 
 
 def pass_all_k(n: int, c: int, k: int) -> float:
-    """pass^k, the chance that all of `k` samples pass, given `c` passes in `n`: C(c, k) / C(n, k)."""
+    """pass^k, the chance that all of `k` samples pass, given `c` passes in `n`: C(c, k) / C(n, k).
+
+    >>> round(pass_all_k(n=5, c=2, k=2), 2)
+    0.1
+    """
     _check_samples(n, c, k)
     return float(math.prod((c - i) / (n - i) for i in range(int(k)))) if c >= k else 0.0
 
 
 def holm(p_values: ArrayLike) -> list[float]:
-    """Holm's adjusted p-values, in the order given."""
+    """Holm's adjusted p-values, in the order given.
+
+    >>> holm([0.04, 0.01, 0.03])
+    [0.06, 0.03, 0.06]
+    """
     raw = numbers(p_values, "p_values", (0, 1), empty=True)
     order = np.argsort(raw, kind="stable")
     adjusted = np.empty_like(raw)

@@ -27,6 +27,9 @@ def cohen_kappa(
     """Cohen's kappa, with quantiles under a Dirichlet posterior of the table as its interval.
 
     With `weights` the labels must be numbers, and a disagreement costs their distance or its square.
+
+    >>> cohen_kappa(["pass", "pass", "fail", "fail"], ["pass", "fail", "fail", "fail"]).value
+    0.5
     """
     check_share(level)
     same_length(a=a, b=b)

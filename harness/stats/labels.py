@@ -39,6 +39,11 @@ def ppi(
 
     `clusters` covers the labelled items, then the unlabelled. Where the judge adds nothing, this is the
     score interval of the labels alone.
+
+    Here the judge gives the candidate every pair, and people give it 15 of the 50 that they labelled:
+
+    >>> ppi([1] * 15 + [-1] * 35, [1] * 50, [1] * 450).difference.value
+    -0.4
     """
     check_share(level)
     bounds = check_bounds(bounds)

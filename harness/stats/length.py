@@ -130,6 +130,12 @@ def length_control(
     """The candidate's win rate at equal length, tested against 0.5, by Firth's logistic regression.
 
     An outcome is 1 for a win, 0 for a loss, 0.5 for a tie, or a probability.
+
+    Here the candidate wins three pairs in four, but the longer answer wins every one:
+
+    >>> found = length_control([1] * 60 + [0] * 20, [100] * 80, [200] * 60 + [50] * 20)
+    >>> found.estimate.excludes(0.5)
+    False
     """
     check_share(level)
     pairs = Pairs.of(numbers(outcomes, "outcomes", (0, 1)), baseline_lengths, candidate_lengths)

@@ -65,7 +65,11 @@ def difference(
     method: Method = "score",
     seed: int = 0,
 ) -> Paired:
-    """The mean of paired differences, tested against zero. On -1/0/1 it is Tango's interval and McNemar."""
+    """The mean of paired differences, tested against zero. On -1/0/1 it is Tango's interval and McNemar.
+
+    >>> round(difference([1] * 28 + [-1] * 17 + [0] * 155).p_value, 3)
+    0.101
+    """
     array = numbers(differences, "differences", bounds)
     codes = groups(clusters, array)
     value, n = _average(array), len(array)
@@ -92,7 +96,11 @@ def paired(
     method: Method = "score",
     seed: int = 0,
 ) -> Paired:
-    """Candidate minus baseline, from scores within `bounds` on the same items in the same order."""
+    """Candidate minus baseline, from scores within `bounds` on the same items in the same order.
+
+    >>> paired([0, 0, 1, 1], [1, 0, 1, 1]).difference.value
+    0.25
+    """
     before, after = numbers(baseline, "baseline", bounds), numbers(candidate, "candidate", bounds)
     same_length(baseline=before, candidate=after)
     span = None if bounds is None else (bounds[0] - bounds[1], bounds[1] - bounds[0])

@@ -41,6 +41,10 @@ def bradley_terry(
     """Rate systems from battles. An outcome is 1 if `first` won, 0 if `second` did, and 0.5 for a tie.
 
     If some systems never lost to the rest, the likelihood has no peak, and the fit is Firth's instead.
+
+    >>> [lead] = bradley_terry(["old"] * 4, ["new"] * 4, [1, 0, 0, 0]).contrasts
+    >>> lead.first, round(math.exp(lead.difference.value), 2)
+    ('new', 3.0)
     """
     check_share(level)
     results = numbers(outcomes, "outcomes", (0, 1))

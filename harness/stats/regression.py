@@ -53,6 +53,10 @@ def logistic(
 
     Errors are the model's own unless `robust` or `clusters` asks for the sandwich, which suits soft outcomes.
     Raises `Undefined` on collinear features, and on separation without `firth`.
+
+    >>> fit = logistic([0, 0, 1, 1, 1, 1], [0, 1, 0, 1, 1, 1], names=["first"])
+    >>> round(fit.odds_ratios["first"].value, 2)
+    3.0
     """
     check_share(level)
     design, wins = _design(features, intercept), numbers(outcomes, "outcomes", (0, 1))

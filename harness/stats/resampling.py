@@ -29,6 +29,9 @@ def bootstrap(
     """The percentile interval of the mean, or of `statistic`, resampling items or whole clusters.
 
     With a statistic, `values` may hold a row for each item, such as two systems' scores; rows stay whole.
+
+    >>> bootstrap([1, 2, 3, 4, 100], statistic=np.median).value
+    3.0
     """
     check_share(level)
     array = finite(values, "values") if statistic else numbers(values, "values")

@@ -11,31 +11,25 @@ from pathlib import Path
 import pytest
 
 import harness as api
+from harness import judges, stats, testing
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.runs import Run
 from tests.support.cli import essays, harness, harness_json, refusal, sums
 
 MODELS = "mock:accuracy=0.2", "mock:accuracy=0.9"
-DOCUMENTED = [name for name in api.__all__ if inspect.isfunction(getattr(api, name))] + [
-    "Grade",
-    "Item",
-    "Reply",
-    "System",
-    "Task",
-    "ToolCall",
-    "User",
-]
+PUBLIC = [getattr(module, name) for module in (api, stats, judges, testing) for name in module.__all__]
+CLASSES = [api.Grade, api.Item, api.Reply, api.System, api.Task, api.ToolCall, api.User]
+DOCUMENTED = [*dict.fromkeys(filter(inspect.isfunction, PUBLIC)), *CLASSES]
 
 
-@pytest.mark.parametrize("name", DOCUMENTED)
-def test_every_public_function_has_an_example_that_runs(name, monkeypatch):
+@pytest.mark.parametrize("value", DOCUMENTED)
+def test_every_public_function_has_an_example_that_runs(value, monkeypatch):
     for module, registry in (("scorers.base", "SCORERS"), ("judges.registry", "JUDGES")):
         plugins = getattr(importlib.import_module(f"harness.{module}"), registry)
         monkeypatch.setattr(plugins, "_plugins", dict(plugins._plugins))
-    value = getattr(api, name)
     example = doctest.DocTestParser().get_doctest(
-        value.__doc__, dict(vars(sys.modules[value.__module__])), name, None, 0
+        value.__doc__, dict(vars(sys.modules[value.__module__])), value.__name__, None, 0
     )
     failed, attempted = doctest.DocTestRunner().run(example)
     assert (failed, attempted > 0) == (0, True)
