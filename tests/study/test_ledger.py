@@ -110,17 +110,34 @@ def test_a_mock_that_is_asked_again_gives_results_that_were_seen_before_the_plan
     assert ("late" in departures(run("--scorer", "contains", *again))) == is_late
 
 
+def run_in_format_1(function):
+    """Its log has no version of the function, and no record of the files that it read."""
+    log = Path(harness_json("run", sums(30), "-m", function)["runs"][0]["log"])
+    header, *records = map(json.loads, log.read_text().splitlines())
+    del header["system"]["version"]
+    kept = [header | {"format": 1}, *(record for record in records if record["type"] != "files")]
+    log.write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in kept))
+
+
+def test_a_file_that_is_edited_after_the_upgrade_and_the_plan_makes_a_candidate_that_is_not_late():
+    Path("app.py").write_text(
+        "from pathlib import Path\ndef new(prompt):\n    return Path('said.txt').read_text()\n"
+    )
+    Path("said.txt").write_text("4")
+    run_in_format_1("py:app.py:new")
+    harness("run", sums(30), "-m", "py:app.py:new")
+    register()
+    Path("said.txt").write_text("6")
+    assert departures(run(candidate="py:app.py:new")) == []
+
+
 @pytest.mark.parametrize("edit", ["", "other source", "other replies"])
 def test_a_function_that_the_first_release_ran_before_the_plan_is_late_unless_it_changed(edit):
     def write(answer, extra=0):
         Path("app.py").write_text(f"def new(prompt):\n    return str({answer} + {extra})\n")
 
     write(4)
-    log = Path(harness_json("run", sums(30), "-m", "py:app.py:new")["runs"][0]["log"])
-    first, rest = log.read_text().split("\n", 1)
-    header = json.loads(first) | {"format": 1}
-    del header["system"]["version"]
-    log.write_text(json.dumps(header) + "\n" + rest)
+    run_in_format_1("py:app.py:new")
     register()
     if edit:
         write(3, 3 if edit == "other replies" else 1)
