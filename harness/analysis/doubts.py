@@ -15,7 +15,9 @@ def doubt_in(runs: Sequence[tuple[Run, Sequence[str]]]) -> str | None:
     """How many scores are doubtful, and where to see one. Each run comes with the item of each such score."""
     if not (found := [(run, ids) for run, ids in runs if ids]):
         return None
-    counts = " and ".join(f"{count(len(ids), 'answer')} of {run.name}" for run, ids in found)
+    counts = " and ".join(
+        count(len(ids), "answer") + f" from {run.name}" * (len(runs) > 1) for run, ids in found
+    )
     return f'{counts} got a score that the scorer was not sure of, as on item "{min(found[0][1])}".'
 
 
@@ -44,7 +46,7 @@ def rechecks_in(runs: Sequence[Run], measures: Sequence[MeasureKey | None]) -> s
         if (judge := run.header.recheck) and (
             number := int(Samples.of(run.items).grade("rechecked", measure).sum())
         ):
-            said.append(f"{judge.name} graded {count(number, 'doubtful answer')} of {run.name}")
+            said.append(f"{judge.name} graded {count(number, 'doubtful answer')} from {run.name}")
     return f"{', and '.join(said)}." if said else None
 
 

@@ -1,16 +1,22 @@
 """What all results share."""
 
 import importlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
+from harness.analysis.commands import listing, run_again, run_more, with_logs
+from harness.analysis.filters import ItemFilter
 from harness.stats import Estimate
 from harness.stats.inputs import Floats
+from harness.store.ledger import Entry
 
 _ROUNDING = 5e-10
+_TAGS = {"retry": "failed", "regrade": "doubtful"}
+"""The items that a remedy is about, by its action."""
 
 
 class Frozen(BaseModel):
@@ -34,6 +40,12 @@ class Remedy(Frozen):
     action: str
     message: str = ""
     command: str | None = None
+    items: int | None = None
+    """For "add_items": about how many it takes in all."""
+
+    def then(self, lead: str, command: str) -> "Remedy":
+        message = ". ".join(filter(None, [self.message.rstrip("."), lead]))
+        return self.model_copy(update={"message": message, "command": command})
 
     def __str__(self) -> str:
         return ":  ".join(filter(None, [self.message, self.command]))
@@ -45,9 +57,34 @@ class Result(Frozen):
     _logs: Path | None = PrivateAttr(None)
     """The logs folder that it came from, so that it can be given to another function."""
 
+    _typed: str | None = PrivateAttr(None)
+    """The command that recorded it, if one did."""
+
+    def recorded_as(self, entry: Entry) -> Self:
+        recorded = self.model_copy(update={"entry": entry.id})
+        recorded._typed = entry.command
+        return recorded
+
     def kept_in(self, logs: Path) -> Self:
         self._logs = logs.resolve()
         return self
+
+    def _in_words(self, step: Remedy | None) -> str | None:
+        """The value of `next`."""
+        return step and ":  ".join(filter(None, [step.message, with_logs(step.command or "", self._logs)]))
+
+    def _with_command(self, remedy: Remedy, source: str, items: int, behind: ItemFilter) -> Remedy:
+        """The command that carries a remedy out. If only a person can, the one that lists the items `behind` it."""
+        if remedy.command:
+            return remedy
+        if remedy.action == "retry" and (again := run_again(self._typed)):
+            return remedy.then("", again)
+        if remedy.action == "resume" and (again := run_again(self._typed, "--stop-early")):
+            return remedy.then("To use every item", again)
+        if remedy.items and (more := run_more(self._typed, items, remedy.items)):
+            return remedy.then("To run more", more)
+        wanted = replace(behind, only=_TAGS.get(remedy.action, behind.only))
+        return remedy.then("Meanwhile, read the items", listing("show", source, wanted))
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump()

@@ -1,5 +1,6 @@
 """`harness init`: a project to start from."""
 
+import shlex
 import shutil
 from pathlib import Path
 
@@ -24,5 +25,5 @@ def init(folder: str | Path = ".") -> Written:
         if not (ignore := folder / ".gitignore").exists():
             ignore.write_text(".env\n__pycache__/\n")
             written.append(str(ignore))
-    enter = "" if folder.resolve() == Path.cwd() else f"In {folder}, try"
-    return Written(files=written, remedy=Remedy(action="run", message=enter, command="harness run example"))
+    enter = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
+    return Written(files=written, remedy=Remedy(action="run", command=f"{enter}harness run example"))

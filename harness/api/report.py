@@ -1,6 +1,7 @@
 """`harness report`: recorded results as one HTML or Markdown file, or a leaderboard as LaTeX."""
 
 import os
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from harness.api.arguments import DECIDING, READING, RULING, Named, entries_or_r
 from harness.api.compare import compare
 from harness.errors import HarnessError, InputError
 from harness.render import account, html, latex, markdown, svg
-from harness.render.blocks import Part
+from harness.render.blocks import Part, for_folder
 from harness.render.parts import chapter, plot_files, run_part
 from harness.render.rows import examples
 from harness.store.ledger import Entry
@@ -68,6 +69,7 @@ def report(
     parts = list(
         _named(context, entries_or_runs(*decided), options) if names else _recorded(context, whole_ledger)
     )
+    parts = [replace(part, blocks=for_folder(part.blocks, context.logs.root)) for part in parts]
     saved = {Path(plots, name): f for part in parts for name, f in plot_files(part).items()} if plots else {}
     if _FORMATS[file.suffix.lower()] == "html":
         text = html.document(parts)
@@ -77,13 +79,11 @@ def report(
     _write(file, text)
     for path, figure in saved.items():
         _write(path, svg.as_file(figure))
-    others = not names and not whole_ledger and len(context.logs.ledger.entries()) > 1
-    step = (
-        Remedy(action="report", message="That is the latest verdict. For the whole ledger, add --all.")
-        if others
-        else None
-    )
-    return Written(files=[str(path) for path in (file, *saved)], remedy=step)
+    step = None
+    if not names and not whole_ledger and len(context.logs.ledger.entries()) > 1:
+        whole = shlex.join(["harness", "report", "--all", "--out", str(file.with_stem(f"{file.stem}-all"))])
+        step = Remedy(action="report", message="That is the latest verdict. For every entry", command=whole)
+    return Written(files=[str(path) for path in (file, *saved)], remedy=step).kept_in(context.logs.root)
 
 
 def _chapter(context: Context, entry: Entry) -> Part:

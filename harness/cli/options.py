@@ -43,9 +43,17 @@ def _prices(
     return {name: (price.input, price.output) for name, price in parse_prices(texts).items()}
 
 
+def _note_logs(ctx: click.Context, param: click.Parameter, folder: str | None) -> str | None:
+    """Every command that is printed names the same folder."""
+    ctx.meta["logs"] = folder
+    return folder
+
+
 _json = partial(click.option, "--json", "as_json", is_flag=True, help="Print one JSON document.")
 as_json = _json(callback=reserve_stdout)
-logs = click.option("--logs", metavar="DIR", help="The logs folder.  [default: $HARNESS_LOGS, or logs]")
+logs = click.option(
+    "--logs", metavar="DIR", callback=_note_logs, help="The logs folder.  [default: $HARNESS_LOGS, or logs]"
+)
 note = click.option("--note", metavar="TEXT", help="A remark to keep in the ledger.")
 metric = click.option(
     "--metric",

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -24,6 +25,8 @@ GATE_STATUS = {"passed": 0, "refused": 1, "undecided": 4}
 BAD_INPUT, FAILED_CALLS = 2, 3
 
 _LONGEST_WORD = 1000
+_COMMAND = re.compile(r"(?<=`)harness [^`]+(?=`)|(?<=: )harness .+$")
+"""One that a notice names, or ends with."""
 # At Python's default, a fifth of a provider call's CPU goes to collections that walk Inspect and the SDKs.
 _OBJECTS_A_COLLECTION = 30_000
 
@@ -111,9 +114,18 @@ class _Notices(logging.Handler):
             _say(message)
 
 
+def _logs_folder() -> Path:
+    from harness.store.folder import Logs
+
+    ctx = click.get_current_context(silent=True)
+    return Path((ctx and ctx.meta.get("logs")) or Logs.default())
+
+
 def _say(message: str) -> None:
+    from harness.analysis.commands import with_logs
     from harness.render.blocks import clip, visible
 
+    message = _COMMAND.sub(lambda command: with_logs(command[0], _logs_folder()), message)
     short = re.sub(r"\S+", lambda word: clip(word[0], _LONGEST_WORD), message)
     with printing(sys.stderr):
         print(visible(short), file=sys.stderr)
@@ -145,14 +157,16 @@ def working() -> Iterator[None]:
 
 def output(result: "Result", as_json: bool) -> None:
     _freeze_imports()
+    result.kept_in(logs := _logs_folder())
     if as_json:
         with printing(json_stream()):
             print(json.dumps(result.to_dict(), indent=2, allow_nan=False), file=json_stream(), flush=True)
     else:
         from harness.render import present, terminal
+        from harness.render.blocks import for_folder
 
         with printing(sys.stdout):
-            terminal.write(present(result))
+            terminal.write(for_folder(present(result), logs))
 
 
 def finish(result: "Result", as_json: bool) -> None:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal, Self
 
+from harness.analysis.commands import with_logs
 from harness.analysis.filters import ItemFilter
 from harness.analysis.result import Remedy
 from harness.render.plots import Plot
@@ -170,10 +172,22 @@ def clip(text: str, limit: int) -> str:
 
 
 def next_step(remedy: Remedy | None) -> list[Paragraph]:
+    """A line that opens with "Next:" always ends in a command to paste."""
     if remedy is None:
         return []
-    colon = ":" if remedy.message and remedy.command else ""
-    return [Paragraph(f"Next: {remedy.message}{colon}".strip(), command=remedy.command)]
+    if remedy.command is None:
+        return [Paragraph(remedy.message)]
+    return [Paragraph(f"Next: {remedy.message}:" if remedy.message else "Next:", command=remedy.command)]
+
+
+def for_folder(blocks: Sequence[Block], logs: Path | None) -> list[Block]:
+    """The blocks, with each of their commands reading this logs folder."""
+    return [
+        replace(block, command=with_logs(block.command, logs))
+        if isinstance(block, Paragraph) and block.command
+        else block
+        for block in blocks
+    ]
 
 
 def figures_in(blocks: Sequence[Block]) -> Iterator[Figure]:

@@ -10,6 +10,7 @@ from harness.analysis.compare.succession import is_off_plan
 from harness.analysis.diagnose.result import Diagnosis
 from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.metrics import Metric
+from harness.analysis.registration import Registration
 from harness.analysis.result import Result
 from harness.analysis.units import Units
 from harness.render import (
@@ -22,7 +23,7 @@ from harness.render import (
 )
 from harness.render.blocks import Block, Facts, Figure, Headline, Part, Tiles, figures_in, tile
 from harness.render.present import comparison, present
-from harness.render.present.runs import details, scores, when
+from harness.render.present.runs import details, heading, scores, when
 from harness.render.rows import examples
 from harness.store.ledger import Entry
 from harness.workflows.corrections import with_labels_since
@@ -71,7 +72,8 @@ def entry_part(
     )
     blocks += account.limits(result)
     blocks += account.reproduction(entry, result, items.match.both if isinstance(items, VerdictItems) else [])
-    return Part(entry.id, entry.summary, about(entry), blocks)
+    title = f"A plan for {result.task}" if isinstance(result, Registration) else entry.summary
+    return Part(entry.id, title, about(entry), blocks)
 
 
 def about(entry: Entry) -> list[str]:
@@ -101,7 +103,7 @@ def run_part(items: RunItems) -> Part:
         Facts([*scores(run), *details(run), *account.provenance([items.run])]),
     ]
     words = [f"run {run.id}", f"{when(run.created)} UTC", *["simulation"] * run.simulated]
-    return Part(run.id, f"{run.name} on {run.task}", words, blocks)
+    return Part(run.id, heading(run), words, blocks)
 
 
 def chapter(entry: Entry, ledger: Sequence[Entry], items: VerdictItems | str | None) -> Part:

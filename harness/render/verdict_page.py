@@ -30,7 +30,7 @@ def blocks(result: Comparison, items: VerdictItems | str | None, with_next_step:
     if (plan := result.registration) and not plan.kept:
         departures = " ".join(each.message for each in plan.departures)
         yield Headline("off plan", f"It departs from the plan {plan.entry}. {departures}", "caution")
-    yield from comparison.closing(result)
+    yield from comparison.caveats(result)
     yield from comparison.last_step(result) if with_next_step else ()
     if attempt := comparison.attempts(result):
         yield Paragraph(f"This is {attempt}.", quiet=True)

@@ -86,7 +86,8 @@ class Budget:
             if committed > max_cost and not math.isclose(committed, max_cost):
                 spent = sum(each.cost for each in self._accounts.values())
                 self._spent = (
-                    f"the next call would pass --max-cost {max_cost:g} ({spent:.4g} is spent). "
+                    f"the next call would pass --max-cost {max_cost:g} ({spent:.4g} is spent, and it and the "
+                    f"calls in flight should take about {committed - spent:.4g} more). "
                     "Run the same command again to go on."
                 )
         if self._spent:

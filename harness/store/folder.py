@@ -21,6 +21,7 @@ from harness.store.labels import Labels
 from harness.store.ledger import Ledger
 from harness.store.log import Log, read_header
 from harness.store.runs import Run
+from harness.store.uses import Uses
 
 H = TypeVar("H", bound=Header)
 
@@ -32,10 +33,14 @@ GIT_FILES = {
 
 class Logs:
     def __init__(self, root: str | Path | None = None) -> None:
-        self.root = Path(root or os.environ.get("HARNESS_LOGS") or "logs")
+        self.root = Path(root or self.default())
         if self.root.is_file():
             raise InputError(f"{self.root} is a file. Give --logs a folder, such as logs.")
         self.cache = self.root / "cache.sqlite"
+
+    @staticmethod
+    def default() -> Path:
+        return Path(os.environ.get("HARNESS_LOGS") or "logs")
 
     def prepare(self) -> None:
         """Make the folder, before anything is written to it."""
@@ -73,6 +78,7 @@ class Logs:
         """A run by its id, the start of its id, or its log's path."""
         if Path(name).is_file():
             return Run.open(Path(name))
+        name = (name == "latest" and self.latest_run()) or name
         found = [path for path in self.run_paths() if name and path.stem.startswith(str(name))]
         if len(found) > 1:
             raise InputError(
@@ -83,6 +89,14 @@ class Logs:
                 f'"{name}" is neither a file nor a run in {self.root}. `harness list` shows the runs.'
             )
         return Run.open(found[0])
+
+    def latest_run(self) -> str | None:
+        """The id of the run that was made or asked for last, unless a ledger entry came after it."""
+        asked = [(use.created, use.run) for use in Uses(self.root).read()[-1:]]
+        made = [(h.created, h.id) for path in self.run_paths()[-1:] if (h := self.run_header(path.stem))]
+        recorded = max((entry.created for entry in self.ledger.entries()), default="")
+        created, id = max([*asked, *made], default=("", ""))
+        return id if created > recorded and self.run_path(id).exists() else None
 
     def headers(self, folder: str, shape: type[H]) -> list[tuple[Path, H]]:
         """Of the logs in a folder, the latest begun first. One that cannot be read is left out."""

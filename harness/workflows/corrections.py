@@ -47,7 +47,7 @@ def settle(entry_id: str, **options: Unpack[Options]) -> Comparison:
         if (entry.format, entry.note, set(entry.evidence)) == (FORMAT, new.note, set(new.evidence)):
             logging.getLogger("harness").warning("No label is new since entry %s, which stands.", entry.id)
             return earlier.kept_in(logs.root)
-        return result.model_copy(update={"entry": logs.ledger.append(new).id}).kept_in(logs.root)
+        return result.recorded_as(logs.ledger.append(new)).kept_in(logs.root)
 
 
 def with_labels_since(logs: Logs, entry: Entry, result: Comparison, runs: Sequence[Run] = ()) -> Comparison:

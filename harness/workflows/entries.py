@@ -49,7 +49,7 @@ def record(
     logs = context.logs
     logs.prepare()
     entry = logs.ledger.append(draft(context, kind, summary, result, evidence))
-    return result.model_copy(update={"entry": entry.id}).kept_in(logs.root)
+    return result.recorded_as(entry).kept_in(logs.root)
 
 
 def draft(
@@ -78,6 +78,8 @@ def find_entry(logs: Logs, name: str | Path) -> Entry | None:
     text = str(name)
     if Path(name).exists() or any(path.stem.startswith(text) for path in logs.run_paths()):
         return None
+    if text == "latest" and logs.latest_run():
+        return None
     known = text == "latest" or any(entry.hash.startswith(text) for entry in logs.ledger.entries())
     if not known and text.isalnum():
         raise InputError(
@@ -93,7 +95,7 @@ def recorded_result(entry: Entry, entries: Iterable[Entry] = ()) -> Result:
         raise HarnessError(f"Entry {entry.id} is {one(entry.kind)}, which this version cannot show. Upgrade.")
     if entry.kind == "verdict":
         return recorded_comparison(entry, entries)
-    return RESULTS[entry.kind].model_validate(entry.result | {"entry": entry.id})
+    return RESULTS[entry.kind].model_validate(entry.result).recorded_as(entry)
 
 
 def recorded_comparison(entry: Entry, entries: Iterable[Entry] = ()) -> Comparison:
@@ -102,9 +104,8 @@ def recorded_comparison(entry: Entry, entries: Iterable[Entry] = ()) -> Comparis
             f"Entry {entry.id} is {one(entry.kind)}, not a verdict. `harness ledger` lists them all."
         )
     later = superseded_by(entry, entries)
-    result = Comparison.model_validate(
-        entry.result | {"entry": entry.id, "superseded_by": later and _successor(later)}
-    )
+    result = Comparison.model_validate(entry.result | {"superseded_by": later and _successor(later)})
+    result = result.recorded_as(entry)
     return with_checks(result) if entry.format == 1 else result
 
 

@@ -64,7 +64,7 @@ class Written(Result):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def next(self) -> str | None:
-        return str(self.remedy) if self.remedy else None
+        return self._in_words(self.remedy)
 
 
 class RunList(Result):

@@ -114,7 +114,7 @@ def test_a_few_grades_that_use_little_of_their_range_can_confirm():
 
 
 def test_without_replies_the_next_step_is_a_human_column():
-    assert compared(*jury((HIGH, LOW)))["next"].endswith("in a human column of both tables.")
+    assert "in a human column of both tables." in compared(*jury((HIGH, LOW)))["next"]
 
 
 def test_a_fact_against_an_opinion_is_a_caveat():

@@ -14,6 +14,8 @@ from harness.records import Header, Source
 from harness.store.format_1 import as_defined
 from harness.store.runs import Run
 
+_SECONDS_IN = {"day": 86400, "hour": 3600, "minute": 60}
+
 
 def check(evidence: Evidence) -> CheckResult | None:
     if not evidence.is_whole:
@@ -47,12 +49,9 @@ def reuse(activity: Activity | None) -> list[Reason]:
     age = "of unknown age"
     if activity.oldest:
         made = datetime.fromisoformat(activity.oldest)
-        seconds = max((datetime.now(UTC) - made).total_seconds(), 0)
-        unit, size = next(
-            (each for each in (("day", 86400), ("hour", 3600), ("minute", 60)) if seconds >= each[1]),
-            ("second", 1),
-        )
-        age = f"{count(int(seconds // size), unit)} old ({made:%Y-%m-%d %H:%M} UTC)"
+        seconds = (datetime.now(UTC) - made).total_seconds()
+        ages = (count(int(seconds // size), unit) for unit, size in _SECONDS_IN.items() if seconds >= size)
+        age = f"{next(ages, 'under a minute')} old ({made:%Y-%m-%d %H:%M} UTC)"
     replies = "1 reply" if activity.old_replies == 1 else f"{activity.old_replies:,} replies"
     message = (
         f"This reuses {replies}, the oldest {age}. If something has changed that cannot be seen from here, such "

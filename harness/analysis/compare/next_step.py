@@ -64,14 +64,14 @@ def _more(result: Finding, parts: Sequence[Finding], rule: Rule, stopping: Stopp
         return Remedy(
             action="retry", message=f"The {count(failures.items, 'failed item')} could decide it. {RETRY}"
         )
-    return Remedy(action="add_items", message=_how_many(result, rule))
+    return Remedy(action="add_items", message=_how_many(result, rule), items=result.items_needed)
 
 
 def items_to_settle(condition: str, distance: Estimate, items: int) -> Remedy:
     """For a guard or a floor. `distance` is the estimate less the limit that it must clear."""
     needed = items_needed(distance, None)
     message = f"About {needed:,} items would settle {condition} (80% power); there are {items:,}."
-    return Remedy(action="add_items", message=message)
+    return Remedy(action="add_items", message=message, items=needed)
 
 
 def _how_many(result: Finding, rule: Rule) -> str:

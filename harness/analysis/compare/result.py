@@ -1,10 +1,10 @@
 """The result of comparing two systems. Every difference is the candidate's value minus the baseline's."""
 
-import shlex
 from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
+from harness.analysis.commands import listing
 from harness.analysis.filters import ItemFilter
 from harness.analysis.gate.result import Floor, Gate, Guard
 from harness.analysis.result import Frozen, Reason, Remedy, Result
@@ -401,17 +401,16 @@ class Comparison(Finding, Result):
     """The random labels for its replies that it does not rest on. Found when it is shown, and not stored."""
 
     @property
+    def _blocking(self) -> str | None:
+        """The measure whose guard or floor the remedy is for."""
+        found = (name for name, m in self.measures.items() for c in m.conditions if c.remedy == self.remedy)
+        return next(found, None) if self.remedy else None
+
+    @property
     def losses(self) -> ItemFilter | None:
         """The items to read, if a guard's losses are the next step."""
-        for name, each in self.measures.items():
-            if (
-                each.guard
-                and self.remedy
-                and self.remedy.action == "read"
-                and each.guard.remedy == self.remedy
-            ):
-                return ItemFilter(measure=name, only="lost")
-        return None
+        is_to_read = self.remedy and self.remedy.action == "read" and self._blocking
+        return ItemFilter(measure=self._blocking, only="lost") if is_to_read else None
 
     @property
     def step(self) -> Remedy | None:
@@ -423,26 +422,22 @@ class Comparison(Finding, Result):
         if self.labels_since:
             command = f"harness label {self.entry} --record"
             return Remedy(action="record", message="Decide it again with every label", command=command)
-        if self.remedy and self.losses:
-            words = ["harness", "view", self.entry or "latest", *self.losses.flags()]
-            return self.remedy.model_copy(update={"command": shlex.join(words)})
-        if (
-            self.remedy
-            and self.remedy.action == "label"
-            and self.stands_on
-            and not (self.length or self.kinds)
-        ):
-            # There are no replies to show to a rater.
-            message = f"{self.remedy.message}. Put people's grades in a human column of both tables."
-            return self.remedy.model_copy(update={"message": message})
-        if self.remedy and self.remedy.action == "label":
-            return self.remedy.model_copy(
-                update={"command": f"harness view --label {self.entry or 'latest'}"}
-            )
-        return self.remedy
+        remedy, entry = self.remedy, self.entry or "latest"
+        if remedy is None:
+            return None
+        if self.losses:
+            return remedy.then("", listing("view", entry, self.losses))
+        if remedy.action == "label":
+            has_replies = self.length or self.kinds or not self.stands_on
+            if has_replies:
+                return remedy.then("", f"harness view --label {entry}")
+            message = f"{remedy.message}. Put people's grades in a human column of both tables."
+            remedy = remedy.model_copy(update={"message": message})
+        items = self.raw_difference.n if self.raw_difference else 0
+        return self._with_command(remedy, entry, items, ItemFilter(measure=self._blocking, only="differ"))
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def next(self) -> str | None:
         """What would settle the matter."""
-        return str(self.step) if self.step else None
+        return self._in_words(self.step)

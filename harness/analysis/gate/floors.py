@@ -12,6 +12,7 @@ from harness.analysis.compare.next_step import items_to_settle
 from harness.analysis.compare.result import Rule
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.doubts import remedy_for_doubt
+from harness.analysis.filters import ItemFilter
 from harness.analysis.gate.result import Floor, Gate
 from harness.analysis.measures.base import Measured
 from harness.analysis.measures.built_in import Amounts
@@ -47,10 +48,19 @@ class Floors(Result):
     entry: str | None = None
     """Its id in the ledger."""
 
+    @property
+    def step(self) -> Remedy | None:
+        """The remedy, with a command."""
+        for name, floor in self.floors.items():
+            if self.remedy and floor.remedy == self.remedy:
+                items, behind = floor.score.n if floor.score else 0, ItemFilter(measure=name, only="all")
+                return self._with_command(self.remedy, self.entry or self.run, items, behind)
+        return None
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def next(self) -> str | None:
-        return str(self.remedy) if self.remedy else None
+        return self._in_words(self.step)
 
 
 def require_reachable(name: str, least: float, bounds: Bounds | None) -> None:

@@ -135,4 +135,4 @@ def _remedy(name: str, figures: MeasureVerdict, check: Check | None) -> Remedy |
     if not (check and check.remedy and check.remedy.action == "label") or figures.primary:
         return check.remedy if check else None
     other = f"{check.remedy.message}, or make" if check.remedy.message else "Make"
-    return Remedy(action="regrade", message=f"{other} {name} the primary measure, and label its items.")
+    return Remedy(action="make_primary", message=f"{other} {name} the primary measure, and label its items.")

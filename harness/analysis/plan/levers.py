@@ -25,7 +25,7 @@ def levers(pilot: Pilot) -> list[Lever]:
         return 1 - math.sqrt(variance / whole)
 
     doubled = from_items / 2 + error * (1 / labelled - 1 / (2 * n))
-    found = [Lever(name="items", narrows=narrows(doubled), note=f"{2 * n:,} items instead of {n:,}.")]
+    found = [Lever(name="items", narrows=narrows(doubled), note=f"Twice its {n:,} items.")]
 
     if pilot.noise is None:
         note = "Unknown: it takes a pilot with --samples 2 or more, and the metric mean."
@@ -37,7 +37,7 @@ def levers(pilot: Pilot) -> list[Lever]:
 
     if labelled < n:
         more = min(2 * labelled, n)
-        note = f"{more:,} random labels instead of {labelled:,}."
+        note = f"{more:,} random labels instead of its {labelled:,}."
         found.append(
             Lever(name="labels", narrows=narrows(from_items + error * (1 / more - 1 / n)), note=note)
         )

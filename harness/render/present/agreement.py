@@ -40,7 +40,7 @@ def _(result: Agreement) -> list[Block]:
         text = _to_disputes("Every item on which raters differ:", result, result.criterion)
         blocks.append(Paragraph(text, command=shlex.join(["harness", "show", id, *text.opens.flags()])))
     if result.advice:
-        blocks.append(Paragraph(f"Next: {result.advice}"))
+        blocks.append(Paragraph(result.advice))
     return [*blocks, *recorded(result.entry)]
 
 

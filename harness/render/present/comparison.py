@@ -33,7 +33,7 @@ def _(result: Comparison) -> list[Block]:
         ]
     return [
         *blocks,
-        *closing(result),
+        *caveats(result),
         *last_step(result),
         *recorded(result.entry, f" ({text})" if (text := attempts(result)) else ""),
         *activity_blocks(result.activity),
@@ -41,8 +41,8 @@ def _(result: Comparison) -> list[Block]:
 
 
 def opening(result: Comparison, *, with_next_step: bool = True) -> list[Block]:
-    """The decision. Where a gate rests on more than the verdict, the gate is the decision."""
-    if not (result.gate and _gate_leads(result)):
+    """The decision, which is the gate's if there is one."""
+    if not result.gate:
         return [*_overtaken(result), headline(result), *_follows(result), *measures(result)]
     step = next_step(result.step if with_next_step else None)
     decided = [gate_headline(result.gate), *_follows(result), *measures(result)]
@@ -70,13 +70,9 @@ def _follows(result: Comparison) -> list[Paragraph]:
     ]
 
 
-def _gate_leads(result: Comparison) -> bool:
-    return bool(result.gate and result.rule.conditioned)
-
-
 def last_step(result: Comparison) -> list[Paragraph]:
     """The next step, unless it followed the gate."""
-    return [] if _gate_leads(result) else next_step(result.step)
+    return [] if result.gate else next_step(result.step)
 
 
 def headline(finding: Finding) -> Headline:
@@ -145,10 +141,8 @@ def _plan(result: Comparison) -> Iterator[Fact]:
     yield "falsified if", plan.falsified_if
 
 
-def closing(result: Comparison) -> list[Block]:
-    """The caveats, and the gate unless it came first."""
-    blocks: list[Block] = [Paragraph(reason.message) for reason in result.reasons[1:]]
-    return [*blocks, gate_headline(result.gate)] if result.gate and not _gate_leads(result) else blocks
+def caveats(result: Comparison) -> list[Block]:
+    return [Paragraph(reason.message) for reason in result.reasons[1:]]
 
 
 def attempts(result: Comparison) -> str | None:

@@ -1,7 +1,5 @@
 """The demo: each planted truth beside the verdict that the pipeline reached."""
 
-import shlex
-
 from harness.render.blocks import Block, Heading, Paragraph, next_step
 from harness.render.present.base import present
 from harness.render.present.comparison import headline
@@ -11,7 +9,6 @@ from harness.workflows.results import Demo
 
 @present.register
 def _(result: Demo) -> list[Block]:
-    logs = "" if result.logs == "logs" else f" --logs {shlex.quote(result.logs)}"
     blocks: list[Block] = [
         Paragraph("A simulation: mock systems and judges with a known truth, through the real pipeline.")
     ]
@@ -19,11 +16,8 @@ def _(result: Demo) -> list[Block]:
         blocks += [Heading(f"{number}. {scene.title}"), Paragraph(f"The truth: {scene.truth}.", quiet=True)]
         gate = scene.comparison.gate
         blocks += [gate_headline(gate), *measures(scene.comparison)] if gate else [headline(scene.comparison)]
-        step = scene.comparison.step
-        blocks += next_step(
-            step.model_copy(update={"command": step.command + logs}) if step and step.command else step
-        )
+        blocks += next_step(scene.comparison.step)
     return [
         *blocks,
-        Paragraph("Each verdict is in the ledger. To read the evidence:", command=f"harness view{logs}"),
+        Paragraph("Each verdict is in the ledger. To read the evidence:", command="harness view"),
     ]

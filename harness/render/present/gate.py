@@ -76,6 +76,6 @@ def _(result: Floors) -> list[Block]:
         gate_headline(result.gate),
         Table(["measure", result.name, ""], rows, numeric=[1]),
         *(Paragraph(reason.message) for reason in result.reasons),
-        *next_step(result.remedy),
+        *next_step(result.step),
         *recorded(result.entry),
     ]

@@ -19,7 +19,7 @@ def _(result: LedgerList) -> list[Block]:
     ]
     return [
         Table(["entry", "recorded (UTC)", "result", "difference", "subject", "note"], rows, numeric=[3]),
-        Paragraph("To read one:", command="harness show ENTRY", quiet=True),
+        Paragraph("To read one:", command=f"harness show {result.entries[-1].id}", quiet=True),
     ]
 
 
@@ -42,9 +42,7 @@ def _(result: Verification) -> list[Block]:
     return [
         Headline("unsound", f"Found {count(len(result.problems), 'problem')}. {intact}", "bad"),
         Facts(facts),
-        Paragraph(
-            "Next: restore those files from git or a backup. Until then, do not rely on their entries."
-        ),
+        Paragraph("Restore those files from git or a backup. Until then, do not rely on their entries."),
     ]
 
 

@@ -24,9 +24,9 @@ def _(result: Plan) -> list[Block]:
             )
             for lever in result.levers
         ]
-        title = (
-            f"More {best.name} would narrow the interval most" if best.narrows else "To narrow the interval"
-        )
+        title = "To narrow the pilot's interval"
+        if best.narrows:
+            title = f"Doubling the pilot's {best.name} would narrow its interval most"
         blocks += [Heading(title), Facts(rows)]
     if result.simulated:
         blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))

@@ -14,8 +14,9 @@ def _(plan: Registration) -> list[Block]:
     rule = plan.rule
     level = 100 * shared_level(rule.level, plan.attempts)
     facts = [
+        ("claim", plan.claim),
         ("falsified if", plan.falsified_if),
-        ("items", f"{count(plan.items.count, 'item')} of {plan.task} ({plan.items.hash})"),
+        ("items", plan.items.hash),
         ("metric", rule.metric),
         ("margin", f"{rule.margin:g}" if rule.margin else "none"),
         ("level", f"{100 * rule.level:g}%"),
@@ -24,8 +25,8 @@ def _(plan: Registration) -> list[Block]:
     facts += [("gate", " ".join(rule.flags("guards", "at_least")))] * bool(rule.conditioned)
     flags = shlex.join(rule.flags())
     return [
-        Headline("registered", plan.claim),
+        Headline("registered", f"A plan for {count(plan.items.count, 'item')} of {plan.task}."),
         Facts(facts),
-        Paragraph(f"Next: commit the ledger, then run these items{f' with {flags}' * bool(flags)}."),
+        Paragraph(f"Commit the ledger, and then run these items{' with:' if flags else '.'}", command=flags),
         *recorded(plan.entry),
     ]

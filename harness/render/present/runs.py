@@ -31,7 +31,12 @@ _STOPS = {"length": "cut off by the token limit", "refusal": "refused", "empty":
 
 @present.register
 def _(run: RunSummary) -> list[Block]:
-    return [Heading(f"{run.name} on {run.task}"), Facts([*scores(run), *details(run), ("log", run.log)])]
+    return [Heading(heading(run)), Facts([*scores(run), *details(run), ("log", run.log)])]
+
+
+def heading(run: RunSummary) -> str:
+    """A table of replies gives its name to both the system and the task."""
+    return run.name if run.name == run.task else f"{run.name} on {run.task}"
 
 
 def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
@@ -130,7 +135,9 @@ def _(result: Runs) -> list[Block]:
         blocks += [block for run in result.runs for block in present(run)]
         if len(result.runs) == 1 and result.runs[0].is_ungraded:
             graders = [
-                Paragraph("Next: grade them:", command=f"harness score {result.runs[0].id} --judge MODEL")
+                Paragraph(
+                    "To grade them, name a judge:", command=f"harness score {result.runs[0].id} --judge MODEL"
+                )
             ]
     blocks += graders
     if result.activity and result.activity.saved:
@@ -148,7 +155,7 @@ def _dry_run(plan: DryRun) -> list[Block]:
     return [
         Headline(
             "dry run",
-            f"{'Up to ' * bool(plan.judges)}{count(paid, 'billed call')} for {count(plan.items, 'item')}. "
+            f"{'Up to ' * bool(paid and plan.judges)}{count(paid, 'billed call')} for {count(plan.items, 'item')}. "
             "None was made.",
         ),
         Table(["", "to call", "in the cache", "in the logs"], rows, numeric=[1, 2, 3]),

@@ -82,7 +82,7 @@ def next_steps(result: Audit) -> list[Paragraph]:
     """Read the chosen judge's mistakes, unless it is trusted or its calls must be made first. Then the advice."""
     advice, chosen = result.recommendation.advice, _chosen(result)
     if not (chosen and chosen.open and chosen.open.disagreed) or chosen.trust == "trusted" or chosen.failed:
-        return [Paragraph(f"Next: {advice}")] if advice else []
+        return [Paragraph(advice)] if advice else []
     opens = ItemFilter(judge=chosen.name, only="disagreed")
     mistakes = count(chosen.open.disagreed, "mistake")
     whose = "the chosen judge's" if len(result.judges) > 1 else "its"

@@ -21,4 +21,4 @@ class Labelled(Result):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def next(self) -> str | None:
-        return str(self.remedy) if self.remedy else None
+        return self._in_words(self.remedy)
