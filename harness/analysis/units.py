@@ -1,6 +1,7 @@
 """Numbers as people read them: rates as percentages, their differences as points."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -80,6 +81,11 @@ def p_text(p_value: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listed(words: Sequence[str], joined_by: str = "and") -> str:
+    """As in "a, b and c"."""
+    return f" {joined_by} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def one(noun: str) -> str:

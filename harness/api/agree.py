@@ -1,5 +1,6 @@
 """`harness agree`: how far raters agree."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from harness.store.tables import LabelRow, read_labels, table_name
 from harness.store.tables.cells import NUMBER, quote, to_number, winner_of
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import record
+from harness.workflows.labelling import Queue
 from harness.workflows.subjects import verdict_or_run
 from harness.workflows.verdicts import recorded_runs
 
@@ -95,10 +97,22 @@ def _on_stored(
             f"{source}: no item has labels from two raters.{browsed} Have another rater label in the queue, or on "
             f"a sheet: harness label {subject.id} --rater NAME"
         )
-    result = result.model_copy(update={"on_entry" if isinstance(subject, Entry) else "on_run": subject.id})
+    command = None
+    if result.conclusion == "unproven" and any(label.draw for label in labels):
+        command = _second_opinion(Queue(context.logs, subject), subject.id, sorted(kept - set(judged)))
+    place = "on_entry" if isinstance(subject, Entry) else "on_run"
+    result = result.model_copy(update={place: subject.id, "command": command})
     return record(
         context, "agreement", f"agreement of {len(kept)} raters on {source}", result, [*runs, *found.files]
     )
+
+
+def _second_opinion(queue: Queue, id: str, raters: Sequence[str]) -> str | None:
+    """A sheet for the rater with the fewest labels, unless every rater has labelled every item."""
+    rater = min(raters, key=lambda name: len(queue.labelled(name)))
+    if len(queue.labelled(rater)) == queue.size:
+        return None
+    return shlex.join(["harness", "label", id, "--rater", rater, "--overlap", "100%"])
 
 
 def _named(names: Sequence[str], known: Sequence[str]) -> list[str]:

@@ -40,9 +40,9 @@ async def audit(
     """Audit recorded and live judges, and record the result in the ledger.
 
     `files` are tables of the same pairs, or one table of graded samples, or a verdict, or a run that
-    a rubric judge graded. `probes` is
-    the number of items on which each live judge is probed (20 by default). `grades` names columns of
-    recorded grades, and `scale` is their range. `dry_run` counts the calls, and makes and records nothing.
+    a rubric judge graded. `probes` is the number of items on which each live judge is probed (20 by default).
+    `grades` names columns of recorded grades, and `scale` is their range. `dry_run` counts the calls, and makes
+    and records nothing.
 
     About half of the labels are kept aside. Of several judges, and after an earlier audit of the same labels,
     the one that does best on the open part is `chosen`, and its trust comes from the part kept aside.
@@ -75,7 +75,8 @@ def _is_table(file: str | Path) -> bool:
 def _name(context: Context, file: str | Path) -> str:
     if _is_table(file):
         return table_name(file)
-    return f"verdict {file}" if find_verdict(context, file) else f"run {context.logs.find_run(file).id}"
+    entry = find_verdict(context, file)
+    return f"verdict {entry.id}" if entry else f"run {context.logs.find_run(file).id}"
 
 
 def _planned(source: str, data: AuditData) -> Audit:
@@ -104,7 +105,7 @@ def _recorded(context: Context, source: str, data: AuditData) -> Audit:
     with context.logs.ledger.lock:
         tries = tries_so_far(context.logs, data.kind, data.cases, opinions_by_judge)
         paired, level = data.kind == "pairs", context.rule.level
-        result = audit_judges(source, paired, data.cases, opinions_by_judge, tries, level)
+        result = audit_judges(source, paired, data.cases, opinions_by_judge, tries, level, data.queue)
         result = result.model_copy(update={"activity": total_activity(data.activities)})
         numbers = sorted(judge.tried.number for judge in result.judges if judge.tried)
         summary = f"{count(len(names), 'judge')} on {source}"
@@ -139,5 +140,5 @@ async def _gather(
         return await samples.gather_runs(request, [context.logs.find_run(first)])
     match = recorded_runs(context.logs, entry, as_recorded=False)
     if match.judging or not (match.baseline.header.judge or match.candidate.header.judge):
-        return await pairs.gather_verdict(request, match)
+        return await pairs.gather_verdict(request, match, entry.id)
     return await samples.gather_runs(request, match.both, match.given_labels)

@@ -11,11 +11,11 @@ from harness.models.failures import blames_item
 from harness.models.reasoning import MARKS
 from harness.records import Message
 
-_TRIVIAL = Message(role="user", content="Which letter comes first in the alphabet? Reply with only A or B.")
+_EASY_PICK = Message(role="user", content="Which letter comes first in the alphabet? Reply with only A or B.")
 
 
 class LetterReader:
-    """Stops the run at the first failure if the model cannot give a letter's chance even for a trivial prompt."""
+    """Stops the run at the first failure if the model cannot give a letter's chance even for an easy pick."""
 
     def __init__(self, model: Model, settings: Mapping[str, Any]) -> None:
         self._model = model
@@ -44,7 +44,7 @@ class LetterReader:
         if self._is_able:
             return
         try:
-            reply = await calls.generate(self._model, [_TRIVIAL], self._settings)
+            reply = await calls.generate(self._model, [_EASY_PICK], self._settings)
         except CallError as error:
             if _is_refusal(error):
                 raise ServiceError(_unable(self._model, f"refuses the request ({error})")) from None

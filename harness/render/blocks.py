@@ -171,13 +171,14 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
 
 
-def next_step(remedy: Remedy | None) -> list[Paragraph]:
+def next_step(remedy: Remedy | None, lead: str = "Next") -> list[Paragraph]:
     """A line that opens with "Next:" always ends in a command to paste."""
     if remedy is None:
         return []
     if remedy.command is None:
         return [Paragraph(remedy.message)]
-    return [Paragraph(f"Next: {remedy.message}:" if remedy.message else "Next:", command=remedy.command)]
+    text = f"{lead}: {remedy.message.removesuffix('.')}:" if remedy.message else f"{lead}:"
+    return [Paragraph(text, command=remedy.command)]
 
 
 def for_folder(blocks: Sequence[Block], logs: Path | None) -> list[Block]:

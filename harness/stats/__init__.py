@@ -7,13 +7,11 @@ from harness.stats.agreement import fleiss_kappa, krippendorff_alpha
 from harness.stats.betting import Bets as Bets
 from harness.stats.betting import sequential
 from harness.stats.classifier import Calibration as Calibration
-from harness.stats.classifier import Confusion as Confusion
 from harness.stats.classifier import Roc as Roc
 from harness.stats.classifier import Threshold as Threshold
 from harness.stats.classifier import auc as auc
 from harness.stats.classifier import calibration as calibration
 from harness.stats.classifier import choose_threshold as choose_threshold
-from harness.stats.classifier import confusion as confusion
 from harness.stats.classifier import roc as roc
 from harness.stats.counts import McNemar as McNemar
 from harness.stats.counts import holm, mcnemar, pass_all_k, pass_at_k

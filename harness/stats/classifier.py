@@ -6,27 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.errors import InputError
 from harness.stats.agreement import midranks
 from harness.stats.inputs import Floats, binary, check_share, numbers, same_length
 from harness.stats.means import mean
 from harness.stats.results import Estimate, Undefined
 from harness.stats.score import Sample
 
-
-@dataclass(frozen=True)
-class Confusion:
-    """The four counts and the figures made from them. A figure is None where it would divide by zero."""
-
-    true_positives: int
-    false_positives: int
-    false_negatives: int
-    true_negatives: int
-    precision: float | None
-    recall: float | None
-    specificity: float | None
-    f1: float | None
-    mcc: float | None
+_BINS = 10
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -64,23 +51,6 @@ class Threshold:
     accuracy: Estimate
 
 
-def confusion(truth: ArrayLike, predicted: ArrayLike) -> Confusion:
-    """Count a classifier's hits and misses."""
-    actual, called = _aligned(truth, binary(predicted, "predicted"))
-    tn, fp, fn, tp = np.bincount((2 * actual + called).astype(np.intp), minlength=4).tolist()
-    return Confusion(
-        true_positives=tp,
-        false_positives=fp,
-        false_negatives=fn,
-        true_negatives=tn,
-        precision=_ratio(tp, tp + fp),
-        recall=_ratio(tp, tp + fn),
-        specificity=_ratio(tn, tn + fp),
-        f1=_ratio(2 * tp, 2 * tp + fp + fn),
-        mcc=_ratio(tp * tn - fp * fn, math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
-    )
-
-
 def roc(truth: ArrayLike, scores: ArrayLike) -> Roc:
     """The ROC curve, with a point for every distinct score."""
     thresholds, false, true = _curve(*_both_classes(truth, scores))
@@ -102,14 +72,10 @@ def auc(truth: ArrayLike, scores: ArrayLike, *, level: float = 0.95) -> Estimate
     return Sample.of_rate(value, variance * size, size, math.inf).interval(value, level, "score", len(values))
 
 
-def calibration(
-    truth: ArrayLike, probabilities: ArrayLike, bins: int = 10, *, level: float = 0.95
-) -> Calibration:
+def calibration(truth: ArrayLike, probabilities: ArrayLike, *, level: float = 0.95) -> Calibration:
     """Compare stated probabilities with what happened, in bins of equal width."""
-    if bins < 1:
-        raise InputError(f"bins must be at least 1, not {bins}.")
     actual, stated = _aligned(truth, numbers(probabilities, "probabilities", (0, 1)))
-    edges = np.linspace(0, 1, bins + 1).tolist()
+    edges = np.linspace(0, 1, _BINS + 1).tolist()
     place = np.searchsorted(edges[1:-1], stated)
     filled = [
         CalibrationBin(
@@ -120,17 +86,13 @@ def calibration(
     return Calibration(filled, float(np.mean((stated - actual) ** 2)))
 
 
-def choose_threshold(
-    truth: ArrayLike, scores: ArrayLike, folds: int = 5, *, level: float = 0.95, seed: int = 0
-) -> Threshold:
+def choose_threshold(truth: ArrayLike, scores: ArrayLike, *, level: float = 0.95) -> Threshold:
     """The most accurate threshold, and the cross-validated accuracy of choosing one that way."""
-    if folds < 2:
-        raise InputError(f"folds must be at least 2, not {folds}.")
     actual, values = _both_classes(truth, scores)
     n = len(actual)
     fold = np.empty(n, np.intp)
-    fold[np.lexsort((np.random.default_rng(seed).random(n), actual))] = np.arange(n) % folds
-    cuts = np.array([_best_cut(actual[fold != i], values[fold != i]) for i in range(min(folds, n))])
+    fold[np.lexsort((np.random.default_rng(0).random(n), actual))] = np.arange(n) % _FOLDS
+    cuts = np.array([_best_cut(actual[fold != i], values[fold != i]) for i in range(min(_FOLDS, n))])
     return Threshold(_best_cut(actual, values), mean((values >= cuts[fold]) == actual, level=level))
 
 
@@ -159,7 +121,3 @@ def _best_cut(actual: Floats, values: Floats) -> float:
     # Midway between neighbouring scores, so that a new score near either falls on its side.
     cuts = [np.nextafter(thresholds[0], math.inf), *(thresholds[:-1] + thresholds[1:]) / 2, thresholds[-1]]
     return float(cuts[int(np.argmax(true - false))])
-
-
-def _ratio(part: float, whole: float) -> float | None:
-    return part / whole if whole else None

@@ -108,7 +108,7 @@ def next_card(queue: OpenQueue, seat: Annotated[Seat, Query()]) -> Response:
 @router.post("/entries/{id}/label/answer")
 @router.post("/runs/{id}/label/answer")
 def answer(queue: OpenQueue, given: Answer) -> Response:
-    _part(given)
+    _part(given)  # Refuses a bad part before anything is stored.
     grades = [queue.grade(given.item, value, given.rater, name) for name, value in given.criteria.items()]
     queue.keep([*grades, queue.label(given.item, given.choice, given.rater, note=given.note)])
     return _saved(queue, given)

@@ -441,7 +441,7 @@ def code_hash(*patterns):
         (
             prompted.VERSION,
             ["judges/logprobs.py", "judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "771f130af531"),
+            (1, "901d1c3e62f8"),
         ),
     ],
     ids=["scorers", "judges"],

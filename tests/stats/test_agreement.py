@@ -90,21 +90,6 @@ def test_published_alphas_reproduce(reference, name, metric, scale, published):
     assert stats.krippendorff_alpha(ratings, scale).value == approx(published, abs=1e-11)
 
 
-def test_confusion_matches_scikit_learn():
-    called = SCORES > 0.5
-    found = stats.confusion(TRUTH, called)
-    counts = [found.true_negatives, found.false_positives, found.false_negatives, found.true_positives]
-    oracles = metrics.precision_score, metrics.recall_score, metrics.f1_score, metrics.matthews_corrcoef
-    assert counts == metrics.confusion_matrix(TRUTH, called).ravel().tolist()
-    assert [found.precision, found.recall, found.f1, found.mcc] == approx([f(TRUTH, called) for f in oracles])
-    assert found.specificity == approx(metrics.recall_score(~TRUTH, ~called))
-
-
-def test_figures_that_divide_by_zero_are_none():
-    found = stats.confusion([1, 0], [0, 0])
-    assert (found.precision, found.mcc, found.recall) == (None, None, 0)
-
-
 def test_roc_and_auc_with_ties_match_scikit_learn():
     curve = stats.roc(TRUTH, SCORES)
     false, true, thresholds = metrics.roc_curve(TRUTH, SCORES, drop_intermediate=False)

@@ -11,7 +11,7 @@ import numpy as np
 
 from harness import stats
 from harness.analysis.agree.result import Agreement, Dispute, RaterPair, Share
-from harness.analysis.audit.dependence import design_effect, widen
+from harness.analysis.audit.dependence import clustered_kappa
 from harness.analysis.compare.result import KAPPA_NEEDED
 from harness.records import digest
 from harness.stats import Estimate
@@ -130,11 +130,7 @@ def _pair(
         note = "the labels are measurements, not categories"
 
     def kappa(weights: Literal["linear", "quadratic"] | None) -> Estimate | None:
-        if note or (weights and ratings.points is None):
-            return None
-        first, second, clusters = zip(*rows, strict=True)
-        effect = design_effect([a == b for a, b, _ in rows], clusters)
-        return widen(stats.cohen_kappa(first, second, weights=weights, level=level), effect, -1)
+        return None if note or (weights and ratings.points is None) else clustered_kappa(rows, weights, level)
 
     return RaterPair(
         rater=rater,
@@ -187,5 +183,8 @@ def _conclude(
     if headline.value < KAPPA_NEEDED:
         return "low", f"Below {KAPPA_NEEDED}, rewrite the rubric. Start from the items most disputed."
     if headline.low < KAPPA_NEEDED:
-        return "unproven", f"Label more items to show that agreement is above {KAPPA_NEEDED}."
+        return (
+            "unproven",
+            f"Have the raters share more items, to show that agreement is above {KAPPA_NEEDED}.",
+        )
     return "high", None

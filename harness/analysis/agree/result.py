@@ -49,6 +49,8 @@ class Agreement(Result):
     statistic: str
     headline: Estimate | None
     advice: str | None
+    command: str | None = None
+    """The one that carries the advice out, if there is one."""
     raw: Share
     raw_without_ties: Share | None = None
     """Where neither label is a tie. None if no label is."""

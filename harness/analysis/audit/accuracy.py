@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from harness import stats
-from harness.analysis.audit.cases import PAIR_NAMES, SAMPLE_NAMES, UNREAD, Case, JudgedCase, Pick, rate
-from harness.analysis.audit.dependence import design_effect, widen
+from harness.analysis.audit.cases import PAIR_NAMES, SAMPLE_NAMES, UNREAD, JudgedCase, Pick, rate
+from harness.analysis.audit.dependence import clustered_kappa, design_effect, widen
 from harness.analysis.audit.result import Classifier, Matrix, Ranking, SystemAgreement
 from harness.stats import Estimate
 
@@ -26,7 +26,8 @@ def accuracy(labelled: Sequence[JudgedCase], level: float) -> Estimate | None:
 def kappa(labelled: Sequence[JudgedCase], level: float, *, both_orders: bool = False) -> Estimate | None:
     picks = (judged_case.pick if both_orders else judged_case.answers[0].pick for judged_case in labelled)
     rows = [
-        (r.case, r.case.truth, -1 if pick is None else pick) for r, pick in zip(labelled, picks, strict=True)
+        (r.case.truth, -1 if pick is None else pick, r.case.cluster)
+        for r, pick in zip(labelled, picks, strict=True)
     ]
     return _kappa(rows, None, level)
 
@@ -37,7 +38,7 @@ def weighted_kappa(labelled: Sequence[JudgedCase], level: float) -> Estimate | N
         return None
     grades = ((r.case, r.case.label, r.answers[0].value) for r in labelled)
     rows = [
-        (case, int(label * _STEPS + 0.5), int(grade * _STEPS + 0.5))
+        (int(label * _STEPS + 0.5), int(grade * _STEPS + 0.5), case.cluster)
         for case, label, grade in grades
         if label is not None and grade is not None
     ]
@@ -76,22 +77,28 @@ def classifier(labelled: Sequence[JudgedCase], level: float) -> Classifier | Non
     read = [answer for judged_case in labelled for answer in judged_case.answers if answer.pick is not None]
     if not read:
         return None
-    counts = stats.confusion([a.case.truth == 1 for a in read], [a.pick == 1 for a in read])
+    counts = Counter((a.case.truth == 1, a.pick == 1) for a in read)
+    tp, fp, fn, tn = cells = [
+        counts[True, True],
+        counts[False, True],
+        counts[True, False],
+        counts[False, False],
+    ]
 
     def right_among(chosen: Callable[[Pick], bool]) -> Estimate | None:
         return rate(((a.case, _right(a)) for a in read if chosen(a)), level)
 
     overlap = right_among(lambda a: a.pick == 1 or a.case.truth == 1)
     return Classifier(
-        true_positives=counts.true_positives,
-        false_positives=counts.false_positives,
-        false_negatives=counts.false_negatives,
-        true_negatives=counts.true_negatives,
+        true_positives=tp,
+        false_positives=fp,
+        false_negatives=fn,
+        true_negatives=tn,
         precision=right_among(lambda a: a.pick == 1),
         recall=right_among(lambda a: a.case.truth == 1),
         specificity=right_among(lambda a: a.case.truth != 1),
         f1=_f1(overlap) if overlap else None,
-        mcc=_mcc(counts, read, level),
+        mcc=_mcc(cells, read, level),
     )
 
 
@@ -116,14 +123,10 @@ def ranking(labelled: Sequence[JudgedCase], level: float) -> Ranking | None:
 
 
 def _kappa(
-    rows: Sequence[tuple[Case, float | None, float]], weights: Literal["quadratic"] | None, level: float
+    rows: Sequence[tuple[float | None, float, str]], weights: Literal["quadratic"] | None, level: float
 ) -> Estimate | None:
     # Labels that are all one make kappa zero whatever the judge does, which says nothing about it.
-    if len({label for _, label, _ in rows}) < 2:
-        return None
-    cases, labels, picks = zip(*rows, strict=True)
-    effect = design_effect([label == pick for _, label, pick in rows], [case.cluster for case in cases])
-    return widen(stats.cohen_kappa(labels, picks, weights=weights, level=level), effect, -1)
+    return clustered_kappa(rows, weights, level) if len({label for label, *_ in rows}) > 1 else None
 
 
 def _right(answer: Pick) -> bool:
@@ -136,16 +139,16 @@ def _f1(overlap: Estimate) -> Estimate:
     return replace(overlap, value=value, low=low, high=high)
 
 
-def _mcc(counts: stats.Confusion, read: Sequence[Pick], level: float) -> Estimate | None:
+def _mcc(cells: Sequence[int], read: Sequence[Pick], level: float) -> Estimate | None:
     """Quantiles under a Dirichlet posterior of the table, shrunk to its worth in independent judgments."""
-    if counts.mcc is None:
+    if len({a.case.truth == 1 for a in read}) < 2 or len({a.pick == 1 for a in read}) < 2:
         return None
-    cells = [counts.true_positives, counts.false_positives, counts.false_negatives, counts.true_negatives]
     effect = design_effect([_right(answer) for answer in read], [answer.case.cluster for answer in read])
-    tp, fp, fn, tn = np.random.default_rng(0).dirichlet(np.array(cells) / effect + 0.5, _DRAWS).T
-    draws = (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+    drawn = np.random.default_rng(0).dirichlet(np.array(cells) / effect + 0.5, _DRAWS)
+    tp, fp, fn, tn = np.vstack([cells, drawn]).T
+    value, *draws = ((tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))).tolist()
     low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2]).tolist()
-    return Estimate(counts.mcc, min(low, counts.mcc), max(high, counts.mcc), level, "dirichlet", len(read))
+    return Estimate(value, min(low, value), max(high, value), level, "dirichlet", len(read))
 
 
 def _thin(curve: stats.Roc) -> stats.Roc:

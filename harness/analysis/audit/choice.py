@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from itertools import combinations, compress
+from typing import Any
 
 import numpy as np
 
 from harness import stats
 from harness.analysis.audit.cases import Opinions, in_common
-from harness.analysis.audit.judge import deciding_kappa, kappa_text
+from harness.analysis.audit.judge import deciding_kappa, flaw_codes, kappa_text
 from harness.analysis.audit.result import Contrast, JudgeAudit, Recommendation
 from harness.analysis.compare.result import KAPPA_NEEDED, LABELS_NEEDED
-from harness.analysis.units import RATE, count, p_text
+from harness.analysis.result import Remedy
+from harness.analysis.units import RATE, count, listed, p_text
 
-_RETRY = "Repeat the command to make the calls that failed."
-_UNREAD = "Mend the unread replies first: each counts as a miss, so these figures understate the judge."
-_REWRITE = (
-    "Rewrite the judge's prompt, give it examples or try a stronger model, and audit again. "
-    "`harness agree` checks the labels themselves."
+_RETRY = Remedy(action="retry", message="Repeat the command to make the calls that failed.")
+_UNREAD = Remedy(
+    action="rewrite",
+    message="Mend the unread replies first: each counts as a miss, so these figures understate the judge.",
+)
+_REWRITE = Remedy(
+    action="rewrite",
+    message="Rewrite the judge's prompt, give it examples or try a stronger model, and audit again.",
 )
 
 
@@ -46,14 +51,26 @@ def _beaten(name: str, tests: Sequence[Contrast], level: float) -> list[str]:
 
 
 def recommend(
-    opinions_by_judge: Sequence[Opinions], judges: Sequence[JudgeAudit], chosen: int, level: float
+    opinions_by_judge: Sequence[Opinions],
+    judges: Sequence[JudgeAudit],
+    chosen: int,
+    level: float,
+    queue: str | None,
 ) -> Recommendation:
+    """`queue` is the id of the verdict or run whose queue would label more of these cases, if there is one."""
+
+    def advising(remedy: Remedy | None, **fields: Any) -> Recommendation:
+        command = f"harness view --label {queue}" if queue and remedy and remedy.action == "label" else None
+        return Recommendation(advice=remedy and remedy.message, command=command, **fields)
+
     if not (opinions_by_judge := in_common(opinions_by_judge))[0].labelled:
-        return _unlabelled(judges)
+        where = "" if queue else ", in a column named human or in a file of labels"
+        first = _label(f"Label {LABELS_NEEDED} or more random items{where}.")
+        return advising(first, code="unlabelled", message=_unlabelled(judges), labels_needed=LABELS_NEEDED)
     ranked = {opinions.name: opinions for opinions in _ranked(opinions_by_judge)}
     leader = next(judge for judge in judges if judge.name == next(iter(ranked)))
     if len(judges) == 1:
-        return Recommendation(code="single", message=_standing(leader, leader.name), advice=_advice(leader))
+        return advising(_advice(leader), code="single", message=_standing(leader, leader.name))
     tests = contrasts(opinions_by_judge, level, doubting=True)
     led = [test for test in tests if test.judge == leader.name]
     beaten = _beaten(leader.name, tests, level)
@@ -67,16 +84,16 @@ def recommend(
     beaten = [name for name in beaten if name not in unconfirmed]
     if not (rivals := [test.other for test in led if test.other not in beaten]):
         message = (
-            f"{leader.name} agrees with the labels better than {_names(beaten)} "
+            f"{leader.name} agrees with the labels better than {listed(beaten)} "
             f"(Holm-corrected {p_text(max(test.p_adjusted for test in led))}). {_standing(leader, 'It')}"
         )
-        return Recommendation(code="best", best=leader.name, message=message, advice=_advice(leader))
+        return advising(_advice(leader), code="best", best=leader.name, message=message)
     contenders = [judge for judge in judges if judge.name not in beaten]
     labels = count(len(opinions_by_judge[0].labelled), "label")
     sentences = [
-        f"With {labels}, {_names([leader.name, *rivals])} cannot be told apart.",
+        f"With {labels}, {listed([leader.name, *rivals])} cannot be told apart.",
         f"The part kept aside does not confirm the lead of {leader.name}." if unconfirmed else "",
-        f"{leader.name} does beat {_names(beaten)}." if beaten else "",
+        f"{leader.name} does beat {listed(beaten)}." if beaten else "",
         _trusted(contenders, judges[chosen]),
     ]
     needed = None
@@ -87,11 +104,11 @@ def recommend(
     elif all(judge.trust == "untrusted" or _is_untested(judge) for judge in contenders):
         advice = _REWRITE
     elif unconfirmed:
-        advice = _advice(judges[chosen]) or "Label more random items, to enlarge the part kept aside."
+        advice = _advice(judges[chosen]) or _label("Label more random items, to enlarge the part kept aside.")
     else:
         needed, advice = _settling(ranked[leader.name], ranked[rivals[0]], 1 - (1 - level) / len(tests))
     message = " ".join(filter(None, sentences))
-    return Recommendation(code="undecided", message=message, labels_needed=needed, advice=advice)
+    return advising(advice, code="undecided", message=message, labels_needed=needed)
 
 
 def _ranked(opinions_by_judge: Sequence[Opinions]) -> list[Opinions]:
@@ -115,28 +132,27 @@ def _leads_aside(leader: Opinions, other: Opinions, level: float) -> bool:
     return test.difference.value > 0 and test.p_value / 2 < 1 - level
 
 
-def _settling(leader: Opinions, rival: Opinions, level: float) -> tuple[int | None, str]:
+def _settling(leader: Opinions, rival: Opinions, level: float) -> tuple[int | None, Remedy]:
     gaps = np.array(_gaps(leader, rival, doubting=False))
     if (gap := float(gaps.mean())) <= 0:
-        return None, "The best two are level. Choose by flaws and cost, or label more items."
+        return None, _label("The best two are level. Choose by flaws and cost, or label more items.")
     size = stats.effective_size(gaps, [judged_case.case.cluster for judged_case in leader.labelled])
     needed = stats.items_needed(gap, float(gaps.var()), level=level)
     needed = max(round(needed * len(gaps) / size), len(gaps) + 1)
-    return needed, (
-        f"About {needed:,} labels in all would settle a gap of {RATE.gap(gap)} between {leader.name} and "
-        f"{rival.name} (80% power). Until then, choose by flaws and cost."
+    return needed, _label(
+        f"Choose by flaws and cost, or label more: about {needed:,} labels in all would settle a gap of "
+        f"{RATE.gap(gap)} between {leader.name} and {rival.name} (80% power)."
     )
 
 
-def _unlabelled(judges: Sequence[JudgeAudit]) -> Recommendation:
+def _label(message: str) -> Remedy:
+    return Remedy(action="label", message=message)
+
+
+def _unlabelled(judges: Sequence[JudgeAudit]) -> str:
     flawed = [judge.name for judge in judges if judge.flaws]
-    found = f"The checks found flaws in {_names(flawed)}." if flawed else "The checks found no flaw."
-    return Recommendation(
-        code="unlabelled",
-        message=f"Without labels, nothing shows whether a judge is right. {found}",
-        labels_needed=LABELS_NEEDED,
-        advice=f"Label {LABELS_NEEDED} or more random items, in a column named human or in a file of labels.",
-    )
+    found = f"The checks found flaws in {listed(flawed)}." if flawed else "The checks found no flaw."
+    return f"Without labels, nothing shows whether a judge is right. {found}"
 
 
 def _standing(judge: JudgeAudit, subject: str) -> str:
@@ -150,7 +166,7 @@ def _standing(judge: JudgeAudit, subject: str) -> str:
     if _is_untested(judge):
         shown = f" It has {figure}." if judge.kept_aside else ""
         return f"{subject} is not yet good enough: its kappa on the open part is under {KAPPA_NEEDED}.{shown}"
-    flaws = f" Mind its flaws: {', '.join(flaw.code for flaw in judge.flaws)}." if judge.flaws else ""
+    flaws = f" Mind its flaws: {flaw_codes(judge)}." if judge.flaws else ""
     return {
         "trusted": f"{subject} can be trusted on items like these: {figure} clears {KAPPA_NEEDED}.",
         "biased": f"{subject} agrees well with people: {figure} clears {KAPPA_NEEDED}.",
@@ -163,7 +179,7 @@ def _trusted(judges: Sequence[JudgeAudit], chosen: JudgeAudit) -> str:
     if all(judge.trust == "untrusted" for judge in judges):
         return f"None is good enough to trust: every kappa falls short of {KAPPA_NEEDED}."
     others = [judge.name for judge in judges if judge.trust == "trusted" and judge is not chosen]
-    also = f" You can {'also ' * (chosen.trust == 'trusted')}trust {_names(others)}." if others else ""
+    also = f" You can {'also ' * (chosen.trust == 'trusted')}trust {listed(others)}." if others else ""
     return f"{chosen.name} is chosen, as it does best on the open part. {_standing(chosen, 'It')}{also}"
 
 
@@ -172,7 +188,7 @@ def _is_untested(judge: JudgeAudit) -> bool:
     return judge.trust == "unproven" and not judge.failed and bool(judge.tried and not judge.tried.look)
 
 
-def _advice(judge: JudgeAudit) -> str | None:
+def _advice(judge: JudgeAudit) -> Remedy | None:
     if judge.failed:
         return _RETRY
     if _is_unread(judge):
@@ -180,15 +196,13 @@ def _advice(judge: JudgeAudit) -> str | None:
     if _is_untested(judge):
         return _REWRITE
     return {
-        "biased": "Give `harness compare` random labels, so that it can correct for these flaws.",
-        "unproven": "Label more random items, of both outcomes, to narrow the interval.",
+        "biased": Remedy(
+            action="compare", message="In a comparison, label random items to correct for these flaws."
+        ),
+        "unproven": _label("Label more random items, to narrow the interval."),
         "untrusted": _REWRITE,
     }.get(judge.trust)
 
 
 def _is_unread(judge: JudgeAudit) -> bool:
     return any(flaw.code == "unread" for flaw in judge.flaws)
-
-
-def _names(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

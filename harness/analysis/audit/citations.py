@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.analysis.audit.judge import deciding_kappa, kappa_text
+from harness.analysis.audit.judge import deciding_kappa, flaw_codes, kappa_text
 from harness.analysis.audit.result import Audit, JudgeAudit
 from harness.analysis.compare.result import Citation
 from harness.records import Source
@@ -40,6 +40,6 @@ def _why(judge: JudgeAudit) -> str:
         agreement = f"{kappa_text(judge, kappa)}, as try {tried.number}"
     elif kappa:
         agreement = f"{kappa_text(judge, kappa)}{' with the labels' if not tried or tried.share == 1 else ''}"
-    flaws = f"; flaws: {', '.join(dict.fromkeys(flaw.code for flaw in judge.flaws))}" if judge.flaws else ""
+    flaws = f"; flaws: {flaw_codes(judge)}" if judge.flaws else ""
     advice = " Do not act on its word without labels." if judge.trust == "untrusted" else ""
     return f"{agreement}{flaws}.{advice}"

@@ -7,9 +7,9 @@ from harness.analysis.audit import accuracy
 from harness.analysis.audit.cases import Case, JudgedCase, Opinions, Pick, rate
 from harness.analysis.audit.flaws import find_flaws, probe_result
 from harness.analysis.audit.odds import Odds, fit_odds, length_bins
-from harness.analysis.audit.parts import open_part, part_kept_aside
-from harness.analysis.audit.result import JudgeAudit, Slots, Trust, Try
+from harness.analysis.audit.result import JudgeAudit, OpenPart, Part, Slots, Trust, Try
 from harness.analysis.audit.systems import system_order
+from harness.analysis.audit.tries import kappa_of, look_level
 from harness.analysis.compare.result import KAPPA_NEEDED
 from harness.analysis.units import coefficient
 from harness.stats import Estimate
@@ -40,8 +40,8 @@ def audit_judge(
         identity=opinions.identity,
         simulated=opinions.simulated,
         tried=tried,
-        open=open_part(opinions, paired, level),
-        kept_aside=part_kept_aside(opinions, tried, level) if tried and shows_aside else None,
+        open=_open_part(opinions, paired, level),
+        kept_aside=_part_kept_aside(opinions, tried, level) if tried and shows_aside else None,
         examples=list(opinions.examples),
         gives_grades=not paired and any(answer.value not in (None, 0, 1) for answer in answers),
         can_be_probed=not (opinions.is_live or opinions.is_recorded),
@@ -81,6 +81,29 @@ def audit_judge(
     return judge.model_copy(update={"trust": trust_in(judge), "notes": notes})
 
 
+def _open_part(opinions: Opinions, paired: bool, level: float) -> OpenPart:
+    labelled = opinions.part("open")
+    readable = [each for each in opinions.judged_cases if not each.case.is_aside]
+    picks = [(each.case.truth, each.pick) for each in labelled]
+    return OpenPart(
+        labelled=len(labelled),
+        accuracy=accuracy.accuracy(labelled, level),
+        kappa=kappa_of(labelled, level),
+        confusion=accuracy.tally(picks, paired) if labelled else None,
+        disagreed=sum(each.is_disagreed for each in readable),
+        flipped=sum(each.is_flipped for each in readable),
+        unread=sum(each.pick is None for each in readable),
+    )
+
+
+def _part_kept_aside(opinions: Opinions, tried: Try, level: float) -> Part:
+    labelled = opinions.part("kept_aside")
+    level = look_level(tried, level) if tried.part == "kept_aside" else level
+    return Part(
+        labelled=len(labelled), accuracy=accuracy.accuracy(labelled, level), kappa=kappa_of(labelled, level)
+    )
+
+
 def deciding_kappa(judge: JudgeAudit) -> Estimate | None:
     """The kappa that its trust rests on: of the judge as a comparison would use it."""
     return judge.tried.kappa if judge.tried else judge.kappa_both_orders or judge.kappa
@@ -91,6 +114,10 @@ def kappa_text(judge: JudgeAudit, kappa: Estimate) -> str:
     if not (tried := judge.tried) or (tried.part, tried.share, tried.is_tuned) == ("all", 1, False):
         return f"kappa {coefficient(kappa)}"
     return f"kappa {coefficient(kappa)} on {_PARTS[tried.part]}"
+
+
+def flaw_codes(judge: JudgeAudit) -> str:
+    return ", ".join(dict.fromkeys(flaw.code for flaw in judge.flaws))
 
 
 def _shares(judged_cases: Sequence[JudgedCase], lean: Callable[[Pick], float]) -> list[tuple[Case, float]]:

@@ -18,6 +18,7 @@ from harness.stats import Estimate
 from harness.stats.inputs import Floats
 from harness.stats.newton import solve
 from harness.stats.regression import LogisticFit
+from harness.stats.sampling import two_sided
 
 _EFFECTS = ("position", "length", "markdown")
 _FEWEST_CLUSTERS = 10
@@ -146,7 +147,7 @@ def _score_test(design: Floats, outcomes: Floats, column: int, clusters: Sequenc
     products = (both - others @ np.linalg.lstsq(others, both)[0]).prod(axis=1)
     totals = np.bincount(np.unique(clusters, return_inverse=True)[1], products)
     spread = float(np.linalg.norm(totals))
-    return float(2 * scipy.special.ndtr(-abs(totals.sum()) / spread)) if spread > 1e-9 else 1.0
+    return two_sided(totals.sum() / spread) if spread > 1e-9 else 1.0
 
 
 def _separated(design: Floats, outcomes: Floats) -> list[bool]:

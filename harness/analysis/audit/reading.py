@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from harness.analysis.audit.cases import PASS_MARK, Case, JudgedCase, Pick, nearest_pick, truth_of
+from harness.analysis.audit.cases import Case, JudgedCase, Pick, nearest_pick, truth_of
 from harness.analysis.compare.labels import Given
 from harness.analysis.pairs import distinct_names, judged_items, outcome
 from harness.records import Order, Probe, digest
@@ -83,7 +83,7 @@ def sample_judged_cases(cases: Sequence[Case], graded: Sequence[Run]) -> list[Ju
     for case in cases:
         sample = graded[case.run].items[case.id].sample(0)
         grade, status = (sample.on(None).score, sample.on(None).grade_status) if sample else (None, None)
-        pick = None if grade is None else float(grade >= PASS_MARK)
+        pick = truth_of(grade, paired=False)
         judged_cases.append(
             JudgedCase(case, [Pick(case, 0, pick, grade, status not in ("ok", "unreadable"))], pick)
         )

@@ -226,6 +226,8 @@ class Recommendation(Frozen):
     """Set only when it beats every other judge in the corrected test."""
     labels_needed: int | None = None
     advice: str | None = None
+    command: str | None = None
+    """The one that carries the advice out, if there is one."""
 
 
 class Audit(Result):

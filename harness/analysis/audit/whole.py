@@ -16,6 +16,7 @@ def audit_judges(
     opinions_by_judge: Sequence[Opinions],
     tries: Tries,
     level: float,
+    queue: str | None,
 ) -> Audit:
     labelled = [case for case in cases if case.truth is not None]
     chosen = choose(opinions_by_judge, level) if labelled else None
@@ -35,7 +36,7 @@ def audit_judges(
         kept_aside=sum(case.is_aside for case in labelled),
         tries=tries.tries,
         chosen=None if chosen is None else judges[chosen].name,
-        recommendation=recommend(opinions_by_judge, judges, chosen or 0, level),
+        recommendation=recommend(opinions_by_judge, judges, chosen or 0, level, queue),
         judges=judges,
         contrasts=contrasts(opinions_by_judge, level),
     )

@@ -1,10 +1,11 @@
 """Agreement between raters: the headline figure, the others, and the items to look at."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 from harness.analysis.agree.result import Agreement, Dispute, RaterPair, Share
+from harness.analysis.commands import listing
 from harness.analysis.filters import ItemFilter
+from harness.analysis.result import Remedy
 from harness.analysis.units import RATE, coefficient, count
 from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Table, Tone, next_step
 from harness.render.present.base import present, recorded
@@ -26,6 +27,9 @@ def _(result: Agreement) -> list[Block]:
     if result.criterion:
         least = ", where they agree least" * (len(result.criteria) > 1)
         text = f"On {result.criterion}{least}, {text}"
+    for judge in result.judges:
+        kind, kappa = ("quadratic kappa", judge.quadratic) if judge.quadratic else ("kappa", judge.kappa)
+        text += f" That leaves out {judge.rater}, whose {kind} with them is {_figure(kappa)}."
     blocks: list[Block] = [Headline(result.conclusion, text, _TONES[result.conclusion])]
     if copies := result.notes.get("copies"):
         blocks.append(Paragraph(f"{copies}."))
@@ -38,9 +42,9 @@ def _(result: Agreement) -> list[Block]:
         blocks.append(Table(["most disputed", "labels"], [_dispute(d) for d in result.disputed[:_DISPUTES]]))
     if result.disputed and (id := result.on_entry or result.on_run):
         text = _to_disputes("Every item on which raters differ:", result, result.criterion)
-        blocks.append(Paragraph(text, command=shlex.join(["harness", "show", id, *text.opens.flags()])))
+        blocks.append(Paragraph(text, command=listing("show", id, text.opens)))
     if result.advice:
-        blocks.append(Paragraph(result.advice))
+        blocks += next_step(Remedy(action="label", message=result.advice, command=result.command))
     return [*blocks, *recorded(result.entry)]
 
 

@@ -152,7 +152,7 @@ def _cells(judge: JudgeAudit, result: Audit) -> Iterator[tuple[str, str | None]]
     if result.kind == "samples":
         c, ranking = judge.classifier, judge.ranking
         yield "wrong pass, wrong fail", f"{c.false_positives:,}, {c.false_negatives:,}" if c else None
-        yield "best threshold", f"{ranking.threshold.value:.3g}" if ranking else None
+        yield "best threshold, from 0 to 1", f"{ranking.threshold.value:.3g}" if ranking else None
         yield "  cross-validated accuracy", RATE.score(ranking.threshold.accuracy) if ranking else None
     yield "unread", f"{judge.unread:,} of {judge.judgments:,}"
     yield from tries.links(judge, result)
@@ -183,6 +183,9 @@ def _contrasts(result: Audit, names: dict[str, str]) -> Iterator[tuple[str, str]
         if len(result.contrasts) <= _MOST_CONTRASTS or test.judge == result.contrasts[0].judge:
             gap = f"{RATE.difference(test.difference)}, Holm {p_text(test.p_adjusted)}"
             yield "" if index else "accuracy", f"{names[test.judge]} over {names[test.other]}: {gap}"
+    is_tuned = any(judge.tried and judge.tried.is_tuned for judge in result.judges)
+    if is_tuned and result.recommendation.code == "undecided":
+        yield "", "These use all the labels. A later try's lead must also hold on the part kept aside."
 
 
 def _remarks(judges: Sequence[JudgeAudit], names: dict[str, str]) -> Iterator[tuple[str, str]]:

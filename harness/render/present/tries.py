@@ -1,13 +1,14 @@
 """What an audit says of its tries, of the two parts of its labels, and of the cases to read next."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 
 from harness.analysis.audit.result import Audit, JudgeAudit
+from harness.analysis.commands import listing
 from harness.analysis.compare.result import KAPPA_NEEDED
 from harness.analysis.filters import ItemFilter
+from harness.analysis.result import Remedy
 from harness.analysis.units import RATE, coefficient, count
-from harness.render.blocks import Linked, Paragraph
+from harness.render.blocks import Linked, Paragraph, next_step
 
 Cell = tuple[str, str | None]
 
@@ -66,7 +67,9 @@ def facts(result: Audit, names: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         "aside that are never listed. A figure that names no part uses both."
     )
     if any(judge.tried and judge.tried.share < 1 for judge in result.judges):
-        text += " Each look raises the level needed for trust."
+        text += " Each test for trust is stricter than the last."
+    if len(result.judges) == 1 < result.tries:
+        text += " To test whether it beats an earlier try, audit the two in one command."
     yield "tries", text
     for judge in (judge for judge in result.judges if judge.examples):
         yield (
@@ -80,20 +83,18 @@ def facts(result: Audit, names: Mapping[str, str]) -> Iterator[tuple[str, str]]:
 
 def next_steps(result: Audit) -> list[Paragraph]:
     """Read the chosen judge's mistakes, unless it is trusted or its calls must be made first. Then the advice."""
-    advice, chosen = result.recommendation.advice, _chosen(result)
+    found, chosen = result.recommendation, _chosen(result)
+    advice = Remedy(action="advice", message=found.advice, command=found.command) if found.advice else None
     if not (chosen and chosen.open and chosen.open.disagreed) or chosen.trust == "trusted" or chosen.failed:
-        return [Paragraph(advice)] if advice else []
+        return next_step(advice)
     opens = ItemFilter(judge=chosen.name, only="disagreed")
     mistakes = count(chosen.open.disagreed, "mistake")
     whose = "the chosen judge's" if len(result.judges) > 1 else "its"
     text = f"Next: read {whose} {mistakes} on the open part, to edit its prompt or give it examples"
     # A page leaves the entry out, and has the link instead.
-    command = result.entry and shlex.join(["harness", "show", result.entry, *opens.flags()])
+    command = result.entry and listing("show", result.entry, opens)
     text += ":" if command else "."
-    return [
-        Paragraph(Linked(text, opens), command=command),
-        *([Paragraph(f"Then: {advice}")] if advice else []),
-    ]
+    return [Paragraph(Linked(text, opens), command=command), *next_step(advice, "Then")]
 
 
 def _chosen(result: Audit) -> JudgeAudit | None:

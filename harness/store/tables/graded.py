@@ -128,9 +128,10 @@ def _shares(cells: Sequence[tuple[str | None, str]], scale: Range | None) -> lis
         if text.lower() in WORDS:
             return value
         if not low <= value <= high:
+            remedy = "empty the cell if it is no grade" if scale else "state the range, as in --scale 1 5"
             raise InputError(
                 f"{place}: {quote(text)} is not on offer. Give pass, fail or a grade from {low:g} to {high:g}, "
-                "or state the range, as in --scale 1 5."
+                f"or {remedy}."
             )
         return (value - low) / (high - low)
 

@@ -19,6 +19,7 @@ from harness.records import Item, Probe, Sample
 from harness.runner.judging import ORDERS
 from harness.runner.schedule import together
 from harness.runner.work import PendingJudging, Work
+from harness.store.arrays import lacks_outputs
 from harness.store.earlier import EarlierJudgings
 from harness.store.judgings import Judging, TwoRuns
 from harness.store.labels import Labels
@@ -56,9 +57,12 @@ async def gather_tables(request: AuditRequest, paths: Sequence[str | Path]) -> A
     return await _gather(request, replace(matches[0], given_labels=files), recorded, collected=False)
 
 
-async def gather_verdict(request: AuditRequest, match: RunPair) -> AuditData:
+async def gather_verdict(request: AuditRequest, match: RunPair, entry_id: str) -> AuditData:
     recorded = [(match.judging.header.judge.name, match.judging)] if match.judging else []
-    return await _gather(request, match, recorded, collected=True)
+    data = await _gather(request, match, recorded, collected=True)
+    if any(case.label is None for case in data.cases) and not any(map(lacks_outputs, match.both)):
+        data.queue = entry_id
+    return data
 
 
 async def _gather(

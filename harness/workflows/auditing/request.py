@@ -68,6 +68,8 @@ class AuditData:
     opinions_by_judge: list[Opinions] = field(default_factory=list)
     activities: list[Activity] = field(default_factory=list)
     planned: list[PlannedCalls] = field(default_factory=list)
+    queue: str | None = None
+    """The id of the verdict or run whose queue would label more of the cases."""
 
 
 def example_items(judge: Source, cases: Sequence[Case], runs: Sequence[Run], *, paired: bool) -> list[str]:

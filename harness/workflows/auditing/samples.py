@@ -1,6 +1,6 @@
 """Gathering what an audit needs to know of rubric judges."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from harness.errors import InputError
 from harness.judges import Case, Judge
 from harness.judges.parsing import explain_unread
 from harness.records import PRIMARY, Judgment, Label, Probe, Prompt, Record, Sample, Source
+from harness.store.arrays import lacks_outputs
 from harness.store.binding import BoundLabels
 from harness.store.earlier import EarlierRuns
 from harness.store.labels import Labels
@@ -84,7 +85,11 @@ async def gather_runs(request: AuditRequest, runs: Sequence[Run], given: Sequenc
             "These recorded grades have no known range. Audit one table of them, with a system column and --scale."
         )
     shared = judge is not None and judge == runs[-1].header.judge
-    return await _gather(request, runs, [_Recorded(judge, runs)] if judge and shared else [], labels)
+    data = await _gather(request, runs, [_Recorded(judge, runs)] if judge and shared else [], labels)
+    # A rubric judge is held against grades, which a run's queue collects. A verdict's collects preferences.
+    unlabelled = Counter(case.run for case in data.cases if case.label is None)
+    data.queue = next((runs[n].id for n, _ in unlabelled.most_common() if not lacks_outputs(runs[n])), None)
+    return data
 
 
 async def _gather(

@@ -194,24 +194,19 @@ class Queue:
         runs = self.runs[::-1] if self._candidate_is_left(item_id) else self.runs
         return card_for(runs, item_id, self.draw.sample(item_id) or 0)
 
-    def label(
-        self, item_id: str, choice: Choice, rater: str, random: bool = True, note: str | None = None
-    ) -> Label:
+    def label(self, item_id: str, choice: Choice, rater: str, note: str | None = None) -> Label:
         """A choice between a card's sides as a preference between the systems, or one run's pass or fail."""
         self._require(item_id)
         if (choice in ("pass", "fail")) != (self.pair is None):
             offered = "left, right or tie" if self.pair else "pass or fail"
             raise InputError(f'"{choice}" is not on offer. Give {offered}.')
         if self.pair is None:
-            return self.grade(item_id, float(choice == "pass"), rater, note=note).model_copy(
-                update={"random": random}
-            )
+            return self.grade(item_id, float(choice == "pass"), rater, note=note)
         value = 0.5 if choice == "tie" else float((choice == "left") == self._candidate_is_left(item_id))
         return Label(
             item=item_id,
             rater=rater,
             value=value,
-            random=random,
             note=note or None,
             shown_first="candidate" if self._candidate_is_left(item_id) else "baseline",
         )

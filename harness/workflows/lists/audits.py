@@ -32,7 +32,9 @@ class AuditItems(Lists):
     def open(self, chosen: ItemFilter) -> Listing:
         judge, runs = self._audit.judge(chosen.judge), self._audit.runs
         if self._paired:
-            sides = [Sides(runs, distinct_names(runs), judge.judging)]
+            # A table that names no systems lends the candidate its file's name, which is also its judge's.
+            shown = ["output_a", "output_b"] if runs[0].name == "baseline" else distinct_names(runs)
+            sides = [Sides(runs, shown, judge.judging)]
         else:
             sides = [Sides([graded], [run.name]) for run, graded in zip(runs, judge.graded, strict=True)]
         self._cases |= {(sides[each.case.run], each.case.id): each for each in judge.readable}

@@ -76,10 +76,6 @@ def is_filled(row: Row) -> bool:
     return any(row.optional(name) for name in ("label", *(x for x in row.cells if x.startswith(CRITERION))))
 
 
-def either(words: list[str]) -> str:
-    return f"{', '.join(words[:-1])} or {words[-1]}"
-
-
 def to_side(text: str, place: str) -> Choice:
     if side := _SIDES.get(text.lower()):
         return side

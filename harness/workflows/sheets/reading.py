@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from harness.analysis.units import count
+from harness.analysis.units import count, listed
 from harness.errors import InputError, unknown
 from harness.records import Label
 from harness.store.tables import Row, TableOptions, read_rows
 from harness.store.tables.cells import NUMBER, is_gap
 from harness.store.tables.columns import normalise
 from harness.workflows.labelling import Queue, labels_on
-from harness.workflows.sheets.form import CRITERION, Code, either, is_filled, on_offer, to_grade, to_side
+from harness.workflows.sheets.form import CRITERION, Code, is_filled, on_offer, to_grade, to_side
 from harness.workflows.sheets.matching import items_of
 from harness.workflows.sheets.raters import Cells, is_unnamed, origin_of, repeats, unnamed_rater
 
@@ -69,7 +69,7 @@ def keep_sheets(queue: Queue, sheets: Sequence[Sheet], options: TableOptions, wa
         if size == len(given) + len(withdrawn) and len(sheets) > 1:
             _LOG.warning("%s adds no labels.", sheet.path)
     if not (given or withdrawn):
-        offered = either(on_offer(queue)["label"])
+        offered = listed(on_offer(queue)["label"], "or")
         raise InputError(
             f"{sheets[0].path} has no labels yet. Put {offered} in its label column, and save it."
         )

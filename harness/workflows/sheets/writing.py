@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.analysis.result import Remedy
-from harness.analysis.units import count
+from harness.analysis.units import count, listed
 from harness.errors import InputError
 from harness.store.tables import write_table
 from harness.workflows.labelling import Queue
 from harness.workflows.labelling.raters import shared_items
 from harness.workflows.results import Written
-from harness.workflows.sheets.form import CRITERION, Code, either, item_hash, on_offer, shown
+from harness.workflows.sheets.form import CRITERION, Code, item_hash, on_offer, shown
 
 
 def write_sheets(
@@ -43,7 +43,7 @@ def write_sheets(
     size = f"For each of the {count(len(ids), 'row')}"
     if len(paths) > 1:
         size = f"All have the same {len(shared):,} of {count(len(ids), 'item')}, and a part of the rest. In each row"
-    task = f"put {either(on_offer(queue)['label'])} under label"
+    task = f"put {listed(on_offer(queue)['label'], 'or')} under label"
     task += (
         ", for the better answer" if queue.pair else ", and a grade for each criterion" * bool(queue.criteria)
     )
@@ -57,7 +57,7 @@ def _paths(out: Path, raters: Sequence[str]) -> list[Path]:
     paths = [out.with_name(f"{out.stem}-{word}{out.suffix}") for word in words] if len(raters) > 1 else [out]
     if len({path.name.casefold() for path in paths}) < len(paths):
         raise InputError("Two of these raters would get the same file. Give each a different name.")
-    for path in filter(Path.exists, paths):
+    if path := next(filter(Path.exists, paths), None):
         raise InputError(
             f"{path} exists, and may hold labels. Read it back with --read, or choose another name."
         )
@@ -67,7 +67,7 @@ def _paths(out: Path, raters: Sequence[str]) -> list[Path]:
 def _write(queue: Queue, subject: str, path: Path, ids: Sequence[str], rater: str | None) -> None:
     cards, offered, sheet = list(map(queue.card, ids)), on_offer(queue), secrets.token_hex(3)
     criteria = "\n".join(
-        f"{each.name} ({either(offered[CRITERION + each.name])}): {each.description}".removesuffix(": ")
+        f"{each.name} ({listed(offered[CRITERION + each.name], 'or')}): {each.description}".removesuffix(": ")
         for each in queue.criteria
     )
     rows = [
