@@ -123,7 +123,7 @@ def _is_settled(measure: MeasureVerdict, condition: Guard | Floor) -> bool:
 
 
 def _binding(checks: Sequence[Check], claim: Claim | None) -> Iterator[tuple[Check, Estimate]]:
-    return ((check, interval) for check in checks if claim in check.claims for interval in check.intervals)
+    return ((check, interval) for check in checks for interval in check.binds(claim))
 
 
 def within(estimate: Estimate | None, margin: float | None) -> bool:

@@ -52,17 +52,17 @@ class LabelFinder:
     """For one run or two. `given` came with the command, and were checked against the runs when they were read."""
 
     def __init__(self, logs: Logs, runs: Sequence[Run], given: Sequence[Labels] = ()) -> None:
-        self._logs, self._given = logs, given
+        self._ids, self._given = {run.id for run in runs}, given
         self._preferences = _Preferences(logs, (runs[0], runs[1])) if len(runs) > 1 else None
         self._grades = [Grades(logs, run) for run in runs]
 
     def find(self) -> BoundLabels:
         found = self._preferences.find() if self._preferences else BoundLabels()
         labels, draws, sizes = list(found.labels), list(found.draws), dict(found.files)
-        borrowed, unapplied = [], found.unapplied
+        borrowed, unapplied, draws_of_grades = [], found.unapplied, []
         for graded in (each.find() for each in self._grades):
             labels += graded.labels
-            draws += graded.draws
+            draws_of_grades += graded.draws
             borrowed += graded.borrowed
             unapplied += graded.unapplied
             sizes |= graded.sizes
@@ -71,6 +71,9 @@ class LabelFinder:
             sizes[file.path] = file.size
             # Without the record of their draw, labels can speak only for their own items.
             draws += filter(None, [frozenset(label.item for label in given if label.draw)])
+        # Grades for one run of two give no difference, so their draw must not divide the items.
+        if self._ids <= {label.run for label in labels}:
+            draws += draws_of_grades
         return BoundLabels(
             [label for label in labels if label.measure is None],
             draws,
@@ -151,16 +154,9 @@ class _Preferences:
 
     def _applied(self, label: Label, is_reversed: bool) -> Label | None:
         """A stored label in this comparison's terms; None if it was made for other replies."""
-        if not label.replies or (item := self._item_of(label)) is None:
+        if label.run or (item := self._item_of(label)) is None:
             return None
         pairs = [replies for _, replies in reply_pairs(self._runs, item)]
-        if label.run:
-            # Two systems can give one reply, and then the grade stays with the run that it was given to.
-            holders = [
-                run.id for n, run in enumerate(self._runs) if any(p[n] == label.replies[0] for p in pairs)
-            ]
-            run = label.run if label.run in holders else next(iter(holders), None)
-            return label.model_copy(update={"item": item, "run": run}) if run else None
         # Short replies can fit either way round, and are then read the way that the systems stand.
         for reverse in (is_reversed, not is_reversed):
             if (turned := label.reversed() if reverse else label).replies in pairs:

@@ -73,10 +73,6 @@ class Draw:
         """A label for what a rater was shown, with the hashes of that."""
         if (replies := self.replies(label.item)) is None:
             return label
-        if label.run:
-            replies = [reply for run, reply in zip(self.runs, replies, strict=True) if run.id == label.run][
-                :1
-            ]
         question = hex_of(self.runs[0].items[label.item].with_choices)
         return label.model_copy(
             update={"question": question, "replies": replies, "draw": self.id if label.random else None}

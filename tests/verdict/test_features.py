@@ -2,8 +2,12 @@
 
 import pytest
 
+from harness.analysis.compare.result import Rule
+from harness.analysis.compare.runs import compare
+from harness.analysis.pairs import RunPair
 from tests.support.cli import refusal
-from tests.support.verdicts import caveats, compared, outcome, pairs_of, said
+from tests.support.evidence import run_of
+from tests.support.verdicts import caveats, compared, outcome, pairs_of, reply, said
 
 BETTER, WITHHELD = ("better", "significant"), ("withheld", "length")
 LONGER_WINS = ("b" * 90, 100, 200), ("a" * 30, 200, 100)
@@ -122,3 +126,29 @@ def test_markdown_that_one_system_alone_uses_is_a_caveat_on_recorded_judgments()
 def test_labels_that_decide_replace_the_checks_on_features():
     result = compared(*pairs_of(("bbba" * 30, 100, 300, "bbba" * 15)))
     assert (*outcome(result), result["stands_on"]) == (*BETTER, "labels_confirm")
+
+
+def test_reporting_or_labels_also_replace_the_check_on_both_features_at_once():
+    groups = ("b" * 90, 100, (200, 5)), ("a" * 30, (200, 5), 100)
+    assert outcome(compared(*pairs_of(*groups), "--length", "report", "--formatting", "report")) == BETTER
+    assert outcome(compared(*pairs_of((*groups[0], "b" * 60), (*groups[1], "a" * 20)))) == BETTER
+
+
+def test_a_kind_that_is_withheld_for_length_withholds_a_whole_that_the_other_system_leads():
+    kinds, sizes = ["rule"] * 60 + ["rubric"] * 20, {"old": 100, "new": 300}
+    runs = (
+        run_of(name, [grade] * 60 + [1 - grade] * 20, kinds, [reply(n, sizes[name]) for n in range(80)])
+        for name, grade in (("old", 1), ("new", 0))
+    )
+    found = compare(RunPair(*runs), Rule())
+    assert (found.verdict, found.reasons[0].code, found.difference.value) == (*WITHHELD, -0.5)
+
+
+def test_a_taste_for_length_cannot_hold_a_win_rate_above_its_floor():
+    command = (
+        *pairs_of(("b" * 120, 100, 200), ("a" * 40, 200, 100), ("a" * 80, 100, 100)),
+        "--at-least",
+        "score=0.42",
+    )
+    assert compared(*command, "--length", "report")["gate"]["outcome"] == "passed"
+    assert compared(*command, status=4)["remedy"]["action"] == "label"

@@ -125,3 +125,12 @@ def test_preferences_between_replies_that_a_rule_grades_alike_do_not_contradict_
     )
     assert result["labels"]["disagreements"] == 30
     assert result["verdict"] == "better"
+
+
+def test_a_large_loss_that_a_few_labels_show_passes_no_gate_on_the_judges_small_one():
+    labels = "a" * 25 + "t" * 5
+    small = pairs_of(("t" * 190 + "a" * 10, 100, 100, labels))
+    assert compared(*small, "--gate", "not-worse", "--margin", 0.1, status=1)["verdict"] == "worse"
+    none = pairs_of(("t" * 190 + "ab" * 5, 100, 100, labels))
+    found = compared(*none, "--guard", "score=0.1", "--at-least", "score=0.4", status=4)["measures"]["score"]
+    assert found["guard"]["outcome"] == found["floor"]["outcome"] == "undecided"

@@ -36,7 +36,7 @@ def by_rejudging(
 def is_lost(evidence: Evidence, leader: int) -> bool:
     """Whether an earlier check has stopped the lead, so that asking the judge again would be a waste."""
     return any(
-        check.objection or ("lead" in check.claims and any(side(each) != leader for each in check.intervals))
+        check.objection or any(side(each) != leader for each in check.binds("lead"))
         for check in evidence.checks
     )
 

@@ -2,12 +2,7 @@
 
 from harness.analysis.checks.asking_again import by_rejudging, is_lost
 from harness.analysis.checks.base import CheckResult, Evidence
-from harness.analysis.compare.features import (
-    FORMATTING,
-    LENGTH,
-    log_ratios,
-    without_both,
-)
+from harness.analysis.compare.features import FORMATTING, LENGTH, log_ratios, without_both
 from harness.analysis.compare.rejudged import can_ask_again, rejudged
 from harness.analysis.compare.wording import but, figure, result
 from harness.analysis.pooling import at_level, clipped
@@ -22,7 +17,8 @@ _REMEDY = Remedy(
 
 def check(evidence: Evidence) -> CheckResult | None:
     leader = side(evidence.figures.difference)
-    binding = {check.code: check for check in evidence.checks if "lead" in check.claims}
+    # A feature that is only reported, or that labels answer for, has no interval.
+    binding = {check.code: check for check in evidence.checks if check.binds("lead")}
     found = {
         each: binding[each.name].figures[each.name] for each in (LENGTH, FORMATTING) if each.name in binding
     }

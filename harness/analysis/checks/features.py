@@ -4,12 +4,7 @@ from typing import Any
 
 from harness.analysis.checks.asking_again import by_rejudging
 from harness.analysis.checks.base import CheckResult, Evidence
-from harness.analysis.compare.features import (
-    FORMATTING,
-    LENGTH,
-    Feature,
-    measure,
-)
+from harness.analysis.compare.features import FORMATTING, LENGTH, Feature, measure
 from harness.analysis.compare.rejudged import can_ask_again, rejudged
 from harness.analysis.compare.result import Claim, FeatureCheck, Figures, Finding
 from harness.analysis.compare.wording import but, figure, result

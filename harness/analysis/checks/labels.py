@@ -1,6 +1,7 @@
 """What do people's labels add to the judge's evidence, and do they speak for all the items?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import get_args
 
 from harness.analysis.checks.base import CheckResult, Evidence
@@ -16,6 +17,7 @@ from harness.analysis.compare.result import (
 from harness.analysis.compare.wording import but, figure
 from harness.analysis.result import Reason, Remedy, caveats, side, sign
 from harness.analysis.units import PLAIN, coefficient, count
+from harness.stats import Estimate
 
 OPINION = "This is the judge's opinion: only random labels can show a taste for tone or style."
 _LABELS_TO_LEAN = 20
@@ -30,9 +32,12 @@ def check(evidence: Evidence) -> CheckResult:
     else:
         stands_on = None if evidence.kind == "rule" or not figures.difference else _stands_on(figures)
     is_open = evidence.kind and figures.difference and not (labels and labels.settled)
+    few = labels if labels and _count_alone(evidence, labels) else None
     return CheckResult(
         code="agreement",
-        objection=_objection(evidence, labels) if labels and not figures.rests_on_labels else None,
+        intervals=_least_loss(few) if few else [],
+        claims=["no_loss"],
+        objection=_objection(evidence, few) if few and not few.settled else None,
         faults_the_judge=True,
         remedy=Remedy(
             action="label",
@@ -86,15 +91,23 @@ def _opinion(evidence: Evidence, stands_on: StandsOn | None) -> str | None:
     return OPINION + jury * (is_unlabelled and not any(judge and judge.members for judge in judges))
 
 
+def _count_alone(evidence: Evidence, labels: LabelCheck) -> bool:
+    """For labels too few to correct. On items graded by rule, they count only where they contradict it."""
+    if evidence.figures.is_corrected or not labels.alone or labels.alone.n < FEWEST_LABELS:
+        return False
+    return evidence.kind != "rule" or labels.changes_rule
+
+
+def _least_loss(labels: LabelCheck) -> list[Estimate]:
+    """The smallest loss that the labels leave possible. Whatever the grader finds, a margin must allow that."""
+    if not labels.alone or labels.alone.high >= 0 or labels.are_preferences:
+        return []
+    return [replace(labels.alone, value=labels.alone.high, low=labels.alone.high)]
+
+
 def _objection(evidence: Evidence, labels: LabelCheck) -> str | None:
-    """For labels too few to decide. On items graded by rule, they count only where they contradict it."""
     figures, alone, excess = evidence.figures, labels.alone, labels.excess
-    if (
-        not (alone and excess)
-        or alone.n < FEWEST_LABELS
-        or (evidence.kind == "rule" and not labels.changes_rule)
-    ):
-        return None
+    assert alone and excess
     verb = "" if figures.win_rate or labels.are_preferences else "scores "
     said = f"by {count(alone.n, 'label')} alone it {verb}{_alone(figures, labels)}"
     if not (leader := side(figures.difference)):

@@ -14,8 +14,10 @@ def check(evidence: Evidence) -> CheckResult | None:
         return CheckResult(
             code=code if after.verdict == "withheld" else "labels" if after.is_corrected else "too_few",
             objection=after.reasons[0].message if after.verdict == "withheld" else None,
-            intervals=list(filter(None, [after.difference]))
-            + [e for c in after.checks if "lead" in c.claims for e in c.intervals],
+            intervals=[
+                *filter(None, [after.difference]),
+                *(e for c in after.checks for e in c.binds("lead")),
+            ],
             needs_items=not after.is_corrected,
         )
     for fault in (check for match in (before, after) for check in match.checks):

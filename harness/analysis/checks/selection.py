@@ -53,7 +53,7 @@ def check(evidence: Evidence) -> CheckResult | None:
     exact = None if figures.is_corrected else strict.gap(evidence.scored)
     intervals = [exact.difference if exact else _widened(figures.difference, level)]
     if (leader := side(figures.difference)) and board.pairs > 1:
-        intervals += [_widened(e, level) for c in evidence.checks if "lead" in c.claims for e in c.intervals]
+        intervals += [_widened(e, level) for c in evidence.checks for e in c.binds("lead")]
     weakest = next((each for each in intervals if side(each) != leader), intervals[0])
     checked = " and for the other checks" * (weakest is not intervals[0])
     source = f"leaderboard {board.entry} of {count(board.systems, 'system')}"

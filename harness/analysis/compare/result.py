@@ -1,5 +1,6 @@
 """The result of comparing two systems. Every difference is the candidate's value minus the baseline's."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
@@ -185,6 +186,16 @@ class Check(Frozen):
     facts: list[tuple[str, str]] = []
     """What it measured, as a name and a text."""
 
+    def binds(self, claim: Claim | None) -> list[Estimate]:
+        """The intervals that must bear this claim out."""
+        return self.intervals if claim in self.claims else []
+
+
+def check_named(checks: Sequence[Check], code: str) -> Check | None:
+    """The one that withheld a verdict. Of several with its code, that is the first to object, or else the last."""
+    found = [check for check in checks if check.code == code]
+    return next((check for check in found if check.objection), found[-1] if found else None)
+
 
 class Figures(Frozen):
     """What is measured before any check is made."""
@@ -254,8 +265,7 @@ class Finding(Figures, _Decided):
 
     @property
     def withheld_by(self) -> Check | None:
-        found = (check for check in self.checks if check.code == self.reasons[0].code)
-        return next(found, None) if self.verdict == "withheld" else None
+        return check_named(self.checks, self.reasons[0].code) if self.verdict == "withheld" else None
 
 
 class MeasureVerdict(Frozen):

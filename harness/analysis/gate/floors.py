@@ -9,7 +9,7 @@ from harness.analysis.checks.base import Setting
 from harness.analysis.checks.failures import RETRY
 from harness.analysis.compare.findings import sampled_as, score_of
 from harness.analysis.compare.next_step import items_to_settle
-from harness.analysis.compare.result import Rule
+from harness.analysis.compare.result import Rule, check_named
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.doubts import remedy_for_doubt
 from harness.analysis.filters import ItemFilter
@@ -101,22 +101,28 @@ def after_checks(floor: Floor, measure: Measured) -> Floor:
     kinds, figures = set(measure.pairs.kinds), measure.figures
     if "pairwise" not in kinds or floor.outcome == "undecided":
         return floor
-    versions = [(None, figures.difference)] + [
-        (check, each) for check in figures.checks if "lead" in check.claims for each in check.intervals
-    ]
     wanted = 1 if floor.outcome == "holds" else -1
+    # Under half the wins, a floor that holds is a claim of no loss, which a judge's taste can fake without a lead.
+    versions = [(None, figures.difference)] + [
+        (check, each)
+        for check in figures.checks
+        if "lead" in check.claims or ("no_loss" in check.claims) == (wanted > 0)
+        for each in check.intervals
+    ]
     against = [
         check
         for check, each in (versions if kinds == {"pairwise"} else [])
         if each and side(rescale(each, 0.5, 0.5 - floor.at_least)) != wanted
     ]
     if figures.verdict == "withheld":
-        against.insert(0, next((check for check in figures.checks if check.code == figures.reason), None))
+        against.insert(0, check_named(figures.checks, figures.reason))
     if not against:
         return floor
-    cause = f"the {against[0].code} check" if against[0] else "the verdict"
+    cause, remedy = (
+        (f"the {against[0].code} check", against[0].remedy) if against[0] else ("the verdict", None)
+    )
     message = f"{floor.message} by the judge's picks, which {cause} does not bear out"
-    return floor.model_copy(update={"outcome": "undecided", "message": message})
+    return floor.model_copy(update={"outcome": "undecided", "message": message, "remedy": remedy})
 
 
 def judge_of(run: Run, name: str) -> Source | None:

@@ -1,18 +1,18 @@
 """Does a guarded measure hold?"""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from harness import stats
 from harness.analysis.compare.next_step import items_to_settle
-from harness.analysis.compare.result import Check, MeasureVerdict, Rule
+from harness.analysis.compare.result import Check, MeasureVerdict, Rule, check_named
 from harness.analysis.gate.result import Guard
 from harness.analysis.measures.base import Measured
 from harness.analysis.metrics import Bounds
 from harness.analysis.result import Remedy, rescale
 from harness.analysis.units import AMOUNT, Units, count
-from harness.analysis.verdict import Test
 from harness.errors import InputError
 from harness.stats import Estimate
 from harness.store.measures import BUILT_IN
@@ -73,7 +73,7 @@ def guard_of(
     if gain is None:
         remedy = objecting.remedy if objecting else Remedy(action="add_items", message="Add items.")
         return guard("undecided", f"too few items have a value of {name} for both systems", remedy)
-    blocking = next((check for check in test.checks if check.code == figures.reason), None)
+    blocking = check_named(test.checks, figures.reason)
     is_withheld = figures.verdict == "withheld"
     if margin is None:
         if figures.verdict == "worse":
@@ -86,10 +86,8 @@ def guard_of(
             return guard("undecided", f"the budget ran out before {name} was graded on every item", remedy)
         return guard("holds", f"{name} is not shown to be worse")
     beyond = f"a loss beyond {margin_text(figures, margin, relative)}"
-    short = [
-        (check, e) for check, e in _intervals(test, blocking if is_withheld else None) if e.low < -margin
-    ]
-    short += [(None, e) for e in _unseen_losses(measure, relative) if e.low < -margin]
+    versions = [(None, gain), *_binding(test.checks, is_withheld), (None, _unseen_losses(measure, relative))]
+    short = [(check, each) for check, each in versions if each and each.low < -margin]
     if not (short or objecting):
         return guard("holds", f"on {name}, {beyond} is ruled out")
     if figures.verdict == "worse" and gain.value < -margin:
@@ -113,21 +111,21 @@ def guard_of(
     return guard("undecided", f"on {name}, {change} does not rule out {beyond}{rare}", remedy)
 
 
-def _intervals(test: Test, withholding: Check | None) -> list[tuple[Check | None, Estimate]]:
-    """All that must rule the loss out. A lead that a check withheld counts only as far as that check allows."""
-    assert test.difference
-    checks = [check for check in test.checks if "no_loss" in check.claims or check is withholding]
-    return [(None, test.difference), *((check, e) for check in checks for e in check.intervals)]
+def _binding(checks: Sequence[Check], is_withheld: bool) -> Iterator[tuple[Check, Estimate]]:
+    """What must rule the loss out. A lead that is withheld counts only as far as every check on it allows."""
+    for check in checks:
+        on_lead = check.binds("lead") if is_withheld and not check.needs_items else []
+        yield from ((check, each) for each in check.binds("no_loss") or on_lead)
 
 
-def _unseen_losses(measure: Measured, relative: bool) -> list[Estimate]:
+def _unseen_losses(measure: Measured, relative: bool) -> Estimate | None:
     """However alike the grades seen are, a share of items too rare to have been met could lose the whole range."""
     gain, bounds = measure.gain.difference, measure.figures.bounds
     if not (gain and bounds):
-        return list(filter(None, [measure.with_worst_again[relative]]))
+        return measure.with_worst_again[relative]
     share = stats.mean(np.zeros(measure.pairs.scored.units), level=gain.level).high
     reach = share * (gain.value + bounds[1] - bounds[0])
-    return [replace(gain, low=gain.value - reach, high=gain.value + reach)]
+    return replace(gain, low=gain.value - reach, high=gain.value + reach)
 
 
 def _remedy(name: str, figures: MeasureVerdict, check: Check | None) -> Remedy | None:

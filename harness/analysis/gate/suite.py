@@ -110,7 +110,7 @@ def _macro(rows: Sequence[TaskRow], comparisons: Sequence[Comparison], independe
 def _versions(comparison: Comparison, leader: int) -> Iterator[Estimate]:
     """Of a task's difference: all that its checks would hold against a lead on this side."""
     yield from filter(None, [comparison.difference])
-    yield from (e for check in comparison.checks if "lead" in check.claims for e in check.intervals)
+    yield from (e for check in comparison.checks for e in check.binds("lead"))
     if comparison.verdict != "inconclusive" or comparison.rests_on_labels:
         return
     for name in _FEATURES:
