@@ -54,3 +54,8 @@ def reference():
     if not folder or not Path(folder).is_dir():
         pytest.skip("HARNESS_REFERENCE_DATA is not set")
     return Path(folder)
+
+
+def pytest_itemcollected(item):
+    if "browser" in item.fixturenames:
+        item.add_marker(pytest.mark.slow)
