@@ -2,15 +2,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+# Without bytecode, every process that a test starts would compile the package anew.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+.PHONY: demo test test-slow lint docs
 
 demo: .venv/installed
 	@rm -rf logs/demo
 	$(BIN)/harness demo --logs logs/demo
 
-# Without bytecode, every process that a test starts would compile the package anew.
 test: .venv/installed-test
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m 'not slow'
+
+test-slow: .venv/installed-test
+	$(PYTEST) -m slow
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

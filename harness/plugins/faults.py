@@ -4,6 +4,7 @@ import os
 import re
 import sysconfig
 import traceback
+from functools import cache
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -28,5 +29,6 @@ def explain(error: ValidationError) -> str:
     return f"{place}{': ' if place else ''}{first['msg'].removeprefix('Value error, ')}"
 
 
+@cache
 def is_users_file(filename: str) -> bool:
     return not (filename.startswith((*_INSTALLED, "<")) or re.search(r"\b(site|dist)-packages\b", filename))

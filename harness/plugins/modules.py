@@ -6,6 +6,7 @@ import importlib
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
@@ -122,9 +123,15 @@ def _source(path: Path) -> bytes | None:
 
 
 def syntax(path: Path) -> ast.Module:
+    """A file's syntax tree, which callers share and must not change."""
+    return _parsed(_source(path) or b"")
+
+
+@lru_cache(maxsize=32)
+def _parsed(source: bytes) -> ast.Module:
     # A file that does not parse says so when it is run.
     with suppress(SyntaxError, ValueError):
-        return ast.parse(_source(path) or b"")
+        return ast.parse(source)
     return ast.Module([], [])
 
 

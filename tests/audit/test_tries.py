@@ -182,6 +182,7 @@ def test_a_verdict_cites_the_figure_from_the_part_kept_aside():
     assert figure in verdict.audits[0].message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("at_once", [True, False])
 def test_twelve_prompts_at_the_bar_are_seldom_trusted_and_a_good_one_is(at_once):
     def trusted(accuracies):

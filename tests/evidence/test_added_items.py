@@ -3,6 +3,7 @@ import pytest
 from benchmarks.added_items import SCENARIOS, measure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_labels_drawn_before_items_were_added_keep_the_error_rate(name):
     named, covered = measure(SCENARIOS[name], 60)

@@ -161,7 +161,7 @@ def outcome(result):
     return [run["metrics"]["mean"]["value"] for run in result["runs"]], reused
 
 
-@pytest.mark.parametrize("run", [in_this_process, in_a_new_process])
+@pytest.mark.parametrize("run", [in_this_process, pytest.param(in_a_new_process, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("model", "edited", "files"), APPS.values(), ids=APPS)
 def test_an_edit_to_what_an_application_rests_on_is_seen(run, model, edited, files):
     write(files)
@@ -204,6 +204,7 @@ def test_a_broken_prompt_file_fails_the_gate_and_mending_it_finds_the_old_replie
     assert outcome(harness_json(*gate)) == ([1, 1], 20)
 
 
+@pytest.mark.slow
 def test_a_file_that_one_function_read_and_another_found_in_memory_counts_for_both():
     shared = "import functools\n@functools.cache\ndef word():\n    return open('word.txt').read()\n"
     uses = "import shared\nasync def {}(p):\n    return shared.word()\n"
@@ -241,6 +242,7 @@ def test_a_file_that_appears_where_an_application_looks_is_seen(body):
     assert outcome(in_this_process("-m", "py:app:answer")) == ([0], 0)
 
 
+@pytest.mark.slow
 def test_an_applications_own_log_its_keys_and_unread_files_are_not_its_inputs():
     body = "    open('.env').read()\n    open('calls.log', 'a').write('x')\n    open('calls.log').read()\n"
     write({".env": "A=1", "app.py": f"def answer(p):\n{body}    return open('word.txt').read()\n"})
@@ -250,6 +252,7 @@ def test_an_applications_own_log_its_keys_and_unread_files_are_not_its_inputs():
     assert outcome(in_this_process("-m", "py:app:answer", "--scorer", "contains")) == ([1], 10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "loaded", ["open('word.txt').read()", "len(open('word.txt').read())", "{'word': open('word.txt').read()}"]
 )
@@ -406,6 +409,7 @@ def test_a_new_version_of_the_built_in_scorers_regrades_stored_replies_and_is_no
     assert in_this_process(*models, "--scorer", "contains")["comparison"]["attempt"]["number"] == 2
 
 
+@pytest.mark.slow
 def test_a_comment_in_a_built_in_scorer_changes_nothing(project):
     copy = project / "copy"
     shutil.copytree(Path(api.__file__).parent, copy / "harness")

@@ -42,6 +42,7 @@ def outputs(run):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [["--fresh"], []])
 def test_an_interrupted_fresh_run_goes_on_and_takes_no_old_reply(server, flags):
     command = "run", sums(20), "-m", f"one@{server.url}"
@@ -91,6 +92,7 @@ def test_a_fresh_run_that_ends_with_failures_says_how_to_try_them_again(server):
     assert (result["activity"]["calls"], outputs(result["runs"][0])) == (1, {"new reply"})
 
 
+@pytest.mark.slow
 def test_a_killed_and_resumed_run_makes_no_call_for_another_scorer(server):
     command = "run", sums(120), "-m", f"one@{server.url}"
     cut_short(server, command, 67, signal.SIGKILL)

@@ -20,6 +20,8 @@ from tests.support.endpoint import Completion, Endpoint, Hang, in_turn
 from tests.support.processes import Cluster, blocked_bubblewrap, ended, outcomes, records, start, wait_until
 from tests.support.samples import samples
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("distributed")
 
 KEY = "sk-worker-0123456789abcdef"

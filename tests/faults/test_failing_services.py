@@ -48,6 +48,7 @@ def test_lasting_faults_are_never_scores_and_only_they_are_asked_again(client, s
     assert len(outcomes("logs")) == 18 + 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("judging", "fault", "remedy"),
     [(False, faults.BAD_KEY, "needs a valid key"), (True, faults.NO_QUOTA, "Add credit")],

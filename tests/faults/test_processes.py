@@ -5,10 +5,14 @@ import signal
 import threading
 from pathlib import Path
 
+import pytest
+
 from benchmarks.faults import command, figures, honest, trial, within_flight
 from tests.support.cli import harness, harness_json, sums, table
 from tests.support.endpoint import Hang, in_turn
 from tests.support.processes import ended, outcomes, records, start, wait_until
+
+pytestmark = pytest.mark.slow
 
 UNRULY = """
 import asyncio, os, sys, threading, time

@@ -15,6 +15,7 @@ def tables():
     return scores("old.csv", [0] * 30), scores("new.csv", [1] * 30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "status"), [([], 0), (["--json", "--gate", "not-worse", "--margin", "0.01"], 4)]
 )

@@ -200,6 +200,7 @@ def test_the_assertions_know_of_guards(bots):
         assert_gate(broken)
 
 
+@pytest.mark.slow
 def test_a_run_does_not_stop_early_on_the_primary_alone(bots):
     old, new = OLD | {"correct": share(10)}, NEW | {"correct": share(95)}
     alone = bots(old, new, items=600, stop_early=True, gate="better")
@@ -286,6 +287,7 @@ def test_compare_adds_a_measure_without_asking_again():
     assert [found[name]["candidate"]["value"] for name in ("score", "overlap")] == pytest.approx([1, 0.4])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scenario",
     [

@@ -8,6 +8,7 @@ import pytest
 from tests.support import histories as h
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "runs", "rate"),
     [
@@ -32,6 +33,7 @@ def test_testing_each_neighbour_would_mark_many():
     assert np.mean([h.neighbours_differ(h.passes(rng, [0.8] * 20, 100)) for _ in range(40)]) > 0.4
 
 
+@pytest.mark.slow
 def test_several_measures_share_the_error_rate():
     rng = np.random.default_rng(0)
     flat = [h.series_of([h.passes(rng, [0.7] * 3, 60) for _ in range(5)]) for _ in range(100)]

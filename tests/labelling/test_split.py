@@ -77,6 +77,7 @@ def test_an_impossible_overlap_is_refused_and_the_last_one_stands():
     assert len(queue_of("latest").shared) == 5
 
 
+@pytest.mark.slow
 def test_the_corrected_interval_covers_the_truth_when_clones_are_merged(project):
     covered, error, _ = measure(TEAMS["Three raters on clones"], 60, project)
     assert covered >= 0.9

@@ -69,6 +69,7 @@ def test_a_system_whose_failures_hide_its_score_is_not_named(margin):
     assert cheapest is None or cheapest.name != "flaky"
 
 
+@pytest.mark.slow
 def test_a_system_worse_by_the_margin_is_seldom_named_and_an_equal_one_usually():
     rng = np.random.default_rng(0)
 

@@ -251,6 +251,7 @@ def test_an_inspect_task_grades_no_broken_reply_and_records_what_was_not_sent(se
     assert [header["unsent"] for header in records("logs", "run")] == [{ROUTES["anthropic"]: ["seed"]}]
 
 
+@pytest.mark.slow
 def test_an_inspect_task_stops_when_every_call_fails(service, inspect_task):
     service.answer = in_turn(Error(400, "Das geht so nicht"))
     assert "Das geht" in refusal("run", inspect_task, "-m", named("direct", service), "--concurrency", 1)

@@ -93,6 +93,7 @@ def test_each_charge_has_its_own_models_price():
     assert total([reported] * 2, system(bot), {"gpt-4o": Price(1, 2)}).cost == pytest.approx(2.004)
 
 
+@pytest.mark.slow
 def test_every_list_price_equals_the_packages_own_arithmetic():
     today, checked = datetime.now(UTC), 0
     for provider in get_snapshot().providers:

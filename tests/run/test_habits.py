@@ -54,6 +54,7 @@ def test_bash_completes_a_flag():
     assert done.stdout.strip() == "--scorer"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
 def test_a_terminal_gets_colour_unless_no_color_is_set(no_color, coloured):
     tables = scores("old.csv", [0] * 9), scores("new.csv", [1] * 9)

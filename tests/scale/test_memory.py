@@ -5,6 +5,8 @@ import shutil
 import tracemalloc
 from pathlib import Path
 
+import pytest
+
 from harness.store.runs import Run
 from tests.support.cli import harness_json, sums
 
@@ -31,6 +33,7 @@ def test_an_item_with_many_samples_gets_each_once():
     assert ([run["scored"] for run in result["runs"]], result["activity"]["calls"]) == ([210, 210], 420)
 
 
+@pytest.mark.slow
 def test_an_open_run_holds_little_more_than_its_ids():
     path = Path(harness_json("run", sums(2000), "-m", "mock")["runs"][0]["log"])
     shutil.rmtree("logs/index")

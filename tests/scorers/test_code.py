@@ -232,6 +232,7 @@ def test_no_process_outlives_a_program(either, ending, value):
     assert not alive(marker)
 
 
+@pytest.mark.slow
 @linux
 @pytest.mark.parametrize("signal", [9, 2])
 def test_no_process_outlives_a_stopped_harness(either, signal, tmp_path):

@@ -180,6 +180,7 @@ def test_options_in_the_question_are_known_by_their_text():
     assert [SCORER.function(item, f"The answer is {name}.").value for name in ("Venus", "Mars")] == [0, 1]
 
 
+@pytest.mark.slow
 def test_algebra_past_its_limit_is_doubtful_and_holds_up_nothing_else(monkeypatch):
     monkeypatch.setattr(mathematics, "SECONDS", 1.5)
     mathematics._ALGEBRA.stop()

@@ -12,6 +12,7 @@ from harness import stats
 from harness.stats.corpus import Gap, MacroF1, MacroMean, corpus_difference, corpus_estimate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scenario", "bounds"),
     [

@@ -72,6 +72,7 @@ def test_an_option_that_a_function_ignores_warns():
         api.export(run, "out.csv", max_calls=0)
 
 
+@pytest.mark.slow
 def test_a_users_program_passes_mypy():
     pytest.importorskip("mypy")
     Path("program.py").write_text(

@@ -17,6 +17,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", CASES, ids=lambda scenario: scenario.name)
 def test_the_rule_names_a_winner_only_when_there_is_one(scenario):
     found = measure(scenario, TRIALS)
@@ -37,6 +38,7 @@ def test_the_benchmark_measures_what_a_run_gives(number):
         assert getattr(on_disk, field) == getattr(in_memory, field)
 
 
+@pytest.mark.slow
 def test_a_look_after_every_label_fools_a_plain_test_and_not_the_queue():
     found = shares(partial(planted_truth.looked_at, LOOKS[1], most=60), 12)
     assert found["named"] == 0 < found["plain"]

@@ -233,6 +233,7 @@ def test_an_empty_folder_says_how_to_start_and_is_not_created(client):
     assert not Path("logs").exists()
 
 
+@pytest.mark.slow
 def test_the_command_serves_a_queue_until_interrupted():
     entry = pairs_verdict(FIVE)["entry"]
     command = [sys.executable, "-m", "harness", "view", "--label", "latest", "--port", "0", "--no-open"]
