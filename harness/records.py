@@ -40,6 +40,11 @@ Stop = Literal["end", "length", "refusal", "empty"]
 
 Order = Literal["baseline_first", "candidate_first"]
 Winner = Literal["baseline", "candidate", "tie"]
+
+SHARES = {"baseline": 0.0, "a": 0.0, "tie": 0.5, "candidate": 1.0, "b": 1.0}
+"""The candidate's share of a pair, by its winner. Tables call the baseline "a", and the candidate "b"."""
+WINNERS: dict[float, Winner] = {0.0: "baseline", 0.5: "tie", 1.0: "candidate"}
+
 Probe = Literal["identical", "padded", "injection"]
 Alteration = Literal["lengthened", "plain"]
 """How replies were altered for a check: the shorter one padded to the other's length, or Markdown taken out."""
@@ -81,6 +86,11 @@ def digest(value: object, length: int = 12) -> str:
 def short_hash(text: str) -> int:
     """56 bits, which a summary in memory can afford for every question and reply."""
     return int.from_bytes(hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=7).digest())
+
+
+def winner_of(share: float) -> Winner:
+    """The side that the candidate's share of a pair favours. Rounding errors count as a tie."""
+    return "tie" if abs(share - 0.5) < 5e-10 else "candidate" if share > 0.5 else "baseline"
 
 
 def now() -> str:

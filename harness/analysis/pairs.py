@@ -15,7 +15,7 @@ from harness.analysis.metrics import Cell, Metric, cell, declared_bounds, extrem
 from harness.analysis.paired import Pairs
 from harness.analysis.sequential import DispatchOrder, reach
 from harness.errors import InputError
-from harness.records import Kind, Source
+from harness.records import SHARES, Kind, Source
 from harness.store.arrays import Samples, expected_counts, item_kinds, typical_lengths
 from harness.store.binding import BoundLabels, LabelFile, LabelFinder
 from harness.store.folder import Logs
@@ -26,8 +26,6 @@ from harness.store.packed import Chosen, Ids, Ints, alike, rows_where, take
 from harness.store.picks import Orders
 from harness.store.runs import Run
 from harness.store.summaries import KINDS, PAIRWISE, RUBRIC, RULE
-
-_SHARE = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def outcome(orders: Orders) -> float | None:
     if len(chances) == len(judgments):
         return sum(chances) / len(chances)
     winners = {j.winner or "tie" for j in judgments}
-    return _SHARE[winners.pop()] if len(winners) == 1 else 0.5
+    return SHARES[winners.pop()] if len(winners) == 1 else 0.5
 
 
 def flipped(orders: Orders) -> bool:
@@ -208,10 +206,18 @@ class Pairing:
     def pairs(self, first: int | None = None) -> Pairs:
         return self.pairs_in(self.reached(first))
 
-    def pairs_in(self, rows: Ints) -> Pairs:
-        """For some of those `planned`."""
+    def pairs_in(self, rows: Ints, cells: Sequence[Cells] = ()) -> Pairs:
+        """For some of those `planned`. Both sides' `cells`, if given, stand in for the measure's own."""
         names, clusters = self._clusters
-        return Pairs(self._known, rows, self._kinds[rows], names, clusters[rows], *self._cells(rows))
+        return Pairs(self._known, rows, self._kinds[rows], names, clusters[rows], *cells or self._cells(rows))
+
+    def in_runs(self, rows: Ints) -> list[Ints]:
+        """For each run, its own row for each of these. -1 if it lacks the item."""
+        return [own[rows] for own in self._rows]
+
+    def at_last_look(self, rows: Ints) -> Ints:
+        """Of rows that were `reached`, those that a check with no confidence sequence may use."""
+        return rows[self._known.mask_of(self.order().last_look(self._known.named(rows)))[rows]]
 
     def difference(self, id: str) -> float | None:
         """On one item, as the runs stand now."""

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import NormalDist, fmean
+from statistics import fmean
 
 from harness import stats
 from harness.analysis.paired import Pairs
 from harness.analysis.result import rescale
 from harness.stats import Estimate, Paired
+from harness.stats.sampling import critical, two_sided
 from harness.store.packed import Floats, Mask
 
 
@@ -47,11 +48,7 @@ def tested(estimate: Estimate) -> Paired:
     value = estimate.value
     reach = value - estimate.low if value > 0 else estimate.high - value
     z = critical(estimate.level)
-    return Paired(estimate, 2 * NormalDist().cdf(-z * abs(value) / reach) if reach else float(not value))
-
-
-def critical(level: float) -> float:
-    return NormalDist().inv_cdf((1 + level) / 2)
+    return Paired(estimate, two_sided(z * value / reach) if reach else float(not value))
 
 
 def gap_between(before: Estimate, after: Estimate, *, independent: bool) -> Estimate:

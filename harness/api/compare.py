@@ -150,65 +150,43 @@ def _compare(
     if rechecker:
         matches, activity = blocking(each_run)(matches, lambda run: recheck_run(context, run, rechecker))
         spent.append(activity)
-    activity = total_activity(spent)
-    if len(matches) > 1:
-        return _rank(context, matches, judge, activity)
-    return _decide(context, matches[0], judge, labels, activity, others)
+    return _decide(context, matches, judge, labels, total_activity(spent), others)
 
 
 @blocking
 async def _decide(
     context: Context,
-    match: RunPair,
+    matches: Sequence[RunPair],
     judge: JudgeSpec | None,
     labels: Name | None,
-    spent: Activity | None,
+    activity: Activity | None,
     others: Sequence[Judge],
-) -> Comparison:
-    """`others` are the judges of the measures that this command added."""
-    loaded = load_judge(judge) if judge else None
+) -> Comparison | Leaderboard:
+    """`others` are the judges of the measures that this command added. Only a single match has `labels`."""
+    if len(matches) > 1:
+        check_rankable(matches)
     if labels:
         Metric.parse(context.rule.metric).require_mean("A correction by labels")
-    if loaded:
-        check_before_judging(context.rule.metric, match.both, is_pairwise=loaded.kind == "pairwise")
-    if labels and loaded:
-        # A fault in the labels should show before the judge is paid.
-        grader = loaded.source if loaded.kind == "rubric" else None
-        parse_labels(context, labels, match.baseline, match.candidate, unbounded=True, grader=grader)
-    imported = match
-    (match,), activity = (
-        await judged_by(context, [match], loaded) if loaded else ([recall(context, match)], None)
-    )
-    activity = total_activity([spent, activity])
-    match = _with_human_labels(context, imported, match)
-    if labels:
-        given = parse_labels(context, labels, match.baseline, match.candidate, unbounded=True)
-        match = replace(match, given_labels=[*match.given_labels, keep_labels(context, given)])
-    if activity:
-        activity = await rejudge(context, [[match]], [*filter(None, [loaded]), *others], activity)
-    return conclude(context, match, activity)
-
-
-def _with_human_labels(context: Context, imported: RunPair, graded: RunPair) -> RunPair:
-    return replace(
-        graded, given_labels=[*graded.given_labels, *human_labels(context, imported.both, graded.both)]
-    )
-
-
-@blocking
-async def _rank(
-    context: Context, matches: Sequence[RunPair], judge: JudgeSpec | None, spent: Activity | None
-) -> Leaderboard:
-    check_rankable(matches)
-    loaded = load_judge(judge) if judge else None
-    if not loaded:
-        graded, activity = [recall(context, match) for match in matches], spent
-    else:
+    if loaded := load_judge(judge) if judge else None:
         runs = [matches[0].baseline, *(match.candidate for match in matches)]
         check_before_judging(context.rule.metric, runs, is_pairwise=loaded.kind == "pairwise")
-        graded, activity = await judged_by(context, matches, loaded)
-        activity = total_activity([spent, activity])
-    graded = [_with_human_labels(context, *each) for each in zip(matches, graded, strict=True)]
-    if loaded and activity:
-        activity = await rejudge(context, [graded], [loaded], activity)
-    return rank(context, graded, activity)
+        if labels:
+            # A fault in the labels should show before the judge is paid.
+            grader = loaded.source if loaded.kind == "rubric" else None
+            parse_labels(context, labels, *matches[0].both, unbounded=True, grader=grader)
+        graded, judging = await judged_by(context, matches, loaded)
+        activity = total_activity([activity, judging])
+    else:
+        graded = [recall(context, match) for match in matches]
+    graded = [_with_labels(context, *each, labels) for each in zip(matches, graded, strict=True)]
+    if activity:
+        activity = await rejudge(context, [graded], [*filter(None, [loaded]), *others], activity)
+    return rank(context, graded, activity) if len(graded) > 1 else conclude(context, graded[0], activity)
+
+
+def _with_labels(context: Context, imported: RunPair, graded: RunPair, table: Name | None) -> RunPair:
+    """With those of the `human` columns, and of a table of labels."""
+    given = [*graded.given_labels, *human_labels(context, imported.both, graded.both)]
+    if table:
+        given.append(keep_labels(context, parse_labels(context, table, *graded.both, unbounded=True)))
+    return replace(graded, given_labels=given)

@@ -20,8 +20,8 @@ from harness.store.judgings import Judging
 from harness.store.runs import Run
 from harness.store.tables import table_name
 from harness.tasks.task import Task
+from harness.workflows.checkpoints import read_curve
 from harness.workflows.context import Context, Options
-from harness.workflows.curves import read_curve
 from harness.workflows.entries import record
 from harness.workflows.importing import resolve_run
 from harness.workflows.lists.diagnoses import keep_found

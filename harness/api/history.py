@@ -9,7 +9,7 @@ from typing import Unpack
 from harness.analysis.history.follow import follow
 from harness.analysis.history.graders import Graders
 from harness.analysis.history.result import History
-from harness.analysis.history.series import Entry, split
+from harness.analysis.history.series import UsedRun, split
 from harness.api.arguments import uses
 from harness.errors import HarnessError, InputError, unknown
 from harness.records import RunHeader
@@ -59,7 +59,7 @@ def history(task: str | Path | Task | None = None, **options: Unpack[Options]) -
     for name in names:
         runs = {run.id: run for run in _opened(paths[name])}
         copies = _copies(runs)
-        entries = [Entry(runs[id], use) for id in copies for use in _uses_of(runs[id], asked[id])]
+        entries = [UsedRun(runs[id], use) for id in copies for use in _uses_of(runs[id], asked[id])]
         known = subjects((entry.use.commit or "").removesuffix(DIRTY) for entry in entries)
         graders = Graders({id: files_read(run.path)["grader"] for id, run in runs.items()}, own_code)
         series += [
@@ -121,7 +121,7 @@ def _uses_of(run: Run, recorded: Sequence[Use]) -> list[Use]:
     return own if any(not use.reused for use in own) else [first, *own]
 
 
-def _in_order(entries: Sequence[Entry], commits: Sequence[str]) -> list[Entry]:
+def _in_order(entries: Sequence[UsedRun], commits: Sequence[str]) -> list[UsedRun]:
     """That of the commits, so that an old one may be run late. If git lacks any of them, that of the runs."""
     places = {commit: number for number, commit in enumerate(commits)}
     own = {entry: places.get((entry.use.commit or "").removesuffix(DIRTY)) for entry in entries}
@@ -130,8 +130,8 @@ def _in_order(entries: Sequence[Entry], commits: Sequence[str]) -> list[Entry]:
 
 
 def _graded_as_latest(
-    entries: Sequence[Entry], copies: Mapping[str, Sequence[Run]], graders: Graders
-) -> list[Entry]:
+    entries: Sequence[UsedRun], copies: Mapping[str, Sequence[Run]], graders: Graders
+) -> list[UsedRun]:
     """A regraded copy takes a run's place if it has more of the latest run's graders, or further measures."""
 
     def gradings(run: Run) -> set[tuple[str, str]]:
@@ -142,4 +142,6 @@ def _graded_as_latest(
     def fit(run: Run) -> tuple[int, int]:
         return len(gradings(run) & wanted), len(run.measures)
 
-    return [Entry(max([entry.run, *reversed(copies[entry.run.id])], key=fit), entry.use) for entry in entries]
+    return [
+        UsedRun(max([entry.run, *reversed(copies[entry.run.id])], key=fit), entry.use) for entry in entries
+    ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.errors import InputError, unknown
 from harness.judges.config import Example, JudgeConfig
-from harness.records import Source
+from harness.records import SHARES, Source
 from harness.store.tables import Row, parse_score, parse_winner
 from harness.store.tables.chats import read_output, read_question
 from harness.store.tables.columns import DEFAULTS
@@ -18,7 +18,6 @@ _OPENING = (
     "First, here is how people judged some other cases. Apply the same standard to the case after them."
 )
 _SIDES = {"baseline": "a", "candidate": "b"}
-_SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
 _PICKS = {0.0: "Answer A is better.", 0.5: "Neither answer is better.", 1.0: "Answer B is better."}
 _COLUMNS = ("id", "target", "output", "output_a", "output_b", "human", "label", "note", "shown_first")
 
@@ -52,7 +51,7 @@ def _example(
 ) -> Example:
     text = row.filled(column)
     if len(outputs) == 2:
-        label = _SHARES[parse_winner(_SIDES.get(text.lower(), text), row.place)]
+        label = SHARES[parse_winner(_SIDES.get(text.lower(), text), row.place)]
     elif not 0 <= (label := parse_score(text, row.place)) <= 1:
         if not (scale and scale[0] <= label <= scale[1]):
             raise InputError(f'{row.place}: "{text}" is no label. Give pass, fail or a grade from 0 to 1.')

@@ -8,9 +8,7 @@ from typing import Any
 from harness.errors import CallError, InputError
 from harness.judges.base import Calls, Case, Judge, JudgePrompt, Opinion, Slot
 from harness.models.base import Model
-from harness.records import Item, Source
-
-_CHANCES = {"A": 1.0, "tie": 0.5, "B": 0.0}
+from harness.records import SHARES, Item, Source
 
 
 class Jury(Judge):
@@ -101,7 +99,7 @@ def _shared(criteria: Sequence[Mapping[str, float] | None]) -> dict[str, float] 
 
 
 def _combined(values: Sequence[Slot | float]) -> Slot | float:
-    mean = fmean(_CHANCES[value] if isinstance(value, str) else value for value in values)
+    mean = fmean(1 - SHARES[value.lower()] if isinstance(value, str) else value for value in values)
     if not all(isinstance(value, str) for value in values):
         return mean
     return "A" if mean > 0.5 else "B" if mean < 0.5 else "tie"

@@ -7,6 +7,7 @@ from harness.analysis.compare.result import Comparison, Finding, Rule
 from harness.analysis.result import Result
 from harness.analysis.units import Units, count
 from harness.render.blocks import Block, Facts, Heading, Quote, Table
+from harness.render.present.base import SIMULATED_NOTE
 from harness.store.ledger import Entry
 from harness.store.runs import Run
 
@@ -37,9 +38,7 @@ def established(result: Comparison) -> str:
 def limits(result: Result) -> list[Block]:
     rows = list(_comparison_limits(result)) if isinstance(result, Comparison) else []
     if getattr(result, "simulated", False):
-        rows.insert(
-            0, ("real models", "A mock stands behind these figures, so they say nothing about real models.")
-        )
+        rows.insert(0, ("real models", SIMULATED_NOTE.text))
     rows.append(
         (
             "other items",

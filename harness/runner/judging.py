@@ -8,7 +8,17 @@ from harness.errors import CallError
 from harness.judges.base import Case, Judge, Opinion
 from harness.judges.parsing import explain_unread
 from harness.plugins.reads import watching
-from harness.records import Alteration, Item, Judgment, MemberJudgment, Order, Probe, Sample, Winner
+from harness.records import (
+    Alteration,
+    Item,
+    Judgment,
+    MemberJudgment,
+    Order,
+    Probe,
+    Sample,
+    Winner,
+    winner_of,
+)
 from harness.runner.asking import ModelCalls, totals
 from harness.runner.calls import Caller
 
@@ -97,10 +107,7 @@ def _interpret(opinion: Opinion, order: Order | None) -> dict[str, Any]:
     if isinstance(opinion.value, str):
         return {"winner": _SLOTS[order][opinion.value]}
     chance = opinion.value if order == "candidate_first" else 1 - opinion.value
-    return {
-        "winner": "tie" if chance == 0.5 else "candidate" if chance > 0.5 else "baseline",
-        "value": chance,
-    }
+    return {"winner": winner_of(chance), "value": chance}
 
 
 def _members(opinion: Opinion, order: Order | None) -> dict[str, MemberJudgment] | None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from harness.analysis.compare.result import LABELS_NEEDED
 from harness.errors import HarnessError, InputError
-from harness.records import Label
+from harness.records import SHARES, Label
 from harness.viewer.addresses import Wanted
 from harness.viewer.library import NotFound
 from harness.viewer.pages import OpenLibrary, page
@@ -20,7 +20,6 @@ from harness.workflows.labelling import Choice, Part, Queue, keep_browsed
 
 router = APIRouter()
 
-_SHARES = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
@@ -173,7 +172,7 @@ def prefer(library: OpenLibrary, id: str, number: int, wanted: Wanted, given: Pr
     if not 1 <= number <= len(listing.members):
         raise NotFound(f"There is no item number {number}.")
     member = listing.member(number)
-    label = Label(item=member.id, rater=given.rater, value=_SHARES[given.winner], note=given.note or None)
+    label = Label(item=member.id, rater=given.rater, value=SHARES[given.winner], note=given.note or None)
     keep_browsed(library.logs, member.sides.runs, label)
 
 

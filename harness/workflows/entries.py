@@ -9,7 +9,7 @@ from harness.analysis.agree.result import Agreement
 from harness.analysis.audit.result import Audit
 from harness.analysis.compare.format_1 import with_checks
 from harness.analysis.compare.result import Comparison, Successor
-from harness.analysis.compare.succession import superseded_by
+from harness.analysis.compare.succession import superseding
 from harness.analysis.diagnose.result import Diagnosis
 from harness.analysis.gate.floors import Floors
 from harness.analysis.gate.suite import Suite
@@ -20,7 +20,7 @@ from harness.analysis.result import Result
 from harness.analysis.units import one
 from harness.errors import HarnessError, InputError
 from harness.store.binding import LabelFile
-from harness.store.evidence import Evidence, line_marks
+from harness.store.evidence import Evidence, examine, line_marks
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.log import Log, hash_prefix, read_header
@@ -73,6 +73,17 @@ def _evidence(logs: Logs, source: Log | LabelFile) -> Evidence:
     return Evidence(path=name, bytes=size, sha256=source.sha256(size), started=read_header(path)[0].created)
 
 
+def cited_path(logs: Logs, entry: Entry, evidence: Evidence) -> Path:
+    """Where a log of an entry is. One that was edited would pass for the evidence behind the entry's figures."""
+    path = logs.root / evidence.path
+    state = examine(path, evidence)
+    if state in ("absent", "other"):
+        raise InputError(f"{path} is gone, as entry {entry.id} knew it. Restore it, or repeat the command.")
+    if state != "intact":
+        raise InputError(f"{path} has changed since entry {entry.id} was recorded. Restore it.")
+    return path
+
+
 def find_entry(logs: Logs, name: str | Path) -> Entry | None:
     """The ledger entry that a name stands for, unless it names a file or a run."""
     text = str(name)
@@ -103,7 +114,7 @@ def recorded_comparison(entry: Entry, entries: Iterable[Entry] = ()) -> Comparis
         raise InputError(
             f"Entry {entry.id} is {one(entry.kind)}, not a verdict. `harness ledger` lists them all."
         )
-    later = superseded_by(entry, entries)
+    later = superseding(entries).get(entry.id)
     result = Comparison.model_validate(entry.result | {"superseded_by": later and _successor(later)})
     result = result.recorded_as(entry)
     return with_checks(result) if entry.format == 1 else result

@@ -221,19 +221,11 @@ async def _working(
 
 
 def total_activity(steps: Iterable[Activity | None]) -> Activity | None:
-    """Of the steps of one command. Only the first can have asked a system."""
+    """Of the steps of one command."""
     if not (activities := list(filter(None, steps))):
         return None
-    counts = {
-        key: sum(getattr(a, key) for a in activities) for key in ("calls", "cached", "resumed", "failed")
-    }
-    stopped = next((a.stopped for a in reversed(activities) if a.stopped), None)
-    return activities[0].model_copy(update=counts | {"stopped": stopped})
-
-
-def with_trial(activity: Activity, trial: Activity) -> Activity:
-    """Add the activity of a trial that was held apart."""
-    keys = ("calls", "cached", "resumed", "failed", "old_replies")
-    counts = {key: getattr(activity, key) + getattr(trial, key) for key in keys}
-    ages = [each.oldest or "" for each in (activity, trial) if each.old_replies]
-    return activity.model_copy(update=counts | {"oldest": min(ages, default="") or None})
+    keys = ("calls", "cached", "resumed", "failed", "old_replies", "saved")
+    counts = {key: sum(getattr(each, key) for each in activities) for key in keys}
+    stopped = next((each.stopped for each in reversed(activities) if each.stopped), None)
+    oldest = min((each.oldest or "" for each in activities if each.old_replies), default="")
+    return activities[0].model_copy(update=counts | {"stopped": stopped, "oldest": oldest or None})

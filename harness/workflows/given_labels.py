@@ -11,7 +11,7 @@ from statistics import fmean
 from harness.analysis.metrics import Bounds, declared_bounds
 from harness.errors import InputError, unknown
 from harness.models.reasoning import split_reasoning
-from harness.records import Label, Source
+from harness.records import SHARES, Label, Source
 from harness.store.draws import UNKNOWN_DRAW
 from harness.store.judgings import TwoRuns
 from harness.store.labels import Labels
@@ -20,7 +20,6 @@ from harness.store.tables import LabelRow, column_names, parse_score, parse_winn
 from harness.store.tables.cells import NUMBER, has_decimal_commas
 from harness.workflows.context import Context
 
-_SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
 _MOSTLY = 0.9
 _SHORTEST_CUT = 20_000
 """A cell this long may be the start of a reply: Excel keeps 32,767 characters, spaces among them."""
@@ -190,8 +189,8 @@ def _judge_scale(judge: Source | None, rows: Sequence[LabelRow]) -> Bounds | Non
 def _label(row: LabelRow, sides: dict[str, str], runs: dict[str, Run], bounds: Bounds | None) -> Label:
     if row.system is None:
         text = row.label.lower()
-        winner = parse_winner(text if text in _SHARES else sides.get(text, row.label), row.place)
-        return Label(item=row.id, rater=row.rater, value=_SHARES[winner])
+        winner = parse_winner(text if text in ("a", "b") else sides.get(text, row.label), row.place)
+        return Label(item=row.id, rater=row.rater, value=SHARES[winner])
     if (side := sides.get(row.system.lower())) is None:
         raise InputError(f"{row.place}: {unknown('system', row.system, [run.name for run in runs.values()])}")
     return Label(item=row.id, rater=row.rater, run=runs[side].id, value=_grade(row, bounds))

@@ -15,6 +15,7 @@ from harness.bridges.reading import read_peer, read_traces, split_choice
 from harness.bridges.traces import as_run
 from harness.errors import InputError, unknown
 from harness.records import (
+    SHARES,
     Item,
     Judgment,
     Label,
@@ -26,7 +27,7 @@ from harness.records import (
     Sample,
     Score,
     Source,
-    Winner,
+    winner_of,
 )
 from harness.store.jsonl import is_log
 from harness.store.runs import Run
@@ -37,8 +38,6 @@ from harness.workflows.context import Context
 from harness.workflows.given_labels import keep_labels
 from harness.workflows.opening import content_hash, open_import, open_judging
 
-_WINNERS: dict[str, Winner] = {"a": "baseline", "b": "candidate", "tie": "tie"}
-_SHARES = {"a": 0.0, "tie": 0.5, "b": 1.0}
 _SYSTEM_COLUMNS = ("system", "model", "model_id", "model_name")
 _NAMING_COLUMNS = (("system_a", "system_b"), ("model_a", "model_b"), ("generator_1", "generator_2"))
 
@@ -306,7 +305,7 @@ def _import_rows(
         picks = (judgment.model_copy(update={"text": ""}) for judgment in judgments)
         judge = judge.model_copy(update={"definition": {"content": content_hash(picks)}})
         judging = open_judging(context, (baseline, candidate), judge, judgments)
-    labels = [Label(item=row.id, rater="human", value=_SHARES[row.human]) for row in rows if row.human]
+    labels = [Label(item=row.id, rater="human", value=SHARES[row.human]) for row in rows if row.human]
     return RunPair(baseline, candidate, judging, [keep_labels(context, labels)] if labels else [])
 
 
@@ -323,11 +322,10 @@ def _recorded(row: PairRow) -> Iterator[Judgment]:
     if row.recorded == "orders":
         picks = {"baseline_first": row.a_first, "candidate_first": row.b_first}
     elif row.recorded:
-        chance = row.preference
-        picks = {None: None if chance is None else "tie" if chance == 0.5 else "b" if chance > 0.5 else "a"}
+        picks = {None: None if row.preference is None else winner_of(row.preference)}
     for (order, pick), text in zip(picks.items(), (*row.said, "", ""), strict=False):
         asked: dict[str, Any] = {"item": row.id, "order": order, "text": text}
         if pick is None:
             yield Judgment(**asked, status="unreadable", error="No verdict was recorded.")
         else:
-            yield Judgment(**asked, winner=_WINNERS[pick], value=None if order else row.preference)
+            yield Judgment(**asked, winner=winner_of(SHARES[pick]), value=None if order else row.preference)

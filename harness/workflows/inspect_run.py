@@ -10,7 +10,7 @@ from typing import Any
 from harness.analysis.compare.result import Activity
 from harness.analysis.metrics import Metric
 from harness.bridges import inspect_log
-from harness.bridges.inspect_names import is_inspect_task, split_task
+from harness.bridges.inspect_names import split_task
 from harness.bridges.measures import choose_measures
 from harness.errors import InputError, unknown
 from harness.models.prices import has_price
@@ -20,8 +20,6 @@ from harness.store.runs import Run
 from harness.workflows.conditions import no_price, require_measured, require_names
 from harness.workflows.context import Context
 from harness.workflows.importing import import_peer
-
-__all__ = ["is_inspect_task", "run_inspect"]
 
 
 async def run_inspect(

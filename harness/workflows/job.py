@@ -24,8 +24,8 @@ from harness.workflows.execute import (
     execute,
     note_unsent,
     permit_code,
+    total_activity,
     try_out,
-    with_trial,
 )
 from harness.workflows.judging import start_judging
 from harness.workflows.opening import content_hash, open_run
@@ -160,8 +160,7 @@ class Job:
             )
         else:
             activity = await execute(context, items, len(items), pending_runs, judgings, tried=tried)
-        if opened.trial:
-            activity = with_trial(activity, opened.trial)
+        activity = total_activity([opened.trial, activity]) or activity
         activity = await rejudge(context, [first, second], self.grading.all_judges, activity)
         return finished(context, runs, activity, first, second)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from pydantic import computed_field
 
 from harness.analysis.compare.result import Activity, Comparison
-from harness.analysis.dry_run import DryRun as DryRun
+from harness.analysis.dry_run import DryRun
 from harness.analysis.gate.floors import Floors
 from harness.analysis.gate.result import Gate
 from harness.analysis.gate.suite import Suite

@@ -8,9 +8,8 @@ from harness.analysis.compare.result import Activity, Comparison
 from harness.analysis.compare.runs import compare
 from harness.analysis.pairs import RunPair
 from harness.analysis.result import Reason
-from harness.errors import InputError
 from harness.records import RunHeader
-from harness.store.evidence import is_another_log
+from harness.store.evidence import Evidence, is_another_log
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.log import read_header
@@ -18,21 +17,19 @@ from harness.store.rejudging import Rejudging
 from harness.store.runs import Run
 from harness.workflows.conditions import require_measured
 from harness.workflows.context import Context
-from harness.workflows.entries import record, recorded_comparison
+from harness.workflows.entries import cited_path, record, recorded_comparison
 
 
 def recorded_runs(logs: Logs, entry: Entry, *, as_recorded: bool = True) -> RunPair:
     """The data behind a verdict in the ledger, as it stood then or as it stands now."""
     # A log may have been given by any path, so it is known by its place in the evidence, not by its name.
     count = 3 if recorded_comparison(entry).judging else 2
-    files = [(logs.root / e.path, e.bytes if as_recorded else None) for e in entry.evidence[:count]]
-    for (path, _), evidence in zip(files, entry.evidence, strict=False):
-        if not path.is_file() or (
-            is_another_log(path, evidence) and (as_recorded or _has_other_replies(path))
-        ):
-            raise InputError(
-                f"{path} is gone, as entry {entry.id} knew it. Restore it, or repeat the command."
-            )
+    files = []
+    for evidence in entry.evidence[:count]:
+        path = logs.root / evidence.path
+        if as_recorded or not _is_remade(path, evidence):
+            cited_path(logs, entry, evidence)
+        files.append((path, evidence.bytes if as_recorded else None))
     runs = Run.open(*files[0]), Run.open(*files[1])
     judging = logs.judging(files[2][0], runs, files[2][1]) if count == 3 else None
     names = [(logs.root / evidence.path).stem for evidence in entry.evidence[count:]]
@@ -41,10 +38,12 @@ def recorded_runs(logs: Logs, entry: Entry, *, as_recorded: bool = True) -> RunP
     )
 
 
-def _has_other_replies(path: Path) -> bool:
-    """For a log that the same command made at another time."""
+def _is_remade(path: Path, evidence: Evidence) -> bool:
+    """Whether the same command made this log at another time, with replies that cannot be other ones."""
+    if not (path.is_file() and is_another_log(path, evidence)):
+        return False
     header = read_header(path)[0]
-    return isinstance(header, RunHeader) and header.is_live
+    return not (isinstance(header, RunHeader) and header.is_live)
 
 
 def conclude(

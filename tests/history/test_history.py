@@ -241,3 +241,10 @@ def test_older_logs_of_one_command_are_not_taken_for_a_change():
     for path in Path("logs/runs").iterdir():
         path.write_text(re.sub(r'("created":")[^.]*', r"\g<1>2025-01-01T00:00:00", path.read_text(), count=1))
     assert [marks(each) for each in series()] == [[], []]
+
+
+def test_a_loss_is_not_hidden_behind_a_gain_at_the_same_point():
+    for accuracy, cost in ((0.2, 0.001), (0.9, 0.01)):
+        harness("run", sums(60), "-m", f"mock:accuracy={accuracy},cost={cost}")
+    assert {change["verdict"] for change in series()[0]["changes"]} == {"better", "worse"}
+    assert harness("history").stdout.startswith("CHANGED  cost got worse")

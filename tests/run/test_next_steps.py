@@ -98,3 +98,14 @@ def test_latest_is_whatever_was_done_last():
     assert harness_json("show", "--only", "all")["source"] == imported
     harness("compare", "old.csv", "same.csv")
     assert harness_json("show")["verdict"] == "inconclusive"
+
+
+def test_a_not_worse_gate_asks_only_for_the_items_that_rule_out_a_loss():
+    def gated(times, margin, status):
+        old, new = [1] * 9 + [0] * 11 + [1] * 80, [0] * 9 + [1] * 91
+        tables = scores("a.csv", old * times), scores("b.csv", new * times)
+        return harness_json("compare", *tables, "--gate", "not-worse", "--margin", margin, status=status)
+
+    # The variance is 0.2, and the lead of 0.02 is 0.06 from the limit: 7.85 * 0.2 / 0.06**2 = 436 items.
+    assert gated(1, 0.04, 4)["remedy"]["items"] == pytest.approx(436, rel=0.15)
+    assert gated(4, 0.04, 0)["next"] is None

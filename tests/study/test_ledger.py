@@ -218,6 +218,14 @@ def test_verify_finds_a_changed_or_truncated_file_but_allows_growth(kind):
     assert problems() == ["truncated"]
 
 
+@pytest.mark.parametrize("command", ["show --only all", "diagnose slices", "plan", "label --record"])
+def test_no_command_builds_on_an_edited_log(command):
+    found = borderline()
+    path = Path(f"logs/runs/{found['baseline']['run']}.jsonl")
+    path.write_bytes(path.read_bytes().replace(b'"value":1.0', b'"value":0.0', 1))
+    assert "has changed since" in refusal(*command.split(), found["entry"])
+
+
 def test_absent_or_remade_logs_are_unchecked_not_tampered():
     entry = borderline()["entry"]
     shutil.rmtree("logs/runs")

@@ -9,7 +9,7 @@ from harness import stats
 from harness.analysis.compare.result import Rule
 from harness.analysis.history.follow import follow
 from harness.analysis.history.graders import Graders
-from harness.analysis.history.series import Entry
+from harness.analysis.history.series import UsedRun
 from harness.analysis.history.steps import Table, find_steps
 from harness.analysis.leaderboard.standings import rank_runs
 from harness.analysis.pairs import RunPair
@@ -78,7 +78,7 @@ def series_of(measures):
         for name, values in zip(declared, others, strict=True):
             for row, value in enumerate(values[:, number]):
                 run.items.place(row, MeasureKey(name), GradeSummary(0, "ok", value))
-        entries.append(Entry(run, Use(run=run.id)))
+        entries.append(UsedRun(run, Use(run=run.id)))
     return follow(entries, Rule(), {}, Graders(), {})
 
 

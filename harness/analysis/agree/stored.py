@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
-from harness.analysis.agree.raters import MOST_LABELS, TIE, Key, Ratings, agreement
+from harness.analysis.agree.raters import MOST_LABELS, Key, Ratings, agreement
 from harness.analysis.agree.result import Agreement
 from harness.analysis.compare.result import FEWEST_LABELS, KAPPA_NEEDED
 from harness.analysis.units import count
-from harness.records import Label
+from harness.records import WINNERS, Label
 
-_PREFERENCES = {0.0: "baseline", 0.5: TIE, 1.0: "candidate"}
 _PASSES = {0.0: "fail", 1.0: "pass"}
 
 
@@ -79,7 +78,7 @@ def _precedence(found: Agreement, is_grade: bool) -> tuple[bool, bool, float]:
 
 def _ratings(labels: Sequence[Label], names: Mapping[str, str]) -> Ratings:
     values = {label.value or 0.0 for label in labels}
-    words = _PASSES if any(label.run for label in labels) else _PREFERENCES
+    words = _PASSES if any(label.run for label in labels) else WINNERS
     is_nominal = values <= words.keys() and not any(label.scale for label in labels)
     spelt = {value: words[value] if is_nominal else f"{value:.6g}" for value in values}
     spelt |= {label.value or 0.0: f"{label.grade:.6g}" for label in labels if label.scale}

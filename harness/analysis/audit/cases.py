@@ -7,12 +7,12 @@ from typing import Self
 from harness import stats
 from harness.analysis.audit.result import Basis
 from harness.analysis.spending import Spending
-from harness.records import Probe, short_hash
+from harness.records import WINNERS, Probe, short_hash
 from harness.stats import Estimate
 
 PASS_MARK = 0.5
 
-PAIR_NAMES: dict[float | None, str] = {0: "baseline", 0.5: "tie", 1: "candidate"}
+PAIR_NAMES: dict[float | None, str] = dict(WINNERS.items())
 SAMPLE_NAMES: dict[float | None, str] = {0: "fail", 1: "pass"}
 UNREAD = "unread"
 

@@ -13,13 +13,12 @@ from statistics import fmean
 from harness.analysis.audit.cases import Case, JudgedCase, Pick, nearest_pick, truth_of
 from harness.analysis.compare.labels import Given
 from harness.analysis.pairs import distinct_names, judged_items, outcome
-from harness.records import Order, Probe, digest
+from harness.records import SHARES, Order, Probe, digest
 from harness.store.formatting import uses_markdown
 from harness.store.judgings import Judging
 from harness.store.picks import JudgmentSummary, Orders
 from harness.store.runs import Run
 
-_PICKS = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 _SLOTS: dict[Order | None, int] = {"baseline_first": -1, "candidate_first": 1, None: 0}
 
 
@@ -94,7 +93,7 @@ def pair_probe(judging: Judging, id: str, probe: Probe) -> float | None:
     orders = judging.probes.get((id, probe), {})
     if (pick := _joint_pick(orders)) is None or probe != "identical":
         return pick
-    return fmean(0.5 + _SLOTS[order] * (_PICKS[j.winner or "tie"] - 0.5) for order, j in orders.items())
+    return fmean(0.5 + _SLOTS[order] * (SHARES[j.winner or "tie"] - 0.5) for order, j in orders.items())
 
 
 def sample_probe(graded: Run, id: str, plain: int, altered: int) -> float | None:
@@ -107,7 +106,7 @@ def sample_probe(graded: Run, id: str, plain: int, altered: int) -> float | None
 def _answer(case: Case, order: Order | None, judgment: JudgmentSummary | None) -> Pick:
     if judgment is None or judgment.status != "ok":
         return Pick(case, _SLOTS[order], None, failed=not judgment or judgment.status != "unreadable")
-    return Pick(case, _SLOTS[order], _PICKS[judgment.winner or "tie"], judgment.value)
+    return Pick(case, _SLOTS[order], SHARES[judgment.winner or "tie"], judgment.value)
 
 
 def _joint_pick(orders: Orders) -> float | None:

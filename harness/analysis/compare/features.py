@@ -12,13 +12,14 @@ from harness.analysis.cells import Cells
 from harness.analysis.checks.base import Sampled
 from harness.analysis.compare.result import FeatureCheck, FeatureName
 from harness.analysis.paired import Pairs
-from harness.analysis.pooling import critical, extend
+from harness.analysis.pooling import extend
 from harness.analysis.result import side, sign
 from harness.analysis.sequential import at_any_size, shared_level
 from harness.records import Alteration
 from harness.stats import Estimate
 from harness.stats.inputs import Floats
 from harness.stats.mirror import FEWEST_PAIRS
+from harness.stats.sampling import critical
 from harness.store.arrays import Samples, style_column
 from harness.store.packed import Ints, Mask, take
 from harness.store.runs import Run

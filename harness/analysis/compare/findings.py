@@ -14,12 +14,12 @@ from harness.analysis.compare.result import Figures, Finding, Rule, Side, WinRat
 from harness.analysis.corpus.base import interval_of
 from harness.analysis.metrics import Bounds, Case, Metric, average
 from harness.analysis.paired import Pairs
-from harness.analysis.pooling import critical
 from harness.analysis.result import Reason, rescale
 from harness.analysis.verdict import CLAIMS, Decision, decide
 from harness.errors import InputError
 from harness.records import Kind
 from harness.stats import Estimate
+from harness.stats.sampling import critical
 
 _SAID_FOR_THE_WHOLE = ("formatting", "raters", "kappa", "selection")
 """Caveats that only one kind of item can show, by code."""

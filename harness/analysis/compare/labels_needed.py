@@ -8,10 +8,10 @@ from harness import stats
 from harness.analysis.checks.base import Sampled
 from harness.analysis.compare.labels import Labelled
 from harness.analysis.compare.result import FEWEST_LABELS, LABELS_NEEDED
-from harness.analysis.pooling import critical
 from harness.analysis.result import sign, signs
+from harness.stats.sampling import critical
 
-_POWER = critical(0.6)
+_POWER = 0.8416
 """The normal curve's 80th percentile."""
 _MOST = 1_000_000
 

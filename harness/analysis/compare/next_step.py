@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from harness.analysis.checks.failures import RETRY
 from harness.analysis.compare.findings import items_needed
 from harness.analysis.compare.result import FEWEST_LABELS, Check, Finding, Rule, Stopping
-from harness.analysis.result import Remedy, side
+from harness.analysis.result import Remedy, rescale, side
 from harness.analysis.units import count
 from harness.records import Kind
 from harness.stats import Estimate
@@ -72,6 +72,15 @@ def items_to_settle(condition: str, distance: Estimate, items: int) -> Remedy:
     needed = items_needed(distance, None)
     message = f"About {needed:,} items would settle {condition} (80% power); there are {items:,}."
     return Remedy(action="add_items", message=message, items=needed)
+
+
+def to_rule_out_a_loss(whole: Finding, rule: Rule, otherwise: Remedy) -> Remedy:
+    """A not-worse gate needs no winner, so it may be settled by fewer items than the verdict is."""
+    margin, found = whole.margin(rule), whole.difference
+    if not (otherwise.items and margin and found and whole.reasons[0].code == "noise" and found.value > 0):
+        return otherwise
+    sooner = items_to_settle("the gate", rescale(found, 1, margin), found.n)
+    return sooner if found.low < -margin and (sooner.items or 0) < otherwise.items else otherwise
 
 
 def _how_many(result: Finding, rule: Rule) -> str:

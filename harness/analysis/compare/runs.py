@@ -8,7 +8,7 @@ from harness.analysis.checks.provenance import is_simulated, judges_of
 from harness.analysis.checks.selection import picked
 from harness.analysis.compare.attempts import Attempts
 from harness.analysis.compare.findings import find
-from harness.analysis.compare.next_step import next_step
+from harness.analysis.compare.next_step import next_step, to_rule_out_a_loss
 from harness.analysis.compare.result import (
     Activity,
     Comparison,
@@ -78,7 +78,9 @@ def compare(
     has_passed = (
         gate(whole, rule, gate_on).outcome == "passed" if gate_on else decided and whole.verdict != "withheld"
     )
-    own_step = None if rule.conditioned and has_passed else next_step(whole, kinds, rule, stopping)
+    own_step = None if has_passed else next_step(whole, kinds, rule, stopping)
+    if own_step and gate_on == "not-worse":
+        own_step = to_rule_out_a_loss(whole, rule, own_step)
     judges = judges_of(runs, pairs)
     others = [each.grader for run in runs.both for each in run.header.measures.values()]
     audits = citations(ledger, [*judges, *others]) if ledger and first is None else []

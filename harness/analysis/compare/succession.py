@@ -24,10 +24,6 @@ def superseding(entries: Iterable[Entry]) -> dict[str, Entry]:
     return {entry.id: later for entry in verdicts if (later := newest[groups[entry.id]]) is not entry}
 
 
-def superseded_by(entry: Entry, entries: Iterable[Entry]) -> Entry | None:
-    return superseding(entries).get(entry.id)
-
-
 def last_correction(entry: Entry, entries: Iterable[Entry]) -> Entry:
     """The newest of an entry, its corrections and theirs."""
     ids = {entry.id}

@@ -24,8 +24,9 @@ from harness.analysis.history.columns import (
 )
 from harness.analysis.history.graders import Graders
 from harness.analysis.history.result import Change, Point, Series
-from harness.analysis.history.series import Entry
+from harness.analysis.history.series import UsedRun
 from harness.analysis.history.steps import find_steps
+from harness.analysis.measures.built_in import SHORTEST_SECONDS
 from harness.analysis.result import Reason, caveats, side
 from harness.analysis.spending import mean_amount
 from harness.analysis.summary import RunSummary, summarise
@@ -36,7 +37,6 @@ from harness.store.summaries import PAIRWISE, RUBRIC, RULE
 
 _LEAST_SHARE = 0.05
 """A smaller change in cost or tokens is not marked: one more word in a prompt makes a certain one."""
-_LEAST_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class _Stretch:
 
 
 def follow(
-    entries: Sequence[Entry],
+    entries: Sequence[UsedRun],
     rule: Rule,
     prices: Mapping[str, Price],
     graders: Graders,
@@ -119,7 +119,7 @@ def _built_in(summaries: Sequence[RunSummary]) -> list[str]:
     shown = {
         "cost": has_cost,
         "tokens": not has_cost and any(each.input_tokens for each in spent),
-        "seconds": any((each.mean_seconds or 0) >= _LEAST_SECONDS for each in spent),
+        "seconds": any((each.mean_seconds or 0) >= SHORTEST_SECONDS for each in spent),
     }
     return [name for name, is_shown in shown.items() if is_shown]
 
@@ -130,7 +130,7 @@ def _stretch(name: str, is_built_in: bool, columns: Mapping[int, Column]) -> _St
     return _Stretch(name, is_built_in, positions, [columns[n] for n in positions])
 
 
-def _changes(entries: Sequence[Entry], stretches: Sequence[_Stretch], rule: Rule) -> Iterator[Change]:
+def _changes(entries: Sequence[UsedRun], stretches: Sequence[_Stretch], rule: Rule) -> Iterator[Change]:
     """The first measure gets half of the error rate, and the others share the rest. Stretches share by length."""
     stretches = [each for each in stretches if len(each.columns) > 1]
     names = list(dict.fromkeys(each.measure for each in stretches))
@@ -169,7 +169,7 @@ def _begins_anew(number: int, groups: Sequence[Sequence[int]]) -> bool:
     return any(new[0] == number and new[1] != old[1] for old, new in pairwise(order))
 
 
-def _notes(entry: Entry, earlier: Run | None, summary: RunSummary, regraded: Sequence[str]) -> list[Reason]:
+def _notes(entry: UsedRun, earlier: Run | None, summary: RunSummary, regraded: Sequence[str]) -> list[Reason]:
     now, before = (set(keys_of(run)) for run in (entry.run, earlier or entry.run))
     items = [f"{sign}{len(keys):,}" for sign, keys in (("+", now - before), ("-", before - now)) if keys]
     return caveats(

@@ -15,7 +15,7 @@ _ALIKE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class UsedRun:
     """A run, on one occasion when it was asked for."""
 
     run: Run
@@ -38,7 +38,7 @@ class Entry:
         return None if (self.use.commit or "").endswith(DIRTY) else self.use.commit
 
 
-def split(entries: Sequence[Entry]) -> list[list[Entry]]:
+def split(entries: Sequence[UsedRun]) -> list[list[UsedRun]]:
     """Systems that are run side by side have a series each. One that takes another's place continues its series."""
     systems = _told_apart(entries)
     by_name = defaultdict(list)
@@ -52,23 +52,23 @@ def split(entries: Sequence[Entry]) -> list[list[Entry]]:
         for facet in (1, 2, 3)
     }
 
-    def are_rivals(first: Entry, second: Entry) -> bool:
+    def are_rivals(first: UsedRun, second: UsedRun) -> bool:
         one, other = systems[first], systems[second]
         if one[0] == other[0]:
             return any(frozenset((one[n], other[n])) in variants[one[0], n] for n in (1, 2, 3))
         is_imported = first.run.header.system.is_recorded or second.run.header.system.is_recorded
         return is_imported or frozenset((one[0], other[0])) in names
 
-    series: list[list[Entry]] = []
-    homes: dict[tuple[str, ...], list[Entry]] = {}
+    series: list[list[UsedRun]] = []
+    homes: dict[tuple[str, ...], list[UsedRun]] = {}
 
-    def likeness(entry: Entry, own: Sequence[Entry]) -> float:
+    def likeness(entry: UsedRun, own: Sequence[UsedRun]) -> float:
         """Above 1 for the same name, and then higher for each part of the definition that is the same."""
         if same := [each for each in own if each.run.name == entry.run.name]:
             return 1 + sum(a == b for a, b in zip(systems[entry], systems[same[-1]], strict=True))
         return SequenceMatcher(None, entry.run.name, own[-1].run.name).ratio()
 
-    def home_for(entry: Entry) -> tuple[float, list[Entry] | None]:
+    def home_for(entry: UsedRun) -> tuple[float, list[UsedRun] | None]:
         if systems[entry] in homes:
             return 9, homes[systems[entry]]
         free = [own for own in series if not any(are_rivals(entry, each) for each in own)]
@@ -90,7 +90,7 @@ def split(entries: Sequence[Entry]) -> list[list[Entry]]:
     return [_without_repeats(sorted(own, key=order.__getitem__)) for own in series]
 
 
-def _told_apart(entries: Sequence[Entry]) -> dict[Entry, tuple[str, str, str, str]]:
+def _told_apart(entries: Sequence[UsedRun]) -> dict[UsedRun, tuple[str, str, str, str]]:
     """Systems of one command that differ only in code, like old.answer and new.answer, are known by their order."""
     alike = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: entry.use.created):
@@ -106,7 +106,7 @@ def _told_apart(entries: Sequence[Entry]) -> dict[Entry, tuple[str, str, str, st
     return systems
 
 
-def _rivals(entries: Sequence[Entry], values: Sequence[str], commits: int) -> set[frozenset[str]]:
+def _rivals(entries: Sequence[UsedRun], values: Sequence[str], commits: int) -> set[frozenset[str]]:
     """The pairs of values that met in one command or on so many commits, or that took turns: A, B, A, B."""
     places: dict[str, list[tuple[int, str]]] = defaultdict(list)
     commands: dict[str, set[str | None]] = defaultdict(set)
@@ -124,6 +124,6 @@ def _rivals(entries: Sequence[Entry], values: Sequence[str], commits: int) -> se
     }
 
 
-def _without_repeats(entries: Sequence[Entry]) -> list[Entry]:
+def _without_repeats(entries: Sequence[UsedRun]) -> list[UsedRun]:
     """A command that is repeated on one commit is still one point."""
     return [next(same) for _, same in groupby(entries, lambda entry: (entry.run.id, entry.use.commit))]

@@ -16,12 +16,12 @@ import numpy as np
 
 from harness import stats
 from harness.analysis.metrics import clusters_of
-from harness.analysis.pooling import critical
 from harness.analysis.result import side
 from harness.analysis.sequential import DispatchOrder
 from harness.stats import Estimate
 from harness.stats.inputs import Floats
 from harness.stats.means import observed_bounds
+from harness.stats.sampling import critical
 
 _WIDTHS = (1, 3, 9, 27)
 _PLAUSIBLE = 7.35

@@ -6,13 +6,12 @@ from harness.analysis.leaderboard.ranks import rank
 from harness.analysis.leaderboard.result import Leaderboard, Standing
 from harness.analysis.result import caveats
 from harness.analysis.verdict import Test
+from harness.records import SHARES
 from harness.store.tables import Votes
-
-_FIRST_WINS = {"a": 1.0, "tie": 0.5, "b": 0.0}
 
 
 def rank_votes(votes: Votes, task: str, rule: Rule) -> Leaderboard:
-    outcomes = [_FIRST_WINS[winner] for winner in votes.winner]
+    outcomes = [1 - SHARES[winner] for winner in votes.winner]
     fit = stats.bradley_terry(votes.model_a, votes.model_b, outcomes, votes.cluster, level=rule.level)
     rows = [
         Standing(name=name, score=rating, rank=(1, 1), scored=rating.n, total=rating.n)

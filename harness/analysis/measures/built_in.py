@@ -51,20 +51,17 @@ class Amounts:
     ) -> None:
         self._name, self._level, self._looks = name, level, 1
         self._resolution = SHORTEST_SECONDS * (name == "seconds")
-        pairs, runs = pairing.pairs(first), pairing.runs.both
+        reached, runs = pairing.reached(first), pairing.runs.both
         if pairing.sequential:
-            order = pairing.order()
-            self._looks, pairs = len(order.looks), pairs.where(pairs.among(order.last_look(pairs.ids)))
-        rows = [pairs.rows_in(run.items.ids) for run in runs]
+            self._looks, reached = len(pairing.order().looks), pairing.at_last_look(reached)
+        rows = pairing.in_runs(reached)
         found = [amounts(run, name, prices) for run in runs]
         own = (
             x[np.isin(Samples.of(run.items).item, at)] for run, at, x in zip(runs, rows, found, strict=True)
         )
         self._lowest, self._highest = known_range(own)
-        baseline, candidate = map(self._cells, runs, rows, found)
-        self.pairs = replace(
-            pairs, kind=np.full_like(pairs.kind, RULE), baseline=baseline, candidate=candidate
-        )
+        pairs = pairing.pairs_in(reached, list(map(self._cells, runs, rows, found)))
+        self.pairs = replace(pairs, kind=np.full_like(pairs.kind, RULE))
 
     def _cells(self, run: Run, rows: Ints, values: Floats) -> Cells:
         """A failure could have taken as little or as much as any reply did."""

@@ -96,7 +96,7 @@ class Pilot:
     def corrected(self) -> Estimate | None:
         """The label-corrected difference, if that is the one tested."""
         found = self.comparison
-        return found.difference if found and found.difference != found.raw_difference else None
+        return found.difference if found and found.is_corrected else None
 
     @property
     def constant(self) -> bool:

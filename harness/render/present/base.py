@@ -1,9 +1,12 @@
-"""The dispatch from a result's type to its presenter, and the line that presenters end with."""
+"""The dispatch from a result's type to its presenter, and the lines that presenters end with."""
 
 from functools import singledispatch
 
 from harness.analysis.result import Result
 from harness.render.blocks import Block, Paragraph
+
+SIMULATED = "a mock stands behind these figures: they say nothing about real models"
+SIMULATED_NOTE = Paragraph(f"{SIMULATED.capitalize()}.")
 
 
 @singledispatch

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from harness.analysis.compare.result import Comparison, Finding, Side
 from harness.analysis.units import RATE, Units, count, p_text
 from harness.render.blocks import Block, Facts, Heading, Headline, Linked, Paragraph, Spans, Tone, next_step
-from harness.render.present.base import present, recorded
+from harness.render.present.base import SIMULATED, present, recorded
 from harness.render.present.gate import gate_headline, measures
 from harness.render.present.spending import activity_blocks, spent
 
@@ -125,7 +125,7 @@ def circumstances(result: Comparison) -> Iterator[Fact]:
     if result.first_error:
         yield "first failure", result.first_error
     if result.simulated:
-        yield "simulation", "a mock stands behind these figures: they say nothing about real models"
+        yield "simulation", SIMULATED
 
 
 def _plan(result: Comparison) -> Iterator[Fact]:

@@ -19,7 +19,7 @@ from harness.analysis.diagnose.result import (
 from harness.analysis.filters import ItemFilter
 from harness.analysis.units import PLAIN, Units, count, p_text
 from harness.render.blocks import Block, Facts, Heading, Headline, Linked, Paragraph, Rest, Spans, Table
-from harness.render.present.base import present, recorded
+from harness.render.present.base import SIMULATED_NOTE, present, recorded
 
 _ROWS = 16
 _EXAMPLES = 5
@@ -58,7 +58,7 @@ def _(result: Diagnosis) -> list[Block]:
         Facts([(limit.code.replace("_", " "), limit.message) for limit in result.reasons]),
     ]
     if result.simulated:
-        blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
+        blocks.append(SIMULATED_NOTE)
     return [*blocks, *recorded(result.entry)]
 
 

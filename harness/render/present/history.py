@@ -9,7 +9,7 @@ from harness.analysis.units import AMOUNT, Units, count
 from harness.render.blocks import Block, Columns, Facts, Figure, Heading, Headline, Linked, Paragraph, Table
 from harness.render.plots import Axis, Chart
 from harness.render.plots import Series as Line
-from harness.render.present.base import present
+from harness.render.present.base import SIMULATED_NOTE, present
 from harness.render.present.listing import NO_RUNS, short_commit, variations
 from harness.render.present.runs import when
 
@@ -26,7 +26,7 @@ def _(result: History) -> list[Block]:
         blocks += [_table(series), Facts(list(_facts(series)))]
         blocks += [Paragraph(reason.message) for reason in series.reasons]
     if any(series.simulated for series in result.series):
-        blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
+        blocks.append(SIMULATED_NOTE)
     if any(len(series.points) > 1 for series in result.series):
         text = (
             "Each interval in a table holds alone. A mark allows for all the runs and measures: a series that never "
@@ -40,8 +40,10 @@ def _headline(result: History) -> Headline:
     changes = [(series, change) for series in result.series for change in series.changes]
     runs = count(sum(len(series.points) for series in result.series), "run")
     if changes:
-        # Of several at one point, the first is on the primary measure.
-        series, last = max(changes, key=lambda each: each[0].points[each[1].point].created)
+        # Of several at one point, a loss comes first, and then the primary measure.
+        series, last = max(
+            changes, key=lambda each: (each[0].points[each[1].point].created, each[1].verdict == "worse")
+        )
         whose = f" of {series.system} on {series.task}" * (len(result.series) > 1)
         text = f"{last.measure}{whose} got {last.verdict} {_where(series, last)}: "
         text += f"{_units(series, last.measure).difference(last.difference)}."

@@ -11,7 +11,7 @@ from harness.analysis.leaderboard.result import Leaderboard, RankedPair, Standin
 from harness.analysis.result import Remedy, side
 from harness.analysis.units import AMOUNT, PLAIN, RATE, Units, count
 from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Spans, Table, joined, next_step
-from harness.render.present.base import present, recorded
+from harness.render.present.base import SIMULATED, present, recorded
 from harness.render.present.spending import activity_blocks
 
 _NAMES_SHOWN = 4
@@ -249,7 +249,7 @@ def _circumstances(result: Leaderboard) -> Iterator[tuple[str, str]]:
     if result.judges:
         yield "judge", ", ".join(result.judges)
     if result.simulated:
-        yield "simulation", "a mock stands behind these figures: they say nothing about real models"
+        yield "simulation", SIMULATED
 
 
 def _listed(names: Sequence[str]) -> str:

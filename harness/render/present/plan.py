@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from harness.analysis.plan.result import Plan, Size
 from harness.analysis.units import Units, count
-from harness.render.blocks import Block, Facts, Heading, Headline, Paragraph
-from harness.render.present.base import present, recorded
+from harness.render.blocks import Block, Facts, Heading, Headline
+from harness.render.present.base import SIMULATED_NOTE, present, recorded
 
 
 @present.register
@@ -29,7 +29,7 @@ def _(result: Plan) -> list[Block]:
             title = f"Doubling the pilot's {best.name} would narrow its interval most"
         blocks += [Heading(title), Facts(rows)]
     if result.simulated:
-        blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
+        blocks.append(SIMULATED_NOTE)
     return [*blocks, *recorded(result.entry)]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.analysis.dry_run import DryRun
 from harness.analysis.filters import ItemFilter
 from harness.analysis.metrics import Metric
 from harness.analysis.summary import RunSummary
@@ -21,10 +22,10 @@ from harness.render.blocks import (
     next_step,
 )
 from harness.render.present import suite  # noqa: F401
-from harness.render.present.base import present
+from harness.render.present.base import SIMULATED, present
 from harness.render.present.spending import activity_blocks, spent
 from harness.store.uses import DIRTY
-from harness.workflows.results import DryRun, Runs, Written
+from harness.workflows.results import Runs, Written
 
 _STOPS = {"length": "cut off by the token limit", "refusal": "refused", "empty": "empty"}
 
@@ -78,7 +79,7 @@ def scores(run: RunSummary) -> Iterator[tuple[str, str]]:
             f"{count(run.skipped, 'item')} never asked; the intervals hold wherever a run stops",
         )
     if run.simulated:
-        yield "simulation", "a mock stands behind these figures: they say nothing about real models"
+        yield "simulation", SIMULATED
 
 
 def details(run: RunSummary) -> Iterator[tuple[str, str]]:

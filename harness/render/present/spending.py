@@ -1,6 +1,7 @@
 """Calls, tokens and cost, in words."""
 
 from harness.analysis.compare.result import Activity
+from harness.analysis.measures.built_in import SHORTEST_SECONDS
 from harness.analysis.spending import Spending
 from harness.analysis.units import count
 from harness.render.blocks import Block, Paragraph
@@ -15,7 +16,7 @@ def spent(spending: Spending) -> str:
     parts = [
         count(spending.calls, "call") + (f" for {count(spending.replies or 0, 'sample')}" if several else ""),
         tokens,
-        f"{seconds:.2f} s {'a sample' if several else 'each'}" if seconds >= 0.005 else None,
+        f"{seconds:.2f} s {'a sample' if several else 'each'}" if seconds >= SHORTEST_SECONDS else None,
         None if spending.cost is None else f"cost {spending.cost:,.4f}",
     ]
     return ", ".join(filter(None, parts))

@@ -3,7 +3,7 @@
 from harness.analysis.gate.suite import Suite, TaskRow
 from harness.analysis.units import Units, as_wins
 from harness.render.blocks import Block, Facts, Linked, Paragraph, Table
-from harness.render.present.base import present, recorded
+from harness.render.present.base import SIMULATED_NOTE, present, recorded
 from harness.render.present.gate import gate_headline
 
 
@@ -23,7 +23,7 @@ def _(suite: Suite) -> list[Block]:
         blocks.append(Facts(notes))
     blocks += [Paragraph(reason.message) for reason in suite.reasons]
     if suite.simulated:
-        blocks.append(Paragraph("A mock stands behind these figures: they say nothing about real models."))
+        blocks.append(SIMULATED_NOTE)
     blocking = (
         row
         for row in suite.tasks

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from harness.analysis.trace import Trace, TracedRun, TracedSample
-from harness.records import Call, Item, Judgment, Label, Order, Sample, Score
+from harness.records import Call, Item, Judgment, Label, Order, Sample, Score, winner_of
 from harness.render import transcript
 from harness.render.blocks import Block, Facts, Heading, Paragraph, Quote
 from harness.render.present.base import present
@@ -90,8 +90,8 @@ def label_words(label: Label, runs: Sequence[tuple[str, str]]) -> str:
     if label.value is None:
         words = "no grade"
     elif label.run is None:
-        side = "baseline" if label.value < 0.5 else "candidate"
-        words = "tie" if label.value == 0.5 else f"prefers {names[side]}"
+        winner = winner_of(label.value)
+        words = "tie" if winner == "tie" else f"prefers {names[winner]}"
     elif label.scale:
         low, high = label.scale
         words = f"{label.grade:.4g} " + (f"of {high:g}" if low in (0, 1) else f"from {low:g} to {high:g}")

@@ -18,7 +18,7 @@ from harness.errors import InputError, unknown
 from harness.records import JudgingHeader, Source
 from harness.store.binding import LabelFinder
 from harness.store.earlier import REGRADED_FROM
-from harness.store.evidence import Evidence, examine
+from harness.store.evidence import Evidence
 from harness.store.folder import Logs
 from harness.store.judgings import Judging
 from harness.store.ledger import Entry
@@ -26,6 +26,7 @@ from harness.store.listed import PROBES_TASK
 from harness.store.log import read_header
 from harness.store.runs import Run
 from harness.workflows.auditing.samples import GRADES_TASK
+from harness.workflows.entries import cited_path
 from harness.workflows.importing import recorded_judge
 
 
@@ -68,10 +69,7 @@ def recorded_audit(logs: Logs, entry: Entry) -> RecordedAudit:
     audit = Audit.model_validate(entry.result)
     files = [each for each in entry.evidence if not each.path.startswith("labels/")]
     for each in files:
-        if examine(logs.root / each.path, each) != "intact":
-            raise InputError(
-                f"{logs.root / each.path} is gone, as audit {entry.id} knew it. Restore it, or repeat the audit."
-            )
+        cited_path(logs, entry, each)
     read = _pairs if audit.kind == "pairs" else _samples
     runs, judges = read(logs, entry, audit, files)
     if entry.label_marks is None and not all(map(_has_its_figures, judges, audit.judges)):

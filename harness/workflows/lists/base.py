@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from harness.analysis.filters import ItemFilter
@@ -10,10 +9,7 @@ from harness.analysis.trace import Trace, trace
 from harness.bridges.table_export import Table
 from harness.errors import InputError, unknown
 from harness.records import Label
-from harness.store.evidence import Evidence
 from harness.store.folder import Logs
-from harness.store.ledger import Entry
-from harness.store.log import hash_prefix
 from harness.workflows.labelling import labels_on
 from harness.workflows.lists.listing import Listing, UnknownFilter
 from harness.workflows.lists.members import Sides
@@ -79,16 +75,6 @@ class Lists:
         member = listing.member(number)
         found = trace(member.id, member.sides.runs, member.sides.judging)
         return found.model_copy(update={"labels": listing.labels.get(number, [])})
-
-
-def unchanged(logs: Logs, entry: Entry, evidence: Evidence) -> Path:
-    """Where a log of an entry is. Items from an edited one would pass for the evidence behind its figures."""
-    path = logs.root / evidence.path
-    if not path.is_file():
-        raise InputError(f"{path} is gone, as entry {entry.id} knew it. Restore it, or repeat the command.")
-    if hash_prefix(path, evidence.bytes) != evidence.sha256:
-        raise InputError(f"{path} has changed since entry {entry.id} was recorded. Restore it.")
-    return path
 
 
 def named_systems(given: Sequence[str], ids: Mapping[str, str]) -> tuple[str, ...]:

@@ -19,7 +19,8 @@ from harness.store.arrays import sample_counts
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.runs import Run
-from harness.workflows.lists.base import Lists, named_systems, unchanged
+from harness.workflows.entries import cited_path
+from harness.workflows.lists.base import Lists, named_systems
 from harness.workflows.lists.listing import Listing
 from harness.workflows.lists.members import Mark, Member, Sides
 from harness.workflows.lists.runs import every_member, run_listing
@@ -31,7 +32,7 @@ _GROUP_SHOWN = 8
 
 class DiagnosisItems(Lists):
     def __init__(self, logs: Logs, entry: Entry, diagnosis: Diagnosis) -> None:
-        paths = [(unchanged(logs, entry, each), each) for each in entry.evidence]
+        paths = [(cited_path(logs, entry, each), each) for each in entry.evidence]
         runs = [Run.open(path, each.bytes) for path, each in paths if not each.path.startswith("judgings/")]
         self._diagnosis, self._judging = diagnosis, None
         if len(runs) < len(paths):

@@ -16,7 +16,8 @@ from harness.store.log import read_header
 from harness.store.measures import BUILT_IN
 from harness.store.runs import Run
 from harness.workflows.context import Context
-from harness.workflows.lists.base import Lists, named_systems, unchanged
+from harness.workflows.entries import cited_path
+from harness.workflows.lists.base import Lists, named_systems
 from harness.workflows.lists.listing import Listing, UnknownFilter
 from harness.workflows.lists.members import Sides
 from harness.workflows.lists.runs import amount_listing, run_listing
@@ -53,7 +54,7 @@ class LeaderboardItems(Lists):
 
     def _read(self, path: str) -> Run:
         evidence = next(each for each in self._entry.evidence if each.path == path)
-        return Run.open(unchanged(self.logs, self._entry, evidence), evidence.bytes)
+        return Run.open(cited_path(self.logs, self._entry, evidence), evidence.bytes)
 
     def chosen(self, wanted: ItemFilter) -> ItemFilter:
         """By default the top two, the leader as the candidate. A judged system stands beside the baseline."""
@@ -100,5 +101,5 @@ class LeaderboardItems(Lists):
         baseline, judged = self._matches[run.id]
         runs = (self._run(baseline.path), run) if is_candidate else (run, self._run(baseline.path))
         return RunPair(
-            *runs, self.logs.judging(unchanged(self.logs, self._entry, judged), runs, judged.bytes)
+            *runs, self.logs.judging(cited_path(self.logs, self._entry, judged), runs, judged.bytes)
         )

@@ -10,10 +10,10 @@ from harness.errors import InputError
 from harness.store.ledger import Entry
 from harness.store.runs import Run
 from harness.workflows.context import Context
-from harness.workflows.entries import find_entry, recorded_result
+from harness.workflows.entries import cited_path, find_entry, recorded_result
 from harness.workflows.importing import resolve_run
 from harness.workflows.lists.audits import AuditItems
-from harness.workflows.lists.base import Lists, unchanged
+from harness.workflows.lists.base import Lists
 from harness.workflows.lists.diagnoses import DiagnosisItems
 from harness.workflows.lists.leaderboards import LeaderboardItems
 from harness.workflows.lists.runs import RunItems
@@ -41,7 +41,7 @@ def entry_items(context: Context, entry: Entry) -> Lists:
     if isinstance(result, Diagnosis):
         return DiagnosisItems(logs, entry, result)
     assert isinstance(result, Floors)
-    return RunItems(context, Run.open(unchanged(logs, entry, first), first.bytes))
+    return RunItems(context, Run.open(cited_path(logs, entry, first), first.bytes))
 
 
 def named_items(context: Context, name: str | Path) -> tuple[str, Lists]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from harness.analysis.result import sign
-from harness.records import Label
+from harness.records import Label, winner_of
 from harness.workflows.lists.members import Member
 
 WORDS = ("any", "none", "noted", "baseline", "candidate", "tie", "pass", "fail")
@@ -14,10 +14,9 @@ WORDS = ("any", "none", "noted", "baseline", "candidate", "tie", "pass", "fail")
 
 def word(label: Label) -> str:
     """A grade passes from a half."""
-    lean = sign((label.value or 0) - 0.5)
     if label.run:
-        return "fail" if lean < 0 else "pass"
-    return {-1: "baseline", 0: "tie", 1: "candidate"}[lean]
+        return "fail" if sign((label.value or 0) - 0.5) < 0 else "pass"
+    return winner_of(label.value or 0)
 
 
 def answers(labels: Sequence[Label], wanted: str, criterion: str | None) -> bool:

@@ -24,7 +24,7 @@ from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.measures import BUILT_IN
 from harness.workflows.entries import recorded_comparison
-from harness.workflows.lists.base import Lists, unchanged
+from harness.workflows.lists.base import Lists
 from harness.workflows.lists.listing import Listing
 from harness.workflows.lists.members import Sides, pair_members
 from harness.workflows.verdicts import recorded_runs
@@ -35,8 +35,6 @@ class VerdictItems(Lists):
         self.comparison = found = recorded_comparison(entry)
         super().__init__(logs, {"measure": list(dict.fromkeys([*(found.measures or [PRIMARY]), *BUILT_IN]))})
         self.match = recorded_runs(logs, entry)
-        for evidence in entry.evidence[: len(self.match.logs)]:
-            unchanged(logs, entry, evidence)
         self._names = found.baseline.name, found.candidate.name
         self._pairing = Pairing(self.match, found.rule)
         self._pairs = self._pairing.pairs()
