@@ -23,7 +23,7 @@ class _Keys(Record):
         return given
 
 
-class Criterion(_Keys):
+class CriterionConfig(_Keys):
     description: str
     weight: float = Field(default=1.0, gt=0)
 
@@ -50,7 +50,7 @@ class JudgeConfig(_Keys):
     settings: Settings = Field(default_factory=dict)
     logprobs: bool = False
     scale: tuple[float, float] | None = None
-    criteria: dict[CriterionName, Criterion] = Field(default_factory=dict)
+    criteria: dict[CriterionName, CriterionConfig] = Field(default_factory=dict)
     examples: list[str] = Field(default_factory=list)
     members: list[str] = Field(default_factory=list)
 

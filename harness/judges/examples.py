@@ -39,8 +39,8 @@ def read_examples(config: JudgeConfig, place: Path) -> list[Example]:
         table.require(*outputs, label)
         rows, ids = list(table), [id.strip() for id in wanted.split(",") if id.strip()]
         known = [row.text("id") for row in rows]
-        for id in (id for id in ids if id not in known):
-            raise InputError(f"{place}: {path}: {unknown('id', id, known)}")
+        if missing := [id for id in ids if id not in known]:
+            raise InputError(f"{place}: {path}: {unknown('id', missing[0], known)}")
         rows = [row for row in rows if not ids or row.text("id") in ids]
         found += [_example(table.path, row, outputs, label, config.scale) for row in rows]
     return found
@@ -103,7 +103,7 @@ def _graded(label: float, scale: tuple[float, float] | None) -> str:
     return f"The answer earns {low + label * (high - low):.3g} on the scale from {low:g} to {high:g}."
 
 
-class Taught:
+class SeenCases:
     """The cases that a judge, or any member of a jury, was shown with their labels."""
 
     _SHORTEST = 40

@@ -15,10 +15,11 @@ def judge(function: F) -> F:
 
     `(item, a, b)` is pairwise, and returns "A", "B", "tie" or the chance that A is better. `(item, output)`
     is a rubric judge, and returns a bool, a grade from 0 to 1, or a mapping of those to give one measure for
-    each key. Either may return None for "no opinion", or an
-    `Opinion` to log its reasons. Keyword-only parameters are options. An async judge may take `ask`, to
-    call a model. Any may take `sample`: all that the system returned, or for a pair a tuple of both. A
-    function of options alone builds a `Judge` and returns it.
+    each key. Either may return None for "no opinion", or an `Opinion` to log its reasons.
+
+    Keyword-only parameters are options. An async judge may take `ask`, to call a model. Any may take `sample`:
+    all that the system returned, or for a pair a tuple of both. A function of options alone builds a `Judge`
+    and returns it.
 
     >>> @judge
     ... def shorter(item, a, b):

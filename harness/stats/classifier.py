@@ -10,7 +10,7 @@ from harness.stats.agreement import midranks
 from harness.stats.inputs import Floats, binary, check_share, numbers, same_length
 from harness.stats.means import mean
 from harness.stats.results import Estimate, Undefined
-from harness.stats.score import Sample
+from harness.stats.score import Distribution
 
 _BINS = 10
 _FOLDS = 5
@@ -69,7 +69,9 @@ def auc(truth: ArrayLike, scores: ArrayLike, *, level: float = 0.95) -> Estimate
     # Near a perfect ranking, a small sample shows too little variance. Newcombe's (2006) model is the floor.
     shape = 1 + (len(values) / 2 - 1) * ((1 - value) / (2 - value) + value / (1 + value))
     variance = max(variance, value * (1 - value) * shape / (len(wins) * len(losses)))
-    return Sample.of_rate(value, variance * size, size, math.inf).interval(value, level, "score", len(values))
+    return Distribution.of_rate(value, variance * size, size, math.inf).interval(
+        value, level, "score", len(values)
+    )
 
 
 def calibration(truth: ArrayLike, probabilities: ArrayLike, *, level: float = 0.95) -> Calibration:

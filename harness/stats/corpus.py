@@ -19,7 +19,7 @@ from harness.stats.means import CHANGES_TO_TRUST_RANGE, Method, clipped, observe
 from harness.stats.resampling import figure_test
 from harness.stats.results import Estimate, Paired, Undefined
 from harness.stats.sampling import degrees_of_freedom, design_effect, too_few
-from harness.stats.score import Sample
+from harness.stats.score import Distribution
 
 _EASING = 2
 """Added to the size of a group, since the score interval imagines more unseen items than a tiny group has."""
@@ -172,7 +172,7 @@ def corpus_estimate(
     if too_few(len(values), codes):
         return widest(figure.value, bounds, level, "score", len(values)).difference
     low, high = figure.ends(bounds)
-    sample = Sample.of(_steadied(figure), (min(low, values.min()), max(high, values.max())), codes)
+    sample = Distribution.of(_steadied(figure), (min(low, values.min()), max(high, values.max())), codes)
     return clipped(Paired(sample.interval(figure.value, level, "score", len(values)), 1), bounds).difference
 
 
@@ -198,7 +198,7 @@ def corpus_difference(
         return clipped(_by_t(gap, codes, level), bounds or (-math.inf, math.inf))
     # An item that moved the gap far one way could as well have moved it as far the other way.
     (low, high), farthest = _ends_of_gap(gap, bounds), float(np.abs(values).max())
-    sample = Sample.of(values, (min(low, -farthest), max(high, farthest)), codes)
+    sample = Distribution.of(values, (min(low, -farthest), max(high, farthest)), codes)
     return clipped(sample.test(gap.value, 0, level, method, n), bounds)
 
 

@@ -8,7 +8,14 @@ import scipy
 from numpy.typing import ArrayLike
 
 from harness.stats.inputs import Codes, Floats, Labels, check_share, encode, numbers, same_length
-from harness.stats.length import METHOD, LengthControl, Pairs, length_control, rate_result, weights_if_equal
+from harness.stats.length import (
+    METHOD,
+    LengthControl,
+    LengthPairs,
+    length_control,
+    rate_result,
+    weights_if_equal,
+)
 from harness.stats.means import wald
 
 _ITEM_PRECISION = 0.25
@@ -41,7 +48,7 @@ def joint_length_control(
     The log odds of a win are a system's term, plus an item's, plus one slope on the log ratio of lengths.
     """
     check_share(level)
-    pairs = Pairs.of(numbers(outcomes, "outcomes", (0, 1)), baseline_lengths, candidate_lengths)
+    pairs = LengthPairs.of(numbers(outcomes, "outcomes", (0, 1)), baseline_lengths, candidate_lengths)
     same_length(systems=systems, items=items, outcomes=pairs.outcomes)
     (system, names), (item, _) = encode(systems, "systems"), encode(items, "items")
     rows = {name: system == code for code, name in enumerate(names)}
@@ -66,7 +73,7 @@ def joint_length_control(
     return results
 
 
-def _fit(pairs: Pairs, system: Codes, item: Codes) -> _Fit:
+def _fit(pairs: LengthPairs, system: Codes, item: Codes) -> _Fit:
     """Newton's method. The items' block of the Hessian is diagonal, so it is eliminated first."""
     systems, items = int(system.max()) + 1, int(item.max()) + 1
     shared, ease = np.zeros(systems + 1), np.zeros(items)
@@ -95,7 +102,7 @@ def _fit(pairs: Pairs, system: Codes, item: Codes) -> _Fit:
     return _Fit(shared, ease, coupling, influence, covariance)
 
 
-def _rate(fit: _Fit, code: int, pairs: Pairs, item: Codes) -> tuple[float, float]:
+def _rate(fit: _Fit, code: int, pairs: LengthPairs, item: Codes) -> tuple[float, float]:
     """One system's win rate at equal length, and its sandwich variance over items."""
     chances = scipy.special.expit(fit.shared[code] + fit.ease[item])
     levelled = np.where(pairs.near, chances, pairs.outcomes)
@@ -107,7 +114,7 @@ def _rate(fit: _Fit, code: int, pairs: Pairs, item: Codes) -> tuple[float, float
     return value, float(influence @ influence)
 
 
-def _sizes(pairs: Pairs, system: Codes) -> Floats:
+def _sizes(pairs: LengthPairs, system: Codes) -> Floats:
     """How many pairs of equal length each system's would be worth, if length alone explained the wins."""
     weights = np.zeros(len(system))
     weights[pairs.near] = weights_if_equal(pairs.ratios[pairs.near], pairs.outcomes[pairs.near])

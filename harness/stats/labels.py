@@ -23,7 +23,7 @@ from harness.stats.inputs import (
 from harness.stats.means import clipped, wald, widest
 from harness.stats.results import Estimate, Paired
 from harness.stats.sampling import degrees_of_freedom, design_effect, too_few
-from harness.stats.score import Sample
+from harness.stats.score import Distribution
 
 
 def ppi(
@@ -58,7 +58,7 @@ def ppi(
         return widest(float(truth.mean()), bounds, level, "ppi", total)
     weight = _weight(truth, seen, unseen)
     if not weight:
-        return Sample.of(truth, bounds, labelled).test(float(truth.mean()), middle, level, "ppi", total)
+        return Distribution.of(truth, bounds, labelled).test(float(truth.mean()), middle, level, "ppi", total)
 
     errors, guesses = truth - weight * seen, weight * unseen
     # Half a count in each extreme cell stands for the disagreements that a small sample has yet to show.

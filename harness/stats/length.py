@@ -31,7 +31,7 @@ from harness.stats.means import clipped, difference, observed_bounds, wald, wide
 from harness.stats.newton import solve
 from harness.stats.results import Estimate, Paired
 from harness.stats.sampling import degrees_of_freedom, design_effect, too_few
-from harness.stats.score import Sample
+from harness.stats.score import Distribution
 
 METHOD = "length control"
 _GUARD = 10
@@ -55,7 +55,7 @@ class LengthControl:
 
 
 @dataclass(frozen=True)
-class Pairs:
+class LengthPairs:
     """Outcomes, which of them are near enough in length to fit, and the log ratios (zero for the rest)."""
 
     outcomes: Floats
@@ -64,7 +64,7 @@ class Pairs:
     signs: Floats
 
     @classmethod
-    def of(cls, outcomes: Floats, baseline_lengths: ArrayLike, candidate_lengths: ArrayLike) -> "Pairs":
+    def of(cls, outcomes: Floats, baseline_lengths: ArrayLike, candidate_lengths: ArrayLike) -> "LengthPairs":
         before = numbers(baseline_lengths, "baseline_lengths")
         after = numbers(candidate_lengths, "candidate_lengths")
         same_length(outcomes=outcomes, baseline_lengths=before, candidate_lengths=after)
@@ -75,8 +75,8 @@ class Pairs:
         ratios = np.log(np.divide(after, before, out=np.ones_like(after), where=near & (shorter > 0)))
         return cls(outcomes, near, ratios, np.sign(after - before))
 
-    def take(self, rows: NDArray[np.bool_]) -> "Pairs":
-        return Pairs(self.outcomes[rows], self.near[rows], self.ratios[rows], self.signs[rows])
+    def take(self, rows: NDArray[np.bool_]) -> "LengthPairs":
+        return LengthPairs(self.outcomes[rows], self.near[rows], self.ratios[rows], self.signs[rows])
 
     def near_only(self) -> tuple[Floats, Floats, Floats]:
         """The near pairs' outcomes, and two lengths in each one's ratio."""
@@ -138,12 +138,12 @@ def length_control(
     False
     """
     check_share(level)
-    pairs = Pairs.of(numbers(outcomes, "outcomes", (0, 1)), baseline_lengths, candidate_lengths)
+    pairs = LengthPairs.of(numbers(outcomes, "outcomes", (0, 1)), baseline_lengths, candidate_lengths)
     n, codes = len(pairs.outcomes), groups(clusters, pairs.outcomes)
     near_codes = None if codes is None else groups(codes[pairs.near], pairs.outcomes[pairs.near])
     raw = float(pairs.outcomes.mean())
     if not pairs.ratios.any() and not too_few(n, codes):
-        result = Sample.of(pairs.outcomes, (0.0, 1.0), codes).test(raw, 0.5, level, METHOD, n)
+        result = Distribution.of(pairs.outcomes, (0.0, 1.0), codes).test(raw, 0.5, level, METHOD, n)
         return pairs.report(result, None, (0, 1))
     if not pairs.fittable or too_few(n, near_codes):
         return pairs.report(widest(raw, (0, 1), level, METHOD, n), None, (0, 1))
@@ -168,7 +168,7 @@ def length_control_scores(
     """The paired difference in scores at equal length, tested against zero, by least squares."""
     check_share(level)
     bounds = around_zero(bounds)
-    pairs = Pairs.of(numbers(differences, "differences", bounds), baseline_lengths, candidate_lengths)
+    pairs = LengthPairs.of(numbers(differences, "differences", bounds), baseline_lengths, candidate_lengths)
     values = pairs.outcomes
     n, codes = len(values), groups(clusters, values)
     near_codes = None if codes is None else groups(codes[pairs.near], values[pairs.near])
@@ -186,7 +186,7 @@ def length_control_scores(
     sample = value + scale * (levelled - levelled.mean())
     low, high = observed_bounds(values, bounds)
     reach = (min(low, float(sample.min())), max(high, float(sample.max())))
-    scores = Sample(sample, np.full(n, 1 / n), reach, size, degrees_of_freedom(codes))
+    scores = Distribution(sample, np.full(n, 1 / n), reach, size, degrees_of_freedom(codes))
     result = clipped(scores.test(value, 0, level, METHOD, n), bounds)
     if line.slope.excludes(0) and not pairs.near.all():
         near = length_control_scores(*pairs.near_only(), near_codes, bounds=bounds, level=level)
@@ -195,10 +195,12 @@ def length_control_scores(
 
 
 def rate_result(
-    pairs: Pairs, value: float, spread: float, size: float, freedom: float, level: float
+    pairs: LengthPairs, value: float, spread: float, size: float, freedom: float, level: float
 ) -> Paired:
     """Test a win rate against 0.5, as the mean of `size` outcomes whose variance is `spread`."""
-    result = Sample.of_rate(value, spread, size, freedom).test(value, 0.5, level, METHOD, len(pairs.outcomes))
+    result = Distribution.of_rate(value, spread, size, freedom).test(
+        value, 0.5, level, METHOD, len(pairs.outcomes)
+    )
     # The penalty holds a fit back from 0 and 1, which a clean sweep cannot rule out.
     low = result.difference.low if pairs.outcomes.max() > 0 else 0.0
     high = result.difference.high if pairs.outcomes.min() < 1 else 1.0
@@ -232,7 +234,9 @@ def _spanning(result: Paired, near: LengthControl, null: float) -> Paired:
     return Paired(spanned, max(result.p_value, near.p_value) if same_side else 1.0)
 
 
-def _combine(pairs: Pairs, line: _Line, wins: Floats, codes: Codes | None) -> tuple[float, float, float]:
+def _combine(
+    pairs: LengthPairs, line: _Line, wins: Floats, codes: Codes | None
+) -> tuple[float, float, float]:
     """The figure over near and guarded pairs, with the variance and number of items that it is worth."""
     n, share = len(wins), float(pairs.near.mean())
     value = pairs.blend(line.value)

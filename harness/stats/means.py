@@ -23,7 +23,7 @@ from harness.stats.inputs import (
 from harness.stats.resampling import bootstrap_test
 from harness.stats.results import Estimate, Paired, tested
 from harness.stats.sampling import critical, degrees_of_freedom, design_effect, too_few, two_sided
-from harness.stats.score import Sample
+from harness.stats.score import Distribution
 
 Method = Literal["score", "bootstrap", "t"]
 
@@ -53,7 +53,7 @@ def mean(
     value = _average(array)
     if too_few(len(array), codes):
         return widest(value, bounds, level, method, len(array)).difference
-    return Sample.of(array, _floats(bounds), codes).interval(value, level, method, len(array))
+    return Distribution.of(array, _floats(bounds), codes).interval(value, level, method, len(array))
 
 
 def difference(
@@ -83,7 +83,7 @@ def difference(
         return _unbounded_test(array, bounds, codes, level, method, seed)
     if too_few(n, codes):
         return widest(value, bounds, level, method, n)
-    return Sample.of(array, observed_bounds(array, bounds), codes).test(value, 0, level, method, n)
+    return Distribution.of(array, observed_bounds(array, bounds), codes).test(value, 0, level, method, n)
 
 
 def paired(

@@ -22,7 +22,7 @@ _INSIDE = 1 - 1e-14
 
 
 @dataclass(frozen=True)
-class Sample:
+class Distribution:
     """Values with their shares of the sample, worth `size` independent items."""
 
     values: Floats
@@ -32,13 +32,13 @@ class Sample:
     freedom: float
 
     @classmethod
-    def of(cls, values: Floats, bounds: Bounds, codes: Codes | None) -> "Sample":
+    def of(cls, values: Floats, bounds: Bounds, codes: Codes | None) -> "Distribution":
         distinct, counts = np.unique(values, return_counts=True)
         size = len(values) / design_effect(values, codes)
         return cls(distinct, counts / len(values), bounds, size, degrees_of_freedom(codes))
 
     @classmethod
-    def of_rate(cls, value: float, spread: float, size: float, freedom: float) -> "Sample":
+    def of_rate(cls, value: float, spread: float, size: float, freedom: float) -> "Distribution":
         """The most awkward sample in [0, 1] with mean `value` and variance `spread`."""
         # Values vary most when each is 0 or 1. Any variance beyond that means fewer of them.
         dispersion = spread / max(value * (1 - value), 1e-12)

@@ -26,7 +26,7 @@ Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Seat(BaseModel):
+class CardRequest(BaseModel):
     """Who asks for a card. Without a name, the cards come in the order that all share."""
 
     rater: Name | None = None
@@ -34,23 +34,23 @@ class Seat(BaseModel):
     parts: int = Field(default=1, ge=1)
 
 
-class Signed(Seat):
+class RaterRequest(CardRequest):
     rater: Name
 
 
-class Answer(Signed):
+class QueueLabel(RaterRequest):
     item: str
     choice: Choice
     criteria: dict[str, Share] = {}
     note: Note = ""
 
 
-class Undo(Signed):
+class Undo(RaterRequest):
     item: str | None = None
     """The one that the page takes for the rater's last, so that a request sent twice takes back one label."""
 
 
-class Overlap(Seat):
+class Overlap(CardRequest):
     overlap: Share
 
 
@@ -100,13 +100,13 @@ def label_page(request: Request, library: OpenLibrary, queue: OpenQueue, id: str
 
 @router.get("/entries/{id}/label/card")
 @router.get("/runs/{id}/label/card")
-def next_card(queue: OpenQueue, seat: Annotated[Seat, Query()]) -> Response:
-    return _json(_state(queue, seat))
+def next_card(queue: OpenQueue, asked: Annotated[CardRequest, Query()]) -> Response:
+    return _json(_state(queue, asked))
 
 
 @router.post("/entries/{id}/label/answer")
 @router.post("/runs/{id}/label/answer")
-def answer(queue: OpenQueue, given: Answer) -> Response:
+def answer(queue: OpenQueue, given: QueueLabel) -> Response:
     _part(given)  # Refuses a bad part before anything is stored.
     grades = [queue.grade(given.item, value, given.rater, name) for name, value in given.criteria.items()]
     queue.keep([*grades, queue.label(given.item, given.choice, given.rater, note=given.note)])
@@ -134,22 +134,24 @@ def set_overlap(queue: OpenQueue, given: Overlap) -> Response:
     return _saved(queue, given)
 
 
-def _part(seat: Seat) -> Part:
-    if seat.part > seat.parts:
-        raise InputError(f"There is no part {seat.part} of {seat.parts}. Choose one from 1 to {seat.parts}.")
-    return Part(seat.part, seat.parts)
+def _part(asked: CardRequest) -> Part:
+    if asked.part > asked.parts:
+        raise InputError(
+            f"There is no part {asked.part} of {asked.parts}. Choose one from 1 to {asked.parts}."
+        )
+    return Part(asked.part, asked.parts)
 
 
-def _state(queue: Queue, seat: Seat, again: dict[str, object] | None = None) -> dict[str, object]:
-    card = None if again else queue.next(seat.rater, _part(seat))
+def _state(queue: Queue, asked: CardRequest, again: dict[str, object] | None = None) -> dict[str, object]:
+    card = None if again else queue.next(asked.rater, _part(asked))
     shown = again or {"card": card and card_state(card), "undone": False}
-    return shown | team_state(queue, seat.rater)
+    return shown | team_state(queue, asked.rater)
 
 
-def _saved(queue: Queue, seat: Seat, again: dict[str, object] | None = None) -> Response:
+def _saved(queue: Queue, asked: CardRequest, again: dict[str, object] | None = None) -> Response:
     """What was posted is stored by now, so a fault must not read as a refusal."""
     try:
-        return _json(_state(queue, seat, again))
+        return _json(_state(queue, asked, again))
     except (HarnessError, OSError) as error:
         return _json({"problem": str(error)})
 

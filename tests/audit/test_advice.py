@@ -54,12 +54,13 @@ def test_agreement_on_too_few_items_leads_to_a_second_opinion():
     assert api.agree("latest").items > 6
 
 
-def test_the_headline_of_raters_who_agree_gives_the_judges_kappa_too():
+@pytest.mark.parametrize(("raters", "conclusion"), [(["first", "second"], "high"), (["first"], "undefined")])
+def test_the_headline_of_the_raters_agreement_gives_the_judges_kappa_too(raters, conclusion):
     rows = (
         {"id": n, "first": "ab"[n % 2], "second": "ab"[n % 2], "gpt": "ab"[n // 2 % 2]} for n in range(40)
     )
-    result = api.agree(table("votes.csv", rows), judge="gpt")
-    assert (result.conclusion, result.judges[0].kappa.value) == ("high", 0)
+    result = api.agree(table("votes.csv", rows), raters=raters, judge="gpt")
+    assert (result.conclusion, result.judges[0].kappa.value) == (conclusion, 0)
     assert "0.00" in str(result).partition("\n\n")[0]
 
 

@@ -16,7 +16,7 @@ from harness.analysis.compare.result import KAPPA_NEEDED
 from harness.records import digest
 from harness.stats import Estimate
 from harness.stats.agreement import Scale
-from harness.stats.score import Sample
+from harness.stats.score import Distribution
 
 TIE = "tie"
 MOST_LABELS = 50
@@ -157,7 +157,9 @@ def _share(items: Sequence[tuple[int, int]], level: float) -> Share:
     agreed, total = np.array(items, dtype=np.float64).T
     value, size = float(agreed.sum() / total.sum()), float(total.sum() ** 2 / (total @ total))
     variance = float(((agreed - value * total) ** 2).sum() / total.sum() ** 2)
-    rate = Sample.of_rate(value, variance * size, size, math.inf).interval(value, level, "score", len(items))
+    rate = Distribution.of_rate(value, variance * size, size, math.inf).interval(
+        value, level, "score", len(items)
+    )
     return Share(agreed=int(agreed.sum()), total=int(total.sum()), rate=rate)
 
 

@@ -6,7 +6,7 @@ from harness.analysis.agree.result import Agreement, Dispute, RaterPair, Share
 from harness.analysis.commands import listing
 from harness.analysis.filters import ItemFilter
 from harness.analysis.result import Remedy
-from harness.analysis.units import RATE, coefficient, count
+from harness.analysis.units import RATE, coefficient, count, listed
 from harness.render.blocks import Block, Facts, Headline, Linked, Paragraph, Table, Tone, next_step
 from harness.render.present.base import present, recorded
 from harness.stats import Estimate
@@ -27,9 +27,11 @@ def _(result: Agreement) -> list[Block]:
     if result.criterion:
         least = ", where they agree least" * (len(result.criteria) > 1)
         text = f"On {result.criterion}{least}, {text}"
-    for judge in result.judges:
-        kind, kappa = ("quadratic kappa", judge.quadratic) if judge.quadratic else ("kappa", judge.kappa)
-        text += f" That leaves out {judge.rater}, whose {kind} with them is {_figure(kappa)}."
+    if result.judges:
+        kind = "quadratic kappa" if any(judge.quadratic for judge in result.judges) else "kappa"
+        kappas = [f"{_figure(judge.quadratic or judge.kappa)} for {judge.rater}" for judge in result.judges]
+        text = text if result.items else "No item has two raters, so their own agreement is unknown."
+        text += f" Against the raters' votes, {kind} is {listed(kappas)}."
     blocks: list[Block] = [Headline(result.conclusion, text, _TONES[result.conclusion])]
     if copies := result.notes.get("copies"):
         blocks.append(Paragraph(f"{copies}."))

@@ -14,7 +14,7 @@ from harness.analysis.units import count
 from harness.errors import InputError
 from harness.judges import Judge, load_judge
 from harness.judges.base import JudgeKind
-from harness.judges.examples import Taught
+from harness.judges.examples import SeenCases
 from harness.records import Label, Probe, Source, digest
 from harness.store.binding import BoundLabels, LabelFile, LabelFinder
 from harness.store.labels import Labels
@@ -74,13 +74,13 @@ class AuditData:
 
 def example_items(judge: Source, cases: Sequence[Case], runs: Sequence[Run], *, paired: bool) -> list[str]:
     """The items that a judge is shown with their labels. One that is kept aside takes its cluster along."""
-    if not (taught := Taught(judge)):
+    if not (seen := SeenCases(judge)):
         return []
 
     def is_example(case: Case) -> bool:
         own = runs if paired else [runs[case.run]]
         outputs = [run.output(case.id, 0) or "" for run in own]
-        return taught.has(case.id, own[-1].prompt(case.id).item.question, outputs)
+        return seen.has(case.id, own[-1].prompt(case.id).item.question, outputs)
 
     shown = list(filter(is_example, cases))
     if spent := {case.cluster for case in shown} & {case.cluster for case in cases if case.is_aside}:
@@ -120,7 +120,7 @@ def labels_of(
     context, given = request.context, list(files)
     if request.labels:
         given.append(read_given_labels(request.imports, request.labels, runs[0], runs[-1]))
-    found = LabelFinder(context.logs, runs, given).find() if collected else only(given)
+    found = LabelFinder(context.logs, runs, given).find() if collected else labels_in(given)
     if found.unapplied:
         logging.getLogger("harness").warning(
             "Labels left out, as they are for other replies: %d.", found.unapplied
@@ -133,6 +133,6 @@ def labels_of(
     return replace(found, labels=firsts)
 
 
-def only(files: Sequence[Labels]) -> BoundLabels:
+def labels_in(files: Sequence[Labels]) -> BoundLabels:
     labels = [label for file in files for label in file.current()]
     return BoundLabels(labels, files=[LabelFile(file.path, file.size) for file in files])

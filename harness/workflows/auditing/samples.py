@@ -26,8 +26,8 @@ from harness.workflows.auditing.request import (
     AuditData,
     AuditRequest,
     example_items,
+    labels_in,
     labels_of,
-    only,
     probe_texts,
     random_labels,
 )
@@ -74,7 +74,7 @@ async def gather_table(
         for row in own
         if row.label is not None
     ]
-    return await _gather(request, runs, recorded, only([keep_labels(context, labels)] if labels else []))
+    return await _gather(request, runs, recorded, labels_in([keep_labels(context, labels)] if labels else []))
 
 
 async def gather_runs(request: AuditRequest, runs: Sequence[Run], given: Sequence[Labels] = ()) -> AuditData:

@@ -1,21 +1,9 @@
 """People's labels: the blind queue, its split among raters, and labels given while browsing."""
 
-from harness.store.criteria import Criterion, criteria_of
 from harness.workflows.labelling.browsing import keep_browsed, labels_on, sample_of
 from harness.workflows.labelling.cards import Card
 from harness.workflows.labelling.notes import note_cells
 from harness.workflows.labelling.queue import Choice, Queue
 from harness.workflows.labelling.raters import Part
 
-__all__ = [
-    "Card",
-    "Choice",
-    "Criterion",
-    "Part",
-    "Queue",
-    "criteria_of",
-    "keep_browsed",
-    "labels_on",
-    "note_cells",
-    "sample_of",
-]
+__all__ = ["Card", "Choice", "Part", "Queue", "keep_browsed", "labels_on", "note_cells", "sample_of"]

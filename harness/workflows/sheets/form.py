@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 from harness.errors import InputError
 from harness.records import digest
+from harness.store.criteria import Criterion
 from harness.store.tables import Row
 from harness.store.tables.cells import NUMBER, WORDS, quote
-from harness.workflows.labelling import Card, Choice, Criterion, Queue
+from harness.workflows.labelling import Card, Choice, Queue
 
 CRITERION = "label: "
 """Before a criterion's name, in the header."""
