@@ -79,11 +79,22 @@ def report(
     _write(file, text)
     for path, figure in saved.items():
         _write(path, svg.as_file(figure))
-    step = None
-    if not names and not whole_ledger and len(context.logs.ledger.entries()) > 1:
-        whole = shlex.join(["harness", "report", "--all", "--out", str(file.with_stem(f"{file.stem}-all"))])
-        step = Remedy(action="report", message="That is the latest verdict. For every entry", command=whole)
+    step = None if names or whole_ledger else _after_the_latest(context, file)
     return Written(files=[str(path) for path in (file, *saved)], remedy=step).kept_in(context.logs.root)
+
+
+def _after_the_latest(context: Context, file: Path) -> Remedy | None:
+    """What a report of the latest verdict leaves out."""
+    if run := context.logs.latest_run():
+        message, name = f"That verdict is older than run {run}. For the run", run
+    elif len(context.logs.ledger.entries()) > 1:
+        message, name = "That is the latest verdict. For every entry", "--all"
+    else:
+        return None
+    out = file.with_stem(f"{file.stem}-{name.lstrip('-')}")
+    return Remedy(
+        action="report", message=message, command=shlex.join(["harness", "report", name, "--out", str(out)])
+    )
 
 
 def _chapter(context: Context, entry: Entry) -> Part:

@@ -49,7 +49,20 @@ def record(
     logs = context.logs
     logs.prepare()
     entry = logs.ledger.append(draft(context, kind, summary, result, evidence))
-    return result.recorded_as(entry).kept_in(logs.root)
+    cited = entry.model_copy(update={"command": None}) if _retried_in_vain(logs, entry) else entry
+    return result.recorded_as(cited).kept_in(logs.root)
+
+
+def _retried_in_vain(logs: Logs, entry: Entry) -> bool:
+    """Whether the same command left the same failures before, so that it is no use as the next step."""
+
+    def outcome(each: Entry) -> list[object]:
+        return [each.command, *map(each.result.get, ("baseline", "candidate", "floors", "remedy"))]
+
+    if (entry.result.get("remedy") or {}).get("action") != "retry":
+        return False
+    found = [outcome(each) for each in logs.ledger.entries('"retry"')]
+    return found.count(found[-1]) > 1
 
 
 def draft(

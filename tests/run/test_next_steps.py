@@ -109,3 +109,29 @@ def test_a_not_worse_gate_asks_only_for_the_items_that_rule_out_a_loss():
     # The variance is 0.2, and the lead of 0.02 is 0.06 from the limit: 7.85 * 0.2 / 0.06**2 = 436 items.
     assert gated(1, 0.04, 4)["remedy"]["items"] == pytest.approx(436, rel=0.15)
     assert gated(4, 0.04, 0)["next"] is None
+
+
+@pytest.mark.parametrize(
+    "rest", ["-m mock:accuracy=0.6 -m replay:half.csv", "-m replay:half.csv --at-least score=0.6"]
+)
+def test_a_retry_that_changed_nothing_is_not_asked_for_again(rest):
+    table("half.csv", ({"id": f"q{n}", "output": 2 * n} for n in range(20)))
+    typed, status = ["run", "sums.csv", *rest.split()], 4 if "--at-least" in rest else 3
+    assert next_command(harness(*typed, status=status).stdout) == typed
+    read = next_command(harness(*typed, status=status).stdout)
+    assert harness_json(*read)["found"] == 20
+
+
+def test_a_run_that_its_budget_stopped_is_not_taken_for_the_verdict_before_it():
+    harness(*CLEAR.split(), "--gate", "better")
+    assert harness(*CLOSE.split(), "--gate", "better", "--max-calls", 10, status=3).stdout.startswith(
+        "STOPPED"
+    )
+    harness("report", "latest", "--out", "r.md")
+    assert "GATE" not in Path("r.md").read_text()
+    assert next_command(harness("report").stdout)[1] == harness_json("show")["id"]
+
+
+def test_a_plan_for_a_built_in_measure_names_the_guard_that_sizes_it():
+    harness(*CLEAR.split())
+    assert "--guard cost=" in refusal("plan", "latest", "--measure", "cost", "--gap", 0.2)

@@ -26,7 +26,7 @@ from harness.analysis.units import count
 from harness.errors import InputError, unknown
 from harness.stats import Estimate
 from harness.stats.sampling import critical
-from harness.store.measures import MeasureKey
+from harness.store.measures import BUILT_IN, MeasureKey
 from harness.store.runs import Run
 
 _FEW_CHANGES, _FEW_CLUSTERS = 30, 20
@@ -180,6 +180,11 @@ def variance_of(estimate: Estimate) -> float:
 
 
 def _key(run: Run, measure: str | None) -> MeasureKey | None:
+    if measure in BUILT_IN and measure not in run.measures:
+        raise InputError(
+            f"A plan is for a grader's measure. For {measure}, compare the pilot's runs with --gate and "
+            f"--guard {measure}=MARGIN: an undecided guard says how many items it needs."
+        )
     if measure and measure not in run.measures:
         raise InputError(f"{run.name}: {unknown('measure', measure, run.measures)}")
     return run.measures[measure] if measure else None

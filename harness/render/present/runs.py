@@ -116,10 +116,17 @@ def details(run: RunSummary) -> Iterator[tuple[str, str]]:
 
 @present.register
 def _(result: Runs) -> list[Block]:
+    if result.activity and result.activity.stopped == "budget":
+        text = "The budget ran out, so nothing is decided. The figures below are of the items done so far."
+        return [Headline("stopped", text, "caution"), *_runs(result)]
+    return _runs(result)
+
+
+def _runs(result: Runs) -> list[Block]:
     if result.suite:
         return [*present(result.suite), *activity_blocks(result.activity)]
     if result.tasks:
-        return [block for each in result.tasks for block in (Heading(each.task or ""), *present(each))]
+        return [block for each in result.tasks for block in (Heading(each.task or ""), *_runs(each))]
     shares = ", ".join(f"{count(size, 'item')} by {name}" for name, size in result.graders.items())
     graders = [Paragraph(f"Grading: {shares}.")] * bool(shares)
     if result.dry_run:

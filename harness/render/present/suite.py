@@ -1,8 +1,9 @@
 """A suite: its gate, a row for each task, and the macro average."""
 
 from harness.analysis.gate.suite import Suite, TaskRow
+from harness.analysis.result import Remedy
 from harness.analysis.units import Units, as_wins
-from harness.render.blocks import Block, Facts, Linked, Paragraph, Table
+from harness.render.blocks import Block, Facts, Linked, Paragraph, Table, next_step
 from harness.render.present.base import SIMULATED_NOTE, present, recorded
 from harness.render.present.gate import gate_headline
 
@@ -30,9 +31,8 @@ def _(suite: Suite) -> list[Block]:
         if row.gate and suite.gate and row.gate.outcome == suite.gate.outcome != "passed"
     )
     if first := next(blocking, None):
-        blocks.append(
-            Paragraph(f"Next: read the result on {first.task}:", command=f"harness show {first.entry}")
-        )
+        step = f"Read the result on {first.task}"
+        blocks += next_step(Remedy(action="read", message=step, command=f"harness show {first.entry}"))
     return [*blocks, *recorded(suite.entry)]
 
 
