@@ -71,7 +71,9 @@ class Result(Frozen):
 
     def _in_words(self, step: Remedy | None) -> str | None:
         """The value of `next`."""
-        return step and ":  ".join(filter(None, [step.message, with_logs(step.command or "", self._logs)]))
+        if step is None:
+            return None
+        return ":  ".join(filter(None, [step.message, with_logs(step.command or "", self._logs)]))
 
     def _with_command(self, remedy: Remedy, source: str, items: int, behind: ItemFilter) -> Remedy:
         """The command that carries a remedy out. If only a person can, the one that lists the items `behind` it."""

@@ -32,7 +32,7 @@ DECIDING = (*RULING, "gate", "note")
 
 
 def uses(*used: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """Warn of any option but `logs` and these. A result among the arguments brings its logs folder with it."""
+    """Warn of any option but `logs` and these. A result knows its logs folder, and brings it as an argument."""
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
         def check(arguments: tuple[object, ...], named: dict[str, Any]) -> dict[str, Any]:
@@ -54,7 +54,11 @@ def uses(*used: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
 
         @wraps(function)
         def call(*arguments: Any, **named: Any) -> T:
-            return function(*arguments, **check(arguments, named))
+            named = check(arguments, named)
+            result = function(*arguments, **named)
+            if isinstance(result, Result):
+                result.kept_in(Logs(named.get("logs")).root)
+            return result
 
         return cast(Callable[P, T], call)
 

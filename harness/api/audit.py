@@ -113,7 +113,7 @@ def _recorded(context: Context, source: str, data: AuditData) -> Audit:
             summary += f", {'try' if len(numbers) == 1 else 'tries'} {', '.join(map(str, numbers))}"
         entry = draft(context, "audit", summary, result, evidence).model_copy(update={"label_marks": marks})
         id = context.logs.ledger.append(entry).id
-    return result.model_copy(update={"entry": id}).kept_in(context.logs.root)
+    return result.model_copy(update={"entry": id})
 
 
 async def _gather(

@@ -68,7 +68,7 @@ def history(task: str | Path | Task | None = None, **options: Unpack[Options]) -
             )
             for own in split(_in_order(entries, list(known)))
         ]
-    return History(series=series, level=context.rule.level).kept_in(context.logs.root)
+    return History(series=series, level=context.rule.level)
 
 
 def _find(context: Context, given: str | Path | Task, known: Collection[str]) -> tuple[str, Task | None]:

@@ -138,4 +138,4 @@ def _labelled(context: Context, run: Run) -> Labelled:
         raters=Counter(rater for rater, _ in dict.fromkeys((each.rater, each.item) for each in labels)),
         agreement=agreement if agreement.items else None,
         remedy=remedy,
-    ).kept_in(context.logs.root)
+    )

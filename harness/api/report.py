@@ -80,7 +80,7 @@ def report(
     for path, figure in saved.items():
         _write(path, svg.as_file(figure))
     step = None if names or whole_ledger else _after_the_latest(context, file)
-    return Written(files=[str(path) for path in (file, *saved)], remedy=step).kept_in(context.logs.root)
+    return Written(files=[str(path) for path in (file, *saved)], remedy=step)
 
 
 def _after_the_latest(context: Context, file: Path) -> Remedy | None:

@@ -66,6 +66,4 @@ async def score(
             spent.append(step)
         activity = total_activity(spent)
         floors = gate_one(context, graded, activity)
-    return Runs(runs=summaries(context, [graded]), activity=activity, floors=floors).kept_in(
-        context.logs.root
-    )
+    return Runs(runs=summaries(context, [graded]), activity=activity, floors=floors)

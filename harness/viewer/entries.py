@@ -12,6 +12,7 @@ from harness.analysis.compare.succession import is_off_plan, superseding
 from harness.analysis.units import Units, as_wins
 from harness.errors import HarnessError
 from harness.render import html, svg
+from harness.render.blocks import for_folder
 from harness.render.parts import chapter, entry_part, standing
 from harness.render.plots import Interval
 from harness.render.present.comparison import TONES
@@ -127,6 +128,7 @@ def entry_page(request: Request, library: OpenLibrary, id: str) -> Response:
     result = standing(entry, library.ledger()[0], items)
     step = _step(result, items) if isinstance(result, Comparison) else None
     part = entry_part(entry, result, items, with_next_step=not step)
+    part = replace(part, blocks=for_folder(part.blocks, library.context.logs.root))
     links = Links(address, part, has_items=has_items(entry) and not isinstance(items, str))
     shown = [] if isinstance(items, str) else tabs(entry, items)
     return page(request, "entry.html", 200, entry=entry, part=part, step=step, links=links, tabs=shown)
