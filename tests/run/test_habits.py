@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[2]
 def test_a_failed_assertion_shows_the_verdict():
     tables = scores("old.csv", [0] * 3 + [1] * 97), scores("new.csv", [1] * 100)
     assert_not_worse(api.compare(*tables, margin=0.02))
-    with pytest.raises(AssertionError, match=r"(?s)INCONCLUSIVE +new scores \+3\.0 points.*GATE UNDECIDED"):
+    with pytest.raises(AssertionError, match=r"(?s)GATE UNDECIDED.*INCONCLUSIVE +new scores \+3\.0 points"):
         assert_better(api.compare(*tables))
 
 
