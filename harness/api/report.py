@@ -15,7 +15,7 @@ from harness.api.arguments import DECIDING, READING, RULING, Named, entries_or_r
 from harness.api.compare import compare
 from harness.errors import HarnessError, InputError
 from harness.render import account, html, latex, markdown, svg
-from harness.render.blocks import Part, for_folder
+from harness.render.blocks import Paragraph, Part, for_folder
 from harness.render.parts import chapter, plot_files, run_part
 from harness.render.rows import examples
 from harness.store.ledger import Entry
@@ -69,6 +69,8 @@ def report(
     parts = list(
         _named(context, entries_or_runs(*decided), options) if names else _recorded(context, whole_ledger)
     )
+    if names in ((), ("latest",)) and not whole_ledger:
+        parts[0] = _dated(context, parts[0])
     parts = [replace(part, blocks=for_folder(part.blocks, context.logs.root)) for part in parts]
     saved = {Path(plots, name): f for part in parts for name, f in plot_files(part).items()} if plots else {}
     if _FORMATS[file.suffix.lower()] == "html":
@@ -81,6 +83,14 @@ def report(
         _write(path, svg.as_file(figure))
     step = None if names or whole_ledger else _after_the_latest(context, file)
     return Written(files=[str(path) for path in (file, *saved)], remedy=step)
+
+
+def _dated(context: Context, part: Part) -> Part:
+    """A run that its budget stopped records nothing, and the result before it must not pass for its own."""
+    if (run := context.logs.latest_run()) in (None, part.id):
+        return part
+    older = Paragraph(f"This is an OLDER result. Run {run} came after it, and recorded none.")
+    return replace(part, blocks=[older, *part.blocks])
 
 
 def _after_the_latest(context: Context, file: Path) -> Remedy | None:

@@ -21,7 +21,7 @@ _LISTED = 10
 def command(as_json: bool, name: str, item: str | None, limit: int | None, **arguments: Any) -> None:
     """Show a run, a ledger entry, the items of either that meet a filter, or one item's trace.
 
-    The default is "latest", the newest ledger entry, or a run that came after it.
+    The default is "latest", the newest ledger entry. With an empty ledger it is the newest run.
     """
     from harness.analysis.filters import ItemFilter
     from harness.api.browse import show

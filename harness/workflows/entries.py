@@ -1,5 +1,6 @@
 """Results into the ledger, with hashes of the data behind them, and out again."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -98,12 +99,18 @@ def cited_path(logs: Logs, entry: Entry, evidence: Evidence) -> Path:
 
 
 def find_entry(logs: Logs, name: str | Path) -> Entry | None:
-    """The ledger entry that a name stands for, unless it names a file or a run."""
+    """The ledger entry that a name stands for, unless it names a file or a run.
+
+    "latest" is the newest entry, and stands for a run only while the ledger is empty.
+    """
     text = str(name)
     if Path(name).exists() or any(path.stem.startswith(text) for path in logs.run_paths()):
         return None
-    if text == "latest" and logs.latest_run():
-        return None
+    if text == "latest" and (run := logs.latest_run()):
+        if not logs.ledger.heads():
+            return None
+        notice = "This is the newest ledger entry, but run %s came after it. Give that id for the run."
+        logging.getLogger("harness").warning(notice, run)
     known = text == "latest" or any(entry.hash.startswith(text) for entry in logs.ledger.entries())
     if not known and text.isalnum():
         raise InputError(

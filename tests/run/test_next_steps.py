@@ -89,15 +89,14 @@ def test_a_bare_gate_comes_first():
     assert harness(*CLEAR.split(), "--gate", "better").stdout.startswith("GATE PASSED")
 
 
-def test_latest_is_whatever_was_done_last():
-    baseline = harness_json(*CLEAR.split())["runs"][0]["id"]
-    assert harness_json("show")["verdict"] == "better"
-    harness(*CLEAR.split()[:4])
-    assert harness_json("show", "latest")["id"] == baseline, "though it was only reused"
+def test_latest_is_the_newest_entry_and_names_a_run_that_came_after_it():
     imported = harness_json("import", "old.csv")["runs"][0]["id"]
-    assert harness_json("show", "--only", "all")["source"] == imported
-    harness("compare", "old.csv", "same.csv")
-    assert harness_json("show")["verdict"] == "inconclusive"
+    assert harness_json("show", "--only", "all")["source"] == imported, "the ledger is empty"
+    baseline = harness_json(*CLEAR.split())["runs"][0]["id"]
+    assert not harness("show").stderr
+    harness(*CLEAR.split()[:4])
+    assert harness_json("show", "latest")["verdict"] == "better"
+    assert harness("export", "latest", "--out", "items.csv").stderr.count(baseline) == 1
 
 
 def test_a_not_worse_gate_asks_only_for_the_items_that_rule_out_a_loss():
@@ -127,9 +126,9 @@ def test_a_run_that_its_budget_stopped_is_not_taken_for_the_verdict_before_it():
     assert harness(*CLOSE.split(), "--gate", "better", "--max-calls", 10, status=3).stdout.startswith(
         "STOPPED"
     )
+    stopped = next_command(harness("report").stdout)[1]
     harness("report", "latest", "--out", "r.md")
-    assert "GATE" not in Path("r.md").read_text()
-    assert next_command(harness("report").stdout)[1] == harness_json("show")["id"]
+    assert stopped in Path("r.md").read_text().partition("GATE PASSED")[0]
 
 
 def test_a_plan_for_a_built_in_measure_names_the_guard_that_sizes_it():
