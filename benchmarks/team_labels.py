@@ -19,7 +19,7 @@ from harness.records import digest
 from harness.store.draws import Draw
 from harness.store.folder import Logs
 from harness.store.tables import write_table
-from harness.workflows.labelling import Part, Queue
+from harness.workflows.labelling import Queue, QueuePart
 
 ITEMS = 300
 
@@ -64,7 +64,10 @@ def trial(team, logs, entry, truth, rng):
         queue.set_overlap(team.overlap)
         file = logs.labels(*(run.id for run in queue.runs)).path
         for number, size in enumerate(team.labels, 1):
-            rater, part = f"rater-{number}-{seed}", Part(number, len(team.labels)) if team.in_parts else None
+            rater, part = (
+                f"rater-{number}-{seed}",
+                QueuePart(number, len(team.labels)) if team.in_parts else None,
+            )
             labels = [queue.label(id, "tie", rater) for id in queue.waiting(rater, part)[:size]]
             queue.keep(
                 [label.model_copy(update={"value": float(truth[int(label.item)])}) for label in labels]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from harness.analysis.metrics import Metric, average
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.summary import RunSummary, estimate
 from harness.stats import Estimate
 from harness.store.arrays import expected_counts

@@ -12,7 +12,7 @@ from harness.analysis.cells import Cells, item_cells, with_lengths
 from harness.analysis.compare.result import Rule
 from harness.analysis.corpus.choosing import corpus_of
 from harness.analysis.metrics import Cell, Metric, cell, declared_bounds, extremes, lacking_cell
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.sequential import DispatchOrder, reach
 from harness.errors import InputError
 from harness.records import SHARES, Kind, Source

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from harness import stats
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.result import rescale
 from harness.stats import Estimate, Paired
 from harness.stats.sampling import critical, two_sided

@@ -23,7 +23,7 @@ from harness.store.tables.cells import NUMBER, quote, to_number, winner_of
 from harness.workflows.context import Context, Options
 from harness.workflows.entries import record
 from harness.workflows.labelling import Queue
-from harness.workflows.subjects import verdict_or_run
+from harness.workflows.named import verdict_or_run
 from harness.workflows.verdicts import recorded_runs
 
 

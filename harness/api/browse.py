@@ -11,7 +11,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.corrections import is_outdated, with_labels_since
 from harness.workflows.entries import find_entry, recorded_result
 from harness.workflows.importing import resolve_run
-from harness.workflows.judged import judged_summary, latest_judging
+from harness.workflows.judging_progress import judged_summary, latest_judging
 from harness.workflows.lists.opening import named_items
 from harness.workflows.results import LedgerList, Recorded
 

@@ -22,12 +22,12 @@ from harness.workflows.given_labels import human_labels, keep_labels, parse_labe
 from harness.workflows.judging import recall
 from harness.workflows.leaderboard import check_rankable, rank, rate
 from harness.workflows.logged import without_own_targets
-from harness.workflows.match_grading import each_run, judged_by, with_measures
-from harness.workflows.matches import holds_votes, named_matches, refuse_lone_results
 from harness.workflows.outcome import check_size
-from harness.workflows.preparing import check_before_judging
+from harness.workflows.pair_grading import each_run, judged_by, with_measures
 from harness.workflows.regrading import recheck_run
 from harness.workflows.rejudging import rejudge
+from harness.workflows.run_pairs import holds_votes, named_matches, refuse_lone_results
+from harness.workflows.task_options import check_before_judging
 from harness.workflows.verdicts import conclude
 
 Name = str | Path

@@ -9,7 +9,7 @@ from harness.analysis.diagnose import messages, variants
 from harness.analysis.diagnose.checkpoints import select
 from harness.analysis.diagnose.contamination import overlap_scores
 from harness.analysis.diagnose.corpus import corpus_files, scan
-from harness.analysis.diagnose.overlap import FEWEST_WORDS, Search, duplicates
+from harness.analysis.diagnose.overlap import FEWEST_WORDS, NgramSearch, duplicates
 from harness.analysis.diagnose.result import Contamination, Diagnosis, DiagnosisKind
 from harness.analysis.diagnose.slices import FEWEST_ITEMS, run_slices, slices
 from harness.analysis.metrics import declared_bounds
@@ -25,7 +25,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.entries import record
 from harness.workflows.importing import resolve_run
 from harness.workflows.lists.diagnoses import keep_found
-from harness.workflows.subjects import Name, compared_runs, task_or_run
+from harness.workflows.named import Name, compared_runs, task_or_run
 
 _NGRAM, _THRESHOLD = 13, 0.5
 _SOUGHT = {
@@ -181,7 +181,7 @@ def _contamination(
     rewording = variants.rewording(runs[0], runs[1], rule) if reworded else None
     corpus = scores = None
     if paths:
-        search = Search(items, ngram)
+        search = NgramSearch(items, ngram)
         corpus = search.result(threshold, scan(search, files, context.table.encoding))
         scores = overlap_scores(runs[0], corpus, search.sought(), rule) if runs else None
     part = Contamination(

@@ -15,12 +15,12 @@ from harness.store.runs import Run
 from harness.workflows.context import Context, Options
 from harness.workflows.corrections import settle
 from harness.workflows.labelling import Queue, labels_on
+from harness.workflows.named import verdict_or_run
 from harness.workflows.results import Written
 from harness.workflows.sheets.matching import latest_verdict, subject_of
 from harness.workflows.sheets.reading import Sheet, keep_sheets
 from harness.workflows.sheets.result import Labelled
 from harness.workflows.sheets.writing import write_sheets
-from harness.workflows.subjects import verdict_or_run
 
 Name = str | Path
 

@@ -20,7 +20,7 @@ from harness.workflows.context import Context, Options
 from harness.workflows.entries import find_verdict, record
 from harness.workflows.importing import resolve_run
 from harness.workflows.judging import recall
-from harness.workflows.subjects import inherited_rule
+from harness.workflows.named import inherited_rule
 from harness.workflows.verdicts import recorded_runs
 
 M = TypeVar("M", bound=BaseModel)

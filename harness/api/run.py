@@ -13,7 +13,7 @@ from harness.tasks.task import JudgeSpec, Spec, System, Task
 from harness.templates import Settings
 from harness.workflows.blocking import blocking
 from harness.workflows.context import Context, Options
-from harness.workflows.readying import RunArguments, listed, ready_task
+from harness.workflows.ready_task import RunArguments, listed, ready_task
 from harness.workflows.results import Runs
 from harness.workflows.suite import run_suite
 

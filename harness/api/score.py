@@ -13,10 +13,10 @@ from harness.workflows.context import Context, Options
 from harness.workflows.execute import total_activity
 from harness.workflows.importing import resolve_run
 from harness.workflows.outcome import gate_one
-from harness.workflows.preparing import check_before_judging
 from harness.workflows.regrading import NewMeasures, is_ungraded, recheck_run, regrade
 from harness.workflows.results import Runs
 from harness.workflows.summaries import summaries
+from harness.workflows.task_options import check_before_judging
 
 
 @uses("metric", "level", "allow_code", "at_least", "missing", "note", *CALLING, *READING)

@@ -9,7 +9,7 @@ from typing import Unpack
 
 from harness.api.arguments import uses
 from harness.errors import InputError
-from harness.store.evidence import Evidence, examine
+from harness.store.evidence import CitedFile, examine
 from harness.workflows.context import Context, Options
 from harness.workflows.results import Remark, Verification
 
@@ -37,7 +37,7 @@ def verify(**options: Unpack[Options]) -> Verification:
         raise InputError(f"There is no ledger at {ledger.path}. Name the folder that holds it with --logs.")
     entries, faults = ledger.read()
     problems = [Remark(code=fault.code, message=fault.message) for fault in (*faults, *ledger.gaps(entries))]
-    citing: defaultdict[Evidence, list[str]] = defaultdict(list)
+    citing: defaultdict[CitedFile, list[str]] = defaultdict(list)
     for entry in entries:
         for evidence in entry.evidence:
             citing[evidence].append(entry.id)

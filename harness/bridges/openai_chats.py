@@ -8,7 +8,7 @@ from harness.bridges.chat_messages import Fields, decoded, first, for_each_turn,
 from harness.bridges.peer import as_text, reading
 from harness.bridges.traces import (
     Document,
-    Trace,
+    ProductionTrace,
     Traces,
     amount,
     split_at_question,
@@ -133,7 +133,7 @@ def _chat(place: str, row: Fields) -> list[Message]:
     return chat
 
 
-def _trace(row: Fields, chat: list[Message], ends_with_user: bool) -> Trace:
+def _trace(row: Fields, chat: list[Message], ends_with_user: bool) -> ProductionTrace:
     request, given = _request(row) or {}, _response(row)
     outer = given if isinstance(given, dict) else {}
     body = decoded(outer["body"]) if outer.get("body") else outer
@@ -156,7 +156,7 @@ def _trace(row: Fields, chat: list[Message], ends_with_user: bool) -> Trace:
     is_completion = str(id).startswith("chatcmpl-")
     context, target = first(about, *_CONTEXTS), first(row, *_TARGETS)
     plain = {k: v for each in (request, row) for k, v in each.items() if _is_plain(v)}
-    return Trace(
+    return ProductionTrace(
         asked=chat,
         turns=turns,
         error=_error(row) or _error(outer) or _error(body),

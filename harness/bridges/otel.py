@@ -9,7 +9,7 @@ from harness.bridges.otel_spans import Span, ancestors, is_telemetry, read_spans
 from harness.bridges.peer import reading
 from harness.bridges.traces import (
     Document,
-    Trace,
+    ProductionTrace,
     Traces,
     amount,
     split_at_question,
@@ -139,7 +139,7 @@ class _Tree:
         asked = (split_at_question(self.exchanges[s.id].asked)[0] for s in self._agents or self._calls)
         return len({chat[-1].text for chat in asked if chat}) > 1
 
-    def trace(self) -> Trace:
+    def trace(self) -> ProductionTrace:
         last, final = self._calls[-1], (self._agents or self._calls)[-1]
         exchange, inner = self.exchanges[final.id], self.exchanges[last.id]
         asked, turns = self._conversation(final)
@@ -150,7 +150,7 @@ class _Tree:
         billed = self._billed()
         costs = [amount(first(s.attributes, "gen_ai.usage.cost", "operation.cost")) for s in billed]
         session = first(about, *_SESSIONS)
-        return Trace(
+        return ProductionTrace(
             asked=asked,
             turns=turns,
             error=next(filter(None, errors), None)

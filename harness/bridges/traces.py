@@ -39,7 +39,7 @@ Document = tuple[str, Fields]
 
 
 @dataclass
-class Trace:
+class ProductionTrace:
     """One request to an application, and all that it did to answer."""
 
     asked: list[Message]
@@ -68,7 +68,7 @@ class Trace:
 
 @dataclass(frozen=True)
 class Traces:
-    traces: list[Trace]
+    traces: list[ProductionTrace]
     notes: list[str]
     are_chats: bool = False
     """Each is one list of messages, as in a table of items: no reply was logged apart from its request."""
@@ -159,7 +159,7 @@ def as_run(path: Path, found: Traces) -> PeerRun:
     return PeerRun(table_name(path), system, records, notes, ())
 
 
-def _items(traces: Sequence[Trace]) -> Iterator[Item]:
+def _items(traces: Sequence[ProductionTrace]) -> Iterator[Item]:
     """Ids are the log's own, or else follow from the question, so that two logs of the same questions pair."""
     questions = [Item(input=trace.asked).question for trace in traces]
     ids = [trace.id or digest([question, None]) for trace, question in zip(traces, questions, strict=True)]
@@ -185,7 +185,7 @@ def _items(traces: Sequence[Trace]) -> Iterator[Item]:
         )
 
 
-def _sample(trace: Trace, id: str, models: Sequence[str], has_tools: bool) -> Sample:
+def _sample(trace: ProductionTrace, id: str, models: Sequence[str], has_tools: bool) -> Sample:
     """With tools in use, a reply without calls has an empty list of them: none was made, and none lost."""
     said = [turn for turn in trace.turns if turn.role == "assistant"]
     finish = (trace.finish or "").lower()

@@ -27,10 +27,10 @@ from harness.cli import (
     show,
     view,
 )
-from harness.cli.program import Program
+from harness.cli.program import Commands
 
 
-@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="fair-harness")
 def main() -> None:
     """Is the candidate really better than the baseline? Start with: harness demo"""

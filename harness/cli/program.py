@@ -31,7 +31,7 @@ _COMMAND = re.compile(r"(?<=`)harness [^`]+(?=`)|(?<=: )harness .+$")
 _OBJECTS_A_COLLECTION = 30_000
 
 
-class Program(click.Group):
+class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

@@ -28,7 +28,7 @@ class CriterionConfig(_Keys):
     weight: float = Field(default=1.0, gt=0)
 
 
-class Example(Record):
+class LabelledExample(Record):
     """A case with its label: a grade from 0 to 1, or for two outputs 0 (the first), 0.5 (a tie) or 1."""
 
     id: str

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError, unknown
-from harness.judges.config import Example, JudgeConfig
+from harness.judges.config import JudgeConfig, LabelledExample
 from harness.records import SHARES, Source
 from harness.store.tables import Row, parse_score, parse_winner
 from harness.store.tables.chats import read_output, read_question
 from harness.store.tables.columns import DEFAULTS
-from harness.store.tables.rows import Table
+from harness.store.tables.rows import OpenTable
 
 TAGS = "<example><example_question><example_reference><example_answer><example_answer_a><example_answer_b><people>"
 
@@ -22,7 +22,7 @@ _PICKS = {0.0: "Answer A is better.", 0.5: "Neither answer is better.", 1.0: "An
 _COLUMNS = ("id", "target", "output", "output_a", "output_b", "human", "label", "note", "shown_first")
 
 
-def read_examples(config: JudgeConfig, place: Path) -> list[Example]:
+def read_examples(config: JudgeConfig, place: Path) -> list[LabelledExample]:
     """From the tables that a judge's file names, each as `FILE` or `FILE#ID,ID`."""
     found = []
     for name in config.examples:
@@ -33,7 +33,7 @@ def read_examples(config: JudgeConfig, place: Path) -> list[Example]:
                 f'{place}: there is no file of examples "{file}", beside it or in this folder. Make one with: '
                 "harness export ENTRY --only disagreed --out FILE"
             )
-        table = Table(path, DEFAULTS, ["input"], _COLUMNS)
+        table = OpenTable(path, DEFAULTS, ["input"], _COLUMNS)
         outputs = ["output_a", "output_b"] if "output_a" in table.columns else ["output"]
         label = "label" if "label" in table.columns and "human" not in table.columns else "human"
         table.require(*outputs, label)
@@ -48,7 +48,7 @@ def read_examples(config: JudgeConfig, place: Path) -> list[Example]:
 
 def _example(
     path: str, row: Row, outputs: Sequence[str], column: str, scale: tuple[float, float] | None
-) -> Example:
+) -> LabelledExample:
     text = row.filled(column)
     if len(outputs) == 2:
         label = SHARES[parse_winner(_SIDES.get(text.lower(), text), row.place)]
@@ -65,7 +65,7 @@ def _example(
         note += " (Left, first and 1 mean answer A.)"
         if parse_winner(first, row.place) == "b":
             texts, label = texts[::-1], 1 - label
-    return Example(
+    return LabelledExample(
         id=row.text("id"),
         question=read_question(row),
         target=row.optional("target"),
@@ -75,7 +75,7 @@ def _example(
     )
 
 
-def shown(examples: Sequence[Example], config: JudgeConfig, defused: Callable[[str], str]) -> str:
+def shown(examples: Sequence[LabelledExample], config: JudgeConfig, defused: Callable[[str], str]) -> str:
     """The start of a prompt. It holds no marker, so a judge that repeats it gives no verdict."""
     blocks = [_OPENING]
     for index, example in enumerate(examples):

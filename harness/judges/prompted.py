@@ -8,7 +8,7 @@ from typing import Any
 from harness.errors import InputError, NoContext
 from harness.judges import examples, prompts
 from harness.judges.base import Calls, Case, Judge, JudgeKind, JudgePrompt, Opinion
-from harness.judges.config import Example, JudgeConfig
+from harness.judges.config import JudgeConfig, LabelledExample
 from harness.judges.logprobs import LetterReader
 from harness.judges.markers import BREAK
 from harness.judges.parsing import (
@@ -46,7 +46,7 @@ class PromptedJudge(Judge):
         kind: JudgeKind,
         name: str = "",
         place: str = "the judge",
-        labelled: Sequence[Example] = (),
+        labelled: Sequence[LabelledExample] = (),
     ) -> None:
         own = None if config.prompt is None else Template(config.prompt, place)
         self.kind = _own_kind(config, own) or kind

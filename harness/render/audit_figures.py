@@ -8,7 +8,7 @@ from harness.analysis.filters import ItemFilter
 from harness.analysis.units import PLAIN, RATE, count
 from harness.render.blocks import Block, Columns, Figure, Heading
 from harness.render.figures import length_chart
-from harness.render.plots import Axis, Bars, Chart, Forest, Interval, Matrix, Series
+from harness.render.plots import Axis, Bars, Chart, Forest, Interval, Matrix, PlotLine
 from harness.render.present.audit import short_names
 
 
@@ -70,5 +70,5 @@ def _figures(judge: JudgeAudit, pairs: bool) -> Iterator[Figure]:
     if ranking := judge.ranking:
         points = list(zip(ranking.roc.false_positive_rates, ranking.roc.true_positive_rates, strict=True))
         x, y = (Axis(f"{kind} positive rate", percent=True, include=(0, 1)) for kind in ("false", "true"))
-        chart = Chart([Series("ROC", points, dots=False)], x, y, [(0, 0, 1, 1)])
+        chart = Chart([PlotLine("ROC", points, dots=False)], x, y, [(0, 0, 1, 1)])
         yield Figure("ROC", f"AUC {PLAIN.score(ranking.auc)}. The dashed line is chance.", chart)

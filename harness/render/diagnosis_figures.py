@@ -9,7 +9,7 @@ from harness.analysis.result import rescale
 from harness.analysis.units import Units, count
 from harness.render.blocks import Block, Columns, Figure, Linked, Rest
 from harness.render.figures import gap_axis
-from harness.render.plots import Axis, Chart, Forest, Interval, Series
+from harness.render.plots import Axis, Chart, Forest, Interval, PlotLine
 from harness.render.present.diagnosis import foremost, slice_name, variant_name
 from harness.stats import Estimate
 
@@ -88,7 +88,7 @@ def _checkpoints(found: Checkpoints) -> Iterator[Figure]:
         points = {n: y for n, point in enumerate(found.curve) if (y := getattr(point, name)) is not None}
         at = names.index(best.name)
         series = [
-            Series(name, list(points.items()), dots=False),
-            Series(f"{mark}: {best.name}", [(at, getattr(best, name))], line=False),
+            PlotLine(name, list(points.items()), dots=False),
+            PlotLine(f"{mark}: {best.name}", [(at, getattr(best, name))], line=False),
         ]
         yield Figure(f"{name.capitalize()} by checkpoint", "", Chart(series, x, Axis(name)))

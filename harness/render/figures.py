@@ -11,7 +11,7 @@ from harness.analysis.result import rescale
 from harness.analysis.summary import RunSummary
 from harness.analysis.units import AMOUNT, RATE, Units, count
 from harness.render.blocks import Figure, Linked
-from harness.render.plots import Axis, Chart, Forest, Interval, Series
+from harness.render.plots import Axis, Chart, Forest, Interval, PlotLine
 from harness.render.present.comparison import TONES
 from harness.stats import Estimate
 
@@ -135,7 +135,7 @@ def against_cost(
         ticks = [(power, f"{10.0**power:.{max(0, -power)}f}") for power in powers]
         x = Axis("cost of 1 item, on a log scale", include=[powers[0], powers[-1]], ticks=ticks)
     points = [
-        Series(name, [(at, score.value)], [(at, score.low, score.high)], line=False, titles=[name])
+        PlotLine(name, [(at, score.value)], [(at, score.low, score.high)], line=False, titles=[name])
         for name, cost, score in priced
         for at in [math.log10(cost) if log else cost]
     ]
@@ -143,9 +143,11 @@ def against_cost(
     return [Figure("Quality against cost", caption, Chart(points, x, quality, numbered=True))]
 
 
-def _series(name: str, curve: Curve, *, log: bool, line: bool = True) -> Series:
+def _series(name: str, curve: Curve, *, log: bool, line: bool = True) -> PlotLine:
     placed = [(math.log2(x) if log else x, estimate) for x, estimate in curve]
-    return Series(name, [(x, e.value) for x, e in placed], [(x, e.low, e.high) for x, e in placed], line=line)
+    return PlotLine(
+        name, [(x, e.value) for x, e in placed], [(x, e.low, e.high) for x, e in placed], line=line
+    )
 
 
 def _log_axis(title: str, values: Iterable[float], unit: str = "") -> Axis:
@@ -164,7 +166,7 @@ def length_chart(bins: Curve, fitted: Sequence[tuple[float, float]] = (), *, pai
     """A rate against length: the ratio of two answers' lengths, or one answer's characters."""
     series = [_series("observed", [(x, rate) for x, rate in bins if x > 0], log=True, line=not fitted)]
     if fitted:
-        series.append(Series("fitted", [(math.log2(x), rate) for x, rate in fitted if x > 0], dots=False))
+        series.append(PlotLine("fitted", [(math.log2(x), rate) for x, rate in fitted if x > 0], dots=False))
     lengths = [2**x for each in series for x, _ in each.points]
     if not pairs:
         return Chart(series, _log_axis("characters", lengths or [1]), Axis("passed", True, include=(0, 1)))

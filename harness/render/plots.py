@@ -42,7 +42,7 @@ class Forest:
 
 
 @dataclass(frozen=True)
-class Series:
+class PlotLine:
     name: str
     points: Sequence[tuple[float, float]]
     spans: Sequence[tuple[float, float, float]] = ()
@@ -55,7 +55,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Chart:
-    series: Sequence[Series]
+    series: Sequence[PlotLine]
     x: Axis
     y: Axis
     guides: Sequence[tuple[float, float, float, float]] = ()

@@ -10,7 +10,7 @@ from harness.render.blocks import Block, Columns, Heading, Paragraph, Quote, Tab
 from harness.render.present.trace import label_words
 from harness.store.measures import BUILT_IN
 from harness.workflows.lists.listing import Listing
-from harness.workflows.lists.result import ListedReply, Row
+from harness.workflows.lists.result import ListedItem, ListedReply
 
 TAG_NAMES = {
     "differ": "won or lost",
@@ -49,7 +49,7 @@ def grade(answer: ListedReply, kind: Kind) -> str:
     return ", ".join(parts)
 
 
-def label_text(label: Label, row: Row) -> str:
+def label_text(label: Label, row: ListedItem) -> str:
     """As in "rater-1: fail on tone. Too curt"."""
     said = label_words(label, [(each.run, each.name) for each in row.answers])
     return f"{label.rater}: {said}" + (f". {label.note}" if label.note else "")
@@ -106,7 +106,7 @@ def examples(listing: Listing) -> Iterator[Block]:
         yield Columns([[_reply(answer, row.kind)] for answer in row.answers])
 
 
-def _scores(listing: Listing, rows: Sequence[Row]) -> Table:
+def _scores(listing: Listing, rows: Sequence[ListedItem]) -> Table:
     cells = [
         [clip(row.item.id, 60), clip(row.item.question, 200), *(grade(a, row.kind) for a in row.answers)]
         for row in rows

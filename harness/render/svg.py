@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from harness.render.blocks import Address, Figure, Linked, one_line
 from harness.render.names import told_apart
-from harness.render.plots import Axis, Bars, Chart, Forest, Interval, Matrix, Series
+from harness.render.plots import Axis, Bars, Chart, Forest, Interval, Matrix, PlotLine
 
 _ROW, _ROWS_IN_A_PIECE = 50, 9
 _CHART = 220
@@ -191,7 +191,7 @@ def _chart(root: Element, chart: Chart, address: Address | None) -> int:
 
 
 def _series(
-    group: Element, series: Series, x: _Scale, y: _Scale, bottom: int, address: Address | None
+    group: Element, series: PlotLine, x: _Scale, y: _Scale, bottom: int, address: Address | None
 ) -> None:
     if series.line:
         # A polyline takes no percentages, so it gets a canvas of its own that is stretched to fit.
@@ -205,7 +205,7 @@ def _series(
         _add(point, "circle", cx=x.percent(a), cy=y(b), r=5 if series.titles else 4)
 
 
-def _key(group: Element, series: Series, name: str, y: int) -> None:
+def _key(group: Element, series: PlotLine, name: str, y: int) -> None:
     if series.line:
         _add(group, "line", "key", x1=1, x2=17, y1=y, y2=y)
     if series.dots:

@@ -11,7 +11,7 @@ from harness.store.turns import Opening, last_calls, steps
 
 
 @dataclass(frozen=True)
-class Turn:
+class ShownTurn:
     """A tool's turn is one of these only if it answers no known call."""
 
     message: Message
@@ -38,7 +38,7 @@ class Text:
     """A passage's fields besides its text."""
 
 
-Step = Turn | ToolUse | Text
+Step = ShownTurn | ToolUse | Text
 
 _PASSAGE_TEXTS = ("text", "content", "page_content")
 
@@ -97,7 +97,7 @@ def _tied(turns: Sequence[Message], thoughts: Sequence[str | None]) -> list[Step
         if turn.role == "assistant" and (thought := next(reasoning)):
             found.append(Text("reasoning", thought))
         if turn.words or turn.images or turn.role == "tool":
-            found.append(Turn(turn))
+            found.append(ShownTurn(turn))
         uses = {len(found) + index: ToolUse(call) for index, call in enumerate(turn.tool_calls or ())}
         found += uses.values()
         # Services use an id again in a later turn, so the latest turn's calls come first.

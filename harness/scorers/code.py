@@ -10,7 +10,7 @@ from harness.records import Item
 from harness.scorers.base import Grade, scorer
 from harness.scorers.confined.program import parse
 from harness.scorers.confined.tester import uncalled
-from harness.scorers.sandbox import Job, run_tests
+from harness.scorers.sandbox import Submission, run_tests
 
 
 def _check(item: Item) -> None:
@@ -57,4 +57,4 @@ def code(
     memory: Annotated[int, Field(ge=128, le=1 << 20)] = 2048,
 ) -> Grade:
     """The reply's Python passes the item's test, within `timeout` seconds and `memory` megabytes."""
-    return run_tests(Job(item.question, output, item.test or "", item.entry_point, timeout, memory))
+    return run_tests(Submission(item.question, output, item.test or "", item.entry_point, timeout, memory))

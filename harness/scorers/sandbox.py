@@ -55,7 +55,7 @@ _GRACE = 20.0
 _STRETCH = 5
 
 
-class Job(NamedTuple):
+class Submission(NamedTuple):
     question: str
     reply: str
     test: str
@@ -86,7 +86,7 @@ def sandbox() -> Sandbox:
     return Sandbox(_LIMITS_ONLY, f'{path} is installed, but fails with "{reason}". {remedy}')
 
 
-def run_tests(job: Job) -> Grade:
+def run_tests(job: Submission) -> Grade:
     """Find the program in a reply and test it. A sandbox that fails raises CallError.
 
     Both happen in the sandbox, since even compiling a short text can take minutes and gigabytes.
@@ -99,12 +99,12 @@ def run_tests(job: Job) -> Grade:
 def _fault(bwrap: str) -> str | None:
     """Why bubblewrap cannot run a program that does nothing, or None if it can."""
     try:
-        return _run(bwrap, Job("", "pass", "pass", None, 5.0, 1024)).explanation
+        return _run(bwrap, Submission("", "pass", "pass", None, 5.0, 1024)).explanation
     except CallError as error:
         return str(error).removeprefix(_NO_START)[:300]
 
 
-def _run(bwrap: str | None, job: Job) -> Grade:
+def _run(bwrap: str | None, job: Submission) -> Grade:
     if os.name != "posix":
         raise CallError("programs run only on Linux and macOS. On Windows, use WSL.")
     # The program is told nothing of the token, so no way of exiting or printing looks like a pass.

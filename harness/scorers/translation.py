@@ -24,7 +24,7 @@ _OTHER_UNSPACED = re.compile("[\u3040-\u30ff\u0e00-\u109f\u1780-\u17ff]")
 _LEAST_SHARE = 0.1
 
 
-class Overlap:
+class TranslationMetric:
     """One of sacrebleu's metrics. A corpus's score is a function of the sums of its sentences' counts."""
 
     def __init__(self, name: str, options: tuple[tuple[str, Any], ...]) -> None:
@@ -64,10 +64,10 @@ class Overlap:
         return str(self._corpus.get_signature())
 
 
-_overlap = cache(Overlap)
+_overlap = cache(TranslationMetric)
 
 
-def overlap(name: str, options: Mapping[str, Any], references: Iterable[str]) -> Overlap:
+def overlap(name: str, options: Mapping[str, Any], references: Iterable[str]) -> TranslationMetric:
     """Unless the options name BLEU's tokenizer, it is the one that suits the references' script."""
     if name == "bleu" and not options.get("tokenize"):
         options = {**options, "tokenize": _tokenizer("".join(references))}

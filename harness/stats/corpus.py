@@ -25,7 +25,7 @@ _EASING = 2
 """Added to the size of a group, since the score interval imagines more unseen items than a tiny group has."""
 
 
-class Figure(ABC):
+class CorpusStatistic(ABC):
     @abstractmethod
     def of(self, counts: Floats) -> float:
         """Its value if each item were there so many times."""
@@ -62,7 +62,7 @@ class Figure(ABC):
 
 
 @dataclass(frozen=True)
-class MacroMean(Figure):
+class MacroMean(CorpusStatistic):
     """The mean of the groups' means. With groups of one size, its pseudo-values are the values."""
 
     values: Floats
@@ -81,7 +81,7 @@ class MacroMean(Figure):
 
 
 @dataclass(frozen=True)
-class MacroF1(Figure):
+class MacroF1(CorpusStatistic):
     """The mean F1 of the classes that are true or predicted somewhere. The samples of an item share its weight."""
 
     truth: Codes
@@ -126,7 +126,7 @@ class MacroF1(Figure):
 
 
 @dataclass(frozen=True)
-class OfTotals(Figure):
+class OfTotals(CorpusStatistic):
     """A function of the sums of the items' counts, as BLEU is. Its pseudo-values are the jackknife's."""
 
     rows: Floats
@@ -145,11 +145,11 @@ class OfTotals(Figure):
 
 
 @dataclass(frozen=True)
-class Gap(Figure):
+class Gap(CorpusStatistic):
     """The candidate's figure minus the baseline's, on the same items."""
 
-    baseline: Figure
-    candidate: Figure
+    baseline: CorpusStatistic
+    candidate: CorpusStatistic
 
     @property
     def strata(self) -> Codes:
@@ -163,7 +163,7 @@ class Gap(Figure):
 
 
 def corpus_estimate(
-    figure: Figure, bounds: Bounds | None, clusters: Labels | None = None, *, level: float = 0.95
+    figure: CorpusStatistic, bounds: Bounds | None, clusters: Labels | None = None, *, level: float = 0.95
 ) -> Estimate:
     """The interval of one system's figure."""
     values, codes = figure.pseudo_values, groups(clusters, figure.strata)
@@ -177,7 +177,7 @@ def corpus_estimate(
 
 
 def corpus_difference(
-    gap: Figure,
+    gap: CorpusStatistic,
     bounds: Bounds | None,
     clusters: Labels | None = None,
     *,
@@ -202,7 +202,7 @@ def corpus_difference(
     return clipped(sample.test(gap.value, 0, level, method, n), bounds)
 
 
-def _ends_of_gap(gap: Figure, bounds: Bounds) -> Bounds:
+def _ends_of_gap(gap: CorpusStatistic, bounds: Bounds) -> Bounds:
     """Once enough items differ, those seen show how far one can."""
     if isinstance(gap, MacroMean):
         return gap.ends(observed_bounds(gap.values, bounds))
@@ -213,13 +213,13 @@ def _ends_of_gap(gap: Figure, bounds: Bounds) -> Bounds:
     return gap.ends(bounds)
 
 
-def _steadied(figure: Figure) -> Floats:
+def _steadied(figure: CorpusStatistic) -> Floats:
     """Its pseudo-values, all equal if they differ only by rounding."""
     values = figure.pseudo_values
     return np.full(len(values), figure.value) if np.ptp(values) < 1e-9 * np.abs(values).max() else values
 
 
-def _by_t(figure: Figure, codes: Codes | None, level: float) -> Paired:
+def _by_t(figure: CorpusStatistic, codes: Codes | None, level: float) -> Paired:
     """With Satterthwaite's degrees of freedom, which are few if a few items carry much of the weight."""
     values, squares = figure.pseudo_values, figure.weights**2
     if too_few(n := len(values), codes):

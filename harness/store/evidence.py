@@ -12,7 +12,7 @@ from harness.store.log import hash_prefix, read_header
 State = Literal["intact", "changed", "truncated", "absent", "other"]
 
 
-class Evidence(Stored):
+class CitedFile(Stored):
     """A file as it stood when an entry was written."""
 
     path: str
@@ -32,14 +32,14 @@ def line_marks(path: Path, size: int) -> str:
     return " ".join(map(line_mark, path.read_bytes()[:size].splitlines(keepends=True)))
 
 
-def is_another_log(path: Path, evidence: Evidence) -> bool:
+def is_another_log(path: Path, evidence: CitedFile) -> bool:
     # A header that cannot be read is damage, which the hash shows.
     with suppress(HarnessError):
         return evidence.started is not None and read_header(path)[0].created != evidence.started
     return False
 
 
-def examine(path: Path, evidence: Evidence) -> State:
+def examine(path: Path, evidence: CitedFile) -> State:
     """A file that has only grown is intact."""
     if not path.is_file():
         return "absent"
@@ -50,7 +50,7 @@ def examine(path: Path, evidence: Evidence) -> State:
     return "truncated" if path.stat().st_size < evidence.bytes else "changed"
 
 
-def _holds_its_lines(path: Path, evidence: Evidence) -> bool:
+def _holds_its_lines(path: Path, evidence: CitedFile) -> bool:
     if evidence.lines is None:
         return False
     lines = {line_mark(line): line for line in path.read_bytes().splitlines(keepends=True)}

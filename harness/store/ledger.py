@@ -19,7 +19,7 @@ from pydantic import Field
 from harness.errors import InputError
 from harness.records import FORMAT, Stored, digest, now
 from harness.store import jsonl
-from harness.store.evidence import Evidence
+from harness.store.evidence import CitedFile
 
 # These come first on a line, so appending need not parse the results, nor trip on a damaged one.
 _LINKS = re.compile(rb'"hash": ?"([0-9a-f]{64})", ?"parents": ?\[([^\]]*)\]')
@@ -37,7 +37,7 @@ class Entry(Stored):
     note: str | None = None
     command: str | None = None
     """The command that reproduces it."""
-    evidence: list[Evidence] = []
+    evidence: list[CitedFile] = []
     result: dict[str, Any]
     label_marks: dict[str, float] | None = Field(default=None, exclude_if=lambda marks: marks is None)
     """An audit's labels, each under a hash of its case, by which later audits know the same labels."""

@@ -71,7 +71,7 @@ class Picks:
             yield from each.opinions(rows)
 
 
-class Judged(NamedTuple):
+class JudgedPairs(NamedTuple):
     """Every pair of samples that has a judgment, by item and then by index."""
 
     item: Ints
@@ -88,7 +88,7 @@ class PairJudgments(Mapping[tuple[str, int], Orders]):
     def __init__(self, ids: Ids) -> None:
         self.ids, self._places = ids, Places()
         self._picks: dict[Order | None, Picks] = {}
-        self._judged: Judged | None = None
+        self._judged: JudgedPairs | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_judged": None}
@@ -113,13 +113,15 @@ class PairJudgments(Mapping[tuple[str, int], Orders]):
             self._picks[order] = Picks()
         self._picks[order].set(self._places.take(self.ids.rows[id], index), judgment)
 
-    def judged(self) -> Judged:
+    def judged(self) -> JudgedPairs:
         if self._judged is None:
             items, indices, rows = self._places.every()
             first, opinion = alike(
                 rows * 0, *(c for each in self._picks.values() for c in each.opinions(rows))
             )
-            self._judged = Judged(items, indices, opinion, [self._orders(row) for row in rows[first].data])
+            self._judged = JudgedPairs(
+                items, indices, opinion, [self._orders(row) for row in rows[first].data]
+            )
         return self._judged
 
     def _orders(self, row: int) -> Orders:

@@ -57,7 +57,7 @@ class Tab:
 
 
 @dataclass(frozen=True)
-class Step:
+class StepButton:
     """A button that stands in for the command of a verdict's next step."""
 
     text: str
@@ -147,21 +147,21 @@ def tabs(entry: Entry, items: Lists | None) -> list[Tab]:
     ]
 
 
-def _step(result: Comparison, items: VerdictItems | str | None) -> Step | None:
+def _step(result: Comparison, items: VerdictItems | str | None) -> StepButton | None:
     address, remedy = f"/entries/{result.entry}", result.step
     if later := result.superseded_by:
-        return Step(
+        return StepButton(
             "What follows is as it was recorded.", "Read the later verdict", f"/entries/{later.entry}"
         )
     if not (remedy and isinstance(items, VerdictItems)):
         return None
     if remedy.action == "record":
-        return Step(f"{remedy.message}.", "Record the verdict again", f"{address}/settle", posts=True)
+        return StepButton(f"{remedy.message}.", "Record the verdict again", f"{address}/settle", posts=True)
     if remedy.action == "label" and items.has_replies:
         hidden = "Names and the judge’s opinion are hidden."
-        return Step(f"{remedy.message}. {hidden}", "Start labelling", f"{address}/label")
+        return StepButton(f"{remedy.message}. {hidden}", "Start labelling", f"{address}/label")
     if losses := result.losses:
-        return Step(f"{remedy.message}.", "Read them", list_address(address, losses))
+        return StepButton(f"{remedy.message}.", "Read them", list_address(address, losses))
     return None
 
 

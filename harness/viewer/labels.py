@@ -16,7 +16,7 @@ from harness.viewer.library import NotFound
 from harness.viewer.pages import OpenLibrary, page
 from harness.viewer.queue_state import card_state, team_state
 from harness.workflows.corrections import settle
-from harness.workflows.labelling import Choice, Part, Queue, keep_browsed
+from harness.workflows.labelling import Choice, Queue, QueuePart, keep_browsed
 
 router = APIRouter()
 
@@ -50,7 +50,7 @@ class Undo(RaterRequest):
     """The one that the page takes for the rater's last, so that a request sent twice takes back one label."""
 
 
-class Overlap(CardRequest):
+class OverlapRequest(CardRequest):
     overlap: Share
 
 
@@ -128,18 +128,18 @@ def undo(queue: OpenQueue, given: Undo) -> Response:
 
 @router.post("/entries/{id}/label/overlap")
 @router.post("/runs/{id}/label/overlap")
-def set_overlap(queue: OpenQueue, given: Overlap) -> Response:
+def set_overlap(queue: OpenQueue, given: OverlapRequest) -> Response:
     _part(given)
     queue.set_overlap(given.overlap)
     return _saved(queue, given)
 
 
-def _part(asked: CardRequest) -> Part:
+def _part(asked: CardRequest) -> QueuePart:
     if asked.part > asked.parts:
         raise InputError(
             f"There is no part {asked.part} of {asked.parts}. Choose one from 1 to {asked.parts}."
         )
-    return Part(asked.part, asked.parts)
+    return QueuePart(asked.part, asked.parts)
 
 
 def _state(queue: Queue, asked: CardRequest, again: dict[str, object] | None = None) -> dict[str, object]:

@@ -12,14 +12,14 @@ from harness.render import transcript
 from harness.render.names import told_apart
 from harness.render.present import trace as wording
 from harness.render.replies.differences import differences
-from harness.workflows.lists.result import Row
+from harness.workflows.lists.result import ListedItem
 
 _SECONDS_TO_COMPARE = 2.0
 _LONGEST_NAME = 120
 
 
 @dataclass(frozen=True)
-class Column:
+class SystemColumn:
     name: str
     side: str
     """The word "baseline" or "candidate"; empty if the run stands alone."""
@@ -40,8 +40,8 @@ class ShownSample:
 
 
 @dataclass(frozen=True)
-class Layout:
-    columns: Sequence[Column]
+class SampleGrid:
+    columns: Sequence[SystemColumn]
     rows: Sequence[Sequence[ShownSample | None]]
     """The samples that the list showed come first."""
     judges: Sequence[tuple[str, Sequence[Judgment]]]
@@ -62,7 +62,7 @@ class Layout:
         return {"baseline": self.columns[0].name, "candidate": self.columns[-1].name}
 
 
-def lay_out(trace: Trace, row: Row) -> Layout:
+def lay_out(trace: Trace, row: ListedItem) -> SampleGrid:
     columns = _columns(trace, row)
     ordered = [
         sorted(column.run.samples if column.run else [], key=lambda each: each.sample.sample != column.listed)
@@ -84,20 +84,22 @@ def lay_out(trace: Trace, row: Row) -> Layout:
             ]
         )
     listed = columns[-1].listed
-    return Layout(columns, rows, wording.judgments_by_heading(trace, first=listed))
+    return SampleGrid(columns, rows, wording.judgments_by_heading(trace, first=listed))
 
 
-def _columns(trace: Trace, row: Row) -> list[Column]:
+def _columns(trace: Trace, row: ListedItem) -> list[SystemColumn]:
     runs, columns = {run.id: run for run in trace.runs}, []
     names = told_apart([answer.name for answer in row.answers], _LONGEST_NAME)
     sides = ("baseline", "candidate") if len(row.answers) == 2 else ("",) * len(row.answers)
     for answer, side in zip(row.answers, sides, strict=True):
         run, listed = runs.get(answer.run), answer.sample.sample if answer.sample else 0
-        columns.append(Column(names[answer.name], side, run, wording.prompt_of(run) if run else [], listed))
-    return columns or [Column(run.name, "", run, wording.prompt_of(run), 0) for run in trace.runs]
+        columns.append(
+            SystemColumn(names[answer.name], side, run, wording.prompt_of(run) if run else [], listed)
+        )
+    return columns or [SystemColumn(run.name, "", run, wording.prompt_of(run), 0) for run in trace.runs]
 
 
-def _shown(trace: Trace, column: Column, traced: TracedSample, compared: Markup | None) -> ShownSample:
+def _shown(trace: Trace, column: SystemColumn, traced: TracedSample, compared: Markup | None) -> ShownSample:
     sample = traced.sample
     judgments = [*trace.judgments, *(each for own in trace.judges.values() for each in own)]
     orders: set[Order | None] = {j.order for j in judgments if j.sample == sample.sample and not j.probe}

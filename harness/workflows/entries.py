@@ -21,7 +21,7 @@ from harness.analysis.result import Result
 from harness.analysis.units import one
 from harness.errors import HarnessError, InputError
 from harness.store.binding import LabelFile
-from harness.store.evidence import Evidence, examine, line_marks
+from harness.store.evidence import CitedFile, examine, line_marks
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.log import Log, hash_prefix, read_header
@@ -79,15 +79,15 @@ def draft(
     )
 
 
-def _evidence(logs: Logs, source: Log | LabelFile) -> Evidence:
+def _evidence(logs: Logs, source: Log | LabelFile) -> CitedFile:
     path, size = source.path, source.size
     name = Path(os.path.relpath(path, logs.root)).as_posix()
     if isinstance(source, LabelFile):
-        return Evidence(path=name, bytes=size, sha256=hash_prefix(path, size), lines=line_marks(path, size))
-    return Evidence(path=name, bytes=size, sha256=source.sha256(size), started=read_header(path)[0].created)
+        return CitedFile(path=name, bytes=size, sha256=hash_prefix(path, size), lines=line_marks(path, size))
+    return CitedFile(path=name, bytes=size, sha256=source.sha256(size), started=read_header(path)[0].created)
 
 
-def cited_path(logs: Logs, entry: Entry, evidence: Evidence) -> Path:
+def cited_path(logs: Logs, entry: Entry, evidence: CitedFile) -> Path:
     """Where a log of an entry is. One that was edited would pass for the evidence behind the entry's figures."""
     path = logs.root / evidence.path
     state = examine(path, evidence)

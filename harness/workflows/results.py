@@ -12,7 +12,7 @@ from harness.analysis.gate.suite import Suite
 from harness.analysis.leaderboard.result import Leaderboard, Standing
 from harness.analysis.result import Frozen, Remedy, Result
 from harness.analysis.summary import RunSummary
-from harness.store.evidence import Evidence
+from harness.store.evidence import CitedFile
 
 if TYPE_CHECKING:
     # The caller knows how many systems there were, so a type checker should not make every use prove it.
@@ -84,7 +84,7 @@ class Recorded(Frozen):
     verdict: str | None
     note: str | None
     command: str | None
-    evidence: list[Evidence]
+    evidence: list[CitedFile]
     result: dict[str, Any]
     superseded_by: str | None = None
     """The newest verdict on the same question, if that is another."""

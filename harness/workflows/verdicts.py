@@ -9,7 +9,7 @@ from harness.analysis.compare.runs import compare
 from harness.analysis.pairs import RunPair
 from harness.analysis.result import Reason
 from harness.records import RunHeader
-from harness.store.evidence import Evidence, is_another_log
+from harness.store.evidence import CitedFile, is_another_log
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.store.log import read_header
@@ -38,7 +38,7 @@ def recorded_runs(logs: Logs, entry: Entry, *, as_recorded: bool = True) -> RunP
     )
 
 
-def _is_remade(path: Path, evidence: Evidence) -> bool:
+def _is_remade(path: Path, evidence: CitedFile) -> bool:
     """Whether the same command made this log at another time, with replies that cannot be other ones."""
     if not (path.is_file() and is_another_log(path, evidence)):
         return False

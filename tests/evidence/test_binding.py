@@ -6,7 +6,7 @@ from harness.errors import HarnessError
 from harness.records import Label, Source
 from harness.store.binding import LabelFinder
 from harness.store.draws import Draw, draw_key, items_among, read_marks, read_questions, reply_pairs
-from harness.store.evidence import Evidence, line_marks
+from harness.store.evidence import CitedFile, line_marks
 from harness.store.folder import Logs
 from harness.store.grades import drawn_for_other_runs
 from harness.store.labels import last_words
@@ -318,12 +318,12 @@ class TestLabelsWithoutHashes:
     def record(logs, runs, created, here=True, cites=False, kind="verdict", command="harness run", **result):
         """`here` is whether the verdict was on these logs, or for each of the two."""
         evidence = [
-            Evidence(path="", bytes=each.size, sha256=hash_prefix(each.path, each.size) if is_here else "0")
+            CitedFile(path="", bytes=each.size, sha256=hash_prefix(each.path, each.size) if is_here else "0")
             for each, is_here in zip(runs, here if isinstance(here, list) else [here] * 2, strict=True)
         ]
         if cites:
             evidence.append(
-                Evidence(path="", bytes=0, sha256="", lines=line_marks(logs.labels("old", "new").path, 999))
+                CitedFile(path="", bytes=0, sha256="", lines=line_marks(logs.labels("old", "new").path, 999))
             )
         result |= {"baseline": {"run": runs[0].id}, "candidate": {"run": runs[1].id}}
         entry = Entry(

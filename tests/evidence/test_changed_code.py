@@ -441,11 +441,11 @@ def code_hash(*patterns):
 @pytest.mark.parametrize(
     ("version", "files", "pinned"),
     [
-        (base.VERSION, ["scorers/**/*.py"], (4, "bbf47b2ee75b")),
+        (base.VERSION, ["scorers/**/*.py"], (4, "3e24b807c7cd")),
         (
             prompted.VERSION,
             ["judges/logprobs.py", "judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "901d1c3e62f8"),
+            (1, "f0e48335cb37"),
         ),
     ],
     ids=["scorers", "judges"],

@@ -9,7 +9,7 @@ from scipy import stats
 
 from benchmarks.team_labels import TEAMS, measure
 from harness.errors import InputError
-from harness.workflows.labelling import Part
+from harness.workflows.labelling import QueuePart
 from tests.support.rating import queue_of, withheld
 
 RATERS = ("rater-1", "rater-2", "rater-3")
@@ -50,7 +50,7 @@ def test_clones_that_each_take_a_part_meet_only_on_the_overlap_when_merged():
     queue_of(entry).set_overlap(0.1)
     for number, rater in enumerate(RATERS, 1):
         clone = queue_of(entry, shutil.copytree("logs", rater))
-        label(clone, rater, clone.waiting(rater, Part(number, 3))[:20])
+        label(clone, rater, clone.waiting(rater, QueuePart(number, 3))[:20])
     for file in Path().glob("rater-*/labels/*.jsonl"):
         with Path("logs/labels", file.name).open("ab") as merged:
             merged.write(file.read_bytes())

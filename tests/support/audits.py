@@ -2,7 +2,7 @@
 
 import random
 
-from harness.analysis.audit.cases import Case, JudgedCase, Opinions, Pick
+from harness.analysis.audit.cases import AuditCase, JudgedCase, Opinions, Pick
 from harness.analysis.audit.choice import beats_all
 from harness.analysis.audit.judge import trust_in
 from harness.analysis.audit.result import Audit, JudgeAudit
@@ -77,7 +77,7 @@ def balanced_cases(size, rng):
     """Labels that pass half the time, so that a judge's kappa is twice its accuracy less one."""
     ids = [f"{rng.random()}" for _ in range(size)]
     labels = [float(rng.random() < 0.5) for _ in ids]
-    return [Case(id, id, None, 0, 0, x, x, mark=id) for id, x in zip(ids, labels, strict=True)]
+    return [AuditCase(id, id, None, 0, 0, x, x, mark=id) for id, x in zip(ids, labels, strict=True)]
 
 
 def trusted_among(commands):

@@ -10,7 +10,7 @@ from harness.analysis.compare.result import Rule
 from harness.analysis.history.follow import follow
 from harness.analysis.history.graders import Graders
 from harness.analysis.history.series import UsedRun
-from harness.analysis.history.steps import Table, find_steps
+from harness.analysis.history.steps import MeasureGrid, find_steps
 from harness.analysis.leaderboard.standings import rank_runs
 from harness.analysis.pairs import RunPair
 from harness.records import Measure, Sample, Source
@@ -58,7 +58,7 @@ def grades(rng, rates, items=200):
 
 def steps_in(values, shape=passes):
     clusters = [f"c{n // 5}" if shape is clustered else None for n in range(len(values))]
-    return find_steps(Table(values, clusters, 1, [False] * values.shape[1]), 0.05)
+    return find_steps(MeasureGrid(values, clusters, 1, [False] * values.shape[1]), 0.05)
 
 
 def neighbours_differ(values):

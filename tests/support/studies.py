@@ -12,7 +12,7 @@ from harness.analysis.compare.result import Rule
 from harness.analysis.diagnose import messages, slices, variants
 from harness.analysis.diagnose.contamination import overlap_scores
 from harness.analysis.diagnose.fields import Field
-from harness.analysis.diagnose.result import Contamination, Corpus, Overlap
+from harness.analysis.diagnose.result import Contamination, CorpusRead, Overlap
 from harness.analysis.leaderboard.standings import rank_runs
 from harness.analysis.pairs import RunPair
 from harness.records import Item, JudgingHeader, Prompt, RunHeader, Source
@@ -152,7 +152,7 @@ def leaked_fifth(rng, chances, effect):
     leaked = np.arange(len(chances)) % 5 == 0
     run = _passes(rng, chances + effect * leaked, "run")
     found = [Overlap(item=f"q{n}", share=1, file="web") for n in np.flatnonzero(leaked)]
-    corpus = Corpus(
+    corpus = CorpusRead(
         files=1, unread=[], words=1, ngram=13, threshold=0.5, overlapping=found, partial=0, too_short=0
     )
     scores = overlap_scores(run, corpus, run.items.keys(), Rule())

@@ -5,7 +5,7 @@ import pytest
 
 from harness import stats
 from harness.analysis.metrics import Cell
-from harness.analysis.paired import Pair, Pairs
+from harness.analysis.pair_values import Pair, Pairs
 from harness.analysis.pooling import combine, extend
 
 TRIALS = 300

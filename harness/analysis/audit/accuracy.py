@@ -11,7 +11,7 @@ import numpy as np
 from harness import stats
 from harness.analysis.audit.cases import PAIR_NAMES, SAMPLE_NAMES, UNREAD, JudgedCase, Pick, rate
 from harness.analysis.audit.dependence import clustered_kappa, design_effect, widen
-from harness.analysis.audit.result import Classifier, Matrix, Ranking, SystemAgreement
+from harness.analysis.audit.result import Classifier, Confusion, Ranking, SystemAgreement
 from harness.stats import Estimate
 
 _ROC_POINTS = 50
@@ -58,15 +58,15 @@ def by_system(labelled: Sequence[JudgedCase], level: float) -> dict[str, SystemA
     }
 
 
-def matrix(labelled: Sequence[JudgedCase], paired: bool) -> Matrix:
+def matrix(labelled: Sequence[JudgedCase], paired: bool) -> Confusion:
     """Of every answer, so a pair counts once for each order."""
     return tally(((r.case.truth, answer.pick) for r in labelled for answer in r.answers), paired)
 
 
-def tally(picks: Iterable[tuple[float | None, float | None]], paired: bool) -> Matrix:
+def tally(picks: Iterable[tuple[float | None, float | None]], paired: bool) -> Confusion:
     """`picks` are each a label and the judge's pick."""
     names, counts = PAIR_NAMES if paired else SAMPLE_NAMES, Counter(picks)
-    return Matrix(
+    return Confusion(
         labels=list(names.values()),
         judged=[*names.values(), UNREAD],
         counts=[[counts[truth, pick] for pick in (*names, None)] for truth in names],

@@ -18,7 +18,7 @@ UNREAD = "unread"
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class AuditCase:
     """A pair or a sample. A pair's `length` and `markdown` are the candidate's less the baseline's."""
 
     id: str
@@ -46,7 +46,7 @@ class Case:
 class Pick:
     """One judgment of a case."""
 
-    case: Case
+    case: AuditCase
     slot: int
     """1 if the candidate was shown first, -1 if the baseline was, and 0 if there is no known order."""
     pick: float | None
@@ -65,7 +65,7 @@ class Pick:
 class JudgedCase:
     """A judge's answers on one case, the baseline-first one leading."""
 
-    case: Case
+    case: AuditCase
     answers: Sequence[Pick]
     pick: float | None
     """Of the answers together."""
@@ -159,7 +159,7 @@ def nearest_pick(share: float) -> float:
     return 0.5 if lead == 0 else float(lead > 0)
 
 
-def rate(rows: Iterable[tuple[Case, float]], level: float) -> Estimate | None:
+def rate(rows: Iterable[tuple[AuditCase, float]], level: float) -> Estimate | None:
     """The mean of values from 0 to 1, allowing for those that share a cluster. None if there are none."""
     if not (rows := list(rows)):
         return None

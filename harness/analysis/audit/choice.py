@@ -9,7 +9,7 @@ import numpy as np
 from harness import stats
 from harness.analysis.audit.cases import Opinions, in_common
 from harness.analysis.audit.judge import deciding_kappa, flaw_codes, kappa_text
-from harness.analysis.audit.result import Contrast, JudgeAudit, Recommendation
+from harness.analysis.audit.result import AccuracyGap, JudgeAudit, Recommendation
 from harness.analysis.compare.result import KAPPA_NEEDED, LABELS_NEEDED
 from harness.analysis.result import Remedy
 from harness.analysis.units import RATE, count, listed, p_text
@@ -27,7 +27,7 @@ _REWRITE = Remedy(
 
 def contrasts(
     opinions_by_judge: Sequence[Opinions], level: float, *, doubting: bool = False
-) -> list[Contrast]:
+) -> list[AccuracyGap]:
     """The more accurate judge leads each one. `doubting` counts the other's failed calls as right."""
     if not (opinions_by_judge := in_common(opinions_by_judge))[0].labelled:
         return []
@@ -36,7 +36,9 @@ def contrasts(
     tests = [stats.difference(_gaps(*couple, doubting), clusters=clusters, level=level) for couple in couples]
     adjusted = stats.holm([test.p_value for test in tests])
     return [
-        Contrast(judge=a.name, other=b.name, difference=test.difference, p_value=test.p_value, p_adjusted=p)
+        AccuracyGap(
+            judge=a.name, other=b.name, difference=test.difference, p_value=test.p_value, p_adjusted=p
+        )
         for (a, b), test, p in zip(couples, tests, adjusted, strict=True)
     ]
 
@@ -46,7 +48,7 @@ def beats_all(opinions_by_judge: Sequence[Opinions], index: int, level: float) -
     return len(_beaten(opinions_by_judge[index].name, tests, level)) == len(opinions_by_judge) - 1
 
 
-def _beaten(name: str, tests: Sequence[Contrast], level: float) -> list[str]:
+def _beaten(name: str, tests: Sequence[AccuracyGap], level: float) -> list[str]:
     return [t.other for t in tests if t.judge == name and t.p_adjusted < 1 - level and t.difference.value > 0]
 
 

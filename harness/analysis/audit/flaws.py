@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from harness import stats
-from harness.analysis.audit.cases import Case
+from harness.analysis.audit.cases import AuditCase
 from harness.analysis.audit.odds import Odds
 from harness.analysis.audit.result import JudgeAudit, ProbeResult
 from harness.analysis.compare.result import KAPPA_NEEDED
@@ -38,7 +38,7 @@ def probe_result(probe: Probe, shares: Sequence[float | None], level: float) -> 
 
 def find_flaws(
     judge: JudgeAudit,
-    firsts: Sequence[tuple[Case, float]],
+    firsts: Sequence[tuple[AuditCase, float]],
     raw: Odds,
     adjusted: Odds,
     unread: str,
@@ -82,7 +82,7 @@ def _blind_spots(judge: JudgeAudit) -> Iterator[Reason]:
         yield Reason(code="ranking", message=message)
 
 
-def _position(judge: JudgeAudit, firsts: Sequence[tuple[Case, float]]) -> Iterator[Test]:
+def _position(judge: JudgeAudit, firsts: Sequence[tuple[AuditCase, float]]) -> Iterator[Test]:
     if judge.first_slot:
         slot = "first" if judge.first_slot.value > 0.5 else "second"
         message = f"It favours the {slot} slot: the first takes {RATE.score(judge.first_slot)} of its picks."

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
 from harness.analysis.audit import accuracy
-from harness.analysis.audit.cases import Case, JudgedCase, Opinions, Pick, rate
+from harness.analysis.audit.cases import AuditCase, JudgedCase, Opinions, Pick, rate
 from harness.analysis.audit.flaws import find_flaws, probe_result
 from harness.analysis.audit.odds import Odds, fit_odds, length_bins
-from harness.analysis.audit.result import JudgeAudit, OpenPart, Part, Slots, Trust, Try
+from harness.analysis.audit.result import JudgeAudit, LabelPart, OpenPart, Slots, Trust, Try
 from harness.analysis.audit.systems import system_order
 from harness.analysis.audit.tries import kappa_of, look_level
 from harness.analysis.compare.result import KAPPA_NEEDED
@@ -96,10 +96,10 @@ def _open_part(opinions: Opinions, paired: bool, level: float) -> OpenPart:
     )
 
 
-def _part_kept_aside(opinions: Opinions, tried: Try, level: float) -> Part:
+def _part_kept_aside(opinions: Opinions, tried: Try, level: float) -> LabelPart:
     labelled = opinions.part("kept_aside")
     level = look_level(tried, level) if tried.part == "kept_aside" else level
-    return Part(
+    return LabelPart(
         labelled=len(labelled), accuracy=accuracy.accuracy(labelled, level), kappa=kappa_of(labelled, level)
     )
 
@@ -120,7 +120,9 @@ def flaw_codes(judge: JudgeAudit) -> str:
     return ", ".join(dict.fromkeys(flaw.code for flaw in judge.flaws))
 
 
-def _shares(judged_cases: Sequence[JudgedCase], lean: Callable[[Pick], float]) -> list[tuple[Case, float]]:
+def _shares(
+    judged_cases: Sequence[JudgedCase], lean: Callable[[Pick], float]
+) -> list[tuple[AuditCase, float]]:
     """Each pair's share of picks that went the way of `lean`, which is above zero for the candidate."""
     picks = (
         (r.case, [(lean(a) > 0) == (a.pick == 1) for a in r.answers if a.pick in (0, 1) and lean(a)])

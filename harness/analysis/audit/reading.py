@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from harness.analysis.audit.cases import Case, JudgedCase, Pick, nearest_pick, truth_of
+from harness.analysis.audit.cases import AuditCase, JudgedCase, Pick, nearest_pick, truth_of
 from harness.analysis.compare.labels import Given
 from harness.analysis.pairs import distinct_names, judged_items, outcome
 from harness.records import SHARES, Order, Probe, digest
@@ -22,7 +22,7 @@ from harness.store.runs import Run
 _SLOTS: dict[Order | None, int] = {"baseline_first": -1, "candidate_first": 1, None: 0}
 
 
-def pair_cases(baseline: Run, candidate: Run, given: Given) -> list[Case]:
+def pair_cases(baseline: Run, candidate: Run, given: Given) -> list[AuditCase]:
     """The items that both systems answered."""
     cases, judged = [], judged_items(baseline, candidate)
     for id, item in baseline.items.items():
@@ -40,22 +40,24 @@ def pair_cases(baseline: Run, candidate: Run, given: Given) -> list[Case]:
         system = candidate.prompt(id).item.metadata.get("system")
         name = None if system in (None, "") else str(system)
         mark = _mark(id, baseline, candidate)
-        cases.append(Case(id, _cluster(baseline, id), name, length, markdown, label, label, mark=mark))
+        cases.append(AuditCase(id, _cluster(baseline, id), name, length, markdown, label, label, mark=mark))
     return _distinct(cases)
 
 
-def sample_cases(runs: Sequence[Run], given: Given) -> list[Case]:
+def sample_cases(runs: Sequence[Run], given: Given) -> list[AuditCase]:
     """The replies that are for a rubric judge, system by system."""
     cases = []
     for index, (run, system) in enumerate(zip(runs, distinct_names(runs), strict=True)):
         for id in (id for id, item in run.items.items() if item.kind == "rubric" and item.replied(0)):
             text, label = run.output(id, 0) or "", given.get((id, run.id))
             features = _cluster(run, id), system, _length(text), _markdown(text)
-            cases.append(Case(id, *features, label, truth_of(label, paired=False), index, _mark(id, run)))
+            cases.append(
+                AuditCase(id, *features, label, truth_of(label, paired=False), index, _mark(id, run))
+            )
     return _distinct(cases)
 
 
-def _distinct(cases: Sequence[Case]) -> list[Case]:
+def _distinct(cases: Sequence[AuditCase]) -> list[AuditCase]:
     """Two systems can give an item the same reply, so the later ones' marks are numbered."""
     seen: Counter[str] = Counter()
     found = []
@@ -65,7 +67,7 @@ def _distinct(cases: Sequence[Case]) -> list[Case]:
     return found
 
 
-def pair_judged_cases(cases: Sequence[Case], judging: Judging) -> list[JudgedCase]:
+def pair_judged_cases(cases: Sequence[AuditCase], judging: Judging) -> list[JudgedCase]:
     once = any(None in orders for orders in judging.pairs.values())
     expected = [order for order in _SLOTS if (order is None) == once]
     judged_cases = []
@@ -76,7 +78,7 @@ def pair_judged_cases(cases: Sequence[Case], judging: Judging) -> list[JudgedCas
     return judged_cases
 
 
-def sample_judged_cases(cases: Sequence[Case], graded: Sequence[Run]) -> list[JudgedCase]:
+def sample_judged_cases(cases: Sequence[AuditCase], graded: Sequence[Run]) -> list[JudgedCase]:
     """`graded` holds one judge's grades, in a run for each system."""
     judged_cases = []
     for case in cases:
@@ -103,7 +105,7 @@ def sample_probe(graded: Run, id: str, plain: int, altered: int) -> float | None
     return None if before is None or after is None else nearest_pick((1 + after - before) / 2)
 
 
-def _answer(case: Case, order: Order | None, judgment: JudgmentSummary | None) -> Pick:
+def _answer(case: AuditCase, order: Order | None, judgment: JudgmentSummary | None) -> Pick:
     if judgment is None or judgment.status != "ok":
         return Pick(case, _SLOTS[order], None, failed=not judgment or judgment.status != "unreadable")
     return Pick(case, _SLOTS[order], SHARES[judgment.winner or "tie"], judgment.value)

@@ -56,7 +56,7 @@ class ProbeResult(Frozen):
     p_value: float | None
 
 
-class Matrix(Frozen):
+class Confusion(Frozen):
     """`counts[i][j]` judgments said `judged[j]` where the label is `labels[i]`."""
 
     labels: list[str]
@@ -109,7 +109,7 @@ class SystemOrder(Frozen):
     """Those that it separates the other way, with the labels' winner first."""
 
 
-class Part(Frozen):
+class LabelPart(Frozen):
     """A judge on a part of the labels."""
 
     labelled: int
@@ -118,10 +118,10 @@ class Part(Frozen):
     """Of both orders together, where there are two."""
 
 
-class OpenPart(Part):
+class OpenPart(LabelPart):
     """Its counts are of cases that can be listed: pairs or samples, not judgments, and none that is kept aside."""
 
-    confusion: Matrix | None
+    confusion: Confusion | None
     disagreed: int
     flipped: int
     unread: int
@@ -159,7 +159,7 @@ class JudgeAudit(Frozen):
 
     tried: Try | None = None
     open: OpenPart | None = None
-    kept_aside: Part | None = None
+    kept_aside: LabelPart | None = None
     """Only for the chosen judge of several tries, and for others whose trust rests on it."""
     examples: list[str] = []
     """The items that count in none of its figures, because it was shown them or their cluster with labels."""
@@ -202,13 +202,13 @@ class JudgeAudit(Frozen):
     """Quadratic, on five steps, where the labels are grades."""
     by_system: dict[str, SystemAgreement] = {}
     system_order: SystemOrder | None = None
-    confusion: Matrix | None = None
+    confusion: Confusion | None = None
     classifier: Classifier | None = None
     ranking: Ranking | None = None
     spending: Spending | None = None
 
 
-class Contrast(Frozen):
+class AccuracyGap(Frozen):
     """One judge's accuracy minus another's, on the same labels."""
 
     judge: str
@@ -243,7 +243,7 @@ class Audit(Result):
     """The judge that did best on the open part. `recommendation.best` says whether it is shown to be better."""
     recommendation: Recommendation
     judges: list[JudgeAudit]
-    contrasts: list[Contrast] = []
+    contrasts: list[AccuracyGap] = []
     dry_run: DryRun | None = None
     activity: Activity | None = None
     entry: str | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.analysis.audit.cases import Case, Opinions
+from harness.analysis.audit.cases import AuditCase, Opinions
 from harness.analysis.audit.choice import beats_all, contrasts, recommend
 from harness.analysis.audit.judge import audit_judge
 from harness.analysis.audit.result import Audit, Try
@@ -12,7 +12,7 @@ from harness.analysis.audit.tries import Tries, choose
 def audit_judges(
     source: str,
     paired: bool,
-    cases: Sequence[Case],
+    cases: Sequence[AuditCase],
     opinions_by_judge: Sequence[Opinions],
     tries: Tries,
     level: float,

@@ -10,7 +10,7 @@ from harness import stats
 from harness.analysis.compare.result import Check, Figures, Finding, Picked, Rule
 from harness.analysis.corpus.macro import Macro
 from harness.analysis.metrics import Bounds, Case
-from harness.analysis.paired import Pairs, range_seen, share_clusters
+from harness.analysis.pair_values import Pairs, range_seen, share_clusters
 from harness.analysis.pairs import Pairing
 from harness.analysis.pooling import combine
 from harness.analysis.result import Reason

@@ -6,7 +6,7 @@ from harness import stats
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.result import Figures, Rule
 from harness.analysis.compare.wording import figure
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.result import caveats, side
 from harness.analysis.units import p_text
 from harness.stats import Estimate, McNemar

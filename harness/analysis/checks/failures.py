@@ -5,7 +5,7 @@ import numpy as np
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.result import FailureCheck, Figures, Rule
 from harness.analysis.compare.wording import but, figure, result
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.pooling import extend
 from harness.analysis.result import Remedy, caveats, side
 from harness.analysis.units import count

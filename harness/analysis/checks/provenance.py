@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.result import Activity
 from harness.analysis.metrics import Metric, extremes
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.pairs import RunPair, reordered_items
 from harness.analysis.result import Reason
 from harness.analysis.units import count

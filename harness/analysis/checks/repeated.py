@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.analysis.checks.base import CheckResult, Evidence
 from harness.analysis.compare.wording import but, figure, result
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.result import Remedy, side
 from harness.analysis.units import count
 from harness.store.arrays import Samples, style_column

@@ -16,7 +16,7 @@ import numpy as np
 
 from harness import stats
 from harness.analysis.compare.result import LABELS_NEEDED
-from harness.analysis.paired import Pairs, share_clusters
+from harness.analysis.pair_values import Pairs, share_clusters
 from harness.analysis.pooling import clipped, combine, extend, tested
 from harness.stats import Paired
 from harness.store.binding import BoundLabels

@@ -11,7 +11,7 @@ from harness import stats
 from harness.analysis.cells import Cells
 from harness.analysis.checks.base import Sampled
 from harness.analysis.compare.result import FeatureCheck, FeatureName
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.pooling import extend
 from harness.analysis.result import side, sign
 from harness.analysis.sequential import at_any_size, shared_level

@@ -13,7 +13,7 @@ from harness.analysis.compare.labels import hold_against_labels
 from harness.analysis.compare.result import Figures, Finding, Rule, Side, WinRate
 from harness.analysis.corpus.base import interval_of
 from harness.analysis.metrics import Bounds, Case, Metric, average
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.result import Reason, rescale
 from harness.analysis.verdict import CLAIMS, Decision, decide
 from harness.errors import InputError

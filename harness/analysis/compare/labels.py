@@ -18,7 +18,7 @@ from harness.analysis.compare.correction import Strata, are_graded, correct
 from harness.analysis.compare.label_agreement import grade_kappa, kappa, rater_alpha
 from harness.analysis.compare.result import FEWEST_LABELS, LABELS_NEEDED, LabelCheck, Side
 from harness.analysis.metrics import Bounds
-from harness.analysis.paired import Pairs, range_seen
+from harness.analysis.pair_values import Pairs, range_seen
 from harness.analysis.pooling import tested
 from harness.analysis.result import rescale, side, sign, signs
 from harness.analysis.sequential import at_any_size, shared_level
@@ -32,7 +32,7 @@ Given = Mapping[tuple[str, str | None], float]
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledPairs:
     """The random labels on the pairs of one kind."""
 
     sampled: Sampled
@@ -46,7 +46,7 @@ class Labelled:
     """They are between replies that have grades, which then count only for the system that they favour."""
 
     @classmethod
-    def of(cls, sampled: Sampled) -> "Labelled":
+    def of(cls, sampled: Sampled) -> "LabelledPairs":
         runs = sampled.setting.pairing.runs
         pairs = sampled.pairs.where(sampled.pairs.among([label.item for label in runs.labels.labels]))
         ids = set(pairs.ids)
@@ -96,7 +96,7 @@ class Labelled:
 
 def hold_against_labels(sampled: Sampled, sides: tuple[Side, Side], raw: Estimate) -> LabelCheck | None:
     """For the pairs of one kind. None if none of them has a label."""
-    if not sampled.setting.pairing.runs.labels.labels or not (labelled := Labelled.of(sampled)).labels:
+    if not sampled.setting.pairing.runs.labels.labels or not (labelled := LabelledPairs.of(sampled)).labels:
         return None
     level, truth, pairs = sampled.rule.level, labelled.truth, labelled.pairs
     scored = sampled.pairs.where(are_graded(sampled.pairs))
@@ -153,7 +153,7 @@ def _with(found: LabelCheck, corrected: Paired) -> LabelCheck:
     return found.model_copy(update=update | {"preferences": found.are_preferences, "settled": settled})
 
 
-def _corrected(labelled: Labelled, strata: Strata, *, at_any_look: bool, with_judge: bool) -> Paired:
+def _corrected(labelled: LabelledPairs, strata: Strata, *, at_any_look: bool, with_judge: bool) -> Paired:
     sampled, level = labelled.sampled, labelled.sampled.rule.level
     # Labels are drawn from all the items reached, so every size at which a run could stop shares the error rate.
     strict = shared_level(level, len(sampled.order.sizes) if sampled.order else 1)
@@ -182,7 +182,7 @@ def _mean(values: Sequence[float], pairs: Pairs, reach: float, level: float) -> 
     return stats.difference(values, (-bound, bound), pairs.clusters, level=level, method="t").difference
 
 
-def _changes_rule(labelled: Labelled, raw: Estimate, excess: Estimate | None) -> bool:
+def _changes_rule(labelled: LabelledPairs, raw: Estimate, excess: Estimate | None) -> bool:
     """Whether the rule errs one way by more than chance, or often enough that the verdict would be another."""
     # A preference between two replies that the rule grades alike does not contradict it.
     errors = [

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness import stats
 from harness.analysis.checks.base import Sampled
-from harness.analysis.compare.labels import Labelled
+from harness.analysis.compare.labels import LabelledPairs
 from harness.analysis.compare.result import FEWEST_LABELS, LABELS_NEEDED
 from harness.analysis.result import sign, signs
 from harness.stats.sampling import critical
@@ -21,7 +21,7 @@ def labels_needed(sampled: Sampled) -> int | None:
 
     None if that gap is nil.
     """
-    labelled = Labelled.of(sampled)
+    labelled = LabelledPairs.of(sampled)
     pairs, explained = labelled.pairs, 0.0
     if len(pairs) >= FEWEST_LABELS:
         values, judged = np.array(labelled.values), labelled.judged(pairs)

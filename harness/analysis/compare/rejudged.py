@@ -13,7 +13,7 @@ import numpy as np
 from harness import stats
 from harness.analysis.checks.base import Sampled
 from harness.analysis.compare.features import LENGTH
-from harness.analysis.paired import Pair, Pairs
+from harness.analysis.pair_values import Pair, Pairs
 from harness.analysis.pairs import Pairing, outcome
 from harness.analysis.result import side
 from harness.analysis.sequential import shared_level

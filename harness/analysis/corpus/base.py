@@ -9,7 +9,7 @@ from harness.analysis.metrics import Bounds, Case, Cell, Metric
 from harness.errors import InputError
 from harness.records import Item, Prompt
 from harness.stats import Estimate, Undefined
-from harness.stats.corpus import Figure, corpus_estimate
+from harness.stats.corpus import CorpusStatistic, corpus_estimate
 from harness.stats.inputs import Labels
 from harness.store.arrays import lacks_outputs
 from harness.store.runs import Run
@@ -31,7 +31,7 @@ class Corpus(ABC):
         """Whether a failure counts as no answer, as with `--missing zero`."""
 
     @abstractmethod
-    def figure(self, side: int, cells: Cells, case: Case = "found") -> Figure: ...
+    def figure(self, side: int, cells: Cells, case: Case = "found") -> CorpusStatistic: ...
 
     @abstractmethod
     def signature(self, ids: Sequence[str]) -> str:
@@ -68,7 +68,7 @@ class Corpus(ABC):
 
 
 def interval_of(
-    figure: Figure, bounds: Bounds | None, clusters: Labels | None, level: float
+    figure: CorpusStatistic, bounds: Bounds | None, clusters: Labels | None, level: float
 ) -> Estimate | None:
     """None where there is too little to give any."""
     try:

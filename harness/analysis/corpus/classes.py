@@ -13,7 +13,7 @@ from harness.records import Item, Score
 from harness.scorers import LETTERS
 from harness.scorers.choice import right_letters
 from harness.scorers.text import bare
-from harness.stats.corpus import Figure, MacroF1
+from harness.stats.corpus import CorpusStatistic, MacroF1
 from harness.store.logged_items import targets_of
 from harness.store.runs import Run
 
@@ -66,7 +66,7 @@ class Classes(Corpus):
         number = self._number.get(said, _NO_CLASS)
         return _NO_CLASS if number == self._truth(side, id) else number
 
-    def figure(self, side: int, cells: Cells, case: Case = "found") -> Figure:
+    def figure(self, side: int, cells: Cells, case: Case = "found") -> CorpusStatistic:
         run, truth = self.runs[side], [self._truth(side, id) for id in cells]
         # A false positive costs most in the smallest class.
         sizes = np.bincount(truth)

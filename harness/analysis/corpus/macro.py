@@ -13,7 +13,7 @@ from harness.analysis.metrics import Case, Metric
 from harness.analysis.units import count
 from harness.errors import InputError, unknown
 from harness.records import Item
-from harness.stats.corpus import Figure, MacroMean
+from harness.stats.corpus import CorpusStatistic, MacroMean
 from harness.stats.inputs import encode
 from harness.store.runs import Run
 
@@ -34,7 +34,7 @@ class Macro(Corpus):
     def mean(self, values: ArrayLike, ids: Sequence[str]) -> MacroMean:
         return MacroMean(np.array(values, float), encode([self._group[id] for id in ids], "groups")[0])
 
-    def figure(self, side: int, cells: Cells, case: Case = "found") -> Figure:
+    def figure(self, side: int, cells: Cells, case: Case = "found") -> CorpusStatistic:
         return self.mean([cell.under(case) for cell in cells.values()], list(cells))
 
     def signature(self, ids: Sequence[str]) -> str:

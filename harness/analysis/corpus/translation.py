@@ -12,7 +12,7 @@ from harness.analysis.metrics import Case, Cell, Metric, typical_length
 from harness.errors import InputError
 from harness.records import Item, Sample
 from harness.scorers.translation import BOUNDS, LONGEST, OVERLAPS, options_in, overlap
-from harness.stats.corpus import Figure, OfTotals
+from harness.stats.corpus import CorpusStatistic, OfTotals
 from harness.store.logged_items import targets_of
 from harness.store.runs import Run
 
@@ -61,7 +61,7 @@ class Translation(Corpus):
     def _replies(self, side: int, id: str) -> list[list[int]]:
         return list(self._counts[side].get(id, {}).values())
 
-    def figure(self, side: int, cells: Cells, case: Case = "found") -> Figure:
+    def figure(self, side: int, cells: Cells, case: Case = "found") -> CorpusStatistic:
         rows, most = [], max(cell.total for cell in cells.values())
         for id, cell in cells.items():
             own = self._replies(side, id)

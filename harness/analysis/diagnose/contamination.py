@@ -6,11 +6,11 @@ import numpy as np
 
 from harness.analysis.compare.result import Rule
 from harness.analysis.diagnose.observations import gap, observe
-from harness.analysis.diagnose.result import Corpus, OverlapScores
+from harness.analysis.diagnose.result import CorpusRead, OverlapScores
 from harness.store.runs import Run
 
 
-def overlap_scores(run: Run, corpus: Corpus, sought: Set[str], rule: Rule) -> OverlapScores | None:
+def overlap_scores(run: Run, corpus: CorpusRead, sought: Set[str], rule: Rule) -> OverlapScores | None:
     """Items that were too short to look for are on neither side. None if there is nothing to compare."""
     graded = (s.on(None).score is not None for item in run.items.values() for s in item.samples if s)
     if not corpus.overlapping or not any(graded):

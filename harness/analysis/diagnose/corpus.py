@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from harness.analysis.diagnose.overlap import Search
+from harness.analysis.diagnose.overlap import NgramSearch
 from harness.errors import InputError
 
 CHUNK = 1 << 18
@@ -37,7 +37,7 @@ def _hidden(path: Path) -> bool:
     return any(part.startswith(".") for part in path.parts)
 
 
-def scan(search: Search, files: Sequence[Path], encoding: str | None) -> list[str]:
+def scan(search: NgramSearch, files: Sequence[Path], encoding: str | None) -> list[str]:
     """Search each file. Returns those that are not text."""
     try:
         encoding = codecs.lookup(encoding or "utf-8").name

@@ -24,22 +24,22 @@ _ID_NAME = re.compile(r"(.*[_. -])?(id|uuid|idx|index)|row|unnamed: \d+|", re.IG
 
 
 @dataclass(frozen=True)
-class Column:
+class FieldValues:
     """A field's value on each of some items."""
 
     values: Sequence[Any]
     places: Ints
     """Each item's place in `values`, or -1 if it has none."""
 
-    def of_rows(self, rows: Ints) -> "Column":
-        return Column(self.values, take(self.places, rows, -1))
+    def of_rows(self, rows: Ints) -> "FieldValues":
+        return FieldValues(self.values, take(self.places, rows, -1))
 
-    def filled_from(self, other: "Column") -> "Column":
+    def filled_from(self, other: "FieldValues") -> "FieldValues":
         """With the other's value wherever it has none."""
         theirs = np.where(other.places < 0, -1, other.places + len(self.values))
-        return Column([*self.values, *other.values], np.where(self.places < 0, theirs, self.places))
+        return FieldValues([*self.values, *other.values], np.where(self.places < 0, theirs, self.places))
 
-    def differs_from(self, other: "Column") -> bool:
+    def differs_from(self, other: "FieldValues") -> bool:
         both = (self.places >= 0) & (other.places >= 0)
         own, theirs = self.places[both], other.places[both]
         pairs = ((self.values[own[n]], other.values[theirs[n]]) for n in alike(own, theirs)[0].data)
@@ -58,10 +58,10 @@ class Field:
     """Each item's number, where the groups are bins."""
 
 
-def columns_of(run: Run) -> dict[str, Column]:
+def columns_of(run: Run) -> dict[str, FieldValues]:
     """Items whose metadata have the same hash are read once for all."""
 
-    def read() -> dict[str, Column]:
+    def read() -> dict[str, FieldValues]:
         first, groups = alike(run.items.rows.column("metadata"))
         values: dict[str, list[Any]] = defaultdict(list)
         places: dict[str, Ints] = defaultdict(lambda: np.full(len(first), -1, np.int32))
@@ -72,7 +72,7 @@ def columns_of(run: Run) -> dict[str, Column]:
                 key = value if isinstance(value, str) else (repr(value),)
                 places[name][group] = place = known[name].setdefault(key, len(values[name]))
                 values[name] += [value] * (place == len(values[name]))
-        return {name: Column(values[name], own[groups]) for name, own in places.items()}
+        return {name: FieldValues(values[name], own[groups]) for name, own in places.items()}
 
     return dict(run.items.derived(columns_of, read))
 
@@ -99,10 +99,10 @@ def label(value: Any) -> str:
     return text.lower() if text in ("True", "False", "TRUE", "FALSE") else text
 
 
-def merged_columns(runs: Sequence[Run], ids: Sequence[str]) -> tuple[dict[str, Column], set[str]]:
+def merged_columns(runs: Sequence[Run], ids: Sequence[str]) -> tuple[dict[str, FieldValues], set[str]]:
     """The fields that any of the runs holds, on these items, and the names of those on which the runs differ."""
     every = reduce(Ids.joined, (run.items.ids for run in runs))
-    columns: dict[str, Column] = {}
+    columns: dict[str, FieldValues] = {}
     disputed = set()
     for run in [runs[0], *(run for run in runs[1:] if not _has_same_metadata(run, runs[0]))]:
         rows = run.items.ids.rows_of(every)
@@ -121,7 +121,7 @@ def _has_same_metadata(run: Run, other: Run) -> bool:
 
 
 def fields_among(
-    columns: Mapping[str, Column], disputed: Set[str], by: Sequence[str] = ()
+    columns: Mapping[str, FieldValues], disputed: Set[str], by: Sequence[str] = ()
 ) -> tuple[list[Field], dict[str, str]]:
     """The fields to slice by, and why the others were left out. One that `by` names is never left out."""
     fields, skipped = [], {}
@@ -138,7 +138,7 @@ def fields_among(
     return fields, skipped
 
 
-def field_in(condition: str, columns: Mapping[str, Column]) -> tuple[str, str]:
+def field_in(condition: str, columns: Mapping[str, FieldValues]) -> tuple[str, str]:
     """The two halves of FIELD=VALUE, either of which may hold another =."""
     splits = [(condition[: sign.start()], condition[sign.end() :]) for sign in re.finditer("=", condition)]
     if not splits:
@@ -147,7 +147,7 @@ def field_in(condition: str, columns: Mapping[str, Column]) -> tuple[str, str]:
     return find_field(name, columns), value
 
 
-def slice_of(column: Column, value: str) -> list[Codes]:
+def slice_of(column: FieldValues, value: str) -> list[Codes]:
     """The positions of the items that have a value, which may be a range of numbers, as in "3 to 7"."""
     if value in (groups := fields_among({"": column}, set(), [""])[0][0].groups):
         return [groups[value]]
@@ -170,7 +170,7 @@ def differ(first: Any, second: Any) -> bool:
 class _Categories:
     """A column's items by the text of their value. One whose value is a list is under each of its members."""
 
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: FieldValues) -> None:
         self._slots, self._values = column.places + 1, [None, *column.values]
         self._counts = np.bincount(self._slots, minlength=len(self._values))
         self.sizes: Counter[str] = Counter()

@@ -8,7 +8,7 @@ from harness.analysis.diagnose.observations import significant
 from harness.analysis.diagnose.result import (
     Checkpoints,
     Contamination,
-    Corpus,
+    CorpusRead,
     Slice,
     Slices,
     Variant,
@@ -181,7 +181,7 @@ def contamination_limits(part: Contamination, level: float) -> Words:
         yield "no_rewording", "No freshly worded items were compared. Give a run on them with --reworded."
 
 
-def _corpus_limits(corpus: Corpus) -> Words:
+def _corpus_limits(corpus: CorpusRead) -> Words:
     yield "corpus", "Paraphrases, translations and any training text outside this corpus would be missed."
     if corpus.partial:
         yield (

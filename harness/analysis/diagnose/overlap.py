@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.analysis.diagnose.result import Corpus, Overlap
+from harness.analysis.diagnose.result import CorpusRead, Overlap
 from harness.records import Item
 from harness.stats.inputs import Codes
 from harness.store.packed import Mask
@@ -70,7 +70,7 @@ def _whole_words(chunks: Iterable[str]) -> Iterator[str]:
     yield rest
 
 
-class Search:
+class NgramSearch:
     """The items' n-grams, and where each was first seen. An item shorter than n is looked for whole."""
 
     def __init__(self, items: Sequence[Item], ngram: int) -> None:
@@ -127,7 +127,7 @@ class Search:
         """The items that have enough words of their own to be looked for."""
         return {self.ids[index] for index in np.unique(self._owner[self._own])}
 
-    def result(self, threshold: float, unread: list[str]) -> Corpus:
+    def result(self, threshold: float, unread: list[str]) -> CorpusRead:
         size, seen_in = len(self.ids), self._seen_in[self._key_at]
         matches = self._starts[seen_in >= 0]
         own = np.bincount(self._owner[self._own], minlength=size)
@@ -139,7 +139,7 @@ class Search:
             Overlap(item=self.ids[index], share=shares[index], file=self.files[first_file[index]])
             for index in np.flatnonzero((shared > 0) & (shares >= threshold))
         ]
-        return Corpus(
+        return CorpusRead(
             files=len(self.files),
             unread=unread,
             words=self.words,

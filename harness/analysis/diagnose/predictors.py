@@ -24,7 +24,7 @@ _MOST_FEATURES = 60
 
 
 @dataclass(frozen=True)
-class Odds:
+class FeatureOdds:
     field: str
     feature: str
     test: Paired
@@ -33,7 +33,7 @@ class Odds:
 
 def failure_odds(
     scores: Observations, fields: Sequence[Field], level: float
-) -> tuple[list[Odds], dict[str, str]]:
+) -> tuple[list[FeatureOdds], dict[str, str]]:
     """The odds ratios, and why any field has none. A partial score is a partial failure."""
     if scores.bounds is None:
         return [], {}
@@ -61,7 +61,7 @@ def failure_odds(
     odds = []
     for key, name in zip(columns, list(fits[0].p_values)[1:], strict=True):
         tests = [Paired(fit.odds_ratios[name], fit.p_values[name]) for fit in fits]
-        odds.append(Odds(*key, max(tests, key=lambda test: test.p_value)))
+        odds.append(FeatureOdds(*key, max(tests, key=lambda test: test.p_value)))
     return odds, skipped
 
 

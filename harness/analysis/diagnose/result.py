@@ -89,7 +89,7 @@ class Overlap(Frozen):
     """The first file with a match."""
 
 
-class Corpus(Frozen):
+class CorpusRead(Frozen):
     files: int
     unread: list[str]
     """Files that are not text, and so were not searched."""
@@ -117,7 +117,7 @@ class Contamination(Frozen):
     bounds: tuple[float, float] | None = None
     duplicates: list[list[str]]
     """Groups of ids that hold the same question."""
-    corpus: Corpus | None = None
+    corpus: CorpusRead | None = None
     scores: OverlapScores | None = None
     rewording: Variant | None = None
 

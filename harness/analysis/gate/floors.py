@@ -18,7 +18,7 @@ from harness.analysis.measures.base import Measured
 from harness.analysis.measures.built_in import Amounts
 from harness.analysis.measures.graded import setting_for
 from harness.analysis.metrics import Bounds, Case
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.result import Reason, Remedy, Result, caveats, rescale, side
 from harness.analysis.units import count, units_of

@@ -12,7 +12,7 @@ from harness.analysis.cells import Cells, item_cells
 from harness.analysis.checks.base import Setting
 from harness.analysis.compare.findings import find
 from harness.analysis.compare.result import Rule
-from harness.analysis.history.steps import Step, Table
+from harness.analysis.history.steps import MeasureGrid, Step
 from harness.analysis.metrics import Cell, Metric, declared_bounds, extremes
 from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.result import Reason, side
@@ -30,7 +30,7 @@ ItemKey = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Column:
+class RunValues:
     """One run's values on one measure, for the items that it was asked."""
 
     run: Run
@@ -41,25 +41,25 @@ def keys_of(run: Run) -> list[ItemKey]:
     return list(zip(run.items, run.items.rows.column("with_answers").tolist(), strict=True))
 
 
-def graded_column(run: Run, name: str) -> Column:
+def graded_column(run: Run, name: str) -> RunValues:
     measure = run.measures[name]
     asked = (sample_counts(run) > 0) & np.isin(item_kinds(run, measure), (RULE, RUBRIC))
     return _column(run, item_cells(run, Metric(), extremes([run], [measure]), False, measure), asked)
 
 
-def built_in_column(run: Run, name: str, prices: Mapping[str, Price]) -> Column:
+def built_in_column(run: Run, name: str, prices: Mapping[str, Price]) -> RunValues:
     """Empty unless the measure is known for every reply."""
     means, known = taken(run, name, prices)
     if known.sum() < Samples.of(run.items).replied.sum():
-        return Column(run, {})
+        return RunValues(run, {})
     return _column(run, Cells.of_values(means, means, means, known, known), known > 0)
 
 
-def _column(run: Run, every: Cells, chosen: Mask) -> Column:
-    return Column(run, dict(compress(zip(keys_of(run), every, strict=True), chosen.data)))
+def _column(run: Run, every: Cells, chosen: Mask) -> RunValues:
+    return RunValues(run, dict(compress(zip(keys_of(run), every, strict=True), chosen.data)))
 
 
-def table_of(columns: Sequence[Column], name: str) -> Table:
+def table_of(columns: Sequence[RunValues], name: str) -> MeasureGrid:
     holders = {key: column.run for column in columns for key in column.cells}
     clusters = {key: run.items[key[0]].cluster for key, run in holders.items()}
     places = {
@@ -72,7 +72,7 @@ def table_of(columns: Sequence[Column], name: str) -> Table:
     values = [[own.value if (own := column.cells.get(key)) else None for column in columns] for key in keys]
     runs = [column.run for column in columns]
     bounds = declared_bounds(runs, [run.measures[name] for run in runs]) if name in runs[0].measures else None
-    return Table(
+    return MeasureGrid(
         np.array(values, float),
         [clusters[key] for key in keys],
         bounds[1] - bounds[0] if bounds else None,
@@ -80,7 +80,7 @@ def table_of(columns: Sequence[Column], name: str) -> Table:
     )
 
 
-def objection(step: Step, columns: Sequence[Column], name: str, rule: Rule) -> Reason | None:
+def objection(step: Step, columns: Sequence[RunValues], name: str, rule: Rule) -> Reason | None:
     """Why a comparison would not name this winner. It is made on each item's mean on either side of the step."""
     start, at, end = step.window
     sides = columns[start:at][::-1], columns[at:end]
@@ -112,7 +112,7 @@ def _only(run: Run, ids: Mapping[str, object]) -> Run:
     return part
 
 
-def _pooled(columns: Sequence[Column]) -> dict[ItemKey, Cell]:
+def _pooled(columns: Sequence[RunValues]) -> dict[ItemKey, Cell]:
     def mean(values: Iterable[float | None]) -> float | None:
         known = [value for value in values if value is not None]
         return fmean(known) if known else None

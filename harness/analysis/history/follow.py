@@ -15,7 +15,7 @@ import numpy as np
 from harness.analysis.compare.result import Rule
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.history.columns import (
-    Column,
+    RunValues,
     built_in_column,
     graded_column,
     keys_of,
@@ -46,7 +46,7 @@ class _Stretch:
     measure: str
     is_built_in: bool
     positions: Sequence[int]
-    columns: Sequence[Column]
+    columns: Sequence[RunValues]
 
 
 def follow(
@@ -64,7 +64,7 @@ def follow(
     built_in = [name for name in _built_in([summary(run) for run in runs]) if name not in graded]
 
     @cache
-    def column(run: Run, name: str) -> Column:
+    def column(run: Run, name: str) -> RunValues:
         return graded_column(run, name) if name in graded else built_in_column(run, name, prices)
 
     groups = {name: graders.alike(runs, name) for name in graded}
@@ -124,7 +124,7 @@ def _built_in(summaries: Sequence[RunSummary]) -> list[str]:
     return [name for name, is_shown in shown.items() if is_shown]
 
 
-def _stretch(name: str, is_built_in: bool, columns: Mapping[int, Column]) -> _Stretch:
+def _stretch(name: str, is_built_in: bool, columns: Mapping[int, RunValues]) -> _Stretch:
     scored = [n for n, column in columns.items() if any(c.value is not None for c in column.cells.values())]
     positions = [next(equal) for _, equal in groupby(scored, lambda n: columns[n].cells)]
     return _Stretch(name, is_built_in, positions, [columns[n] for n in positions])

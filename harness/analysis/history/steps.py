@@ -50,7 +50,7 @@ class Step:
     gradual: bool
 
 
-class Table:
+class MeasureGrid:
     """One measure: a row for each item, in dispatch order, and a column for each run. NaN is no value.
 
     `span` is the range of a score, if it has one. `sequential` says which runs could stop early.
@@ -119,7 +119,7 @@ class Table:
         return stats.mean(gaps[rows], (-reach, reach), groups, level=level)
 
 
-def find_steps(table: Table, error: float) -> list[Step]:
+def find_steps(table: MeasureGrid, error: float) -> list[Step]:
     """If the series is flat, the chance of finding any is at most `error`."""
     if (runs := table.runs) < 2:
         return []
@@ -156,7 +156,7 @@ def _splits(start: int, end: int) -> list[Window]:
     return [Window(start, at, end) for at in range(start + 1, end)]
 
 
-def _strongest(table: Table, errors: dict[Window, float]) -> Window | None:
+def _strongest(table: MeasureGrid, errors: dict[Window, float]) -> Window | None:
     """Of the windows whose test rejects at their error rate."""
     if not (windows := list(errors)):
         return None
@@ -166,11 +166,11 @@ def _strongest(table: Table, errors: dict[Window, float]) -> Window | None:
     return next((window for window in likely if side(table.difference(window, errors[window]))), None)
 
 
-def _best_place(table: Table, start: int, end: int) -> int:
+def _best_place(table: MeasureGrid, start: int, end: int) -> int:
     return start + 1 + int(table.strengths(_splits(start, end))[1].argmax())
 
 
-def _step(table: Table, window: Window, difference: Estimate) -> Step:
+def _step(table: MeasureGrid, window: Window, difference: Estimate) -> Step:
     start, at, end = window
     z, fits = table.strengths(_splits(start, end))
     own = at - start - 1

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness import stats
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.sequential import shared_level
 from harness.stats import Estimate
 from harness.stats.inputs import groups

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from harness.analysis.compare.result import MeasureVerdict
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.verdict import Test
 from harness.stats import Estimate
 

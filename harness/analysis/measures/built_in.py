@@ -13,7 +13,7 @@ from harness.analysis.checks.failures import RETRY
 from harness.analysis.compare.result import Check, MeasureVerdict
 from harness.analysis.measures.base import Measured
 from harness.analysis.metrics import Case, average
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.pairs import Pairing
 from harness.analysis.result import Remedy, rescale
 from harness.analysis.sequential import at_any_size, shared_level

@@ -4,7 +4,7 @@ from harness.analysis.checks.base import Setting
 from harness.analysis.compare.result import Finding, MeasureVerdict, Rule
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.measures.base import Measured
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.verdict import Test
 

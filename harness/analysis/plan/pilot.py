@@ -18,7 +18,7 @@ from harness.analysis.compare.result import Comparison, Rule
 from harness.analysis.corpus.choosing import metric_for
 from harness.analysis.measures.graded import setting_for
 from harness.analysis.metrics import Bounds, Metric, cell, clusters_of, extremes
-from harness.analysis.paired import Pair
+from harness.analysis.pair_values import Pair
 from harness.analysis.pairs import Pairing, RunPair, outcome
 from harness.analysis.plan.sizing import Variation
 from harness.analysis.sequential import dispatched

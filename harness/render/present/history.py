@@ -7,8 +7,7 @@ from harness.analysis.filters import ItemFilter
 from harness.analysis.history.result import Change, History, Point, Series
 from harness.analysis.units import AMOUNT, Units, count
 from harness.render.blocks import Block, Columns, Facts, Figure, Heading, Headline, Linked, Paragraph, Table
-from harness.render.plots import Axis, Chart
-from harness.render.plots import Series as Line
+from harness.render.plots import Axis, Chart, PlotLine
 from harness.render.present.base import SIMULATED_NOTE, present
 from harness.render.present.listing import NO_RUNS, short_commit, variations
 from harness.render.present.runs import when
@@ -94,7 +93,7 @@ def _plot(series: Series, measure: str) -> Figure | None:
     if len(known) < 2:
         return None
     units, opens = _units(series, measure), ItemFilter(measure=measure)
-    line = Line(
+    line = PlotLine(
         measure,
         [(n, own.value) for n, _, own in known],
         [(n, own.low, own.high) for n, _, own in known],

@@ -7,7 +7,7 @@ from harness.analysis.units import count
 from harness.render.blocks import Block, Facts, Headline, Paragraph, one_line
 from harness.render.present.base import present
 from harness.render.rows import grade, label_text, said, stand_in
-from harness.workflows.lists.result import ItemList, Row
+from harness.workflows.lists.result import ItemList, ListedItem
 
 _BRIEF = 160
 
@@ -36,7 +36,7 @@ def _(result: ItemList) -> list[Block]:
     return blocks
 
 
-def _facts(row: Row) -> Facts:
+def _facts(row: ListedItem) -> Facts:
     rows = [("item", " · ".join([row.item.id, *row.tags])), ("asked", _brief(row.item.question))]
     rows += [("target", _brief(target)) for target in row.item.targets[:1]]
     for role, each in zip(

@@ -7,7 +7,7 @@ from harness.records import Call, Item, Judgment, Label, Order, Sample, Score, w
 from harness.render import transcript
 from harness.render.blocks import Block, Facts, Heading, Paragraph, Quote
 from harness.render.present.base import present
-from harness.render.transcript import Step, Text, ToolUse, Turn
+from harness.render.transcript import ShownTurn, Step, Text, ToolUse
 
 Named = dict[str, str | None]
 """Facts by name. None is left out."""
@@ -121,7 +121,7 @@ def _sample(traced: TracedSample, item: Item, run: TracedRun) -> Iterator[Block]
 def _quotes(steps: Sequence[Step], sample: Sample | None = None) -> Iterator[Quote]:
     for step in steps:
         match step:
-            case Turn(message):
+            case ShownTurn(message):
                 text = message.model_copy(update={"tool_calls": None}).text
                 yield Quote(f"turn: {message.role}" if sample else message.role, text)
             case ToolUse(call, result):

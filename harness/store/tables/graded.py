@@ -14,7 +14,7 @@ from harness.store.tables.chats import read_output, read_question
 from harness.store.tables.columns import TableOptions, canonical
 from harness.store.tables.labels import read_labels
 from harness.store.tables.marks import read_mark, without_failures
-from harness.store.tables.rows import Row, Table
+from harness.store.tables.rows import OpenTable, Row
 from harness.store.tables.sources import table_name
 from harness.store.tables.targets import read_target
 from harness.store.text import notice
@@ -42,7 +42,7 @@ def read_graded(
     if scale and not -1e300 < scale[0] < scale[1] < 1e300:
         raise InputError("--scale takes the lowest grade and then the highest, as in --scale 1 5.")
     optional = ["id", "target", "cluster", "system", "human", "label", "metadata"]
-    table = Table(path, options, ["input", "output"], optional)
+    table = OpenTable(path, options, ["input", "output"], optional)
     columns = _grade_columns(table, grades)
     human = "human" if "human" in table.columns else "label"
     rows = list(table)
@@ -96,7 +96,7 @@ def with_labels(
     return [replace(row, label=fmean(shares) if shares else None) for row, shares in merged]
 
 
-def _grade_columns(table: Table, named: Sequence[str]) -> list[str]:
+def _grade_columns(table: OpenTable, named: Sequence[str]) -> list[str]:
     others = {canonical(name): name for name in table.others()}
     for name in named:
         if canonical(name) not in others:

@@ -19,7 +19,7 @@ from harness.store.tables.choices import WHOLE, Choices, infer_index, letter_of,
 from harness.store.tables.columns import DEFAULTS, ChoiceIndex, TableOptions, as_flags, canonical
 from harness.store.tables.hints import flags_into, likely
 from harness.store.tables.paths import structured
-from harness.store.tables.rows import Row, Table
+from harness.store.tables.rows import OpenTable, Row
 from harness.store.tables.sources import is_grid
 from harness.store.tables.targets import THOUSANDS, boxes, decimal_comma, list_mark, read_target, with_point
 from harness.store.text import notice
@@ -70,8 +70,8 @@ class _Reader:
         self.printed = [name for name in table.others() if canonical(name) in options.printed]
         self._has_said_no_target = any(ours.lower() == "target" for ours in options.columns)
 
-    def _open(self) -> Table:
-        return Table(self.path, self.options, ["input"], OPTIONAL)
+    def _open(self) -> OpenTable:
+        return OpenTable(self.path, self.options, ["input"], OPTIONAL)
 
     def respelt(self, row: Row) -> str | None:
         """What --value makes of the row's target, if anything. "" leaves the row out."""
@@ -342,7 +342,7 @@ def _is_label(target: str, choices: Choices) -> bool:
     return target in choices.labels or target in list(ascii_uppercase[: len(choices.texts)])
 
 
-def _choice_columns(table: Table) -> list[str]:
+def _choice_columns(table: OpenTable) -> list[str]:
     """Columns A, B, C and so on. With only a and b they are as likely to be a template's variables."""
     others = table.others()
     letters = list(takewhile(others.__contains__, ascii_lowercase))

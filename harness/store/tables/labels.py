@@ -21,7 +21,7 @@ from harness.store.tables.cells import (
 from harness.store.tables.closing import refuse_summary
 from harness.store.tables.columns import DEFAULTS, TableOptions, candidates
 from harness.store.tables.marks import without_failures
-from harness.store.tables.rows import Row, Table
+from harness.store.tables.rows import OpenTable, Row
 from harness.store.text import notice
 
 _REMARKS = re.compile(r"(?<![a-z])(remarks?|notes|comments?|reasons?|reasoning|explanations?|rationales?)$")
@@ -55,7 +55,7 @@ def read_labels(
     path: str | Path, options: TableOptions = DEFAULTS, raters: Collection[str] = ()
 ) -> list[LabelRow]:
     """Every label that is filled in, or those of some raters. They stay text, but a decimal comma becomes a point."""
-    table = Table(path, options, ["id"], ["label", "rater", "system"], expected=["rater", "label"])
+    table = OpenTable(path, options, ["id"], ["label", "rater", "system"], expected=["rater", "label"])
     shown = {
         ours: name
         for ours, others in _SHOWN.items()
@@ -182,7 +182,7 @@ def _shown(row: Row, columns: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _long(table: Table, shown: Mapping[str, str]) -> Iterator[LabelRow]:
+def _long(table: OpenTable, shown: Mapping[str, str]) -> Iterator[LabelRow]:
     for row in table:
         if label := row.optional("label"):
             rater = row.filled("rater") if "rater" in row.columns else SOLE_RATER
@@ -191,7 +191,7 @@ def _long(table: Table, shown: Mapping[str, str]) -> Iterator[LabelRow]:
             )
 
 
-def _wide(table: Table, options: TableOptions, shown: Mapping[str, str]) -> Iterator[LabelRow]:
+def _wide(table: OpenTable, options: TableOptions, shown: Mapping[str, str]) -> Iterator[LabelRow]:
     context = {name for ours in CONTEXT for name in candidates(ours, table.names, options)}
     raters = {name: name for name in table.others() if name not in {*context, *shown.values()}}
     if "rater" in table.columns or not raters:

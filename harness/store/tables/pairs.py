@@ -26,7 +26,7 @@ from harness.store.tables.columns import DEFAULTS, TableOptions, as_flags, canon
 from harness.store.tables.hints import likely
 from harness.store.tables.marks import read_mark
 from harness.store.tables.paths import Several
-from harness.store.tables.rows import Row, Table
+from harness.store.tables.rows import OpenTable, Row
 from harness.store.tables.targets import read_target
 from harness.store.text import notice
 
@@ -68,7 +68,7 @@ class Votes:
 
 
 def read_pairs(path: str | Path, options: TableOptions = DEFAULTS) -> list[PairRow]:
-    table = Table(path, options, ["input", "output_a", "output_b"], OPTIONAL)
+    table = OpenTable(path, options, ["input", "output_a", "output_b"], OPTIONAL)
     recorded = _recorded(table)
     pairs, preferences = [], []
     winners: set[str] = set()
@@ -103,7 +103,7 @@ def read_pairs(path: str | Path, options: TableOptions = DEFAULTS) -> list[PairR
     ]
 
 
-def _recorded(table: Table) -> Recorded | None:
+def _recorded(table: OpenTable) -> Recorded | None:
     orders = [name for name in ("a_first", "b_first") if name in table.columns]
     if len(orders) == 1:
         raise InputError(
@@ -157,7 +157,7 @@ def _notice_ones(path: str | Path, winners: Iterable[str], options: TableOptions
         )
 
 
-def _preferences(cells: list[tuple[str, str]], table: Table) -> list[float | None]:
+def _preferences(cells: list[tuple[str, str]], table: OpenTable) -> list[float | None]:
     """From 0 to 1. Beside output_1 and output_2, they may run from 1 to 2 instead, as AlpacaEval's do."""
     has_decimal_commas(cells)
     expected = "a preference. Give the chance that b wins, from 0 to 1, or leave it empty"
@@ -178,7 +178,7 @@ def _preferences(cells: list[tuple[str, str]], table: Table) -> list[float | Non
 def read_votes(path: str | Path, options: TableOptions = DEFAULTS) -> Votes:
     """The cluster is the first that the table has of the columns cluster, question_id and id."""
     groups = ("cluster", "question_id", "id")
-    table = Table(path, options, ["model_a", "model_b", "winner"], groups)
+    table = OpenTable(path, options, ["model_a", "model_b", "winner"], groups)
     group = next((name for name in groups if name in table.columns), None)
     votes = Votes([], [], [], [] if group else None)
     columns = [table.columns[name] for name in ("model_a", "model_b", "winner")]

@@ -14,7 +14,7 @@ from harness.store.tables.closing import refuse_summary, summary_word
 from harness.store.tables.columns import DEFAULTS, TableOptions, canonical
 from harness.store.tables.marks import read_mark, without_failures
 from harness.store.tables.returned import RETURNED, read_reply, read_returned, read_turns
-from harness.store.tables.rows import Row, Table, column_names
+from harness.store.tables.rows import OpenTable, Row, column_names
 from harness.store.text import notice
 
 FAILED = ("error", "filtered", "unreadable")
@@ -51,15 +51,15 @@ class ScoreRow:
     human: str | None = None
 
 
-def _table_of_replies(path: str | Path, options: TableOptions) -> Table:
+def _table_of_replies(path: str | Path, options: TableOptions) -> OpenTable:
     """Tool calls or data can stand in for the output."""
     optional = ["id", "input", "status", *RETURNED]
     try:
-        return Table(path, options, ["output"], optional)
+        return OpenTable(path, options, ["output"], optional)
     except InputError:
         if {"tool_calls", "data"}.isdisjoint(column_names(path, options)):
             raise
-        table = Table(path, options, [], optional)
+        table = OpenTable(path, options, [], optional)
         if not any(read_returned(row).keys() & {"tool_calls", "data"} for row in table.head):
             raise
         return table
@@ -86,7 +86,7 @@ def read_replies(path: str | Path, options: TableOptions = DEFAULTS) -> list[Rep
 
 def read_scores(path: str | Path, options: TableOptions = DEFAULTS) -> list[ScoreRow]:
     optional = ["score", "judge", "human", "cluster", "input", "output", "status", "sample", "metadata"]
-    table = Table(path, options, ["id"], optional, expected=["score"])
+    table = OpenTable(path, options, ["id"], optional, expected=["score"])
     judges = _judge_columns(table)
     graded = judges or {"score": table.columns["score"]}
     # Beside a score, these two stay metadata as well.
@@ -143,7 +143,7 @@ def _scores(
         raise InputError(f"{error}{hint * is_judge}") from None
 
 
-def _judge_columns(table: Table) -> dict[str, str]:
+def _judge_columns(table: OpenTable) -> dict[str, str]:
     """The file's column for each recorded judge, by its name. With a score there are none."""
     plain = table.columns.pop("judge", None)
     if "score" in table.columns:

@@ -101,7 +101,7 @@ class Row:
         return found
 
 
-class Table:
+class OpenTable:
     """An open table, whose rows can be gone through once."""
 
     def __init__(
@@ -172,7 +172,7 @@ def read_rows(
     optional: Sequence[str] = (),
 ) -> Iterator[Row]:
     """Any table's rows. Aliases and `options.columns` apply to the columns named; others keep their names."""
-    table = Table(path, options, required, optional)
+    table = OpenTable(path, options, required, optional)
     table.columns = {name: name for name in table.names} | table.columns
     return iter(table)
 

@@ -6,14 +6,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
-from harness.analysis.audit.cases import Case, Opinions
+from harness.analysis.audit.cases import AuditCase, Opinions
 from harness.analysis.audit.reading import pair_cases, pair_judged_cases, pair_probe
 from harness.analysis.dry_run import PlannedCalls
 from harness.analysis.pairs import RunPair
 from harness.analysis.spending import spending
 from harness.errors import InputError
-from harness.judges import Case as JudgeCase
-from harness.judges import Judge
+from harness.judges import Case, Judge
 from harness.judges.parsing import explain_unread
 from harness.records import Item, Probe, Sample
 from harness.runner.judging import ORDERS
@@ -100,7 +99,7 @@ async def _gather(
 
 
 def _planned(
-    context: Context, match: RunPair, judge: Judge, cases: Sequence[Case], probed: Sequence[str]
+    context: Context, match: RunPair, judge: Judge, cases: Sequence[AuditCase], probed: Sequence[str]
 ) -> PlannedCalls:
     check_pairs(context, match, judge)
     header = locate(context, judging_draft(match.baseline.header, match.candidate.header, judge.source))
@@ -108,13 +107,13 @@ def _planned(
     log = context.logs.judging(path, match.both) if path.exists() else Judging(header)
     earlier = EarlierJudgings(context.logs, log, match.both)
 
-    def asked() -> Iterator[tuple[JudgeCase, Found]]:
+    def asked() -> Iterator[tuple[Case, Found]]:
         for case in cases:
             item = match.candidate.prompt(case.id).item
             for (probe, samples), order in product(_shown(match.both, case.id, case.id in probed), ORDERS):
                 key, shown = (case.id, 0, order, probe), samples if order == ORDERS[0] else samples[::-1]
                 found: Found = "logged" if log.answered(*key) or earlier.judgment(*key) else "calls"
-                yield JudgeCase(item, tuple(each.output or "" for each in shown), samples=shown), found
+                yield Case(item, tuple(each.output or "" for each in shown), samples=shown), found
 
     return planned(context, judge, asked())
 
@@ -151,7 +150,7 @@ class _Step:
 
 
 def _opinions(
-    request: AuditRequest, name: str, log: Judging, cases: Sequence[Case], probed: Sequence[str] | None
+    request: AuditRequest, name: str, log: Judging, cases: Sequence[AuditCase], probed: Sequence[str] | None
 ) -> Opinions:
     """`probed` is None for a judge that was not asked."""
     source = log.header.judge

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from harness.analysis.audit import accuracy
-from harness.analysis.audit.cases import Case, JudgedCase, truth_of
+from harness.analysis.audit.cases import AuditCase, JudgedCase, truth_of
 from harness.analysis.audit.reading import (
     pair_cases,
     pair_judged_cases,
@@ -18,7 +18,7 @@ from harness.errors import InputError, unknown
 from harness.records import JudgingHeader, Source
 from harness.store.binding import LabelFinder
 from harness.store.earlier import REGRADED_FROM
-from harness.store.evidence import Evidence
+from harness.store.evidence import CitedFile
 from harness.store.folder import Logs
 from harness.store.judgings import Judging
 from harness.store.ledger import Entry
@@ -86,7 +86,7 @@ def recorded_audit(logs: Logs, entry: Entry) -> RecordedAudit:
 
 
 def _pairs(
-    logs: Logs, entry: Entry, audit: Audit, files: Sequence[Evidence]
+    logs: Logs, entry: Entry, audit: Audit, files: Sequence[CitedFile]
 ) -> tuple[Sequence[Run], list[RecordedJudge]]:
     headers = [(each, read_header(logs.root / each.path)[0]) for each in files]
     sides = [Run.open(logs.root / e.path, e.bytes) for e, h in headers if not isinstance(h, JudgingHeader)]
@@ -106,7 +106,7 @@ def _pairs(
 
 
 def _samples(
-    logs: Logs, entry: Entry, audit: Audit, files: Sequence[Evidence]
+    logs: Logs, entry: Entry, audit: Audit, files: Sequence[CitedFile]
 ) -> tuple[Sequence[Run], list[RecordedJudge]]:
     opened = (Run.open(logs.root / each.path, each.bytes) for each in files)
     by_id = {run.id: run for run in opened if run.header.task.name != PROBES_TASK}
@@ -143,7 +143,7 @@ def _is(judge: JudgeAudit, source: Source | None) -> bool:
     )
 
 
-def _labelled(cases: Sequence[Case], entry: Entry) -> Sequence[Case]:
+def _labelled(cases: Sequence[AuditCase], entry: Entry) -> Sequence[AuditCase]:
     """With the labels that the entry holds, whatever has been labelled or taken back since."""
     if entry.label_marks is None:
         return cases

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from harness.analysis.audit.cases import Case, Opinions
+from harness.analysis.audit.cases import AuditCase, Opinions
 from harness.analysis.compare.labels import Given, mean_labels
 from harness.analysis.compare.result import Activity
 from harness.analysis.dry_run import PlannedCalls
@@ -63,7 +63,7 @@ class AuditRequest:
 @dataclass
 class AuditData:
     kind: Literal["pairs", "samples"]
-    cases: Sequence[Case]
+    cases: Sequence[AuditCase]
     evidence: list[Log | LabelFile]
     opinions_by_judge: list[Opinions] = field(default_factory=list)
     activities: list[Activity] = field(default_factory=list)
@@ -72,12 +72,14 @@ class AuditData:
     """The id of the verdict or run whose queue would label more of the cases."""
 
 
-def example_items(judge: Source, cases: Sequence[Case], runs: Sequence[Run], *, paired: bool) -> list[str]:
+def example_items(
+    judge: Source, cases: Sequence[AuditCase], runs: Sequence[Run], *, paired: bool
+) -> list[str]:
     """The items that a judge is shown with their labels. One that is kept aside takes its cluster along."""
     if not (seen := SeenCases(judge)):
         return []
 
-    def is_example(case: Case) -> bool:
+    def is_example(case: AuditCase) -> bool:
         own = runs if paired else [runs[case.run]]
         outputs = [run.output(case.id, 0) or "" for run in own]
         return seen.has(case.id, own[-1].prompt(case.id).item.question, outputs)

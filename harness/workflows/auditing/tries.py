@@ -6,7 +6,7 @@ from contextlib import suppress
 from statistics import fmean
 
 from harness.analysis.audit import accuracy
-from harness.analysis.audit.cases import Case, Opinions
+from harness.analysis.audit.cases import AuditCase, Opinions
 from harness.analysis.audit.result import Audit, JudgeAudit
 from harness.analysis.audit.tries import Marks, Tries, has_same_labels
 from harness.errors import HarnessError
@@ -16,12 +16,12 @@ from harness.store.ledger import Entry
 from harness.workflows.auditing.recorded import recorded_audit
 
 
-def marks_of(cases: Iterable[Case]) -> dict[str, float]:
+def marks_of(cases: Iterable[AuditCase]) -> dict[str, float]:
     return {case.mark: case.label for case in cases if case.label is not None}
 
 
 def tries_so_far(
-    logs: Logs, kind: str, cases: Sequence[Case], opinions_by_judge: Sequence[Opinions]
+    logs: Logs, kind: str, cases: Sequence[AuditCase], opinions_by_judge: Sequence[Opinions]
 ) -> Tries:
     audits, unnumbered, marks = [], set(), marks_of(cases)
     for entry in logs.ledger.entries('"audit"'):
@@ -44,7 +44,7 @@ def _keys(judge: JudgeAudit) -> list[str]:
     return [*filter(None, [judge.identity]), repr((judge.name, judge.confusion and judge.confusion.counts))]
 
 
-def _old_and_new(logs: Logs, entry: Entry, cases: Sequence[Case]) -> tuple[Marks, Marks]:
+def _old_and_new(logs: Logs, entry: Entry, cases: Sequence[AuditCase]) -> tuple[Marks, Marks]:
     """The labels of an earlier release's audit, which its entry does not hold, and those of these cases.
 
     They are read from its logs. Git keeps only the files of labels, and with those alone the ids must tell.

@@ -4,6 +4,6 @@ from harness.workflows.labelling.browsing import keep_browsed, labels_on, sample
 from harness.workflows.labelling.cards import Card
 from harness.workflows.labelling.notes import note_cells
 from harness.workflows.labelling.queue import Choice, Queue
-from harness.workflows.labelling.raters import Part
+from harness.workflows.labelling.raters import QueuePart
 
-__all__ = ["Card", "Choice", "Part", "Queue", "keep_browsed", "labels_on", "note_cells", "sample_of"]
+__all__ = ["Card", "Choice", "Queue", "QueuePart", "keep_browsed", "labels_on", "note_cells", "sample_of"]

@@ -24,7 +24,7 @@ from harness.store.runs import Run
 from harness.store.summaries import KINDS
 from harness.workflows.entries import recorded_comparison
 from harness.workflows.labelling.cards import Card, card_for
-from harness.workflows.labelling.raters import Part, interleave, own_order, shared_items
+from harness.workflows.labelling.raters import QueuePart, interleave, own_order, shared_items
 from harness.workflows.verdicts import recorded_runs
 
 Choice = Literal["left", "right", "tie", "pass", "fail"]
@@ -131,7 +131,7 @@ class Queue:
         pairs = pairs.where(pairs.are(*set(self._kinds.values())))
         return labels_settle(pairs, Setting(pairing, ("baseline", "candidate"), self._rule))
 
-    def waiting(self, rater: str | None = None, part: Part | None = None) -> list[str]:
+    def waiting(self, rater: str | None = None, part: QueuePart | None = None) -> list[str]:
         """The items still to label, those that the verdict lacks first.
 
         A rater gets an order of their own, with the shared items among them even if others have labelled those.
@@ -141,7 +141,7 @@ class Queue:
         if rater is not None:
             shared = self.shared
             given = {id for id in raters if rater in raters[id]}
-            own = own_order(order[len(shared) :], rater, part or Part())
+            own = own_order(order[len(shared) :], rater, part or QueuePart())
             held = {id for other, id in self._held.items() if other != rater}
             own = sorted((id for id in own if id in given or id not in raters), key=held.__contains__)
             order = interleave(shared, own, given, self.overlap)
@@ -182,7 +182,7 @@ class Queue:
             (first if lacking else later).append(id)
         return first, later
 
-    def next(self, rater: str | None = None, part: Part | None = None) -> Card | None:
+    def next(self, rater: str | None = None, part: QueuePart | None = None) -> Card | None:
         """While a rater holds a card that is not shared, the others get it only when nothing else is left."""
         id = next(iter(self.waiting(rater, part)), None)
         if rater is not None and id is not None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from harness.records import short_hash
 
 
-class Part(NamedTuple):
+class QueuePart(NamedTuple):
     """One of several equal parts of a queue, for raters who cannot see each other's labels."""
 
     number: int = 1
@@ -23,7 +23,7 @@ def shared_items(order: Sequence[str], overlap: float) -> Sequence[str]:
     return order[: math.ceil(round(overlap * len(order), 6))]
 
 
-def own_order(order: Sequence[str], rater: str, part: Part) -> list[str]:
+def own_order(order: Sequence[str], rater: str, part: QueuePart) -> list[str]:
     """Another order for each rater, so that two of them seldom meet. Their own part comes first."""
     keys = {
         id: (place % part.of != part.number - 1, short_hash(f"{rater}\n{id}"))

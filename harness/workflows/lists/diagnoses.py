@@ -11,7 +11,7 @@ from harness.analysis.diagnose.observations import cells_of
 from harness.analysis.diagnose.result import Contamination, Diagnosis
 from harness.analysis.diagnose.variants import wording_names
 from harness.analysis.filters import ItemFilter
-from harness.analysis.paired import Pair, Pairs
+from harness.analysis.pair_values import Pair, Pairs
 from harness.analysis.pairs import RunPair, pair_up
 from harness.records import Item, Prompt, RunHeader, Source
 from harness.store import jsonl

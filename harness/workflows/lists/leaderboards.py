@@ -10,7 +10,7 @@ from harness.analysis.leaderboard.result import Leaderboard
 from harness.analysis.pairs import Pairing, RunPair
 from harness.errors import HarnessError, InputError
 from harness.records import PRIMARY
-from harness.store.evidence import Evidence
+from harness.store.evidence import CitedFile
 from harness.store.ledger import Entry
 from harness.store.log import read_header
 from harness.store.measures import BUILT_IN
@@ -36,8 +36,8 @@ class LeaderboardItems(Lists):
         super().__init__(context.logs, {"pair": list(self._ids), "measure": measures})
         self._run = lru_cache(4)(self._read)
         # The evidence names each match in turn: its baseline unless that came before, its candidate, its judging.
-        self._logs_of: dict[str, Evidence] = {}
-        self._matches: dict[str, tuple[Evidence, Evidence]] = {}
+        self._logs_of: dict[str, CitedFile] = {}
+        self._matches: dict[str, tuple[CitedFile, CitedFile]] = {}
         baseline = last = ""
         for evidence in (each for each in entry.evidence if not each.path.startswith("labels/")):
             if evidence.path.startswith("judgings/"):
@@ -46,7 +46,7 @@ class LeaderboardItems(Lists):
             self._logs_of[last := self._id_of(evidence)] = evidence
             baseline = last if not baseline or last not in self._ids.values() else baseline
 
-    def _id_of(self, evidence: Evidence) -> str:
+    def _id_of(self, evidence: CitedFile) -> str:
         path = self.logs.root / evidence.path
         with suppress(HarnessError, OSError):
             return read_header(path)[0].id

@@ -18,7 +18,7 @@ from harness.workflows.lists import people
 from harness.workflows.lists.members import Marks, Member, Members, Sides
 from harness.workflows.lists.metadata import Metadata, item_of
 from harness.workflows.lists.replies import judge_errors, replies
-from harness.workflows.lists.result import Row
+from harness.workflows.lists.result import ListedItem
 from harness.workflows.lists.search import Search
 
 RARE_TAGS = ("doubtful", "split", "disagreed", "disputed")
@@ -102,10 +102,10 @@ class Listing:
         """Where an item stands among those that a filter leaves."""
         return next(iter(np.flatnonzero(self._found(wanted) == number).data), None)
 
-    def row(self, number: int, wanted: ItemFilter = _EVERYTHING) -> Row:
+    def row(self, number: int, wanted: ItemFilter = _EVERYTHING) -> ListedItem:
         member = self.member(number)
         tags = [tag for tag in self._tags() if tag != "differ" and self._tagged(tag)[number - 1]]
-        return Row(
+        return ListedItem(
             number=number,
             item=item_of(member),
             kind=member.kind,

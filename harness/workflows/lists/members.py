@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from harness.analysis.metrics import Cell
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.pairs import flipped
 from harness.analysis.result import signs
 from harness.records import Kind, Sample

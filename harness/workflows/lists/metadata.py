@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from harness.analysis.diagnose.fields import (
-    Column,
     Field,
+    FieldValues,
     columns_of,
     field_in,
     fields_among,
@@ -48,9 +48,9 @@ class Metadata:
         return found
 
     @cached_property
-    def _columns(self) -> tuple[dict[str, Column], dict[str, list[str]]]:
+    def _columns(self) -> tuple[dict[str, FieldValues], dict[str, list[str]]]:
         """On the list's items. And the names for each disputed field."""
-        columns: dict[str, Column] = {}
+        columns: dict[str, FieldValues] = {}
         disputed: defaultdict[str, list[str]] = defaultdict(list)
         ids = self._members.ids
         for sides, shows_them in self._members.sides.items():
@@ -61,7 +61,7 @@ class Metadata:
                         found[own_field(name, system)] = column.of_rows(run.items.ids.rows_of(ids))
                         disputed[name].append(own_field(name, system))
             for name, column in found.items():
-                own = Column(column.values, np.where(shows_them, column.places, -1))
+                own = FieldValues(column.values, np.where(shows_them, column.places, -1))
                 columns[name] = columns[name].filled_from(own) if name in columns else own
         return columns, dict(disputed)
 

@@ -36,7 +36,7 @@ class ListedReply(Frozen):
     """Why that sample has no grade, if it was the grader that failed."""
 
 
-class Row(Frozen):
+class ListedItem(Frozen):
     number: int
     """The item's place in its list's log, from 1. Unlike an id, it is always fit for an address."""
     item: Item
@@ -58,13 +58,13 @@ class ItemList(Result):
     total: int
     counts: dict[str, int]
     """How many items each tag would leave, in place of the filter's own."""
-    items: list[Row]
+    items: list[ListedItem]
 
     def to_rows(self) -> list[dict[str, Any]]:
         return list(item_table(self.items)[1])
 
 
-def item_table(rows: Sequence[Row]) -> Table:
+def item_table(rows: Sequence[ListedItem]) -> Table:
     """One line for each item, under the names that a table of samples or of pairs is read by."""
     lines = [_line(row) for row in rows]
     columns = list(dict.fromkeys(name for line in lines for name in line)) or ["id", "input"]
@@ -85,7 +85,7 @@ def item_table(rows: Sequence[Row]) -> Table:
     return [*columns, *metadata], whole()
 
 
-def _line(row: Row) -> dict[str, Any]:
+def _line(row: ListedItem) -> dict[str, Any]:
     line: dict[str, Any] = {"id": row.item.id, "tags": ", ".join(row.tags), **asked(row.item)}
     for suffix, answer in zip(["_a", "_b"] if len(row.answers) > 1 else [""], row.answers, strict=False):
         sample, is_one = answer.sample, answer.samples == 1
@@ -102,7 +102,7 @@ def _line(row: Row) -> dict[str, Any]:
     return line | _people(row) | {"remark": row.remark or None}
 
 
-def _people(row: Row) -> dict[str, Any]:
+def _people(row: ListedItem) -> dict[str, Any]:
     """`human` is the raters' mean grade of one reply, or the reply that they prefer on average."""
     paired = len(row.answers) > 1
     values = [x.value or 0 for x in row.labels if not x.measure and paired == (x.run is None)]

@@ -21,7 +21,7 @@ from harness.store.packed import Ints, rows_where
 from harness.store.runs import Run
 from harness.store.summaries import KINDS, PAIRWISE, RULE, STOPS
 from harness.workflows.context import Context
-from harness.workflows.judged import judged_summary, latest_judging
+from harness.workflows.judging_progress import judged_summary, latest_judging
 from harness.workflows.lists.base import Lists
 from harness.workflows.lists.listing import Listing
 from harness.workflows.lists.members import Marks, Member, Members, Sides, mark_judgments, mark_samples

@@ -15,7 +15,7 @@ from harness.analysis.diagnose.slices import slices
 from harness.analysis.filters import ItemFilter
 from harness.analysis.measures.built_in import Amounts
 from harness.analysis.measures.graded import setting_for
-from harness.analysis.paired import Pairs
+from harness.analysis.pair_values import Pairs
 from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.spending import amount
 from harness.models.prices import Price

@@ -23,9 +23,9 @@ from harness.workflows.inspect_run import run_inspect
 from harness.workflows.job import Job
 from harness.workflows.logged import task_or_logged
 from harness.workflows.outcome import check_size, finished
-from harness.workflows.preparing import check_metrics, examples_for, items_for, scorer_for
 from harness.workflows.results import Runs
 from harness.workflows.suite import ReadyTask
+from harness.workflows.task_options import check_metrics, examples_for, items_for, scorer_for
 
 T = TypeVar("T")
 
