@@ -7,7 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from types import ModuleType
 
@@ -112,9 +112,7 @@ def _sources(roots: Iterable[Path | None]) -> dict[Path, bytes]:
 
 def _imported_files(file: Path, tree: ast.Module) -> Iterator[Path]:
     """Read from the source, since an imported constant, or an import inside a function, leaves no trace."""
-    for node in ast.walk(tree):
-        if not isinstance(node, ast.Import | ast.ImportFrom):
-            continue
+    for node in _imports(tree):
         package, level = getattr(node, "module", None) or "", getattr(node, "level", 0)
         folders = file.parents[level - 1 : level] if level else (file.parent, Path.cwd())
         for name in (package, *(f"{package}.{alias.name}".lstrip(".") for alias in node.names)):
@@ -124,6 +122,11 @@ def _imported_files(file: Path, tree: ast.Module) -> Iterator[Path]:
             if name and not level and name not in sys.modules and not any(nearby):
                 found = list(filter(None, (module_file(Path(folder), name) for folder in sys.path)))[:1]
             yield from (path for path in found if path.is_file() and is_users_file(str(path)))
+
+
+@lru_cache(maxsize=64)
+def _imports(tree: ast.Module) -> list[ast.Import | ast.ImportFrom]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
 def _bound(function: Callable[..., object]) -> str:

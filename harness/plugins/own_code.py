@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 from types import FunctionType
 
 
@@ -18,16 +19,20 @@ def own_code(function: FunctionType, tree: ast.Module) -> ast.Module | None:
     )
     if function.__closure__ or not roots:
         return None
-    variables = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    sets = [
-        (statement, set(_set_by(statement, variables))) for statement in tree.body if statement not in roots
-    ]
+    sets = [(statement, own) for statement, own in _names_set(tree) if statement not in roots]
     used: list[ast.stmt] = []
     while True:
         names = {"*", *(name for statement in (*roots, *used) for name in _globals_in(statement))}
         if (more := [statement for statement, own in sets if own & names]) == used:
             return None if names & {"globals", "eval", "exec"} else ast.Module([*roots, *used], [])
         used = more
+
+
+@lru_cache(maxsize=8)
+def _names_set(tree: ast.Module) -> list[tuple[ast.stmt, set[str]]]:
+    """Each top-level statement, with the names that it sets or may change."""
+    variables = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    return [(statement, set(_set_by(statement, variables))) for statement in tree.body]
 
 
 def _globals_in(statement: ast.stmt) -> set[str]:

@@ -16,6 +16,7 @@ def files():
     return {path: path.read_bytes() for path in Path("logs").rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cases", "reply", "calls"),
     [(planted_pairs, "[[A]]", 2 * 10 + 6 * 3), (planted_samples, "[[PASS]]", 10 + 3 * 3)],

@@ -79,6 +79,7 @@ def test_data_without_variation_gives_notes_and_no_kappa(rows):
     assert "every label is the same" in harness("audit", "j.csv").stdout
 
 
+@pytest.mark.slow
 def test_best_judge_is_named_only_when_the_corrected_test_carries_it(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     files = [

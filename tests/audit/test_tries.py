@@ -174,6 +174,7 @@ def test_the_first_releases_tries_under_one_name_are_told_apart_by_their_answers
     assert api.audit(right_on("judge.csv", range(right))).judges[0].tried.number == number
 
 
+@pytest.mark.slow
 def test_a_verdict_cites_the_figure_from_the_part_kept_aside():
     api.audit(planted_pairs(120), judge="mock:noise=0.3", probes=0)
     kappa = api.audit("pairs.csv", judge="mock:noise=0.05", probes=0).judges[0].kept_aside.kappa

@@ -36,6 +36,7 @@ def spent(summary):
     return tuple(summary["spending"][key] for key in ("calls", "input_tokens", "output_tokens"))
 
 
+@pytest.mark.slow
 def test_each_turn_of_inspects_agent_is_a_call_with_its_reasoning_and_the_grader_is_none():
     outputs = [
         output("first", "", say("a"), say("b")),

@@ -60,6 +60,7 @@ def agent(request):
     return Raw({"id": "r", "object": "chat.completion", "created": 0, "model": "tools", "choices": [choice]})
 
 
+@pytest.mark.slow
 def test_a_task_with_a_tool_yields_a_verdict_and_is_paid_for_once(task):
     with Endpoint(agent) as server:
         command = ["run", task, "-m", f"guess@{server.url}", "-m", f"tools@{server.url}"]
@@ -72,6 +73,7 @@ def test_a_task_with_a_tool_yields_a_verdict_and_is_paid_for_once(task):
     assert [(call.name, call.arguments) for call in sample.tool_calls] == [("double", {"x": 3})]
 
 
+@pytest.mark.slow
 def test_each_scorer_of_a_task_is_a_measure_that_can_be_guarded(task):
     source = TASK.replace("import match", "import exact, match").replace("range(1, 9)", "range(1, 31)")
     Path(task).write_text(source.replace("match(numeric=True)", "[match(numeric=True), exact()]"))
@@ -88,6 +90,7 @@ def test_each_scorer_of_a_task_is_a_measure_that_can_be_guarded(task):
     assert found["verdict"] == "better"
 
 
+@pytest.mark.slow
 def test_only_failures_are_asked_again_and_an_edit_starts_afresh(task):
     with Endpoint(lambda request: Error(500) if "2" in request.prompt else "2") as server:
         command = ["run", f"{task}@doubles", "-m", f"m@{server.url}", "--limit", 2, "--retries", 0]

@@ -382,6 +382,7 @@ def test_an_edit_to_a_file_that_a_grader_reads_regrades_the_same_replies(kind):
     assert outcome(in_this_process(*flags)) == ([0], 10)
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_file_that_a_pairwise_judge_reads_has_it_asked_again():
     write(
         {

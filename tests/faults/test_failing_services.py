@@ -19,6 +19,7 @@ def is_judging(request):
     return "[[A]]" in request.prompt
 
 
+@pytest.mark.slow
 def test_passing_faults_leave_no_mark_on_the_results(client, server):
     arguments = command(client, server, 2)
     expected = harness_json(*arguments, "--logs", "calm")
@@ -30,6 +31,7 @@ def test_passing_faults_leave_no_mark_on_the_results(client, server):
     assert outcomes("logs") == outcomes("calm")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("judging", [False, True])
 def test_lasting_faults_are_never_scores_and_only_they_are_asked_again(client, server, judging):
     lasting = [Error(500), faults.OVERFLOW, faults.FILTERED]
@@ -85,6 +87,7 @@ def test_a_judge_that_asks_outlasts_its_models_timed_out_attempt(server):
     assert result["runs"][0]["metrics"]["mean"]["value"] == 1
 
 
+@pytest.mark.slow
 def test_no_key_is_written_or_shown_even_if_the_service_echoes_it(client, server):
     names = (server.key_variable, "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
     for name in names:

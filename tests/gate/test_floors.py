@@ -55,6 +55,7 @@ def test_a_floor_does_not_rest_on_doubtful_scores():
     assert "--recheck" in result.floors.next
 
 
+@pytest.mark.slow
 def test_a_floor_holds_the_candidate_even_when_it_wins(bots):
     old, new = {"correct": lambda n: n % 10 < 2}, {"correct": lambda n: n % 10 < 6}
     assert bots(old, new, gate="better", at_least={"correct": 0.8}).gate.outcome == "refused"

@@ -81,6 +81,7 @@ def test_a_guard_does_not_rest_on_doubtful_scores():
     assert "--recheck" in str(guard(result, "near").remedy)
 
 
+@pytest.mark.slow
 def test_guards_cannot_pass_a_gate_that_the_primary_fails(bots):
     assert bots(OLD, OLD, gate="better", guards={"faithful": 0.05}).gate.outcome == "undecided"
     assert bots(NEW, OLD, gate="better", guards={"faithful": 0.05}).gate.outcome == "refused"
@@ -180,6 +181,7 @@ def test_a_plan_fixes_the_guards():
     assert [each["code"] for each in loosened["departures"]] == ["guards"]
 
 
+@pytest.mark.slow
 def test_a_pilot_can_plan_for_any_measure(bots):
     pilot = bots(OLD, UNFAITHFUL | {"correct": share(62)}).comparison
     assert (
@@ -190,6 +192,7 @@ def test_a_pilot_can_plan_for_any_measure(bots):
         api.plan(pilot, gap=0.02, measure="loyal")
 
 
+@pytest.mark.slow
 def test_the_assertions_know_of_guards(bots):
     assert_better(bots(OLD, NEW, guards={"faithful": 0.05}))
     broken = bots(OLD, UNFAITHFUL, guards={"faithful": 0.05}, margin=0.02)

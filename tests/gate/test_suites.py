@@ -27,6 +27,7 @@ SYSTEMS = [
 ]
 
 
+@pytest.mark.slow
 def test_each_task_weighs_equally_in_the_macro_average():
     suite = api.run([task("large", 400, 0.5, 0.6), task("small", 50, 0.2, 0.8)], SYSTEMS, gate="better").suite
     assert [score.value for score in suite.macro.scores] == pytest.approx([0.35, 0.7])
@@ -61,6 +62,7 @@ def test_a_withheld_task_withholds_the_average():
     assert suite["macro"]["verdict"] == "withheld"
 
 
+@pytest.mark.slow
 def test_a_guard_goes_to_the_tasks_that_have_its_measure():
     tasks = [task("a", 60, 0.2, 0.9, measures={"near": "f1"}), task("b", 60, 0.2, 0.9)]
     result = api.run(tasks, SYSTEMS, gate="better", guards={"near": 0.05})

@@ -48,6 +48,7 @@ def notes(found):
     return [[note["code"] for note in point["notes"]] for point in found["points"]]
 
 
+@pytest.mark.slow
 def test_a_change_is_marked_at_its_commit_and_so_is_a_revert_that_reuses_a_run():
     commits = on_commits(sums(100), mock(0.9), mock(0.9, 1), mock(0.4), mock(0.4), mock(0.9))
     harness("run", "sums.csv", *mock(0.9))
@@ -63,6 +64,7 @@ def test_a_change_is_marked_at_its_commit_and_so_is_a_revert_that_reuses_a_run()
     assert [row["commit"] for row in api.history(Path("sums.csv")).to_rows()] == commits
 
 
+@pytest.mark.slow
 def test_systems_run_side_by_side_have_a_series_each_though_their_names_change():
     on_commits(sums(100), *((*mock(0.9, n), *mock(0.5 if n < 2 else 0.1, n)) for n in range(4)))
     strong, weak = series()
@@ -146,6 +148,7 @@ task = harness.Task(name="quiz", items=items, scorer={scorer}, systems=[harness.
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scorer", ["right", "lambda item, output: is_yes(output)"])
 def test_a_system_and_its_grader_may_share_a_file(scorer):
     for modulus, pattern in ((10, "True"), (2, "True"), (2, "True|False")):
@@ -185,6 +188,7 @@ def test_runs_that_stopped_early_are_tested_by_a_confidence_sequence():
     assert "score" not in found["changes"][0]["difference"]["method"]
 
 
+@pytest.mark.slow
 def test_a_judged_gain_that_is_only_length_is_withheld_and_one_of_merit_is_not():
     for task, after in (("long.csv", "quality=0.5,length=1.6"), ("good.csv", "quality=0.8")):
         for model in ("quality=0.5", "quality=0.5,seed=1", after):

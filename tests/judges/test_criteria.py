@@ -52,6 +52,7 @@ def names(scorer=None, judges=(), measures=None, items=TASK.items):
     return Grading(items, str, scorer, judges, 1, measures).measure_names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["judge", "first measure", "second measure"])
 def test_a_fall_on_one_criterion_shows_beside_a_better_mean(role):
     with Endpoint(critic) as server:
@@ -71,6 +72,7 @@ def test_a_fall_on_one_criterion_shows_beside_a_better_mean(role):
     assert result.runs[0].judge_spending is None or result.runs[0].judge_spending.calls == 100
 
 
+@pytest.mark.slow
 def test_a_jurys_criteria_are_its_members_means():
     with Endpoint(critic) as server:
         judge = f"jury:{rubric(server)}+{rubric(server, 'lenient')}"
@@ -83,12 +85,14 @@ def both(item, output):
     return {"clarity": "clear1" in output, "truth": "true1" in output}
 
 
+@pytest.mark.slow
 def test_a_python_judges_mapping_gives_a_measure_for_each_key_and_the_first_is_the_primary():
     result = api.run(TASK, [OLD, NEW], judge=both)
     assert list(found(result).items()) == list(PLANTED.items())
     assert names(judges=[both]) == (["score"], True)
 
 
+@pytest.mark.slow
 def test_a_python_judge_may_give_criteria_beside_its_own_grade():
     def weighed(item, output):
         return Opinion(0.5, criteria=both(item, output))
@@ -105,6 +109,7 @@ def test_a_key_without_an_opinion_is_a_failure_on_that_measure_alone():
     assert (truth.candidate.value, truth.candidate.n, truth.verdict) == (1, 81, "inconclusive")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jury", [False, True])
 def test_judgments_stored_without_criteria_gain_them_with_no_call(jury):
     with Endpoint(critic) as server:
@@ -126,6 +131,7 @@ def test_judgments_stored_without_criteria_gain_them_with_no_call(jury):
     )
 
 
+@pytest.mark.slow
 def test_grading_again_keeps_another_judges_mean_and_criteria():
     with Endpoint(critic) as server:
         (run,) = api.run(TASK, OLD, scorer=lambda item, output: 1, measures={"quality": rubric(server)}).runs

@@ -174,6 +174,7 @@ def talker(name, early):
     return api.System(name=name, model=answer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("early", "likes", "verdict"),
     [

@@ -33,6 +33,7 @@ FIELD = [
 PRICES = {"large": 10, "medium": 4, "small": 2, "tiny": 1}
 
 
+@pytest.mark.slow
 def test_a_margin_asks_for_proof_and_without_one_the_possible_loss_is_said():
     result = run(FIELD, PRICES)
     board = result.comparison
@@ -55,6 +56,7 @@ def test_a_margin_asks_for_proof_and_without_one_the_possible_loss_is_said():
     assert "cost an item" in harness("show", "latest").stdout
 
 
+@pytest.mark.slow
 def test_an_unknown_cost_is_not_free():
     board = run(FIELD, {"large": 10, "tiny": 1}).comparison
     assert board.cheapest.name == "large"
@@ -62,6 +64,7 @@ def test_an_unknown_cost_is_not_free():
     assert [row.cost is None for row in board.leaderboard] == [False, True, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("margin", [None, 0.05])
 def test_a_system_whose_failures_hide_its_score_is_not_named(margin):
     systems = [*FIELD[:2], system("flaky", range(40), failing=range(200, 400))]

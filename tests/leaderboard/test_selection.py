@@ -1,5 +1,7 @@
 """Choosing from many: picked pairs, the top score, and systems that cannot be ranked."""
 
+import pytest
+
 from tests.support.cli import scores
 from tests.support.verdicts import compared, outcome, pairs_of, said
 
@@ -13,6 +15,7 @@ def field(top):
     return first, *middle, scores("last.csv", [int(10 <= n < 100 + top) for n in range(200)])
 
 
+@pytest.mark.slow
 def test_a_pair_picked_from_a_leaderboard_keeps_its_correction():
     first, *_, last = tables = field(24)
     assert compared(first, last)["verdict"] == "better"

@@ -106,6 +106,7 @@ def test_a_failure_is_no_score_and_the_verdict_must_survive_it():
     assert (result.verdict, result.reasons[0].code) == ("withheld", "failures")
 
 
+@pytest.mark.slow
 def test_the_verdict_must_hold_with_doubtful_scores_all_right():
     def unsure(item, output):
         return harness.Grade(output == item.target, output, doubtful=output == "?")

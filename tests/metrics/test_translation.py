@@ -147,6 +147,7 @@ def test_an_item_without_a_reference_is_refused():
     assert '"target"' in refusal("run", items(["a b c", None]), "-m", "mock", "--metric", "chrf")
 
 
+@pytest.mark.slow
 def test_a_huge_reply_is_a_failure_and_is_never_left_out_in_silence():
     command = "run", items(), *model("looping", ["[a] " * 300_000, *REFERENCES[1:]])
     (run,) = harness_json(*command, "--scorer", "bleu", status=3)["runs"]

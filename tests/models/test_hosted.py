@@ -29,6 +29,7 @@ def outcomes(route, service, *answers):
     return ask_all(load_model(named(route, service)), [request()] * len(answers), retries=0, concurrency=1)[1]
 
 
+@pytest.mark.slow
 def test_replies_that_break_off_do_not_make_an_equal_model_worse(service):
     service.answer = lambda sent: (
         Completion("The answer", finish="error")

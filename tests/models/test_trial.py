@@ -91,6 +91,7 @@ def test_the_trial_of_a_later_task_is_counted_once_and_is_no_reuse(service):
     assert [result["activity"][key] for key in ("calls", "resumed", "cached", "old_replies")] == [28, 0, 0, 0]
 
 
+@pytest.mark.slow
 def test_regrading_and_audits_stop_too(service):
     first = harness_json("run", essays(60), *systems(service), "--judge", f"good@{service.url}")
     ids = [run["id"] for run in first["runs"]]

@@ -53,6 +53,7 @@ def test_a_dropped_setting_is_said_and_recorded_for_systems_and_judges(service):
     assert [reason["code"] for reason in harness_json("compare", *runs)["reasons"]].count("not_sent") == 2
 
 
+@pytest.mark.slow
 def test_systems_that_differ_only_in_what_is_dropped_are_refused(service):
     def compare(model):
         return api.run(sums(2), [api.System(name=f"s{n}", model=model, settings={"seed": n}) for n in (1, 2)])

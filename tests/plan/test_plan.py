@@ -88,6 +88,7 @@ def test_more_samples_help_only_as_far_as_samples_vary(chances, narrows):
     }
 
 
+@pytest.mark.slow
 def test_labels_come_first_when_few_correct_a_judge_and_narrow_as_much_as_promised():
     rng = np.random.default_rng(0)
     truth, right = rng.integers(2, size=1000), rng.random(1000) < 0.8

@@ -197,6 +197,7 @@ def letters(text):
     return "".join(filter(str.isalnum, text))
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(PIECES + TEX) | st.text(max_size=3), max_size=30).map("".join))
 def test_no_text_gives_an_element_or_attribute_that_acts(text):

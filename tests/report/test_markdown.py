@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -43,6 +44,7 @@ def parse(text):
     return PARSER.parse(markdown.document([Part("id", text, [text], blocks)], {}))
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(texts)
 @example("[1, 2]: http://a.b")

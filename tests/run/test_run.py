@@ -238,6 +238,7 @@ def test_three_systems_give_a_leaderboard():
         )
 
 
+@pytest.mark.slow
 def test_runs_that_start_together_are_listed_in_the_order_given():
     models = [f"--model=mock:seed={seed}" for seed in range(20)]
     started = harness_json("run", sums(2), *models)["runs"]

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -104,6 +105,7 @@ def outcome_of(make):
         return str(error)
 
 
+@pytest.mark.slow
 @given(runs(), st.sampled_from(["mean", "mean", "pass@1", "pass@2", "pass^2"]), st.booleans())
 def test_cells_statuses_and_kinds_are_those_of_each_item(run, metric, fill):
     metric = Metric.parse(metric)
@@ -125,6 +127,7 @@ def test_amounts_are_those_of_the_last_record_of_each_sample(run, measure, price
     np.testing.assert_array_equal(amounts(run, measure, prices), np.array(expected, float))
 
 
+@pytest.mark.slow
 @given(runs(), runs(), st.lists(JUDGMENTS, max_size=30), st.sampled_from(["worst", "zero"]))
 def test_pairs_and_their_marks_are_those_of_each_item(baseline, candidate, judgments, missing):
     judging = Judging(JudgingHeader(id="j", baseline="a", candidate="b", judge=Source(name="j")))

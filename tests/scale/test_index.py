@@ -38,6 +38,7 @@ def mean(id):
     return next(each for each in harness_json("list")["runs"] if each["id"] == id)["metrics"]["mean"]["value"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "grading",
     [

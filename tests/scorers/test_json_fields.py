@@ -66,6 +66,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(st.dictionaries(st.text(max_size=4), VALUES, max_size=4), st.text(max_size=30))
 def test_the_target_is_right_and_the_fields_never_depend_on_the_reply(target, other):
     text = json.dumps(target)
@@ -89,6 +90,7 @@ def extractor(phones):
     return api.System(name=f"phones-{phones}", model=answer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scorer", "measures", "names"),
     [

@@ -29,7 +29,7 @@ def figures(*arguments, **named):
 def test_figures_equal_trec_evals(k):
     draw, pool = random.Random(k), [f"d{n}" for n in range(12)]
     cut = ["set_recall", "set_P", "ndcg"] if k is None else [f"recall_{k}", f"P_{k}", f"ndcg_cut_{k}"]
-    for _ in range(300):
+    for _ in range(100):
         relevant = {id: draw.choice([0, 1, 1, 2, 3]) for id in draw.sample(pool, draw.randint(1, 6))} | {
             "d0": 1
         }

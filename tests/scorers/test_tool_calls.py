@@ -56,6 +56,7 @@ def test_each_way_to_match(wanted, made, passing):
     assert modes(wanted, made) == list(passing)
 
 
+@pytest.mark.slow
 @given(*[st.lists(st.sampled_from([A, B, call("a", x=2)]), min_size=least, max_size=4) for least in (1, 0)])
 def test_matching_agrees_with_trying_every_arrangement(wanted, made):
     naive = (

@@ -132,6 +132,7 @@ def test_the_advice_for_a_sheet_read_under_two_names_joins_them(result, first):
     assert right_by_rater(result) == {"rater-1": (20, 20)}
 
 
+@pytest.mark.slow
 def test_only_labels_for_more_items_make_the_interval_sequential():
     verdict(IDS)
     harness("label", "--items", 60)
@@ -235,6 +236,7 @@ def test_one_systems_replies_pass_or_fail_from_python():
     assert api.agree(runs).raw.agreed == sum(row["reference"] in row["output"] for row in rows) < 30
 
 
+@pytest.mark.slow
 def test_criteria_are_graded_on_the_rubrics_scale_and_agreement_is_by_criterion():
     with Endpoint(lambda request: "clarity: [[4]]\ntruth: [[2]]") as server:
         criteria = "{clarity: Easy to read., truth: Nothing false.}"

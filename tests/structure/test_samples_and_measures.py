@@ -190,6 +190,7 @@ def test_measures_are_paired_by_name_whatever_the_order_of_the_keys():
     assert means(measures) == {"correct": (0.6, 0, "worse"), "cited": (0.95, 0.7, "worse")}
 
 
+@pytest.mark.slow
 def test_a_key_that_two_graders_give_is_named_after_each():
     run = api.run(
         TASK, OLD, scorer="exact", measures={"one": both, "two": lambda item, output: {"cited": 0}}
@@ -202,6 +203,7 @@ def test_a_key_that_two_graders_give_is_named_after_each():
     }
 
 
+@pytest.mark.slow
 def test_a_further_measure_is_called_worse_only_after_holms_correction():
     def many(item, output, sample):
         return both(item, output, sample) | {f"same{n}": True for n in range(6)}

@@ -49,6 +49,7 @@ def test_repeating_a_settled_run_on_reordered_rows_makes_no_calls():
     assert f"saved {2 * (200 - len(calls))} calls" in str(again)
 
 
+@pytest.mark.slow
 def test_later_comparisons_and_regrades_keep_the_confidence_sequence():
     weak, strong = (run["id"] for run in harness_json("run", sums(200), *EARLY)["runs"])
     regraded = harness_json("score", strong, "--scorer", "exact")
@@ -103,6 +104,7 @@ def test_many_small_clusters_do_not_outvote_a_few_large_ones():
     assert found.low < found.value == 0 < found.high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("candidate", "judge", "verdict"),
     [

@@ -119,6 +119,7 @@ def run_in_format_1(function):
     log.write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in kept))
 
 
+@pytest.mark.slow
 def test_a_file_that_is_edited_after_the_upgrade_and_the_plan_makes_a_candidate_that_is_not_late():
     Path("app.py").write_text(
         "from pathlib import Path\ndef new(prompt):\n    return Path('said.txt').read_text()\n"

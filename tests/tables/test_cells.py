@@ -365,6 +365,7 @@ def test_every_path_that_is_offered_leads_to_its_value(row):
     assert all(follow(row, steps_of(path)) == value for path, value in leaves(row))
 
 
+@pytest.mark.slow
 @given(st.lists(st.dictionaries(KEYS, VALUES), min_size=1, max_size=2), st.booleans())
 def test_no_shape_crashes_a_reader(rows, has_input):
     path = jsonl(*({"id": n} | row | ({"input": "q"} if has_input else {}) for n, row in enumerate(rows)))

@@ -1,4 +1,5 @@
 import openpyxl
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -7,6 +8,7 @@ from harness.store.tables import read_rows, write_table
 TEXT = st.lists(st.sampled_from([*"'=+-@\"\\,;\t\n 10.aé<&", "_x000D_", "_x005F_", "#N/A"])).map("".join)
 
 
+@pytest.mark.slow
 @given(st.lists(TEXT, min_size=1, max_size=4))
 @example(["1.10", "007", "123456789012345678", "1-2", "TRUE", "'=x"])
 def test_text_reads_back_unchanged(texts):

@@ -55,6 +55,7 @@ def test_the_corrected_entry_no_longer_asks_for_labels():
     assert [entry["superseded_by"] for entry in ledger().values()] == [new, None]
 
 
+@pytest.mark.slow
 def test_only_new_labels_make_another_entry():
     old = withheld()["entry"]
     first, again = (harness_json("label", "--read", name) for name in [sheet()] * 2)
@@ -64,6 +65,7 @@ def test_only_new_labels_make_another_entry():
     assert harness_json("show", old)["superseded_by"]["entry"] == more["entry"]
 
 
+@pytest.mark.slow
 def test_a_correction_stands_to_the_plan_as_its_verdict_did():
     api.register(essays(120), falsified_if="It is not better", attempts=2)
     old = withheld()

@@ -61,6 +61,7 @@ def test_a_smaller_gap_needs_more_labels_and_fifty_are_not_promised():
     assert f"about {narrow['labels_needed']} would settle" in narrow["next"]
 
 
+@pytest.mark.slow
 def test_labels_that_come_in_several_lots_are_tested_as_if_each_was_looked_at(server):
     def width(result):
         return result["difference"]["high"] - result["difference"]["low"]
@@ -87,6 +88,7 @@ def by_rule(wrong=lambda n: False):
     return compared(graded("old", score=OLD, human=human[0]), graded("new", score=NEW, human=human[1]))
 
 
+@pytest.mark.slow
 def test_labels_that_agree_with_a_rule_leave_its_verdict_as_it_was():
     unlabelled = compared(graded("old", score=OLD), graded("new", score=NEW))
     for result in (by_rule(), by_rule(lambda n: n == 100)):

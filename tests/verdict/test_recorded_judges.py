@@ -71,6 +71,7 @@ def test_a_live_jury_is_checked_by_its_members_own_opinions(kind):
     assert [own["value"] > 0 for own in split["jury"].values()] == [True, True, False]
 
 
+@pytest.mark.slow
 def test_a_verdict_cites_its_judges_latest_audit_and_no_other_judges():
     def cited(judge):
         models = "-m", "mock:quality=0.4", "-m", "mock:quality=0.6"

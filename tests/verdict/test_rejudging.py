@@ -50,6 +50,7 @@ def command(server, judge, *models):
     return "run", essays(SIZE), *systems, "--judge", f"{judge}@{server.url}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["pairwise", "rubric"])
 @pytest.mark.parametrize(
     ("judge", "models", "expected"),
@@ -76,6 +77,7 @@ def test_a_lead_stands_only_if_the_judge_keeps_to_it_without_the_feature(
     assert len(server.requests) == asked
 
 
+@pytest.mark.slow
 def test_the_dry_run_counts_rejudging_and_the_budget_binds_it(server):
     def planned():
         plan = harness_json(*run, "--dry-run")["dry_run"]
@@ -94,12 +96,14 @@ def test_the_dry_run_counts_rejudging_and_the_budget_binds_it(server):
     assert (len(server.requests), planned()) == (4 * SIZE + 2 * 40, 0)
 
 
+@pytest.mark.slow
 def test_a_feature_that_is_only_reported_costs_no_call(server):
     run = *command(server, "markdown", "plain-Poor", "marked-Poor"), "--formatting", "report"
     assert harness_json(*run)["comparison"]["verdict"] == "better"
     assert len(server.requests) == 4 * SIZE
 
 
+@pytest.mark.slow
 def test_a_task_may_say_that_length_is_quality(server, project):
     (project / "task.yaml").write_text(f"items: {essays(SIZE)}\nlength: report\n")
     _, _, *rest = command(server, "length", "plain-Poor", "long-Poor")
@@ -109,6 +113,7 @@ def test_a_task_may_say_that_length_is_quality(server, project):
     )
 
 
+@pytest.mark.slow
 def test_a_failed_rejudging_confirms_nothing_and_is_tried_again(server):
     def fails_on_plain_copies(request):
         return "No idea." if request.model == "fair" and "# Good" not in request.prompt else service(request)
@@ -138,6 +143,7 @@ def test_the_padding_probe_does_not_clear_a_judge_that_is_seen_to_like_detail(pr
     assert (*outcome(result), result["length"]["rejudged"]) == ("withheld", "length", None)
 
 
+@pytest.mark.slow
 def test_a_leaderboard_asks_again_too(server):
     models = "plain-Poor", "marked-Poor", "marked-Good"
     ranks = {
@@ -155,6 +161,7 @@ def test_a_lead_that_another_check_has_stopped_is_not_judged_again(server):
     assert (*outcome(result), len(server.requests)) == ("withheld", "repeated", 4 * SIZE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("candidate", "judge"),
     [

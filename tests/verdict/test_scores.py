@@ -30,6 +30,7 @@ def test_worked_example_reproduces(data):
     assert result["items_needed"] == pytest.approx(7.85 * (45 / 200 - 0.055**2) / 0.055**2, rel=0.1)
 
 
+@pytest.mark.slow
 def test_worked_pass_at_k_reproduces(data):
     run = harness_json("import", data / "samples.csv")["runs"][0]
     expected = {"pass@1": 0.3097, "pass@2": 0.5234, "pass@5": 0.8424, "pass@10": 0.9740}

@@ -23,6 +23,7 @@ def verdict(*systems, **options):
     return api.run(TASK, list(systems), **options).comparison
 
 
+@pytest.mark.slow
 def test_a_right_answer_in_a_sentence_is_as_right_as_a_bare_one():
     task = api.Task(items=[api.Item(input=f"Where is depot {n}?", target="Lima") for n in range(200)])
     systems = [api.System(name=text, model=lambda _, text=text: text) for text in ("It is in Lima.", "Lima")]
@@ -54,6 +55,7 @@ def test_a_recheck_by_a_mock_is_called_a_simulation(systems):
     assert (result.comparison or result.leaderboard).simulated
 
 
+@pytest.mark.slow
 def test_a_lead_that_is_gone_if_the_doubtful_are_right_is_withheld():
     result = api.run(TASK, [replying("old", 100, 60), replying("new", 160)], gate="better")
     found = result.comparison
@@ -62,6 +64,7 @@ def test_a_lead_that_is_gone_if_the_doubtful_are_right_is_withheld():
     assert [run.doubtful for run in result.runs] == [60, 0]
 
 
+@pytest.mark.slow
 def test_a_lead_that_is_gone_if_the_doubtful_are_wrong_is_withheld():
     def hopeful(item, output):
         return api.Grade(float("60" in output), doubtful="least" in output)
@@ -70,6 +73,7 @@ def test_a_lead_that_is_gone_if_the_doubtful_are_wrong_is_withheld():
     assert (found.difference.value, found.verdict) == (pytest.approx(0.3), "withheld")
 
 
+@pytest.mark.slow
 def test_a_tie_that_the_doubtful_could_turn_into_a_lead_is_withheld():
     def never_sure(item, output):
         return api.Grade(0, doubtful="least" in output)
@@ -84,6 +88,7 @@ def test_many_doubtful_scores_that_cannot_change_the_verdict_are_a_caveat():
     assert (found.verdict, found.reasons[-1].code) == ("better", "wording")
 
 
+@pytest.mark.slow
 def test_a_judge_rechecks_the_doubtful_samples_and_no_others(project):
     def lenient(item, output):
         with (project / "seen").open("a") as seen:
@@ -98,6 +103,7 @@ def test_a_judge_rechecks_the_doubtful_samples_and_no_others(project):
     assert (result.comparison.verdict, result.comparison.reasons[1].code) == ("inconclusive", "rechecked")
 
 
+@pytest.mark.slow
 def test_a_failed_recheck_leaves_the_score_doubtful_and_is_tried_again(project):
     def flaky(item, output):
         if (project / "down").is_dir():
@@ -112,6 +118,7 @@ def test_a_failed_recheck_leaves_the_score_doubtful_and_is_tried_again(project):
     assert verdict(*systems, recheck=flaky).verdict == "better"
 
 
+@pytest.mark.slow
 def test_finished_runs_are_rechecked_by_compare_and_by_score():
     runs = api.run(TASK, [replying("old", 100, 60), replying("new", 160)]).runs
     found = harness_json("compare", runs[0].id, runs[1].id, "--recheck", "mock")

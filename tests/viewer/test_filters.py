@@ -18,6 +18,7 @@ def ids(source="latest", **conditions):
     return sorted(row.item.id for row in api.items(source, **conditions).items)
 
 
+@pytest.mark.slow
 def test_a_system_on_a_judged_leaderboard_lists_its_failed_judgments():
     def judge(item, a, b):
         if "third" in (a, b) and int(item.id[1:]) < 3:

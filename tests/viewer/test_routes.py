@@ -93,6 +93,7 @@ def test_a_megabyte_reply_leaves_a_list_small_and_can_be_searched(client):
     assert len(found.content) < 20_000
 
 
+@pytest.mark.slow
 def test_every_link_of_every_kind_of_entry_leads_to_a_page(client, data):
     mocks = ["-m", "mock:seed=1", "-m", "mock:seed=2"]
     mixed = [
@@ -144,6 +145,7 @@ def test_the_queue_gives_away_neither_names_nor_the_judges_opinion(client):
         assert not re.search(r"secret-name|baseline|candidate|\.9375|93\.[78]", text, re.IGNORECASE)
 
 
+@pytest.mark.slow
 def test_labels_given_while_browsing_never_correct_the_estimate(client):
     entry = pairs_verdict([("one", "two", "b", "b")] * 50)["entry"]
     for number in range(1, 51):
