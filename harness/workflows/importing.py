@@ -3,7 +3,7 @@
 import logging
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -32,14 +32,14 @@ from harness.records import (
 from harness.store.jsonl import is_log
 from harness.store.runs import Run
 from harness.store.tables import PairRow, ScoreRow, is_table, read_pairs, read_scores, table_name
-from harness.store.tables.columns import canonical
+from harness.store.tables.columns import TableOptions, canonical
+from harness.store.tables.rows import column_names
 from harness.tasks.items import distinct_ids
 from harness.workflows.context import Context
 from harness.workflows.given_labels import keep_labels
 from harness.workflows.opening import content_hash, open_import, open_judging
 
 _SYSTEM_COLUMNS = ("system", "model", "model_id", "model_name")
-_NAMING_COLUMNS = (("system_a", "system_b"), ("model_a", "model_b"), ("generator_1", "generator_2"))
 
 
 def resolve_run(context: Context, name: str | Path) -> Run:
@@ -246,45 +246,22 @@ def import_pairs(context: Context, path: str | Path, *, among_others: bool = Fal
         raise InputError(f"{path} holds scores, not pairs. Use `harness compare BASELINE CANDIDATE`.")
     rows = read_pairs(path, context.table)
     # One mapping serves all the tables of a command, so it cannot tell their candidates apart.
-    mapped = {} if among_others else context.table.columns
-    names, by_file = _names_in(rows) or _names_mapped(mapped), ("baseline", table_name(path))
-    if not names or _is_stored(context, by_file[1], rows):
-        names = by_file
-    return _import_rows(context, rows, "imported pairs", names, Source(name="recorded"))
+    names = None if among_others else _names_in_paths(path, context.table)
+    return _import_rows(
+        context, rows, "imported pairs", names or ("baseline", table_name(path)), Source(name="recorded")
+    )
 
 
-def _names_in(rows: Sequence[PairRow]) -> tuple[str, str] | None:
-    """The two systems, if columns name the same two in every row."""
-    for columns in _NAMING_COLUMNS:
-        cells = ({canonical(key): value for key, value in row.metadata.items()} for row in rows)
-        (first, second), *others = {
-            tuple(str(own.get(name) or "").strip() for name in columns) for own in cells
-        }
-        if first and second and first != second and not others:
-            return first, second
-    return None
-
-
-def _names_mapped(columns: Mapping[str, str]) -> tuple[str, str] | None:
-    """The two columns of answers that the user named, less any last steps that their paths share."""
-    mapped = {canonical(ours): theirs for ours, theirs in columns.items()}
-    first, second = (mapped.get(ours, "") for ours in ("output_a", "output_b"))
-    while "." in first and "." in second and first.rpartition(".")[2] == second.rpartition(".")[2]:
-        first, second = first.rpartition(".")[0], second.rpartition(".")[0]
-    return (first, second) if first and second and first != second else None
-
-
-def _is_stored(context: Context, name: str, rows: Sequence[PairRow]) -> bool:
-    """Whether the candidate is here under this name. It then keeps it, and with it its judgments and attempts."""
-    systems = [header.system for _, header in context.logs.headers("runs", RunHeader)]
-    contents = [system.definition.get("content") for system in systems if system.name == name]
-    return bool(contents) and content_hash(_side(_with_ids(rows), "b")) in contents
-
-
-def _with_ids(rows: Sequence[PairRow]) -> list[PairRow]:
-    items = [Item(id=r.id, input=r.input, target=r.target, cluster=r.cluster) for r in rows]
-    ids = distinct_ids(items, lambda index: rows[index].place)
-    return [replace(row, id=id) for row, id in zip(rows, ids, strict=True)]
+def _names_in_paths(path: str | Path, options: TableOptions) -> tuple[str, str] | None:
+    """Answers that are nested at `old.text` and `new.text` are those of the systems old and new."""
+    mapped = {canonical(ours): theirs for ours, theirs in options.columns.items()}
+    (first, _, last), (second, _, other) = (
+        mapped.get(ours, "").rpartition(".") for ours in ("output_a", "output_b")
+    )
+    if not (first and second and last == other and first != second):
+        return None
+    columns = map(canonical, column_names(path, replace(options, columns={})))
+    return None if canonical(mapped["output_a"]) in columns else (first, second)
 
 
 def _import_annotations(context: Context, found: Annotations) -> RunPair:
@@ -295,7 +272,9 @@ def _import_annotations(context: Context, found: Annotations) -> RunPair:
 def _import_rows(
     context: Context, rows: Sequence[PairRow], task: str, names: tuple[str, str], judge: Source
 ) -> RunPair:
-    rows = _with_ids(rows)
+    items = [Item(id=r.id, input=r.input, target=r.target, cluster=r.cluster) for r in rows]
+    ids = distinct_ids(items, lambda index: rows[index].place)
+    rows = [replace(row, id=id) for row, id in zip(rows, ids, strict=True)]
     # The baseline holds nothing that is particular to one file, so that several files can share it.
     baseline = import_records(context, task, Source(name=names[0]), list(_side(rows, "a")))
     candidate = import_records(context, task, Source(name=names[1]), list(_side(rows, "b")))

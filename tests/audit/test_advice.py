@@ -10,12 +10,11 @@ from tests.support.cli import essays, harness, harness_json, refusal, table
 from tests.support.sheets import filled, verdict
 
 
-@pytest.mark.parametrize(("flips", "trust", "flaws"), [(16, "trusted", []), (32, "biased", ["position"])])
-def test_a_lean_to_one_slot_is_a_flaw_only_over_55_percent(flips, trust, flaws):
-    # The first slot takes 100 + flips / 2 of every 200 picks: 54% or 58%, and neither by chance.
+@pytest.mark.parametrize(("flips", "trust", "flaws"), [(2, "trusted", []), (16, "biased", ["position"])])
+def test_a_lean_to_one_slot_is_a_flaw_unless_it_could_be_chance(flips, trust, flaws):
+    # The first slot takes 100 + flips / 2 of every 200 picks: 50.5% or 54%.
     rows = [("ab"[n % 2], "a", "b") if n < flips else ("ab"[n % 2],) * 3 for n in range(200)]
     [judge] = api.audit(recorded("judge.csv", rows)).judges
-    assert judge.first_slot.low > 0.5
     assert (judge.trust, [flaw.code for flaw in judge.flaws]) == (trust, flaws)
 
 

@@ -260,8 +260,9 @@ def test_a_cruxeval_generation_without_a_grade_is_a_failure():
     ("row", "columns", "names"),
     [
         ({"output_a": "x", "output_b": "y"}, {}, ("baseline", "rival")),
-        ({"output_a": "x", "output_b": "y", "Model A": "old", "Model B": "new"}, {}, ("old", "new")),
-        ({"v1": "x", "v2": "y"}, {"output_a": "v1", "output_b": "v2"}, ("v1", "v2")),
+        ({"output_a": "x", "output_b": "y", "Model A": "old", "Model B": "new"}, {}, ("baseline", "rival")),
+        ({"v1": "x", "v2": "y"}, {"output_a": "v1", "output_b": "v2"}, ("baseline", "rival")),
+        ({"a.text": "x", "b.text": "y"}, {"output_a": "a.text", "output_b": "b.text"}, ("baseline", "rival")),
         (
             {"6b": {"text": "x"}, "175b": {"text": "y"}},
             {"output_a": "6b.text", "output_b": "175b.text"},
@@ -269,17 +270,10 @@ def test_a_cruxeval_generation_without_a_grade_is_a_failure():
         ),
     ],
 )
-def test_a_table_of_pairs_names_its_systems_where_it_can(row, columns, names):
+def test_a_table_of_pairs_keeps_the_released_names_unless_its_answers_are_nested(row, columns, names):
     file = table("rival.jsonl", ({"input": f"Question {n}", "preference": 1} | row for n in range(3)))
     result = api.compare(pairs=file, columns=columns)
     assert (result.baseline.name, result.candidate.name) == names
-
-
-def test_pairs_that_are_stored_under_their_files_name_keep_it():
-    rows = [{"input": f"Question {n}", "v1": "x", "v2": "y", "preference": 1} for n in range(3)]
-    files, columns = [table(name, rows) for name in ("b.csv", "c.csv")], {"output_a": "v1", "output_b": "v2"}
-    runs = {row.name: row.run for row in api.compare(pairs=files, columns=columns).leaderboard}
-    assert api.compare(pairs="b.csv", columns=columns).candidate.run == runs["b"]
 
 
 def test_a_table_of_scores_is_graded_again_by_its_own_targets():

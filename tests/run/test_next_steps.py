@@ -107,7 +107,10 @@ def test_a_not_worse_gate_asks_only_for_the_items_that_rule_out_a_loss():
 
     # The variance is 0.2, and the lead of 0.02 is 0.06 from the limit: 7.85 * 0.2 / 0.06**2 = 436 items.
     assert gated(1, 0.04, 4)["remedy"]["items"] == pytest.approx(436, rel=0.15)
-    assert gated(4, 0.04, 0)["next"] is None
+    passed = gated(4, 0.04, 0)
+    assert passed["verdict"] == "inconclusive"
+    assert f"{passed['items_needed']:,}" in passed["next"], "as in the first release, it is of the verdict"
+    assert "Next:" not in harness("show", passed["entry"]).stdout
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,6 @@ from harness.analysis.units import RATE, coefficient, count, times
 from harness.records import Probe
 
 _UNREAD_ALLOWED = 0.05
-# Asking in both orders cancels a lean to one slot, and enough pairs show a slight one in nearly every judge.
-_SLOT_LEAN_ALLOWED = 0.05
 _TASTES = {"length": ("longer answers", "shorter answers"), "markdown": ("Markdown", "plain text")}
 _PROBED: dict[Probe, str] = {
     "identical": "Between identical answers, the first slot wins",
@@ -22,7 +20,7 @@ _PROBED: dict[Probe, str] = {
 }
 
 Test = tuple[float, Reason | None]
-"""A p-value, and the flaw that it would show. A harmless lean has none."""
+"""A p-value, and the flaw that it would show. A lean in a harmless direction has none."""
 
 
 def probe_result(probe: Probe, shares: Sequence[float | None], level: float) -> ProbeResult:
@@ -87,8 +85,7 @@ def _position(judge: JudgeAudit, firsts: Sequence[tuple[AuditCase, float]]) -> I
         slot = "first" if judge.first_slot.value > 0.5 else "second"
         message = f"It favours the {slot} slot: the first takes {RATE.score(judge.first_slot)} of its picks."
         p_value = _against_half([share for _, share in firsts], [case.cluster for case, _ in firsts])
-        harmful = abs(judge.first_slot.value - 0.5) > _SLOT_LEAN_ALLOWED
-        yield p_value, Reason(code="position", message=message) if harmful else None
+        yield p_value, Reason(code="position", message=message)
 
 
 def _tastes(raw: Odds, adjusted: Odds) -> Iterator[Test]:

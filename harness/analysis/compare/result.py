@@ -433,7 +433,7 @@ class Comparison(Finding, Result):
             command = f"harness label {self.entry} --record"
             return Remedy(action="record", message="Decide it again with every label", command=command)
         remedy, entry = self.remedy, self.entry or "latest"
-        if remedy is None:
+        if remedy is None or (self.gate and self.gate.outcome == "passed"):
             return None
         if self.losses:
             return remedy.then("", listing("view", entry, self.losses))
@@ -449,5 +449,5 @@ class Comparison(Finding, Result):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def next(self) -> str | None:
-        """What would settle the matter."""
-        return self._in_words(self.step)
+        """What would settle the matter. A gate that passed needs no step, but its verdict may still be open."""
+        return self._in_words(self.step or self.remedy)

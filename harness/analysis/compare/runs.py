@@ -78,7 +78,7 @@ def compare(
     has_passed = (
         gate(whole, rule, gate_on).outcome == "passed" if gate_on else decided and whole.verdict != "withheld"
     )
-    own_step = None if has_passed else next_step(whole, kinds, rule, stopping)
+    own_step = None if rule.conditioned and has_passed else next_step(whole, kinds, rule, stopping)
     if own_step and gate_on == "not-worse":
         own_step = to_rule_out_a_loss(whole, rule, own_step)
     judges = judges_of(runs, pairs)
