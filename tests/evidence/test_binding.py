@@ -149,6 +149,11 @@ class TestADraw:
     def test_it_covers_the_same_questions_with_the_same_replies_in_either_order(self, runs, expected):
         assert items_among(runs, Draw(two(), ["q0", "q1"]).marks) == expected
 
+    def test_it_is_the_first_runs_question_that_counts(self):
+        runs = [run("old"), run("new", items=[{"input": "Another"}])]
+        assert Draw(runs, ALL).bind(label()).question == Draw(two(), ALL).bind(label()).question
+        assert Draw(runs, ALL).id == Draw(two(), ALL).id
+
     def test_a_label_gets_the_hashes_of_what_was_shown(self):
         runs = two(old=["a", None])
         draw = Draw(runs, ["q0", "q1"])
@@ -166,6 +171,7 @@ class TestADraw:
             path = logs.draw_path(draw.id)
             assert read_questions(path) is None
             draw.save(path)
+            assert ("questions" in path.read_text()) == (len(runs) == 1)
             assert (read_marks(path), read_questions(path)) == (
                 draw.marks,
                 None if runs[1:] else draw.questions,
@@ -236,6 +242,14 @@ class TestPreferences:
         )
         assert LabelFinder(logs, two()).find().draws == [{"q0"}, {"q1"}]
 
+    def test_a_file_is_evidence_if_any_of_its_labels_counts(self, logs):
+        sizes = keep(logs, two(logs), label(), label("q1"))
+        assert dict(LabelFinder(logs, two(new=["other"])).find().files) == sizes
+
+    def test_runs_that_are_gone_are_no_promise_of_the_same_replies(self, logs):
+        keep(logs, two())
+        assert LabelFinder(logs, two(new=[None])).find().ahead == 0
+
     def test_a_grade_among_them_is_no_preference(self, logs):
         keep(logs, two(logs), label(run="old"))
         assert LabelFinder(logs, two()).find().labels == []
@@ -283,7 +297,25 @@ class TestGrades:
         assert [(each.run, each.random) for each in found.labels] == [(other.id, True)] * own
         assert [(each.random, each.draw) for each in found.borrowed] == [(False, None)] * 2 * borrowed
         assert (len(found.criteria), found.unapplied, found.draws) == (own, unapplied, [draw] * own)
-        assert dict(found.files) == (sizes if own else {})
+        assert (dict(found.files), found.ahead) == (sizes if own else {}, 0)
+
+    def test_those_for_other_replies_are_counted_without_their_criteria(self, logs):
+        keep(logs, [run("old")], label(run="old"), label("q1", run="old"), label(run="old", measure="m"))
+        assert LabelFinder(logs, [run("old", ["a", "b"])]).find().unapplied == 2
+
+    def test_one_draw_that_is_wholly_here_makes_another_runs_grades_its_own(self, logs):
+        keep(logs, [run("old", size=1)], label(run="old"))
+        keep(logs, [run("old")], label("q1", run="old"))
+        assert len(LabelFinder(logs, [run("c", self.SAME[:2])]).find().labels) == 2
+
+    def test_a_draws_name_is_never_a_path(self, logs):
+        draw = list(keep(logs, [run("old")], label(run="old")))[1]
+        stray = (
+            Draw([run("old")], []).bind(label("q1", run="old")).model_copy(update={"draw": f"./{draw.stem}"})
+        )
+        logs.labels("old").add([stray])
+        assert LabelFinder(logs, [run("old")]).find().draws == [{"q1"}, ALL]
+        assert drawn_for_other_runs(logs, Draw([run("new")], sorted(ALL))) == {"q0"}
 
     def test_a_runs_own_stands_in_place_of_a_borrowed_one(self, logs):
         keep(logs, [run("c", self.SAME[:1], logs=logs)], label(run="c"))

@@ -9,7 +9,7 @@ from harness.analysis import verdict
 from harness.analysis.compare.findings import items_needed
 from harness.analysis.compare.result import Check, FeatureCheck, LabelCheck, Rule
 from harness.analysis.gate.decision import gate_of_one, gate_of_two, remedy_for
-from harness.analysis.gate.floors import after_checks, caveats_on_floors, floors_of, require_reachable
+from harness.analysis.gate.floors import Floors, after_checks, caveats_on_floors, floors_of, require_reachable
 from harness.analysis.gate.guards import guard_of, margin_of
 from harness.analysis.gate.result import Floor, Gate, Guard
 from harness.analysis.gate.suite import TaskRow, suite_of
@@ -31,6 +31,7 @@ from tests.support.evidence import (
     graded,
     interval,
     judged,
+    judging_of,
     limits,
     measure,
     run_of,
@@ -227,6 +228,40 @@ def test_a_floor_needs_the_whole_interval_however_failures_and_doubts_fall(grade
     assert (outcome(found), found.at_least, found.bounds) == (expected, least, (0, 1))
 
 
+@pytest.mark.parametrize(
+    ("name", "parts", "missing", "expected"),
+    [("score", {}, "worst", RETRY), ("score", {}, "drop", HOLDS), ("part", {"part": 1}, "worst", RETRY),
+     ("part", {}, "worst", HOLDS)],
+)  # fmt: skip
+def test_an_item_that_the_candidate_lacks_is_a_failure_for_its_floor(name, parts, missing, expected):
+    runs = graded([{"value": 1, "parts": parts}] * 20, [{"value": 1, "parts": {"part": 1}}] * 10)
+    assert (
+        outcome(floors_of(runs, Rule(at_least={name: 0.5}, missing=missing), "new", None)[name]) == expected
+    )
+
+
+def test_a_floor_keeps_to_the_candidates_own_range_and_kind_of_interval():
+    runs = RunPair(run_of("old", bounds=(0, 5), sequential=True), run_of("new"))
+    assert floors_of(runs, Rule(at_least={"score": 0.5}), "new", None)["score"].score == stats.mean([1, 0])
+    with pytest.raises(InputError):
+        floors_of(runs, Rule(at_least={"score": 2}), "new", None)
+
+
+@pytest.mark.parametrize(("kinds", "bounds"), [(["pairwise"] * 2, (0, 1)), (["pairwise", "rule"], (0, 5))])
+def test_a_share_of_wins_runs_from_0_to_1_whatever_the_scores_do(kinds, bounds):
+    runs = replace(graded(kind=kinds, bounds=(0, 5)), judging=judging_of(["aa", "bb"]))
+    assert floors_of(runs, Rule(at_least={"score": 0.5}), "new", None)["score"].bounds == bounds
+
+
+def test_the_step_for_one_system_lists_the_measure_whose_floor_is_open():
+    floors = {"a": floor("holds"), "b": floor("undecided", "add_items")}
+    known = {"name": "new", "run": "r", "task": "task", "rule": Rule(), "floors": floors}
+    result = Floors(**known, gate=gate_of_one("new", list(floors.values())), entry="e")
+    assert result.step is None
+    words = result.model_copy(update={"remedy": floors["b"].remedy}).step.command.split()
+    assert (words[2], words[words.index("--measure") + 1]) == ("e", "b")
+
+
 def test_a_floor_asks_for_the_items_that_would_clear_it():
     found = floor_on([1, 0] * 10, 0.4)["score"]
     assert found.score == HALF
@@ -344,6 +379,27 @@ def test_a_gate_passes_only_if_all_its_conditions_hold(primary, kind, guarded, f
 
 
 @pytest.mark.parametrize(
+    ("primary", "kind", "margin", "conditions", "words"),
+    [
+        ("better", "not-worse", 0.1, ["holds"], ["is better", ", and the floor holds"]),
+        ("inconclusive", "not-worse", 0.1, ["broken"], ["loses no more", ", but"]),
+        ("inconclusive", "not-worse", 0.01, ["holds"] * 2, ["could lose more", ", though 2 floors hold"]),
+        ("inconclusive", "better", 0.1, [], ["not shown to differ", "asks for better."]),
+        ("worse", "not-worse", 0.01, ["broken"], ["is worse", ", and"]),
+        ("worse", "not-worse", 0.1, ["holds"], ["loses no more", ", and"]),
+        ("worse", None, None, ["holds"], ["is worse", ", though"]),
+        ("withheld", None, None, ["holds"], ["withheld", ", though"]),
+        ("better", None, None, ["holds"], ["is better", ", and"]),
+    ],
+)
+def test_a_gates_sentence_agrees_with_its_outcome(primary, kind, margin, conditions, words):
+    measures = {str(n): measure(floor=floor(each)) for n, each in enumerate(conditions)}
+    rule = Rule(margin=margin, at_least=dict.fromkeys(measures, 0.4))
+    said = gate_of_two(finding(primary, LEVEL), measures, rule, kind).message
+    assert [each for each in words if each not in said] == []
+
+
+@pytest.mark.parametrize(
     ("floors", "expected", "named"),
     [
         ("holds holds", "passed", "HOLDS; HOLDS"),
@@ -406,6 +462,17 @@ def test_a_suite_weighs_its_tasks_equally_on_a_scale_from_0_to_1(independent, re
     )
 
 
+def test_a_suites_level_is_its_lowest_and_a_simulation_stays_one():
+    found = suite_of(
+        ["a"],
+        [row(scores=[replace(AHEAD, level=0.99)]), row(scores=[AHEAD])],
+        (),
+        independent=True,
+        simulated=True,
+    )
+    assert (found.macro.scores[0].level, found.simulated) == (0.95, True)
+
+
 def test_a_suite_without_comparisons_has_no_verdict_and_a_task_whose_scores_cannot_vary_counts_as_zero():
     macro = suite([row(), row("b", [interval(3, 3)] * 2, (3, 3))]).macro
     assert (macro.verdict, macro.scores[0].value) == (None, 0.05)
@@ -434,6 +501,7 @@ def test_a_task_without_a_bounded_score_for_each_system_leaves_no_average(lackin
         ((), {"more": 1, "rule": Rule(length="report")}, "winner"),
         ((), {"more": 1, "raw_difference": FAR_AHEAD}, "winner"),
         (("equivalent",), {"more": 1}, "winner"),
+        (("inconclusive", LEVEL, check(interval(-0.3, -0.1), interval(-0.003, -0.001))), {}, "withheld"),
     ],
 )
 def test_a_task_cannot_tip_the_average_by_what_its_checks_would_stop(sign, arguments, fields, expected):

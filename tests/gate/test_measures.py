@@ -99,6 +99,7 @@ def test_a_few_milliseconds_are_no_difference_and_nothing_has_no_share(name, old
         (difference, share)
     )
     assert (limits(found.baseline), limits(found.candidate)) == ((old, old), (new, new))
+    assert (found.baseline.method, found.verdict == "worse") == ("constant", difference > 0)
     assert old or new or (limits(found.difference), found.p_value) == ((0, 0), 1)
 
 
@@ -139,6 +140,33 @@ def test_in_a_run_that_could_stop_an_amount_is_tested_at_sizes_that_share_the_er
     )
     assert (limits(found.difference), found.difference.level) == (t_interval(gaps, 0.975), 0.95)
     assert found.p_value == pytest.approx(2 * scipy_stats.ttest_1samp(gaps, 0).pvalue)
+
+
+def test_a_run_that_cannot_stop_is_tested_once_on_all_its_items():
+    found = amounts(np.tile(BEFORE, 5), np.tile(AFTER, 5)).figures.difference
+    assert (limits(found), found.method) == (t_interval(np.tile(AFTER - BEFORE, 5)), "t")
+    assert amounts([1] * 60, [1] * 60, sequential=True).figures.p_value == 1
+
+
+def test_two_items_give_an_interval_and_no_share_falls_below_all_of_it():
+    found = amounts([1, 1], [1, 3]).figures
+    assert (found.difference.n, found.baseline.method, found.relative.low) == (2, "constant", -1)
+    assert amounts(BEFORE, 0 * BEFORE).figures.relative.value == pytest.approx(-1)
+    assert amounts(AFTER, BEFORE).figures.relative.method == "delta"
+
+
+def test_a_sample_that_failed_counts_for_its_share_of_the_item():
+    replies = [[{"output": "x", "seconds": 2}, None], [{"output": "x", "seconds": 6}] * 2]
+    run = run_of("new", replies=replies, samples=2)
+    found = Amounts(
+        Pairing(RunPair(run_of("old", [1] * 3), run), Rule()), "seconds", 0.95, None
+    ).pairs.candidate
+    assert [found[name].tolist() for name in ("low", "high", "scored", "total")] == [
+        [2, 6, 2],
+        [4, 6, 6],
+        [1, 2, 0],
+        [2, 2, 1],
+    ]
 
 
 def with_parts(losses, size=40, failed=0, **options):
@@ -246,3 +274,37 @@ def test_a_measure_that_the_runs_graded_differently_is_a_caveat(other, caveats):
         for name, by in (("old", "one"), ("new", other))
     ]
     assert [code for code in codes(compare(RunPair(*runs), Rule()).reasons) if code == "graders"] == caveats
+
+
+def test_an_amount_with_a_condition_is_measured_and_only_shared_measures_are():
+    runs = graded([{"value": 1, "parts": {"a": 1}}] * 2, [{"value": 1, "parts": {"b": 1}}] * 2)
+    found = compare(runs, Rule(guards={"seconds": None}, at_least={"characters": 1})).measures
+    assert (list(found), found["characters"].floor.outcome) == (["score", "seconds", "characters"], "holds")
+    assert found["seconds"].guard.outcome == "undecided"
+
+
+def test_a_further_measure_shares_the_error_rate_and_the_judge_but_not_the_margin(monkeypatch):
+    seen, wanted = [], []
+    monkeypatch.setattr(
+        "harness.analysis.compare.findings.CHECKS", [lambda given: seen.append(given.setting)]
+    )
+    compare(with_parts({"a": 0}, 2), Rule(margin=0.1, metric="pass@1"), wanted=wanted)
+    assert [(each.among, each.rule.margin, each.rule.metric) for each in seen] == [
+        (1, 0.1, "pass@1"),
+        (2, None, "mean"),
+    ]
+    assert seen[1].wanted is wanted
+
+
+@pytest.mark.parametrize(
+    ("lost", "size", "words"), [(5, 40, "3 measures"), (0, 40, "its guard"), (20, 40, "-50.0")]
+)
+def test_a_further_measures_sentence_agrees_with_its_verdict(lost, size, words):
+    found = compare(with_parts({"a": lost, "b": 0}, size), Rule(guards={"a": 0.2})).measures["a"]
+    assert words in found.message
+
+
+def test_a_margin_is_wide_only_on_an_amount_and_beside_the_baselines():
+    rated = compare(with_parts({"a": 0}, 2), Rule(guards={"score": 0.5}), gate_on="better")
+    cheaper = compare(taking([0.3] * 6, [0.1] * 6, "cost"), Rule(guards={"cost": 0.2}), gate_on="better")
+    assert "wide_guard" not in codes(rated.reasons + cheaper.reasons)

@@ -82,6 +82,26 @@ class TestTheDifference:
         found = evidence(graded([2, 6], [2, 6], bounds=None)).figures.difference
         assert limits(found) == (4 * mean_of([0, 0]).low, 4 * mean_of([0, 0]).high)
 
+    def test_some_pairs_span_only_their_own_scores(self):
+        given = evidence(graded([2, 3, 2], [3, 3, 9], bounds=None))
+        assert given.span(given.pairs.where(slice(2))) == 1
+
+    def test_a_comparison_alone_shares_its_error_rate_with_none_and_knows_no_taste(self):
+        assert (evidence().setting.among, evidence().setting.length_taste) == (1, 0)
+
+    def test_a_metric_on_classes_takes_each_systems_failures_as_their_case_says(self):
+        items, right = (
+            [{"target": each} for each in "xy" * 2],
+            [{"value": 1, "extracted": each} for each in "xy" * 2],
+        )
+        runs = graded(right, [*right[:3], None], items=items, logs=Logs())
+        given = evidence(runs, rule={"metric": "macro-f1"})
+        worst, best = (
+            given.gap(given.pairs, *cases).difference.value for cases in (("high", "low"), ("low", "high"))
+        )
+        assert worst < best == 0
+        assert given.gap(given.pairs.where(slice(0))) is None
+
     def test_a_run_that_could_stop_gets_a_confidence_sequence(self):
         found = evidence(graded([0] * 20, [1] * 20, sequential=True)).figures.difference
         assert found.low == pytest.approx(stats.sequential([1] * 20, (-1, 1)).difference.low)
@@ -141,6 +161,10 @@ class TestDoubt:
         found = doubt.check(evidence(graded(*[old, new][::sign]), rule={"margin": margin}))
         assert (found.code, bool(found.objection), found.remedy.action) == ("wording", objects, "regrade")
         assert found.facts
+
+    @pytest.mark.parametrize(("guess", "case"), [(1, "wrong"), (0, "right")])
+    def test_the_objection_names_the_case_that_changes_it(self, guess, case):
+        assert f"all {case}" in doubt.check(evidence(graded([0] * 20, [unsure(guess)] * 20))).objection
 
     def test_both_cases_bind_a_gate_too(self):
         found = doubt.check(evidence(graded([0] * 20, [1] * 18 + [unsure(1)] * 2)))
@@ -216,6 +240,20 @@ class TestFailures:
         assert [each.value for each in found.intervals] == pytest.approx([worst, best])
         assert found.figures["failures"].items == 2
 
+    @pytest.mark.parametrize(
+        ("estimate", "parts", "reach"),
+        [(interval(0.19, 0.2), None, 0.2), (interval(0.3, 0.9), None, None),
+         (interval(0.19, 0.2), {"rule": finding()}, None)],
+    )  # fmt: skip
+    @either_leader
+    def test_beside_labels_an_end_is_cut_only_at_what_a_difference_could_be(
+        self, sign, estimate, parts, reach
+    ):
+        runs = graded(*[[0] * 10, [0.2] * 9 + [None]][::sign], "rubric", bounds=(0, 0.2))
+        found = failures.check(evidence(runs, turned(estimate, sign), parts=parts, **CORRECTED))
+        furthest = turned(found.intervals[sign > 0], sign).high
+        assert furthest == reach if reach else furthest > max(0.2, estimate.low)
+
     def test_beside_labels_a_failure_that_was_given_zero_is_not_counted_twice(self):
         runs = graded([0.5] * 4, [1, 1, 1, None], "rubric")
         found = failures.check(evidence(runs, AHEAD, rule={"missing": "zero"}, **CORRECTED)).figures[
@@ -269,6 +307,13 @@ class TestOrder:
     )
     def test_it_cannot_have_made_a_lead_and_labels_answer_for_it(self, difference, options):
         assert self.checked(["ab"] * 3, difference, **options).objection is None
+
+    @pytest.mark.parametrize(("picks", "slot"), [("ab", "first"), ("ba", "second")])
+    def test_the_objection_names_the_slot(self, picks, slot):
+        assert slot in self.checked([picks] * 3).objection
+
+    def test_a_run_that_cannot_stop_has_plain_rates(self):
+        assert self.checked(["ab", "aa"]).figures["order"].flip_rate == stats.mean([1, 0])
 
     def test_pairs_judged_once_are_said_to_be_unchecked(self):
         found = self.checked(["a", "b"])
@@ -334,6 +379,19 @@ class TestJury:
         pairing = Pairing(graded(kind="pairwise"), Rule(), through=tuple(through))
         found = jury.check(replace(given, setting=replace(given.setting, pairing=pairing)))
         assert [each.value for each in found.figures["jury"].values()] == expected
+
+    def test_a_reply_that_is_missing_or_that_one_judge_graded_counts_for_no_member(self):
+        grade = {"value": 1, "members": {"x": {"value": 1}}}
+        runs = RunPair(
+            run_of("old", [grade, 1, grade], "rubric", judge=self.JURY), run_of("new", [grade] * 2, "rubric")
+        )
+        assert jury.check(evidence(runs, rule={"missing": "zero"})).figures["jury"]["x"].n == 1
+
+    def test_a_member_is_weighed_by_the_clusters_of_its_own_pairs(self):
+        picks = [{"x": "bb", "y": own} for own in ("bb", "aa", "bb", "xx")]
+        runs = graded(picks, picks, "pairwise", items=[{"cluster": each} for each in "aabc"])
+        found = jury.check(evidence(replace(runs, judging=judging_of(picks, self.JURY)))).figures["jury"]["y"]
+        assert found == stats.difference([1, -1, 1], (-1, 1), list("aab")).difference
 
     def test_a_single_judge_and_a_mixed_whole_have_none(self):
         mixed = graded(kind=["rule", "rubric"], judge=self.JURY)
@@ -410,6 +468,16 @@ class TestRepeated:
     )
     def test_it_takes_one_reply_to_five_open_questions_and_a_twentieth_of_them(self, sign, options, faces):
         assert bool(self.checked(sign=sign, **options)) == faces
+
+    def test_the_commonest_reply_is_the_one_shown_and_two_other_items_are_a_test(self):
+        found = self.checked(11, replies=["No"] * 5 + ["Yes"] * 6)
+        assert ("q5.0" in found.objection, found.intervals) == (True, [mean_of([0, 0])])
+        assert "q0.0" in self.checked(11, replies=["No"] * 6 + ["Yes"] * 5).objection
+
+    @either_leader
+    def test_a_repeated_reply_that_gains_less_than_the_others_did_not_make_the_lead(self, sign):
+        runs = run_of("a", [0] * 7, "rubric"), run_of("b", [0.5] * 5 + [0.9] * 2, "rubric", ["Yes"] * 5)
+        assert repeated.check(evidence(RunPair(*runs[::sign]), turned(AHEAD, sign))) is None
 
 
 class TestMatches:
@@ -525,6 +593,12 @@ class TestSelection:
         other = CheckResult(code="a", intervals=[replace(AHEAD, level=level)], claims=[claim])
         found = self.checked(pairs, difference=difference, checks=[other])
         assert [each.level for each in found.intervals[1:]] == pytest.approx(levels)
+
+    def test_it_quotes_the_interval_that_fell_short_and_the_tops_corrected_score(self):
+        board = Picked(entry="e", systems=4, pairs=2, top="new", top_score=AHEAD)
+        other = CheckResult(code="a", intervals=[interval(-0.1, 0.54)])
+        found = selection.check(evidence(self.RUNS, setting={"picked": board}, checks=[other]))
+        assert ("+22.0" in found.shortfall, [name for name, _ in found.facts]) == (True, ["picked", ""])
 
     def test_any_other_pair_faces_nothing(self):
         assert (
@@ -644,6 +718,7 @@ class TestCrossCheck:
             (graded([1, 0, 0], [0, 1, 1]), 0.95, (1, 2), True),
             (graded([1, 0], [0.5, 1]), 0.998, None, True),
             (graded([1, 0], [1, 0.5]), 0.9991, None, False),
+            (graded([1, 0], [1, 0.5]), 0.9989, None, True),
             (graded([1], [0]), 0.95, (1, 0), False),
             (judged(["aa", "bb"]), 0.95, None, True),
         ],
@@ -699,12 +774,16 @@ class TestProvenance:
         assert codes(provenance.check(evidence(runs, AHEAD)).caveats) == caveats
 
     def test_a_pairwise_judge_and_the_command_add_their_own_once(self, monkeypatch):
-        monkeypatch.setattr(provenance, "reordered_items", lambda *runs: ["q0"])
+        monkeypatch.setattr(provenance, "reordered_items", lambda old, new: ["q0"] * (old is not new))
         runs = replace(judged(["aa"], self.JUDGE), baseline=run_of("old", [1], "pairwise", system=self.OWN))
         runs.judging.header = runs.judging.header.model_copy(update={"unsent": {"judge": ["seed"]}})
         given = evidence(runs, setting={"caveats": [Reason(code="reused", message="")]})
         assert codes(provenance.check(given).caveats) == ["self_grading", "shuffled", "not_sent", "reused"]
         assert provenance.check(replace(given, is_whole=False)) is None
+
+    def test_a_run_without_a_judge_adds_none(self):
+        given = evidence(graded(kind="rubric"))
+        assert provenance.judges_of(given.setting.pairing.runs, given.pairs) == []
 
     def test_a_metric_on_the_replies_does_not_mind_how_they_were_graded(self):
         runs = RunPair(run_of("old", judge=self.OWN, notes=["Odd."]), run_of("new", bounds=(0, 5)))

@@ -361,3 +361,32 @@ def test_the_lead_without_either_feature_is_tested_on_one_side(both, sign, left,
         [],
     )
     assert found.facts
+
+
+@pytest.mark.parametrize(
+    ("name", "sign", "fields", "words"),
+    [
+        ("length", 1, {"favours": 1}, ["2.0x longer", "favours length", "At equal length"]),
+        ("length", -1, {"favours": -1, "extrapolated": True}, ["2.0x shorter", "favours brevity"]),
+        ("length", 1, {"ratio": 1.04, "extrapolated": True, "pairs": 9},
+         ["tend to be longer", "may be", "Too few pairs"]),
+        ("length", 1, {}, ["too few items"]),
+        ("formatting", 1, {"favours": 1, "pairs": 10}, ["more Markdown", "favours Markdown", "At equal formatting"]),
+    ],
+)  # fmt: skip
+def test_a_shortfall_says_which_way_the_replies_and_the_judge_lean(checked, name, sign, fields, words):
+    said = checked(name, measured(sign, **fields), sign=sign).shortfall
+    assert [each for each in words if each not in said] == []
+
+
+@pytest.mark.parametrize(("sign", "user"), [(1, "new"), (-1, "old")])
+def test_the_caveat_on_markdown_names_the_system_that_uses_it(checked, sign, user):
+    assert (
+        checked("formatting", measured(sign, confounded=True)).caveats_on_a_claim[0].message.startswith(user)
+    )
+
+
+def test_a_command_that_cannot_ask_the_judge_only_withholds():
+    assert by_rejudging(evidence(RUNS, AHEAD), Rejudged(None, ["new"]), "", "", Remedy(action="label"))[
+        "objection"
+    ]

@@ -1,5 +1,6 @@
 """What the check on labels makes of planted figures."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -179,3 +180,16 @@ def test_a_jury_is_advised_only_to_a_single_judge_without_labels():
     cases = JUDGED, graded(kind="rubric"), judged(["aa"], jury), judged(["aa"], labels=[label])
     advised = ["--judge jury:" in checked(runs=runs).caveats_on_a_claim[0].message for runs in cases]
     assert advised == [True, True, False, False]
+
+
+def test_labels_that_confirm_are_a_weaker_footing_than_labels_that_decide():
+    parts = {"pairwise": finding(stands_on="labels"), "rubric": finding(stands_on="labels_confirm")}
+    assert checked(runs=MIXED, parts=parts).figures["stands_on"] == "labels_confirm"
+
+
+@pytest.mark.parametrize(
+    ("labels", "shown"),
+    [(given(difference=BEHIND), ["+10.0", "-10.0"]), (given(BEHIND), ["-10.0"]), (LabelCheck(random=3), [])],
+)
+def test_the_facts_give_the_raw_and_the_corrected_difference_or_else_the_labels_own(labels, shown):
+    assert re.findall(r"(\S+) points", dict(checked(labels=labels).facts)["labels"]) == shown

@@ -103,6 +103,7 @@ CLEAR, STOPPED = planted(1e-6), planted(1e-6, check(objection="No."))
         (planted(1e-6, check(with_p(0.02))), STOPPED, WINNER, 2e-6),
         (planted(1e-6, check(with_p(0.03))), CLEAR, WINNER, 2e-6),
         (planted(1e-6, check(with_p(0.01)), check(with_p(0.03), code="b")), STOPPED, ("withheld", "b"), 2e-6),
+        (planted(1e-6, check(with_p(0.03)), check(with_p(0.03), code="b")), STOPPED, ("withheld", "a"), 2e-6),
         (planted(1e-6, check(with_p(0.03), needs_items=True)), STOPPED, TOO_FEW, 2e-6),
         (planted(1e-6, check(with_p(0.03), claims=["no_loss"])), STOPPED, WINNER, 2e-6),
         (verdict.Test(with_p(0.03), 1e-6, [check(with_p(0.03))]), STOPPED, WINNER, 2e-6),

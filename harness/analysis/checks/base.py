@@ -1,7 +1,7 @@
 """What a check is given, and what it returns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -127,8 +127,8 @@ class Evidence(Sampled):
     """A check sees each kind of item on its own, and then, if there are several, the whole."""
 
     figures: Figures
-    is_whole: bool = True
-    parts: Mapping[Kind, Finding] = field(default_factory=dict)
+    is_whole: bool
+    parts: Mapping[Kind, Finding]
     """For the whole of a task that mixes kinds, the finding on each."""
     checks: Sequence[CheckResult] = ()
     """The results of the checks that come before this one."""

@@ -41,7 +41,7 @@ def _check(feature: Feature, evidence: Evidence) -> CheckResult | None:
     if figures.rests_on_labels and not evidence.parts:
         return _result(feature, evidence, found)
     leader = side(figures.difference)
-    helped = bool(leader) and found.favours == leader
+    helped = found.favours * leader > 0
     # Judges seldom favour brevity unseen, but where only one system uses Markdown, nothing shows either taste.
     faces = bool(leader) and (helped or found.more == leader or (feature is FORMATTING and found.confounded))
     found = found.model_copy(update={"confounded": found.confounded and faces})

@@ -77,6 +77,6 @@ def _repeats(run: Run, pairs: Pairs) -> list[dict[str, int]]:
         places = dict(
             zip(run.items.ids.named(samples.item[has_it]), samples.index[has_it].tolist(), strict=True)
         )
-        if len(places) >= many and len({run.items[id].question or id for id in places}) >= many:
+        if len({run.items[id].question or id for id in places}) >= many:
             found.append(places)
     return found

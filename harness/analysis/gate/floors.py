@@ -75,9 +75,9 @@ def require_reachable(name: str, least: float, bounds: Bounds | None) -> None:
 def floors_of(
     runs: RunPair, rule: Rule, system: str, prices: Mapping[str, Price] | None, first: int | None = None
 ) -> dict[str, Floor]:
-    """Of the candidate, which is called `system`. The baseline matters only to a share of wins."""
+    """Of the candidate, which is called `system`. An item that only the baseline has is the candidate's failure."""
     run, names, found = runs.candidate, (system, system), {}
-    alone = RunPair(run, run)
+    alone, lacks_items = RunPair(run, run), (run.items.ids.rows_of(runs.baseline.items.ids) < 0).any()
     for name, least in rule.at_least.items():
         if name not in (*run.measures, *BUILT_IN):
             continue  # Under way, and its grader has yet to give a grade.
@@ -85,11 +85,12 @@ def floors_of(
             amounts = Amounts(Pairing(alone, rule), name, rule.level, prices, first)
             found[name] = _floor(name, least, partial(amounts.score, 1), amounts.pairs, None, run, rule)
             continue
+        both = runs if lacks_items and (name, run.measures[name]) in runs.baseline.measures.items() else alone
         if run.measures[name]:
-            setting = setting_for(alone, rule, name, names)
+            setting = setting_for(both, rule, name, names)
         else:
             own = rule.model_copy(update={"metric": metric_for(rule.metric, [run]).name})
-            setting = Setting(Pairing(runs if runs.judging else alone, own), names, own)
+            setting = Setting(Pairing(runs if runs.judging else both, own), names, own)
         pairs = setting.pairing.pairs(first)
         sampled = sampled_as(pairs, setting, pairs.kinds[0] if len(pairs.kinds) == 1 else None)
         found[name] = _floor(name, least, partial(score_of, 1, sampled), pairs, sampled.bounds, run, rule)

@@ -15,7 +15,7 @@ from harness.analysis.measures.base import Measured
 from harness.analysis.metrics import Case, average
 from harness.analysis.pair_values import Pairs
 from harness.analysis.pairs import Pairing
-from harness.analysis.result import Remedy, rescale
+from harness.analysis.result import Remedy, rescale, sign
 from harness.analysis.sequential import at_any_size, shared_level
 from harness.analysis.spending import amounts
 from harness.analysis.units import AMOUNT, count
@@ -157,7 +157,8 @@ class Amounts:
         if not (base := max(fmean(before.data), self._resolution)):
             return whole, None
         share = rescale(found.difference, 1 / base, 0)
-        if varies and found.difference.method == "t" and share.value > -1:
+        # A candidate that takes nothing has a ratio of zero, which has no logarithm.
+        if varies and found.difference.method == "t" and sign(share.value + 1) > 0:
             share = _ratio(before, gaps, base, groups, level)
         return whole, Paired(self._at_any_size(replace(share, low=max(share.low, -1.0))), whole.p_value)
 
