@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from scipy import stats as scipy_stats
 
@@ -100,6 +101,9 @@ class TestTheDifference:
             given.gap(given.pairs, *cases).difference.value for cases in (("high", "low"), ("low", "high"))
         )
         assert worst < best == 0
+        back = evidence(RunPair(*runs.both[::-1]), rule={"metric": "macro-f1"})
+        assert back.gap(back.pairs, "low", "high").difference.value == pytest.approx(-worst)
+        assert back.gap(back.pairs, "high", "low").difference.value == 0
         assert given.gap(given.pairs.where(slice(0))) is None
 
     def test_a_run_that_could_stop_gets_a_confidence_sequence(self):
@@ -310,7 +314,7 @@ class TestOrder:
 
     @pytest.mark.parametrize(("picks", "slot"), [("ab", "first"), ("ba", "second")])
     def test_the_objection_names_the_slot(self, picks, slot):
-        assert slot in self.checked([picks] * 3).objection
+        assert slot in self.checked([picks] * 3 + [picks[::-1]] * 2).objection
 
     def test_a_run_that_cannot_stop_has_plain_rates(self):
         assert self.checked(["ab", "aa"]).figures["order"].flip_rate == stats.mean([1, 0])
@@ -327,6 +331,7 @@ class TestOrder:
         found = self.checked(picks, runs=runs).figures["order"]
         expected = stats.mean([picks[0] == "ab"] * 4, level=1 - 0.05 / 4)
         assert (limits(found.flip_rate), found.flip_rate.level) == ((expected.low, expected.high), 0.95)
+        assert self.checked([], runs=replace(runs, judging=judging_of("aaaa"))).figures == {}
         assert picks[0] == "tt" or found.first_slot.level == 0.95
 
 
@@ -385,6 +390,14 @@ class TestJury:
         runs = RunPair(
             run_of("old", [grade, 1, grade], "rubric", judge=self.JURY), run_of("new", [grade] * 2, "rubric")
         )
+        assert jury.check(evidence(runs, rule={"missing": "zero"})).figures["jury"]["x"].n == 1
+
+    def test_a_pair_that_lacks_a_reply_or_an_order_counts_for_no_member(self):
+        runs = judged([{"x": "bb"}] * 3, self.JURY)
+        runs.judging.pairs.set(
+            "q1", 0, "candidate_first", judging_of(["xx"]).pairs["q0", 0]["candidate_first"]
+        )
+        runs = replace(runs, candidate=run_of("new", [1] * 2, "pairwise"))
         assert jury.check(evidence(runs, rule={"missing": "zero"})).figures["jury"]["x"].n == 1
 
     def test_a_member_is_weighed_by_the_clusters_of_its_own_pairs(self):
@@ -729,6 +742,13 @@ class TestCrossCheck:
         )
         assert (mcnemar and (mcnemar.baseline_only, mcnemar.candidate_only)) == discordant
         assert (bootstrap and bootstrap.level) == (level if has_bootstrap else None)
+
+    @pytest.mark.parametrize(("size", "resamples"), [(4999, 10_000), (5000, 1000)])
+    def test_many_items_get_fewer_resamples(self, monkeypatch, size, resamples):
+        monkeypatch.setattr(stats, "bootstrap", lambda values, n, **_: interval(0, 1, n))
+        given = evidence()
+        given = replace(given, pairs=given.pairs.where(np.arange(size) % 2))
+        assert cross_check.check(given).figures["bootstrap"].n == resamples
 
     def test_the_bootstrap_draws_whole_clusters(self):
         runs = graded([0] * 20, [0] * 10 + [1] * 10, items=[{"cluster": f"c{n // 10}"} for n in range(20)])

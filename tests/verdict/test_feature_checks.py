@@ -1,5 +1,6 @@
 """What the checks on length and formatting make of planted measurements."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -390,3 +391,26 @@ def test_a_command_that_cannot_ask_the_judge_only_withholds():
     assert by_rejudging(evidence(RUNS, AHEAD), Rejudged(None, ["new"]), "", "", Remedy(action="label"))[
         "objection"
     ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "shown"),
+    [
+        ({}, ["+5.0"]),
+        ({"pairs": 10}, ["+5.0"]),
+        ({"pairs": 9}, []),
+        ({"more": 0}, []),
+        ({"rejudged": AGAIN}, ["+5.0", "+11.0"]),
+    ],
+)
+def test_the_facts_give_a_figure_only_where_one_was_measured(checked, fields, shown):
+    assert re.findall(r"(\S+) points", checked("length", measured(**fields)).facts[0][1]) == shown
+
+
+@pytest.mark.parametrize(("again", "high"), [(None, None), (interval(0.5, 1.5), 1)])
+def test_what_the_judge_finds_again_is_shown_within_the_scores_range(monkeypatch, again, high):
+    monkeypatch.setattr(features, "measure", lambda *_: measured(confounded=True))
+    monkeypatch.setattr(features, "rejudged", lambda *_: Rejudged(again))
+    found = features.check_length(evidence(RUNS, AHEAD))
+    shown = found.figures["length"].rejudged
+    assert (shown and shown.high, bool(found.objection)) == (high, not again)

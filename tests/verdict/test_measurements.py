@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,17 @@ from harness.analysis.pairs import RunPair
 from harness.records import Label, Source
 from harness.store.binding import BoundLabels
 from harness.store.runs import ProbeKey
-from tests.support.evidence import either_leader, evidence, graded, judged, judging_of, limits, run_of
+from tests.support.evidence import (
+    either_leader,
+    evidence,
+    graded,
+    interval,
+    judged,
+    judging_of,
+    limits,
+    run_of,
+    turned,
+)
 from tests.support.verdicts import reply
 
 
@@ -85,6 +96,34 @@ def test_who_has_more_whether_the_judge_likes_it_and_whether_the_pairs_can_tell(
 def test_a_taste_that_a_leaderboard_showed_counts_for_length_alone():
     given = sized(("bb", 100, (200, 3)), setting={"length_taste": -1})
     assert (measured(given).favours, measured(given, FORMATTING).favours) == (-1, 0)
+
+
+@pytest.mark.parametrize(("near", "counts"), [(32, True), (33, False)])
+def test_before_a_judge_that_likes_length_only_two_characters_go_unseen(near, counts):
+    far = ("b" * 30, 30, 60), ("a" * 10, 60, 30)
+    found = measured(sized(*far, ("b" * 30, 30, near), ("a" * 10, near, 30)))
+    assert (found.difference.value > 0.2) == counts
+
+
+def test_a_run_that_could_stop_is_mirrored_at_sizes_that_share_the_error_rate():
+    given = sized(*[("bbb", 100, 200), ("a", 200, 100), ("b", 200, 100)] * 12)
+    stoppable = replace(given, order=given.setting.pairing.order())
+    early, first = (replace(stoppable, pairs=given.pairs.where(slice(size))) for size in (49, 55))
+    assert (limits(measured(early).difference), measured(early).pairs) == ((-1, 1), 0)
+    assert measured(stoppable).difference.low < measured(given).difference.low
+    assert measured(first).pairs <= 50
+
+
+@either_leader
+def test_what_markdown_gains_at_equal_length_is_taken_off(sign):
+    # The judge follows Markdown alone, of which the candidate has more in three pairs of four, at every length.
+    groups = [
+        group
+        for first, second in ((100, 200), (200, 100), (100, 100))
+        for group in (("b" * 9, first, (second, 3)), ("a" * 3, (first, 3), second))
+    ]
+    found = features.without_both(sized(*groups, sign=sign), turned(interval(0.3, 0.7), sign))
+    assert (found.value, limits(found)) == (pytest.approx(0, abs=1e-6), (-0.2, 0.2))
 
 
 def asked_again(given, alteration, answers, leader=1):
@@ -263,3 +302,48 @@ def test_labels_change_a_rules_verdict_only_if_its_mistakes_are_clear_or_would_m
         held(graded([0] * 20, new, labels=grades([0] * 20, [0] * wrong + new[wrong:]))).changes_rule
         == changes
     )
+
+
+@either_leader
+def test_items_without_labels_may_be_as_the_judge_says_or_like_the_others(sign):
+    # On the first 50 the judge sees 0.6 where the labels show 0.2. On the 50 added since, it sees 1.
+    found = labelled("bbbba" * 10 + "b" * 50, "bbbaa" * 10, draws=[FIRST], sign=sign).difference
+    older = labelled("bbbba" * 10, "bbbaa" * 10, sign=sign).difference
+    assert found.value == pytest.approx(sign * (0.2 + 1 - 0.4) / 2)
+    assert turned(found, sign).low == pytest.approx(turned(older, sign).low)
+    assert turned(found, sign).high > (0.2 + 1) / 2 + 0.1
+
+
+def test_each_draw_is_corrected_by_its_own_labels_and_weighs_by_its_items():
+    found = labelled("b" * 100, "a" * 50 + "b" * 12, draws=[FIRST])
+    assert found.difference.value == pytest.approx(0)
+
+
+@either_leader
+def test_a_failure_that_was_given_zero_keeps_it_beside_labels(sign):
+    runs = graded(
+        *[[1] * 60, [1] * 50 + [None] * 10][::sign], "rubric", grades(*[[0] * 60, [1] * 60][::sign])
+    )
+    assert held(runs, rule={"missing": "zero"}).difference.value == pytest.approx(sign * (50 - 10) / 60)
+
+
+def test_preferences_between_graded_replies_count_only_the_side_that_each_favours():
+    picks = BoundLabels([Label(item=f"q{n}", rater="rater-1", value=n > 0) for n in range(4)])
+    found = held(graded([1] * 4, [4] * 4, "rubric", picks, bounds=(1, 5)))
+    assert (found.are_preferences, found.alone.value, found.excess.value) == (True, 0.5, 0.5)
+
+
+def test_grades_on_scores_without_bounds_are_in_the_scores_own_units():
+    found = held(graded([10, 20], [30, 40], "rubric", grades([10, 20], [15, 35]), bounds=None))
+    assert (found.alone.value, found.excess.value) == pytest.approx((10, 10))
+
+
+def test_kappa_holds_each_systems_grades_against_its_own_labels():
+    found = held(graded([1, 5] * 2, [5, 1] * 2, "rubric", grades([0, 1] * 2, [0, 1] * 2), bounds=(1, 5)))
+    assert {name: each.value for name, each in found.kappa_by_system.items()} == {"old": 1, "new": -1}
+
+
+@pytest.mark.parametrize(("margin", "changes"), [(0.2, True), (0.3, False), (None, False)])
+def test_a_rules_mistakes_matter_if_they_would_undo_an_equivalence(margin, changes):
+    runs = graded([0] * 20, [0] * 20, labels=grades([0] * 20, [1] * 2 + [0] * 18))
+    assert held(runs, rule={"margin": margin}).changes_rule == changes
