@@ -26,6 +26,7 @@ from harness.analysis.compare.result import Activity, Check, LabelCheck, Picked,
 from harness.analysis.leaderboard.result import Leaderboard, RankedPair, Standing
 from harness.analysis.pairs import Pairing, RunPair
 from harness.analysis.result import Reason
+from harness.errors import InputError
 from harness.records import Label, Source
 from harness.store.binding import BoundLabels
 from harness.store.folder import Logs
@@ -105,6 +106,21 @@ class TestTheDifference:
         assert back.gap(back.pairs, "low", "high").difference.value == pytest.approx(-worst)
         assert back.gap(back.pairs, "high", "low").difference.value == 0
         assert given.gap(given.pairs.where(slice(0))) is None
+
+    def test_one_item_without_bounds_gives_no_interval_even_if_it_is_a_tie(self):
+        with pytest.raises(InputError):
+            evidence(graded([2], [2], bounds=None))
+
+    @either_leader
+    def test_a_metric_on_classes_counts_each_systems_own_samples(self, sign):
+        items, right = [{"target": each} for each in "xy"], [{"value": 1, "extracted": each} for each in "xy"]
+        runs = (
+            run_of(name, right, items=items, logs=Logs(), samples=n)
+            for name, n in [("a", 2), ("b", 1)][::sign]
+        )
+        given = evidence(RunPair(*runs), rule={"metric": "macro-f1"})
+        # The run that lacks its second samples is then right on half of them.
+        assert given.gap(given.pairs, "low", "low").difference.value == sign * 0.5
 
     def test_a_run_that_could_stop_gets_a_confidence_sequence(self):
         found = evidence(graded([0] * 20, [1] * 20, sequential=True)).figures.difference
