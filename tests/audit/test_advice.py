@@ -10,6 +10,7 @@ from tests.support.cli import essays, harness, harness_json, refusal, table
 from tests.support.sheets import filled, verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flips", "trust", "flaws"), [(2, "trusted", []), (16, "biased", ["position"])])
 def test_a_lean_to_one_slot_is_a_flaw_unless_it_could_be_chance(flips, trust, flaws):
     # The first slot takes 100 + flips / 2 of every 200 picks: 50.5% or 54%.

@@ -75,6 +75,7 @@ def test_words_are_ranked_by_order_and_others_are_refused_by_row():
     assert "two raters" in refusal("agree", wide(x=[1, 2]))
 
 
+@pytest.mark.slow
 def test_raw_agreement_interval_covers_when_raters_share_items():
     rng, covered = np.random.default_rng(0), 0
     for _ in range(100):

@@ -45,6 +45,7 @@ def test_two_orders_of_a_pair_do_not_count_as_two_pairs():
     assert judge["classifier"]["recall"]["low"] == pytest.approx(0.6696, abs=0.01)
 
 
+@pytest.mark.slow
 def test_planted_biases_are_found_and_a_fair_judge_is_left_alone():
     specs = ["noise=0.05", "position=0.2,noise=0.05", "length=0.4,noise=0.05", "style=0.3,noise=0.05"]
     result = harness_json("audit", planted_pairs(100), *(f"--judge=mock:{spec}" for spec in specs))

@@ -16,6 +16,7 @@ def samples(name="graded.csv", **columns):
     )
 
 
+@pytest.mark.slow
 def test_classifier_figures_match_scikit_learn():
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=200)

@@ -42,6 +42,7 @@ def aside(result):
     return {int(each.case.id[1:]) for each in read_back(result).judge().judged_cases if each.case.is_aside}
 
 
+@pytest.mark.slow
 def test_the_split_survives_another_order_more_rows_and_another_judge():
     first = aside(api.audit(graded("one.csv", 200)))
     rows = [sample(n, judge=1) for n in range(300)]
@@ -78,6 +79,7 @@ def test_more_labels_are_the_same_try_on_all_the_labels_but_another_look():
     assert tried.kappa.level == pytest.approx(1 - 0.05 / 4)
 
 
+@pytest.mark.slow
 def test_a_judge_that_only_learnt_the_open_mistakes_is_neither_trusted_nor_best():
     wrong = set(range(0, 400, 5))
     kept = aside(api.audit(graded("one.csv", 400, wrong)))
@@ -94,6 +96,7 @@ def test_a_judge_that_only_learnt_the_open_mistakes_is_neither_trusted_nor_best(
     assert (old.tried.number, new.tried.number) == (1, 2)
 
 
+@pytest.mark.slow
 def test_a_judge_that_really_improved_is_trusted_on_the_part_kept_aside():
     api.audit(right_on("first.csv", range(140), 200))
     text = " ".join(harness("audit", right_on("second.csv", range(4, 200), 200)).stdout.split())
@@ -101,6 +104,7 @@ def test_a_judge_that_really_improved_is_trusted_on_the_part_kept_aside():
     assert "try 2" in harness("ledger").stdout
 
 
+@pytest.mark.slow
 def test_labels_changed_to_suit_the_judge_make_a_new_try():
     wrong = set(range(0, 200, 5))
     kept = aside(api.audit(graded("one.csv", 200, wrong)))
@@ -115,6 +119,7 @@ def test_labels_of_another_quality_of_the_same_replies_start_again():
     assert api.audit(table("polite.csv", rows)).tries == 1
 
 
+@pytest.mark.slow
 def test_a_try_that_falls_short_on_the_open_part_cannot_be_trusted_and_costs_no_look():
     kept = aside(api.audit(graded("one.csv", 200, range(60))))
     [lucky] = api.audit(graded("two.csv", 200, set(range(0, 200, 3)) - kept)).judges
@@ -123,6 +128,7 @@ def test_a_try_that_falls_short_on_the_open_part_cannot_be_trusted_and_costs_no_
     assert (tried.number, tried.look) == (3, 2)
 
 
+@pytest.mark.slow
 def test_the_judge_is_chosen_on_the_open_part_alone():
     kept = aside(api.audit(graded("split.csv", 120)))
     Logs().ledger.path.unlink()
@@ -162,6 +168,7 @@ def test_judges_that_an_earlier_release_audited_count_as_tries(with_logs, labels
     assert (tried.number, tried.part) == (number, "kept_aside" if number > 1 else "all")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("right", "number"), [(50, 2), (60, 3)])
 def test_the_first_releases_tries_under_one_name_are_told_apart_by_their_answers(right, number):
     for hits in (40, 50, 50):
@@ -203,6 +210,7 @@ def judge_file(server, examples):
     return "taught"
 
 
+@pytest.mark.slow
 def test_exported_mistakes_become_examples_that_count_in_no_figure():
     with Endpoint(lambda request: "[[PASS]]") as server:
         path = table("samples.csv", (sample(n) for n in range(40)))

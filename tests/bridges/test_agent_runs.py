@@ -52,6 +52,7 @@ def test_each_turn_of_inspects_agent_is_a_call_with_its_reasoning_and_the_grader
     assert (spent(again), copy.turn_reasoning) == (spent(summary), sample.turn_reasoning)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("before", [[], [output("first", "", say("a"))]])
 def test_the_call_that_react_takes_out_of_its_messages_is_kept(before):
     path = inspected(
@@ -64,6 +65,7 @@ def test_the_call_that_react_takes_out_of_its_messages_is_kept(before):
     assert (spent(summary)[0], text.count("last thought")) == (len(before) + 1, 1)
 
 
+@pytest.mark.slow
 def test_a_lone_call_and_the_turn_that_reached_a_limit_are_kept():
     lone = inspected([use_tools(echo()), generate(tool_calls="none")], [output("first", "", say("alone"))])
     assert in_order(imported(lone)[2], "first", "tool call: echo", "alone")

@@ -130,6 +130,7 @@ def test_a_judged_simulation_comes_back_as_one():
     assert run["simulated"] and after.grade("e0", 0).value == before.grade("e0", 0).value
 
 
+@pytest.mark.slow
 def test_measures_criteria_and_tool_calls_go_out_and_come_back():
     call = {"name": "find", "arguments": {"n": 7}, "id": "c"}
     steps = [

@@ -104,6 +104,7 @@ def test_only_failures_are_asked_again_and_an_edit_starts_afresh(task):
         assert len(server.requests) == 5
 
 
+@pytest.mark.slow
 def test_an_endpoint_gets_its_own_key_only_and_no_log_holds_it(task, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "another-secret")
     monkeypatch.setenv("OPENAI_ORG_ID", "another-organisation")
@@ -119,6 +120,7 @@ def test_an_endpoint_gets_its_own_key_only_and_no_log_holds_it(task, monkeypatch
     assert not any("its-own-secret" in read_eval_log(path).model_dump_json() for path in logs)
 
 
+@pytest.mark.slow
 def test_a_task_object_is_known_by_its_content_and_takes_the_given_model():
     def build(prompt):
         solver = [system_message(prompt), generate()]
@@ -161,6 +163,7 @@ def test_a_local_sandbox_needs_permission_before_any_call(task, place):
         assert harness_json(*command, "--allow-code")["runs"][0]["scored"] == 1
 
 
+@pytest.mark.slow
 def test_a_placeholder_key_in_an_error_does_not_rewrite_the_log(task, monkeypatch):
     with Endpoint(lambda request: Error(400) if "2" in request.prompt else "2") as server:
         monkeypatch.setenv(server.key_variable, "e")

@@ -5,11 +5,14 @@ import re
 from pathlib import Path
 from urllib.request import urlopen
 
+import pytest
+
 import harness as api
 from tests.support.browser import viewer
 from tests.support.cli import harness, harness_json, table
 
 
+@pytest.mark.slow
 def test_a_trace_shows_each_criterion():
     def by_criterion(item, output):
         return {"polite": 0.25, "right": 0.75}

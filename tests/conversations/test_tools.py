@@ -48,6 +48,7 @@ def test_arguments_that_are_not_json_are_kept_as_they_came(server, route):
     assert [call.arguments for call in sample.tool_calls] == written
 
 
+@pytest.mark.slow
 def test_calls_made_at_once_each_keep_their_own_arguments(server):
     server.answer = lambda request: Completion(None, calls=[("weather", request.prompt)])
     items = [api.Item(input=f"city {n}", target=[CALL]) for n in range(24)]
@@ -144,6 +145,7 @@ def test_a_call_in_an_earlier_turn_gets_a_result_so_that_the_service_takes_the_n
     assert [shown.count(text) for text in ("Rain in Lima?", "tool call: weather", "Well?", "Dry.")] == [1] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", [[CALL], [], {"city": "Lima", "days": 3}])
 def test_the_mock_is_right_as_often_as_its_accuracy(target):
     items = [api.Item(input=f"Q{n}?", target=target) for n in range(400)]

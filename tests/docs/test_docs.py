@@ -122,6 +122,7 @@ def readers_files():
     )
 
 
+@pytest.mark.slow
 @each([page for page in PAGES if page.stem != "walkthroughs" and BLOCK.search(page.read_text())])
 def test_examples_run_and_print_what_they_show(reader, page):
     readers_files()

@@ -171,6 +171,7 @@ def test_an_edit_to_what_an_application_rests_on_is_seen(run, model, edited, fil
     assert outcome(run("-m", model)) == ([0], 0)
 
 
+@pytest.mark.slow
 def test_a_broken_prompt_file_fails_the_gate_and_mending_it_finds_the_old_replies():
     write(
         {
@@ -308,6 +309,7 @@ def test_two_closures_over_other_settings_are_two_systems(make, read):
     ]
 
 
+@pytest.mark.slow
 def test_a_file_behind_a_slow_cached_loader_counts_for_later_runs_in_the_process():
     loader = "import functools, time\n@functools.cache\ndef word():\n    text = open('word.txt').read()\n"
     write({"app.py": loader + "    time.sleep(0.2)\n    return text\ndef answer(p):\n    return word()\n"})
@@ -398,6 +400,7 @@ def test_an_edit_to_a_file_that_a_pairwise_judge_reads_has_it_asked_again():
     assert api.run("items.csv", models, judge="likes").comparison.win_rate.raw.value == 0
 
 
+@pytest.mark.slow
 def test_a_new_version_of_the_built_in_scorers_regrades_stored_replies_and_is_no_new_attempt(monkeypatch):
     write({"app.py": "def old(p):\n    return 'No.'\ndef new(p):\n    return 'yes'\n"})
     models = "-m", "py:app:old", "-m", "py:app:new"

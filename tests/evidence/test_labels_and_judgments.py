@@ -47,6 +47,7 @@ def pull(source, into):
             file.write(path.read_bytes())
 
 
+@pytest.mark.slow
 def test_a_teammates_labels_are_not_applied_to_other_replies(server):
     server.answer = Service(mostly("new"))
     theirs = run(server, "--logs", "theirs", judge="fair")
@@ -63,6 +64,7 @@ def test_a_teammates_labels_are_not_applied_to_other_replies(server):
     assert run(server, "--logs", "theirs", judge="fair")["verdict"] == "better"
 
 
+@pytest.mark.slow
 def test_a_teammates_labels_are_applied_to_the_same_replies(server):
     run(server, "--logs", "theirs")
     label("--logs", "theirs")
@@ -71,6 +73,7 @@ def test_a_teammates_labels_are_applied_to_the_same_replies(server):
     assert run(server)["verdict"] == "worse"
 
 
+@pytest.mark.slow
 def test_a_teammates_sheet_is_refused_for_other_replies(server):
     run(server, "--logs", "theirs")
     harness("label", "--out", "sheet.csv", "--logs", "theirs")
@@ -81,6 +84,7 @@ def test_a_teammates_sheet_is_refused_for_other_replies(server):
     assert not list(Path("logs").glob("labels/*"))
 
 
+@pytest.mark.slow
 def test_a_teammates_verdict_cannot_be_labelled_on_other_replies(server):
     entry = run(server, "--logs", "theirs")["entry"]
     label("--logs", "theirs")
@@ -90,6 +94,7 @@ def test_a_teammates_verdict_cannot_be_labelled_on_other_replies(server):
     assert "is gone" in refusal("label", entry, "--out", "again.csv")
 
 
+@pytest.mark.slow
 def test_the_judge_is_asked_again_when_the_runs_are_made_again_with_other_replies(server):
     server.answer = Service(mostly("new"))
     first = run(server, judge="fair")
@@ -103,6 +108,7 @@ def test_the_judge_is_asked_again_when_the_runs_are_made_again_with_other_replie
     assert harness_json("compare", again["baseline"]["run"], again["candidate"]["run"])["verdict"] == "worse"
 
 
+@pytest.mark.slow
 def test_runs_made_again_with_the_same_replies_keep_their_judgments(server):
     calls = []
 
@@ -121,6 +127,7 @@ def test_runs_made_again_with_the_same_replies_keep_their_judgments(server):
     assert len(calls) == 80
 
 
+@pytest.mark.slow
 def test_judgments_follow_their_replies_without_the_cache(server):
     run(server, items=40)
     Path("logs/cache.sqlite").unlink()
@@ -129,6 +136,7 @@ def test_judgments_follow_their_replies_without_the_cache(server):
     assert [asked(server, model) for model in ("old", "new", "fooled")] == [50, 50, 100]
 
 
+@pytest.mark.slow
 def test_a_judgment_does_not_follow_a_change_to_the_reference_that_the_judge_saw(server):
     def task(target):
         rows = (
@@ -142,6 +150,7 @@ def test_a_judgment_does_not_follow_a_change_to_the_reference_that_the_judge_saw
     assert [asked(server, model) for model in ("old", "fooled")] == [9, 18 + 6]
 
 
+@pytest.mark.slow
 def test_labels_follow_another_judge_the_other_order_and_a_regrade(server):
     first = run(server)
     labelled = label()
@@ -157,6 +166,7 @@ def test_labels_follow_another_judge_the_other_order_and_a_regrade(server):
         assert (comparison["verdict"], comparison["labels"]["random"]) == (verdict, 50)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [("a", "b"), ("b", "a")])
 def test_a_label_keeps_its_direction_when_another_sample_has_the_same_replies_the_other_way_round(order):
     for name, replies in (("a", ("good", "poor")), ("b", ("poor", "good"))):
@@ -181,6 +191,7 @@ def test_a_judgment_does_not_follow_a_change_in_a_questions_indentation():
     assert [api.run(task, "mock", judge=indented).runs[0].metrics["mean"].value for task in tasks] == [1, 0]
 
 
+@pytest.mark.slow
 def test_labels_follow_their_question_when_the_ids_change(server):
     run(server)
     label()
@@ -189,6 +200,7 @@ def test_labels_follow_their_question_when_the_ids_change(server):
     assert (comparison["verdict"], comparison["labels"]["random"]) == ("worse", 50)
 
 
+@pytest.mark.slow
 def test_a_run_does_not_stop_early_on_the_judges_word_before_it_reaches_its_labels(server):
     run(server, items=150)
     label()
@@ -196,12 +208,14 @@ def test_a_run_does_not_stop_early_on_the_judges_word_before_it_reaches_its_labe
     assert (stopped["verdict"], stopped["labels"]["random"]) == ("worse", 50)
 
 
+@pytest.mark.slow
 def test_labels_on_items_that_are_left_out_are_not_called_labels_for_other_replies(server):
     run(server)
     label()
     assert "other_replies" not in codes(run(server, "--limit", 60))
 
 
+@pytest.mark.slow
 def test_labels_still_count_when_a_few_items_are_added(server):
     run(server)
     label()
@@ -214,6 +228,7 @@ def test_labels_still_count_when_a_few_items_are_added(server):
     assert "uncovered" in codes(comparison)
 
 
+@pytest.mark.slow
 def test_added_items_that_fool_the_judge_name_no_winner_until_some_are_labelled(server, monkeypatch):
     # The draw follows from the runs' ids, and so from the server's port. A 95% interval misses on some draws.
     monkeypatch.setattr(Draw, "number", lambda self, purpose, item: int(digest([purpose, item]), 16))
@@ -242,6 +257,7 @@ def test_added_items_that_fool_the_judge_name_no_winner_until_some_are_labelled(
     assert settled["difference"]["low"] < truth < settled["difference"]["high"]
 
 
+@pytest.mark.slow
 def test_labels_without_the_record_of_their_draw_speak_only_for_their_own_items(server):
     run(server)
     label()
@@ -249,6 +265,7 @@ def test_labels_without_the_record_of_their_draw_speak_only_for_their_own_items(
     assert run(server)["labels"]["uncovered"] == 50
 
 
+@pytest.mark.slow
 def test_a_damaged_label_file_of_other_runs_stops_nothing(server):
     run(server)
     Path("logs/labels").mkdir()

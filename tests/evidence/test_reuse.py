@@ -68,6 +68,7 @@ def test_after_fresh_no_other_command_takes_the_replies_that_it_was_to_replace(s
     assert planned == result["activity"]["calls"] == (result["runs"][0]["total"] - 8 if cut else 0)
 
 
+@pytest.mark.slow
 def test_a_fresh_run_stopped_by_its_budget_goes_on_with_all_of_its_logs(server):
     server.answer = Service(mostly("old"))
     models = "-m", f"old@{server.url}", "-m", f"new@{server.url}"

@@ -13,6 +13,7 @@ from tests.support.processes import outcomes, records
 AWKWARD = "a\ud800b\0c\u2028d\u2029e\x85f\r\ng\U0001f600h\udfff"
 
 
+@pytest.mark.slow
 def test_torn_last_lines_lose_only_their_own_records(server):
     arguments = command("direct", server, 6)
     expected, whole = harness_json(*arguments), outcomes("logs")

@@ -28,6 +28,7 @@ def label_by_quality():
     return harness_json("label", "--read", "sheet.csv", status=1)
 
 
+@pytest.mark.slow
 def test_labels_keep_the_gate_so_a_floor_alone_cannot_pass_it():
     systems = ["mock:quality=0.7,seed=1", "mock:quality=0.5,seed=2"]
     first = api.run(ESSAYS, systems, judge="mock", measures={"q": "mock"}, gate="better", at_least={"q": 0.3})
@@ -35,6 +36,7 @@ def test_labels_keep_the_gate_so_a_floor_alone_cannot_pass_it():
     assert (first.gate.outcome, again["kind"], again["outcome"]) == ("refused", "better", "refused")
 
 
+@pytest.mark.slow
 def test_labels_keep_the_prices_that_a_guard_on_cost_had():
     systems = {"old": "mock:quality=0.4,tokens=100", "new": "mock:quality=0.7,tokens=100,seed=2"}
     runs = api.run(
@@ -61,6 +63,7 @@ def test_a_plan_is_kept_by_the_same_margin_in_percent():
     assert [plan.kept for plan in plans] == [True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("margin", "is_wide"), [(0.2, True), (0.0005, False), ("20%", False)])
 def test_a_margin_that_dwarfs_the_baselines_cost_is_a_caveat(bots, margin, is_wide):
     old, new = ({"right": lambda n: 1, "cost": lambda n, c=c: c} for c in (0.001, 0.007))
@@ -68,18 +71,21 @@ def test_a_margin_that_dwarfs_the_baselines_cost_is_a_caveat(bots, margin, is_wi
     assert ("wide_guard" in [reason.code for reason in reasons]) == is_wide
 
 
+@pytest.mark.slow
 def test_no_number_of_items_is_promised_for_a_margin_of_zero(bots):
     same = {"right": lambda n: 1, "kind": lambda n: n % 2}
     guard = bots(same, same, guards={"kind": 0}).comparison.measures["kind"].guard
     assert (guard.outcome, guard.remedy.action) == ("undecided", "margin")
 
 
+@pytest.mark.slow
 def test_a_floor_on_cost_is_a_caveat_and_its_items_can_be_shown(bots):
     floors = bots({"right": lambda n: 1, "cost": lambda n: 0.01}, at_least={"cost": 0.005}).floors
     assert [reason.code for reason in floors.reasons] == ["floor_on_amount"]
     assert "q7" in str(harness_json("show", floors.entry, "q7"))
 
 
+@pytest.mark.slow
 def test_a_suites_entry_and_report_keep_what_its_table_leaves_out():
     def brief(item, output):
         return output == "0"
@@ -110,6 +116,7 @@ def test_two_endpoints_with_one_model_name_are_priced_listed_and_followed_apart(
     assert len(api.history().series) == 2
 
 
+@pytest.mark.slow
 def test_functions_of_one_name_in_one_command_have_a_series_each():
     def bot(word):
         def answer(prompt):
@@ -138,6 +145,7 @@ def test_spending_counts_every_turn_and_every_measures_judge():
     assert (run.judge_spending.calls, run.judge_spending.cost) == (10, 5 * 10 + 5 * 30)
 
 
+@pytest.mark.slow
 def test_a_guard_does_not_hold_on_the_few_items_that_a_budget_reached():
     runs = api.run(sums(40), ["mock:accuracy=0.1", "mock:accuracy=1"])
     with Endpoint(lambda _: "[[PASS]]") as server:

@@ -29,6 +29,7 @@ def guard(result, name="faithful"):
     return result.comparison.measures[name].guard
 
 
+@pytest.mark.slow
 def test_a_gain_is_refused_by_a_broken_guard(bots):
     result = bots(OLD, UNFAITHFUL, gate="better", guards={"faithful": 0.02})
     assert (result.comparison.verdict, result.gate.outcome) == ("better", "refused")
@@ -38,6 +39,7 @@ def test_a_gain_is_refused_by_a_broken_guard(bots):
     assert {int(row["item"]["id"][1:]) % 100 for row in shown} == set(range(81, 99))
 
 
+@pytest.mark.slow
 def test_a_loss_without_a_guard_is_only_a_caveat(bots):
     result = bots(OLD, UNFAITHFUL, gate="better")
     assert result.gate.outcome == "passed"
@@ -45,6 +47,7 @@ def test_a_loss_without_a_guard_is_only_a_caveat(bots):
     assert "measure" in [reason.code for reason in result.comparison.reasons]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("faithful", "margin", "outcome", "gate"),
     [
@@ -64,12 +67,14 @@ def test_a_margin_must_be_ruled_out_and_no_margin_needs_a_loss_shown(bots, faith
     assert (result.comparison.remedy is None) == (gate == "passed")
 
 
+@pytest.mark.slow
 def test_grades_that_are_all_alike_cannot_rule_out_a_rare_whole_loss(bots):
     old, new = (OLD | {"faithful": lambda n, k=k: 0.9 + n * k % 7 / 1000} for k in (2, 3))
     outcomes = [guard(bots(old, new, items=items, guards={"faithful": 0.02})).outcome for items in (120, 200)]
     assert outcomes == ["undecided", "holds"]
 
 
+@pytest.mark.slow
 def test_a_guard_does_not_rest_on_doubtful_scores():
     def near(item, output):
         return api.Grade(1.0, doubtful=output == "new" and int(item.input) % 5 == 0)
@@ -87,12 +92,14 @@ def test_guards_cannot_pass_a_gate_that_the_primary_fails(bots):
     assert bots(NEW, OLD, gate="better", guards={"faithful": 0.05}).gate.outcome == "refused"
 
 
+@pytest.mark.slow
 def test_guards_alone_make_no_gate_and_say_so(bots):
     result = bots(OLD, UNFAITHFUL, guards=["faithful"])
     assert result.gate is None
     assert "no_gate" in [reason.code for reason in result.comparison.reasons]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("missing", "outcome"), [("worst", "undecided"), ("drop", "holds")])
 def test_failed_grades_could_hide_a_loss(bots, missing, outcome):
     patchy = NEW | {"faithful": lambda n: None if n % 10 == 5 else share(99)(n)}
@@ -101,6 +108,7 @@ def test_failed_grades_could_hide_a_loss(bots, missing, outcome):
     )
 
 
+@pytest.mark.slow
 def test_a_failure_that_could_only_spoil_a_gain_leaves_the_guard_holding(bots):
     old = OLD | {"faithful": share(97)}
     new = NEW | {"faithful": lambda n: None if n == 50 else True}
@@ -109,6 +117,7 @@ def test_a_failure_that_could_only_spoil_a_gain_leaves_the_guard_holding(bots):
     assert guard(result).outcome == "holds"
 
 
+@pytest.mark.slow
 def test_a_loss_that_is_withheld_does_not_pass_a_guard_without_a_margin(bots):
     patchy = NEW | {"faithful": lambda n: None if n % 100 < 25 else share(85)(n)}
     old = OLD | {"faithful": lambda n: None if n % 100 < 25 else True}
@@ -117,11 +126,13 @@ def test_a_loss_that_is_withheld_does_not_pass_a_guard_without_a_margin(bots):
     assert result.gate.outcome == "undecided"
 
 
+@pytest.mark.slow
 def test_a_guard_that_nothing_measured_does_not_hold(bots):
     result = bots(OLD, NEW | {"faithful": lambda n: None}, gate="better", guards=["faithful"])
     assert result.gate.outcome == "undecided"
 
 
+@pytest.mark.slow
 def test_cost_is_better_when_lower_and_its_interval_is_the_paired_t(bots):
     before, after = np.random.default_rng(0).lognormal(0, 0.3, (2, 200)) * [[1], [0.7]]
     result = bots(
@@ -146,6 +157,7 @@ def test_a_margin_on_cost_is_relative_or_absolute(bots, before, after, margin, o
     assert guard(result, "cost").outcome == outcome
 
 
+@pytest.mark.slow
 def test_a_failed_reply_may_have_been_as_costly_as_any(bots):
     costs = {"cost": lambda n: 20 if n == 0 else 1}
     flaky = NEW | costs | {"replies": lambda n: None if n % 20 == 1 else True}
@@ -214,6 +226,7 @@ def test_a_run_does_not_stop_early_on_the_primary_alone(bots):
     assert guarded.gate.outcome == "passed"
 
 
+@pytest.mark.slow
 def test_a_broken_guard_ends_a_gated_run_early(bots):
     old, new = OLD | {"cost": lambda n: 1 + n % 3}, OLD | {"cost": lambda n: 7 + n % 5}
     result = bots(old, new, items=600, stop_early=True, gate="better", guards={"cost": "20%"})
@@ -259,6 +272,7 @@ def test_tables_of_scores_have_no_other_measure():
     assert "--measure" in refusal("compare", *files, "--guard", "faithful")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "guards", ["{cost: 20%, seconds: }", "[cost=20%, seconds]", "[{cost: 20 %}, seconds]"]
 )
@@ -304,10 +318,12 @@ def test_at_most_one_trial_in_twenty_goes_wrong(scenario):
     assert simulated.share(simulated.ERRORS[scenario], 300) <= 0.05
 
 
+@pytest.mark.slow
 def test_an_unchanged_cost_usually_passes():
     assert simulated.share(simulated.POWER["unchanged cost, 20%, 50 items"], 60) >= 0.8
 
 
+@pytest.mark.slow
 def test_a_guard_on_cost_allows_for_one_more_reply_like_the_costliest(bots):
     # One reply in 40 costs 3 more: t's upper limit is 0.23. With a second such reply, one-sided, it is 0.32.
     old = {"right": lambda n: 1, "cost": lambda n: 1}

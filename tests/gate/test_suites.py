@@ -37,6 +37,7 @@ def test_each_task_weighs_equally_in_the_macro_average():
     assert (suite.macro.verdict, suite.gate.outcome) == ("better", "passed")
 
 
+@pytest.mark.slow
 def test_a_loss_on_one_task_is_not_hidden_by_the_average():
     result = api.run([task("up", 100, 0.2, 0.9), task("down", 100, 0.9, 0.7)], SYSTEMS, gate="better")
     assert [row.verdict for row in result.suite.tasks] == ["better", "worse"]
@@ -45,6 +46,7 @@ def test_a_loss_on_one_task_is_not_hidden_by_the_average():
         assert_better(result)
 
 
+@pytest.mark.slow
 def test_each_task_may_have_its_own_gate():
     tasks = [
         task("aim", 100, 0.2, 0.9, gate="better"),
@@ -54,6 +56,7 @@ def test_each_task_may_have_its_own_gate():
     assert api.run(tasks, SYSTEMS, gate="better").gate.outcome == "refused"
 
 
+@pytest.mark.slow
 def test_a_withheld_task_withholds_the_average():
     Path("open.yaml").write_text(
         f"items: {table('e.csv', ({'input': f'Why {n}?'} for n in range(60)))}\njudge: mock:position=0.9\n"
@@ -83,6 +86,7 @@ def test_a_task_given_twice_is_refused():
     assert "twice" in refusal("run", sums(5), f"./{sums(5)}", *MOCKS)
 
 
+@pytest.mark.slow
 def test_the_tasks_share_one_budget_and_the_command_resumes():
     command = "run", sums(20, "a.csv"), sums(30, "b.csv"), *MOCKS
     stopped = harness_json(*command, "--max-calls", 50, status=3)
@@ -103,6 +107,7 @@ def test_any_number_of_systems_get_a_macro_average(systems):
     assert [score["value"] for score in result["suite"]["macro"]["scores"]] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "status"), [("support_bot", 0), ("tool_use", 0), ("conversation", 1)])
 def test_the_projects_tasks_reach_a_gated_decision_with_no_key(name, status):
     shutil.copytree(Path(__file__).parents[2] / "tasks", "tasks")

@@ -75,6 +75,7 @@ def test_systems_run_side_by_side_have_a_series_each_though_their_names_change()
     assert harness_json("list")["runs"][-1]["commit"] == git("rev-parse", "HEAD")
 
 
+@pytest.mark.slow
 def test_without_git_runs_follow_the_clock_and_systems_that_take_turns_are_apart():
     for flags in (mock(0.9), mock(0.4)):
         harness("run", sums(100), *flags)
@@ -103,6 +104,7 @@ def test_an_old_commit_that_is_run_late_takes_its_place_in_git():
     assert [(change.commit, change.verdict) for change in api.history().changes] == [(second, "worse")]
 
 
+@pytest.mark.slow
 def test_another_grader_is_no_change_until_the_older_run_is_regraded():
     def lenient(item, output):
         return True
@@ -116,6 +118,7 @@ def test_another_grader_is_no_change_until_the_older_run_is_regraded():
     assert (marks(found), notes(found)) == ([("score", 1, "worse")], [["regraded"], []])
 
 
+@pytest.mark.slow
 def test_harder_items_and_edited_targets_are_no_change():
     def bot(prompt):
         return "1"
@@ -167,6 +170,7 @@ def test_failures_are_no_scores_and_an_unfinished_run_counts_as_far_as_it_went()
     assert (found["points"][2]["scored"], notes(found)[2]) == (30, ["unfinished"])
 
 
+@pytest.mark.slow
 def test_a_gain_that_the_failed_items_could_explain_is_withheld():
     def bot(prompt, fails=False):
         if int(prompt) % 2 and fails:
@@ -180,6 +184,7 @@ def test_a_gain_that_the_failed_items_could_explain_is_withheld():
     assert (marks(found), found["withheld"][0]["reason"]["code"]) == ([], "failures")
 
 
+@pytest.mark.slow
 def test_runs_that_stopped_early_are_tested_by_a_confidence_sequence():
     on_commits(sums(400), *((*mock(0.0), *mock(accuracy), "--stop-early") for accuracy in (0.95, 0.3)))
     found = series()[1]
@@ -199,6 +204,7 @@ def test_a_judged_gain_that_is_only_length_is_withheld_and_one_of_merit_is_not()
     assert marks(*series("long", "--length", "report")) == marks(*series("good")) == [("score", 2, "better")]
 
 
+@pytest.mark.slow
 def test_a_rise_in_cost_is_marked_but_not_a_trivial_one():
     for tokens in (1000, 1001, 7000):
 

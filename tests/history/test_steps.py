@@ -42,6 +42,7 @@ def test_several_measures_share_the_error_rate():
     assert [(each.measure, each.point, each.verdict) for each in stepped.changes] == [("m0", 2, "worse")]
 
 
+@pytest.mark.slow
 def test_a_step_is_found_and_placed_and_its_size_covered():
     rng = np.random.default_rng(0)
     found = [h.steps_in(h.passes(rng, [0.8] * 6 + [0.7] * 4)) for _ in range(200)]
@@ -52,12 +53,14 @@ def test_a_step_is_found_and_placed_and_its_size_covered():
     assert np.mean([step.difference.low <= -0.1 <= step.difference.high for step in single]) >= 0.95
 
 
+@pytest.mark.slow
 def test_a_change_that_is_soon_reverted_has_both_of_its_ends_marked():
     rng, rates = np.random.default_rng(0), [0.8] * 20 + [0.55] + [0.8] * 20
     found = [[step.window.at for step in h.steps_in(h.passes(rng, rates))] for _ in range(30)]
     assert np.mean([places == [20, 21] for places in found]) >= 0.85
 
 
+@pytest.mark.slow
 def test_a_drift_that_no_two_neighbours_show_is_found_and_mostly_called_gradual():
     rng = np.random.default_rng(0)
     found = [h.steps_in(h.passes(rng, np.linspace(0.8, 0.65, 20))) for _ in range(50)]

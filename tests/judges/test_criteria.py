@@ -101,6 +101,7 @@ def test_a_python_judge_may_give_criteria_beside_its_own_grade():
     assert (measures.pop("score")[:2], measures) == ((0.5, 0.5), PLANTED)
 
 
+@pytest.mark.slow
 def test_a_key_without_an_opinion_is_a_failure_on_that_measure_alone():
     def patchy(item, output):
         return both(item, output) | ({"truth": None} if "true0" in output else {})
@@ -140,6 +141,7 @@ def test_grading_again_keeps_another_judges_mean_and_criteria():
     assert means == pytest.approx({"score": 0, "quality": 0.695, "clarity": 0.4, "truth": 0.99})
 
 
+@pytest.mark.slow
 def test_a_criterion_that_only_rewards_length_is_withheld_and_a_real_one_is_not():
     def likes_length(item, output):
         return {"clarity": "clear1" in output, "depth": len(output) > 100}
@@ -150,6 +152,7 @@ def test_a_criterion_that_only_rewards_length_is_withheld_and_a_real_one_is_not(
     assert (measures["clarity"].verdict, measures["depth"].verdict) == ("better", "withheld")
 
 
+@pytest.mark.slow
 def test_a_key_with_a_built_in_measures_name_is_named_after_its_grader():
     def thrift(item, output):
         return {"cost": "clear1" in output, "tokens": True}

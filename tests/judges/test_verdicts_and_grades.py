@@ -225,6 +225,7 @@ def test_final_verdict_stands_after_any_quoted_answer(answer):
     assert parse_verdict(f"{defuse(answer)}\n\nThat is all.\n\nFinal verdict: [[A]]") == "A"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("piece", ["[", ' "', "[[A]] ", "verdict" + " " * 30])
 def test_a_megabyte_of_awkward_text_is_read(piece):
     # A quadratic pattern would take hours here.

@@ -45,6 +45,7 @@ def grade(run, raters, size, brevity=None):
     return queue
 
 
+@pytest.mark.slow
 def test_two_runs_labelled_by_other_raters_meet_on_the_same_items_and_correct_the_verdict(verdict):
     assert verdict.raw_difference.value == pytest.approx(0.2)
     old = grade(verdict.baseline.run, ["rater-1", "rater-2"], 35, brevity=0)
@@ -57,6 +58,7 @@ def test_two_runs_labelled_by_other_raters_meet_on_the_same_items_and_correct_th
     assert corrected.labels.alone.value == pytest.approx(sum(truth) / 63)
 
 
+@pytest.mark.slow
 def test_one_runs_labels_are_no_draw_from_another_that_sometimes_replies_the_same(verdict):
     old = grade(verdict.baseline.run, ["rater-1"], 200)
     new = queue_of(verdict.candidate.run)
@@ -66,6 +68,7 @@ def test_one_runs_labels_are_no_draw_from_another_that_sometimes_replies_the_sam
     assert [(label.value, label.random) for label in shown] == [(1, False)] * 60
 
 
+@pytest.mark.slow
 def test_a_criterions_labels_never_count_for_the_whole(verdict):
     for side, value in ((verdict.baseline, 1), (verdict.candidate, 0)):
         queue = queue_of(side.run)
@@ -79,6 +82,7 @@ def test_a_criterions_labels_never_count_for_the_whole(verdict):
         queue.grade("q0", 1, "rater-1", "brevety")
 
 
+@pytest.mark.slow
 def test_labels_follow_the_replies_to_another_grader_and_are_taken_back_from_there(verdict):
     old = grade(verdict.baseline.run, ["rater-1"], 10)
     before = set(Logs().run_paths())
@@ -89,6 +93,7 @@ def test_labels_follow_the_replies_to_another_grader_and_are_taken_back_from_the
     assert len(old.labelled()) == 9
 
 
+@pytest.mark.slow
 def test_pass_and_fail_leave_a_verdict_on_a_scale_without_ends_alone():
     @api.scorer(bounds=None)
     def points(item, output):

@@ -57,6 +57,7 @@ def test_clones_that_each_take_a_part_meet_only_on_the_overlap_when_merged():
     assert raters_by_item(queue_of(entry)) == {1: 54, 3: 2}
 
 
+@pytest.mark.slow
 def test_raters_with_no_part_meet_no_more_than_chance_has_them_and_draw_each_item_alike():
     queue = queue_of(withheld(100))
     queue.set_overlap(0)

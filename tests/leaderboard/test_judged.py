@@ -65,6 +65,7 @@ def test_labels_that_undo_a_lead_undo_it_on_the_leaderboard():
     assert rows(result)["liked"]["rank"] == [1, 3]
 
 
+@pytest.mark.slow
 def test_clusters_widen_the_length_controlled_rate():
     def width(size):
         files = (pairs(f"s{wins}", wins, cluster=lambda n: n // size) for wins in (30, 70))
@@ -98,6 +99,7 @@ def runs_on(task):
     return [run.id for run in result.runs]
 
 
+@pytest.mark.slow
 def test_runs_are_ranked_by_the_judgments_already_made_or_by_a_new_judge():
     ids = runs_on(essays(60))
     for flags in ((), ("--judge", "mock:seed=1")):
@@ -106,6 +108,7 @@ def test_runs_are_ranked_by_the_judgments_already_made_or_by_a_new_judge():
         assert result["simulated"]
 
 
+@pytest.mark.slow
 def test_a_rubric_judge_grades_each_system_once():
     graded = []
 
@@ -129,6 +132,7 @@ def test_runs_judged_by_different_judges_are_refused():
     assert "not judged by the same judge" in refusal("compare", *ids)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kinds", [("numeric", "pairwise"), ("numeric", "pairwise", "rubric")])
 def test_mixed_items_are_ranked_as_one_score(kinds):
     items = (

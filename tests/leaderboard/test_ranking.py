@@ -56,6 +56,7 @@ def test_the_ledger_shows_the_same_leaderboard_again(three):
     assert [(row["rank_best"], row["rank_worst"]) for row in result.to_rows()] == [(1, 1), (2, 3), (2, 3)]
 
 
+@pytest.mark.slow
 def test_failures_that_could_explain_a_lead_widen_the_range():
     steady = scores("a.csv", [1] * 50 + [0] * 15 + [1] * 35)
     files = steady, passing("b", 10), scores("flaky.csv", [1] * 65 + [""] * 35)
@@ -138,6 +139,7 @@ def test_a_flag_that_votes_cannot_use_is_refused(flag):
     assert flag[0] in refusal("compare", "--votes", battles(("p", "q", "a", 3)), *flag)
 
 
+@pytest.mark.slow
 def test_ten_equal_systems_are_rarely_separated_by_votes():
     rng, false = np.random.default_rng(0), 0
     for _ in range(150):

@@ -29,12 +29,14 @@ def test_a_pair_picked_from_a_leaderboard_keeps_its_correction():
     )
 
 
+@pytest.mark.slow
 def test_a_pair_that_the_leaderboard_separated_is_still_separated():
     first, *_, last = tables = field(60)
     compared(*tables)
     assert compared(first, last)["verdict"] == "better"
 
 
+@pytest.mark.slow
 def test_the_top_score_is_corrected_by_how_close_the_race_was():
     close, far = (compared(*field(top))["leaderboard"][0] for top in (17, 100))
     assert close["corrected_score"]["value"] < close["score"]["value"] - 0.005
@@ -47,6 +49,7 @@ def board(**systems):
     return {row["name"]: row["apart"] or row["rank"] for row in result["leaderboard"]}, result
 
 
+@pytest.mark.slow
 def test_systems_that_cannot_be_compared_are_set_apart_and_widen_no_rank():
     rows, result = board(
         good=[("bbba" * 30, 100, 100)],
@@ -65,6 +68,7 @@ def test_systems_that_cannot_be_compared_are_set_apart_and_widen_no_rank():
     assert said("show", "latest").startswith("LEADER good beats every other ranked system")
 
 
+@pytest.mark.slow
 def test_one_that_is_set_apart_with_the_highest_score_leaves_the_lead_open():
     rows, _ = board(
         good=[("bbba" * 30, 100, 100)],
@@ -82,6 +86,7 @@ def test_one_system_left_is_no_leader():
     assert said("show", "latest").startswith("NO LEADER Only baseline is left")
 
 
+@pytest.mark.slow
 def test_a_taste_that_other_matches_show_counts_against_a_pair_too_small_to_show_it():
     unclear = ("b" * 52 + "a" * 28, 100, 200), ("b" * 14 + "a" * 11, 200, 100)
     assert compared(*pairs_of(*unclear))["verdict"] == "better"
@@ -91,6 +96,7 @@ def test_a_taste_that_other_matches_show_counts_against_a_pair_too_small_to_show
     } == {("withheld", "length")}
 
 
+@pytest.mark.slow
 def test_the_correction_applies_to_the_checks_on_a_picked_pair():
     groups = ("b" * 68 + "a" * 12, 100, 200), ("b" * 11 + "a" * 14, 200, 100)
     assert compared(*pairs_of(*groups, name="s0.csv"))["verdict"] == "better"

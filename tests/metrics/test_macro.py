@@ -25,6 +25,7 @@ def opposed():
     return graded("a.csv", [1] * 300 + [0] * 300, [1] * 40), graded("b.csv", [1] * 400 + [0] * 200, [0] * 40)
 
 
+@pytest.mark.slow
 def test_the_verdict_follows_the_macro_average_where_the_mean_says_otherwise(opposed):
     assert harness_json("compare", *opposed)["verdict"] == "better"
     result = harness_json("compare", *opposed, *MACRO)
@@ -36,6 +37,7 @@ def test_the_verdict_follows_the_macro_average_where_the_mean_says_otherwise(opp
     assert "macro:Subject" in Path("report.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_leaderboard_ranks_by_it(opposed):
     board = harness_json("compare", *opposed, graded("c.csv", [0] * 600, [0] * 40), *MACRO)
     assert [(row["name"], row["rank"]) for row in board["leaderboard"]] == [
@@ -98,6 +100,7 @@ def test_what_cannot_work_is_refused_before_any_call(flags, word):
     assert not list(Path("logs").glob("runs/*"))
 
 
+@pytest.mark.slow
 def test_labels_plans_and_diagnoses_are_refused(opposed):
     entry = harness_json("compare", *opposed, *MACRO)["entry"]
     assert "plain mean" in refusal("plan", entry, "--gap", 0.05)

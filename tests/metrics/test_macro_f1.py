@@ -71,12 +71,14 @@ def test_where_every_question_has_options_of_its_own_the_classes_are_the_letters
     )
 
 
+@pytest.mark.slow
 def test_several_samples_are_pooled():
     (truth, first), (_, second) = drawn(), drawn(seed=1)
     found = f1(task(truth), lambda prompt, sample: (first, second)[sample][int(prompt)], samples=2)
     assert found == pytest.approx(f1_score(truth * 2, first + second, average="macro"))
 
 
+@pytest.mark.slow
 def test_a_system_that_always_names_the_largest_class_is_worse_though_as_accurate():
     truth, said = drawn(300, right=0.5)
     files = [
@@ -95,6 +97,7 @@ def test_a_system_that_always_names_the_largest_class_is_worse_though_as_accurat
     assert (result["verdict"], result["difference"]["value"]) == ("worse", pytest.approx(expected))
 
 
+@pytest.mark.slow
 def test_a_failure_is_no_score_and_the_verdict_must_survive_it():
     truth, said = drawn(200)
     failing = [None if label == "neutral" or n < 40 else label for n, label in enumerate(truth)]

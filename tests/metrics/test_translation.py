@@ -76,6 +76,7 @@ def test_text_without_spaces_gets_a_tokenizer_that_splits_it(reference, reply, t
     assert expected > 50
 
 
+@pytest.mark.slow
 def test_a_verdict_and_its_measures_are_on_corpus_scores():
     old, new = altered(0.4), altered(0.2, 1)
     flags = "--measure", "bleu=bleu", "--measure", "chrf=chrf"
@@ -88,6 +89,7 @@ def test_a_verdict_and_its_measures_are_on_corpus_scores():
     assert "tok:13a" in Path("report.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["score", "t", "bootstrap"])
 def test_runs_that_another_scorer_graded_are_compared_on_their_replies(method):
     wordy = [f"{text} Hope this helps" for text in REFERENCES]
@@ -108,6 +110,7 @@ def test_runs_that_another_scorer_graded_are_compared_on_their_replies(method):
     assert rescored["metrics"]["bleu"] == result["candidate"]["score"]
 
 
+@pytest.mark.slow
 def test_a_leaderboard_ranks_by_it():
     systems = [flag for n, share in enumerate((0.6, 0.05, 0.3)) for flag in model(f"m{n}", altered(share, n))]
     board = harness_json("run", items(), *systems, "--scorer", "chrf")["comparison"]
@@ -134,6 +137,7 @@ def test_a_failure_is_left_out_and_the_verdict_must_survive_it():
     assert filled == pytest.approx(BLEU().corpus_score(new + [""] * 25, [REFERENCES]).score)
 
 
+@pytest.mark.slow
 def test_the_same_replies_leave_an_interval_and_one_change_names_no_winner():
     old = altered(0.3)
     for new in (old, [*old[:-1], REFERENCES[-1]]):

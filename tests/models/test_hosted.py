@@ -244,6 +244,7 @@ def inspect_task():
     return "doubling.py"
 
 
+@pytest.mark.slow
 def test_an_inspect_task_grades_no_broken_reply_and_records_what_was_not_sent(service, inspect_task):
     service.answer = lambda sent: adding(sent) if number(sent) else Completion("It is", finish="odd")
     flags = ["-m", ROUTES["anthropic"], "--set", "seed=1", "--limit", 3]

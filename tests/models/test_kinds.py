@@ -183,6 +183,7 @@ def test_functions_that_differ_in_bound_values_are_different_models():
     assert len({str(load_model(app).source.definition) for app in apps}) == 4
 
 
+@pytest.mark.slow
 def test_a_hung_function_does_not_block_exit_and_inspect_stays_unimported():
     script = """
 import sys, threading

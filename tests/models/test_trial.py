@@ -32,6 +32,7 @@ def systems(service):
     return ["-m", f"a@{service.url}", "-m", f"b@{service.url}"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "items"),
     [(ODD, 8), (Error(500, "Kaputt"), 8), (Completion("", "odd"), 8), (faults.FILTERED, 24)],
@@ -46,6 +47,7 @@ def test_a_system_that_always_fails_stops_the_run_before_the_other_is_paid_for(s
     assert calls(service) == {"a": 100, "b": 100 + items}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["openai", "anthropic"])
 def test_a_refused_setting_is_named(service, route):
     service.answer = lambda sent: Error(400, "max_tokens: 9 is not on offer")
@@ -120,6 +122,7 @@ def test_repeating_a_stopped_command_gets_past_the_items_that_stopped_it(service
     assert harness_json(*command, status=3)["runs"][0]["scored"] == 1
 
 
+@pytest.mark.slow
 def test_a_fault_that_begins_in_mid_run_stops_it(service):
     service.answer = lambda sent: adding(sent) if len(service.requests) <= 20 else ODD
     command = ["run", sums(300), "-m", named("direct", service), "--concurrency", 4]

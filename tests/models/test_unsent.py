@@ -42,6 +42,7 @@ def test_a_setting_that_equals_the_providers_default_is_sent(service):
     assert model.sent_settings({"max_tokens": service.requests[0].body["max_tokens"]}).unsent == []
 
 
+@pytest.mark.slow
 def test_a_dropped_setting_is_said_and_recorded_for_systems_and_judges(service):
     Path("critic.yaml").write_text(f"model: {ROUTES['anthropic']}\nsettings: {{top_logprobs: 2}}\n")
     models = ["-m", ROUTES["responses"], "-m", ROUTES["openai"], "--judge", "critic.yaml"]
@@ -98,6 +99,7 @@ def test_a_judge_that_gives_no_logprobs_stops_the_run_after_one_item(service, an
     assert sorted(sent.model for sent in service.requests if sent.model != "small") == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_one_reply_without_logprobs_stops_no_run(service):
     service.answer = lambda sent: Completion(
         "A", logprobs=None if number(sent) == 0 else {"A": -0.1, "B": -2.0}

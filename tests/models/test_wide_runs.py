@@ -9,6 +9,7 @@ import harness
 TASK = harness.Task(items=[harness.Item(input=str(n), target=str(n + 1)) for n in range(600)])
 
 
+@pytest.mark.slow
 def test_a_wide_run_grades_every_reply_and_keeps_to_its_concurrency():
     flying, loads = set(), []
 
@@ -24,6 +25,7 @@ def test_a_wide_run_grades_every_reply_and_keeps_to_its_concurrency():
     assert run.metrics["mean"].value == 0.75
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [{"max_calls": 400}, {"max_cost": 400}])
 def test_a_run_with_a_budget_begins_no_item_ahead(limit):
     replied, ahead = set(), []

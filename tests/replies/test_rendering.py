@@ -208,6 +208,7 @@ def test_no_text_gives_an_element_or_attribute_that_acts(text):
         assert found.text.endswith(visible(text)) or found.text.endswith(visible(rf"\({text}\)"))
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_no_letter_or_digit_is_lost_added_or_moved(text):

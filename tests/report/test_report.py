@@ -188,6 +188,7 @@ def test_report_and_show_need_no_arguments():
     assert harness_json("show")["entry"] == entry
 
 
+@pytest.mark.slow
 def test_a_mixed_task_plots_the_corrected_difference_and_names_its_scorers():
     rows = [{"input": f"Question {n}", "target": n if n < 20 else ""} for n in range(80)]
     harness("run", table("mixed.csv", rows), "-m", "mock:seed=1", "-m", "mock:seed=2", "--judge", "mock")

@@ -139,6 +139,7 @@ def test_the_target_follows_its_option_in_items_and_examples(target):
     assert (result.runs[0].scored, result.runs[0].metrics["mean"].value) == (20, 1)
 
 
+@pytest.mark.slow
 def test_a_shuffled_run_pairs_with_an_unshuffled_one_but_not_before_a_judge():
     plain, mixed = (
         harness.run(harness.Task(items=quiz()), lambda _: "A", shuffle=seed) for seed in (None, 1)

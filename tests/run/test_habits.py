@@ -25,6 +25,7 @@ def test_a_failed_assertion_shows_the_verdict():
         assert_better(api.compare(*tables))
 
 
+@pytest.mark.slow
 def test_the_schema_accepts_task_files_and_refuses_unknown_keys():
     schema = json.loads(harness("schema").stdout)
     harness("init")
@@ -42,6 +43,7 @@ def test_the_example_tasks_run(name, systems, project, monkeypatch):
     assert [run["metrics"]["mean"]["value"] for run in runs] == [1] * systems
 
 
+@pytest.mark.slow
 def test_bash_completes_a_flag():
     script = harness("completion", "bash").stdout
     words = (

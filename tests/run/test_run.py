@@ -190,6 +190,7 @@ def test_gsm8k_replay_matches_the_published_flags(reference):
     assert result["comparison"]["difference"]["value"] == pytest.approx(0.043215, abs=0.002)
 
 
+@pytest.mark.slow
 def test_a_dry_run_counts_the_calls_that_the_run_then_makes(server):
     def planned(*flags):
         plan = harness_json(*command, *flags, "--dry-run")["dry_run"]
@@ -227,6 +228,7 @@ def test_a_run_stopped_at_its_budget_gives_no_verdict():
     assert (result["comparison"], result["activity"]["calls"]) == (None, 6)
 
 
+@pytest.mark.slow
 def test_three_systems_give_a_leaderboard():
     models = [part for accuracy in (0.5, 0.1, 0.9) for part in ("-m", f"mock:accuracy={accuracy}")]
     for task in ([sums(80)], [essays(80), "--judge", "mock"]):

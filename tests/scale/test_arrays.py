@@ -120,6 +120,7 @@ def test_cells_statuses_and_kinds_are_those_of_each_item(run, metric, fill):
     assert list(status_counts(run).items()) == list(each.items())
 
 
+@pytest.mark.slow
 @given(runs(), st.sampled_from(BUILT_IN), st.sampled_from([{}, {"m": Price(1e6, 2e6)}]))
 def test_amounts_are_those_of_the_last_record_of_each_sample(run, measure, prices):
     replies = [reply for _, reply in sorted(run.replies.items())]

@@ -62,6 +62,7 @@ def test_results_are_the_same_without_it_and_with_it_few_lines_are_parsed(gradin
     assert len(parsed) > 1200
 
 
+@pytest.mark.slow
 def test_an_edit_that_keeps_a_logs_size_and_time_is_seen():
     [id] = run(sums(400), "-m", "mock:accuracy=1", status=0)
     path = Path(f"logs/runs/{id}.jsonl")
@@ -72,6 +73,7 @@ def test_an_edit_that_keeps_a_logs_size_and_time_is_seen():
     assert (path.stat().st_size, mean(id)) == (before.st_size, 0.75)
 
 
+@pytest.mark.slow
 def test_a_log_that_has_grown_is_read_on_and_its_earlier_state_still_opens(parsed):
     command = sums(600), "-m", "mock"
     [id] = run(*command, "--max-calls=400")
@@ -84,6 +86,7 @@ def test_a_log_that_has_grown_is_read_on_and_its_earlier_state_still_opens(parse
     assert (status_counts(Run.open(path)), len(parsed)) == ({"ok": 600}, 1 + 2 * 200)
 
 
+@pytest.mark.slow
 def test_judgments_in_it_do_not_follow_a_run_whose_replies_have_changed():
     ids = run(essays(300), "--judge=mock", "-m", "mock:seed=1", "-m", "mock:seed=2", status=0)
     assert compared(*ids)["candidate"]["scored"] == 300
@@ -92,6 +95,7 @@ def test_judgments_in_it_do_not_follow_a_run_whose_replies_have_changed():
     assert compared(*ids)["candidate"]["scored"] == 280
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage", [lambda data: b"", lambda data: data[:-99], lambda data: data.replace(b"\xf0\x3f", b"\x00\x00")]
 )
@@ -122,6 +126,7 @@ def test_a_file_in_it_cannot_run_code():
     assert (mean(id), Path("ran").exists()) == (1, False)
 
 
+@pytest.mark.slow
 def test_where_it_cannot_be_kept_commands_work_and_write_nowhere_else():
     ids = run(sums(300), *MODELS)
     before = compared(*ids)
@@ -161,6 +166,7 @@ def test_a_users_own_folders_named_runs_and_index_are_left_alone():
     assert [path.name for path in INDEX.iterdir()] == ["passages.csv"]
 
 
+@pytest.mark.slow
 def test_what_was_kept_for_a_deleted_log_goes_with_the_next_command_that_writes():
     first, second = run(sums(300), *MODELS)
     Path(f"logs/runs/{first}.jsonl").unlink()

@@ -19,6 +19,7 @@ def peak(*arguments, status=0):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_samples_that_the_budget_never_reaches_take_no_memory():
     harness_json("run", sums(3), "-m", "mock")  # Imports all that it needs.
     result, size = peak("run", "sums.csv", "-m", "mock", "--samples=100000", "--max-calls=10", status=3)

@@ -111,6 +111,7 @@ def test_a_field_that_only_some_items_have_gets_a_verdict_on_those(scorer, measu
     assert api.run(task, systems, scorer=scorer, measures=measures).comparison.measures == found
 
 
+@pytest.mark.slow
 def test_a_failed_reply_is_no_failure_on_a_field_that_its_item_lacks():
     def flaky(prompt):
         n = int(prompt.split()[-1])

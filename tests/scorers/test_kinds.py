@@ -191,6 +191,7 @@ def test_algebra_past_its_limit_is_doubtful_and_holds_up_nothing_else(monkeypatc
     mathematics._ALGEBRA.stop()
 
 
+@pytest.mark.slow
 def test_the_algebra_process_gets_no_keys(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "secret")
     mathematics._ALGEBRA.stop()

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -28,6 +29,7 @@ def test_it_finds_every_label_of_up_to_three_words():
     assert found > 500
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(
     st.lists(st.tuples(st.sampled_from(PIECES) | st.sampled_from(WORDS), st.sampled_from(["", " ", "\n"])))

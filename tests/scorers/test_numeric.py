@@ -181,6 +181,7 @@ def test_published_gsm8k_flags_reproduce(reference):
     assert sum(agree) == 2638
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(
     answer=st.from_regex(r"0{0,2}[0-9]{1,4}(000)?\.?", fullmatch=True),

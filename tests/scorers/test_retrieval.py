@@ -25,6 +25,7 @@ def figures(*arguments, **named):
     return {name: grade.value for name, grade in grades(*arguments, **named).items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("k", [None, 1, 3, 10])
 def test_figures_equal_trec_evals(k):
     draw, pool = random.Random(k), [f"d{n}" for n in range(12)]
@@ -46,6 +47,7 @@ def test_figures_equal_trec_evals(k):
         )
 
 
+@pytest.mark.slow
 def test_ndcg_equals_scikit_learns():
     draw = random.Random(0)
     for _ in range(50):
@@ -134,6 +136,7 @@ def bot(finds):
     return api.System(name=f"finds-{finds}", model=answer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("measures", "names"),
     [

@@ -20,6 +20,7 @@ def grade(spec, output, target=None, **fields):
     return scorer.read(scorer.function(item, output))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["numeric", "choice", "code:timeout=0.5"])
 def test_recorded_cases_are_graded_right(spec, data):
     for line in (data / f"{spec.partition(':')[0]}.jsonl").read_text().splitlines():

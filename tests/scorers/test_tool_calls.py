@@ -153,6 +153,7 @@ def agent(right):
     return api.System(name=f"agent-{right}", model=answer)
 
 
+@pytest.mark.slow
 def test_agents_that_are_half_and_nine_tenths_right_are_told_apart():
     comparison = api.run(TASK, [agent(90), agent(50)], margin=0.1).comparison
     assert (comparison.baseline.score.value, comparison.candidate.score.value, comparison.verdict) == (

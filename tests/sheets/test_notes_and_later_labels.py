@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from harness.records import Label
@@ -38,6 +39,7 @@ def test_a_note_is_shown_with_the_system_that_its_writer_had_on_the_left():
     assert set(re.findall(r"prefers (\w+) \(saw (\w+) first", listed)) == {(x, x) for x in names.values()}
 
 
+@pytest.mark.slow
 def test_an_example_has_its_answers_in_the_order_that_its_note_speaks_of():
     result, rows = noted()
     harness("export", result["entry"], "--labelled", "any", "--out", "examples.csv")

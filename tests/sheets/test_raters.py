@@ -36,6 +36,7 @@ def result():
     return found
 
 
+@pytest.mark.slow
 def test_copies_of_a_sheet_are_kept_apart_and_each_replaces_only_its_own_labels(result):
     for name, choose in (("one/labels.csv", rightly), ("two/labels.csv", wrongly)):
         harness("label", "--read", filled("labels.csv", choose, to=name))
@@ -46,6 +47,7 @@ def test_copies_of_a_sheet_are_kept_apart_and_each_replaces_only_its_own_labels(
     assert right_by_rater(result) == {"labels.csv#1": (20, 20), "labels.csv#2": (1, 19)}
 
 
+@pytest.mark.slow
 def test_a_second_sheet_in_the_same_file_is_kept_apart(result):
     Path("labels.csv").rename("first.csv")
     harness("label", "--items", 20, "--out", "second.csv")
@@ -54,6 +56,7 @@ def test_a_second_sheet_in_the_same_file_is_kept_apart(result):
     assert sorted(right_by_rater(result).values()) == [(0, 20), (20, 20)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("same_sheet", [True, False])
 def test_unnamed_raters_on_two_clones_stay_apart_once_merged(
     result, same_sheet, tmp_path_factory, monkeypatch
@@ -73,6 +76,7 @@ def test_unnamed_raters_on_two_clones_stay_apart_once_merged(
     assert sum(label.value == 0.5 for label in stored(result)) == 20
 
 
+@pytest.mark.slow
 def test_the_same_path_on_another_machine_is_another_rater(result, monkeypatch):
     for machine, choose in (("one", rightly), ("two", wrongly)):
         monkeypatch.setattr("platform.node", lambda machine=machine: machine)
@@ -80,6 +84,7 @@ def test_the_same_path_on_another_machine_is_another_rater(result, monkeypatch):
     assert right_by_rater(result) == {"labels.csv#1": (20, 20), "labels.csv#2": (0, 20)}
 
 
+@pytest.mark.slow
 def test_a_name_given_later_takes_the_sheets_labels_over(result):
     harness("label", "--read", filled("labels.csv"))
     assert "takes back 20" in harness("label", "--read", "labels.csv", "--rater", "rater-1").stderr
@@ -87,6 +92,7 @@ def test_a_name_given_later_takes_the_sheets_labels_over(result):
     assert right_by_rater(result) == {"rater-1": (20, 20)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [{"label": ""}, {"label": "tie"}, {"note": "Another's note"}])
 def test_an_unnamed_reading_never_changes_a_named_raters_labels(result, change):
     first, *rest = rows_of(filled("labels.csv"))
@@ -113,6 +119,7 @@ def test_a_sheet_that_the_first_release_read_in_part_stays_its_users(result, dif
     assert (len(found), found[getpass.getuser()]) == (raters, (20, 20) if raters == 1 else (10, 15))
 
 
+@pytest.mark.slow
 def test_a_sheet_saved_under_another_name_is_pointed_out_and_can_be_joined_to_the_first(result):
     harness("label", "--read", filled("labels.csv"))
     name = stored(result)[0].rater
@@ -121,6 +128,7 @@ def test_a_sheet_saved_under_another_name_is_pointed_out_and_can_be_joined_to_th
     assert right_by_rater(result) == {"labels.csv#1": (20, 20)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", [("--rater", "rater 1"), ()])
 def test_the_advice_for_a_sheet_read_under_two_names_joins_them(result, first):
     harness("label", "--read", filled("labels.csv", to="copy.csv"), *first)
@@ -146,6 +154,7 @@ def test_only_labels_for_more_items_make_the_interval_sequential():
     assert harness_json("label", "--read", save("labels.csv", rest), *name)["labels"]["sequential"]
 
 
+@pytest.mark.slow
 def test_raters_who_take_turns_with_one_file_keep_their_labels(result):
     harness("label", "--read", filled("labels.csv"))
     harness("label", "--read", filled("labels.csv", wrongly), "--rater", "rater-2")
@@ -160,6 +169,7 @@ def test_a_note_is_stored_with_its_label_and_can_be_edited(result):
         assert [(label.item, label.note) for label in stored(result)] == [(first["id"], note)]
 
 
+@pytest.mark.slow
 def test_a_team_splits_the_items_with_the_stated_overlap_and_its_sheets_are_one_sample():
     result = verdict(IDS)
     team = [word for n in (1, 2, 3) for word in ("--rater", f"rater-{n}")]
@@ -173,6 +183,7 @@ def test_a_team_splits_the_items_with_the_stated_overlap_and_its_sheets_are_one_
     assert (agreement["items"], agreement["raters"], agreement["raw"]["agreed"]) == (15, 3, 45)
 
 
+@pytest.mark.slow
 def test_a_later_rater_can_be_given_what_the_first_labelled(result):
     harness("label", "--read", filled("labels.csv"), "--rater", "rater-1")
     assert "two raters" in refusal("agree", result["entry"])

@@ -10,6 +10,7 @@ def test_paired_pass_fail_covers_by_exact_enumeration():
     assert min(coverage.paired_pass_fail(sizes=(10, 11, 15, 20, 30))) >= 0.929
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("draw", "trials", "floor"),
     [

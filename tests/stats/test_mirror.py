@@ -62,6 +62,7 @@ def normal(value, error):
     return Estimate(value, value - 1.959964 * error, value + 1.959964 * error, 0.95, "z", 100)
 
 
+@pytest.mark.slow
 def test_the_highest_of_equal_scores_is_covered_only_once_corrected():
     rng, found = np.random.default_rng(0), []
     for _ in range(600):

@@ -45,6 +45,7 @@ def test_the_verdict_and_the_gate_obey_it(register, gate, margin):
         assert_not_worse(result)
 
 
+@pytest.mark.slow
 def test_an_equivalence_and_a_gate_with_no_winner_obey_it(register):
     def outcomes():
         twins = [api.System(name=name, model=MODELS[1]) for name in "ab"]
@@ -57,12 +58,14 @@ def test_an_equivalence_and_a_gate_with_no_winner_obey_it(register):
     assert outcomes() == ("withheld", "undecided")
 
 
+@pytest.mark.slow
 def test_early_stopping_obeys_it(register):
     assert api.run(sums(200), MODELS, stop_early=True, logs="without").activity.stopped == "settled"
     register()
     assert api.run(sums(200), MODELS, stop_early=True).comparison.stopping.items == 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("judge", [None, "mock"])
 def test_the_leaderboard_obeys_it(register, judge):
     def board():
@@ -78,6 +81,7 @@ def test_the_leaderboard_obeys_it(register, judge):
     assert "moon" in str(held)
 
 
+@pytest.mark.slow
 def test_every_rendering_shows_it_even_once_it_is_gone():
     CHECKS.append(objects)
     try:

@@ -35,6 +35,7 @@ def test_every_public_function_has_an_example_that_runs(value, monkeypatch):
     assert (failed, attempted > 0) == (0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("logs", [None, "elsewhere"])
 def test_results_work_as_arguments_and_bring_their_folder(logs):
     result = api.run(essays(60), MODELS, judge="mock", logs=logs)

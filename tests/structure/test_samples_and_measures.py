@@ -59,6 +59,7 @@ def means(measures):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("grading", "primary"),
     [
@@ -85,6 +86,7 @@ def test_a_reply_with_data_is_graded_on_two_named_measures_through_to_the_ledger
     assert (again.activity.calls, len(records("logs", "score"))) == (0, 400)
 
 
+@pytest.mark.slow
 def test_measures_and_structure_show_in_the_terminal_the_report_and_the_viewer():
     comparison = api.run(TASK, [OLD, NEW], scorer=both).comparison
     api.report(comparison, out="report.md")
@@ -99,6 +101,7 @@ def test_measures_and_structure_show_in_the_terminal_the_report_and_the_viewer()
     assert "<b>Passage" not in traces[1]
 
 
+@pytest.mark.slow
 def test_stored_structure_is_graded_again_and_other_measures_are_kept():
     run = api.run(TASK, OLD, scorer="exact", measures={"cited": cited}).runs[0]
 
@@ -109,6 +112,7 @@ def test_stored_structure_is_graded_again_and_other_measures_are_kept():
     assert {name: mean.value for name, mean in regraded.measures.items()} == {"score": 1, "cited": 0.95}
 
 
+@pytest.mark.slow
 def test_judges_are_given_the_samples():
     def rubric(item, output, sample):
         return cited(item, output, sample)
@@ -168,6 +172,7 @@ def test_replies_with_the_same_text_and_other_data_are_other_replies():
     assert len(hashes) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lacking", [{"correct": True}, {"correct": True, "cited": None}, {"correct": True, "cited": 7}]
 )
@@ -181,6 +186,7 @@ def test_a_measure_without_a_value_is_a_failure_and_not_a_score(lacking):
     assert "cited has no score for 30 samples" in result.runs[1].notes[0]
 
 
+@pytest.mark.slow
 def test_measures_are_paired_by_name_whatever_the_order_of_the_keys():
     def shuffled(item, output, sample):
         return dict(sorted(both(item, output, sample).items(), reverse=output == "yes"))

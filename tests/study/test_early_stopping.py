@@ -64,6 +64,7 @@ def test_later_comparisons_and_regrades_keep_the_confidence_sequence():
     assert "not valid" in refusal("compare", weak, strong, "--method", "bootstrap")
 
 
+@pytest.mark.slow
 def test_lead_that_failures_could_explain_does_not_stop_the_run():
     flaky = "mock:accuracy=0.5,failures=0.5"
     result = harness_json("run", sums(150), "-m", flaky, "-m", "mock:accuracy=0.8", "--stop-early", status=3)
@@ -72,6 +73,7 @@ def test_lead_that_failures_could_explain_does_not_stop_the_run():
     assert result["activity"]["saved"] == 0
 
 
+@pytest.mark.slow
 def test_equivalence_within_a_margin_stops_the_run():
     models = "-m", "mock:accuracy=1", "-m", "mock:accuracy=1,seed=2"
     result = harness_json("run", sums(200), *models, "--stop-early", "--margin", 0.1)
@@ -125,6 +127,7 @@ def test_judged_run_stops_only_on_a_lead_that_survives_length_control(candidate,
     assert comparison["length"]["difference"]["method"].startswith("sequential")
 
 
+@pytest.mark.slow
 def test_label_correction_allows_for_the_stop():
     models = "-m", "mock:quality=0.5", "-m", "mock:quality=0.57"
     runs = harness_json("run", essays(120), *models, "--judge", "mock", "--stop-early")["runs"]
@@ -135,6 +138,7 @@ def test_label_correction_allows_for_the_stop():
     assert "early stop" in harness("show", comparison["entry"]).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", [Scenario(items=100, concurrency=100), Scenario(items=100, cluster=10)])
 def test_equal_systems_seldom_get_a_winner_when_one_sides_wins_are_slow(scenario):
     assert simulate(scenario, 20)[0] <= 0.05

@@ -83,6 +83,7 @@ def test_plan_registered_after_the_runs_is_late_and_counts_the_earlier_attempts(
     assert departures(run()) == ["late", "attempts"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("steps", "is_late"),
     [("all plan all", True), ("plan all", False), ("pilot plan all", False)],
@@ -251,6 +252,7 @@ def git(*arguments):
     subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
 
 
+@pytest.mark.slow
 def test_ledgers_and_labels_of_two_branches_merge_and_verify():
     git("init", "-b", "trunk")
     comparison = borderline()

@@ -360,6 +360,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(st.dictionaries(KEYS, VALUES))
 def test_every_path_that_is_offered_leads_to_its_value(row):
     assert all(follow(row, steps_of(path)) == value for path, value in leaves(row))

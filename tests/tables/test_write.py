@@ -12,6 +12,7 @@ NAMES = ["t.csv", "t.tsv", "t.jsonl"]
 TEXT = st.text("'=+-@\"\\,;\t\r\n\0\x1b\u2028 1aé") | st.text(st.characters(max_codepoint=0x2FF))
 
 
+@pytest.mark.slow
 @given(
     st.sampled_from(NAMES),
     st.lists(st.tuples(TEXT.map(str.strip).filter(bool), TEXT), min_size=1, max_size=3),

@@ -31,6 +31,7 @@ def ledger():
     return {entry["id"]: entry for entry in harness_json("ledger")["entries"]}
 
 
+@pytest.mark.slow
 def test_a_correction_names_its_entry_and_keeps_its_note_gate_and_command():
     conditions = "--gate", "better", "--guard", "characters=20%", "--at-least", "score=0.1"
     old = withheld("--note", "release 7", "--level", "0.9", *conditions, status=1)
@@ -44,6 +45,7 @@ def test_a_correction_names_its_entry_and_keeps_its_note_gate_and_command():
     assert harness_json("ledger", "verify")["sound"]
 
 
+@pytest.mark.slow
 def test_the_corrected_entry_no_longer_asks_for_labels():
     old = withheld()["entry"]
     assert "--label" in harness("show", old).stdout
@@ -77,6 +79,7 @@ def test_a_correction_stands_to_the_plan_as_its_verdict_did():
     assert new["rule"]["level"] == old["rule"]["level"] == pytest.approx(1 - 0.05 / 2)
 
 
+@pytest.mark.slow
 def test_a_sheet_corrects_the_verdict_that_it_was_written_for():
     old = withheld()
     labels = sheet()
@@ -94,6 +97,7 @@ def test_a_verdict_with_another_primary_measure_supersedes_nothing():
     assert [entry["superseded_by"] for entry in ledger().values()] == [None, None]
 
 
+@pytest.mark.slow
 def test_the_reverse_or_another_metric_supersedes_nothing():
     def samples(name, share):
         draws = ((n, zlib.crc32(f"{name}{n}{k}".encode()) % 100) for n in range(60) for k in range(3))

@@ -80,6 +80,7 @@ def test_ratings_are_corrected_by_labels_on_their_own_scale():
     assert "scores' scale" in refusal(*command, *grades(["pass"]))
 
 
+@pytest.mark.slow
 def test_labels_may_use_the_scale_that_the_judge_was_given(project):
     with Endpoint(lambda request: "[[4]]") as server:
         (project / "five.yaml").write_text(f"kind: rubric\nmodel: j@{server.url}\nscale: [1, 5]\n")
@@ -125,6 +126,7 @@ def test_a_strict_level_drops_the_bootstrap_and_keeps_the_verdict():
     assert (result["verdict"], result["bootstrap"]) == ("better", None)
 
 
+@pytest.mark.slow
 def test_each_withheld_kind_asks_for_its_own_labels():
     rows = ({"id": n, "input": f"Explain {n}.", "scorer": ("rubric", "pairwise")[n % 2]} for n in range(140))
     models = "-m", "mock:quality=0.5,seed=1", "-m", "mock:quality=0.5,length=2,seed=2"
@@ -181,6 +183,7 @@ def test_too_few_items_to_label_asks_for_items():
     assert "cannot show the result at equal length" in text
 
 
+@pytest.mark.slow
 def test_judgments_and_labels_hold_with_the_runs_the_other_way_round():
     models = "-m", "mock:quality=0.4,seed=1", "-m", "mock:quality=0.6,seed=2"
     runs = harness_json("run", essays(70), *models, "--judge", "mock:position=0.1,noise=0.05")["runs"]

@@ -85,12 +85,14 @@ def test_length_may_be_only_reported():
     assert "control" in refusal("compare", *command, "--length", "ignore")
 
 
+@pytest.mark.slow
 def test_a_taste_for_length_cannot_hide_a_gap_as_equivalence():
     command = *pairs_of(("b" * 300, 100, 200), ("a" * 150, 200, 100), ("a" * 150, 100, 100)), "--margin", 0.1
     assert outcome(compared(*command)) == WITHHELD
     assert compared(*command, "--length", "report")["verdict"] == "equivalent"
 
 
+@pytest.mark.slow
 def test_nor_can_a_taste_that_holds_the_candidate_back():
     command = pairs_of(("a" * 300, 200, 100), ("b" * 150, 100, 200), ("b" * 150, 100, 100))
     assert outcome(compared(*command, "--margin", 0.1)) == WITHHELD

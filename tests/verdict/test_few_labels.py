@@ -53,6 +53,7 @@ def test_poor_agreement_on_single_items_is_advice():
     )
 
 
+@pytest.mark.slow
 def test_a_smaller_gap_needs_more_labels_and_fifty_are_not_promised():
     wide, narrow = (compared(*pairs_of((picks * 100, 100, 300))) for picks in ("bbbba", "bbbaa"))
     # A sign test of 60% against 50% needs 194 at 80% power, and one of 80% needs 20. Looking as you go costs more.
@@ -96,6 +97,7 @@ def test_labels_that_agree_with_a_rule_leave_its_verdict_as_it_was():
         assert result["labels"]["random"] == 50
 
 
+@pytest.mark.slow
 def test_labels_that_contradict_a_rule_correct_it():
     assert by_rule(lambda n: n in (100, 200, 300))["verdict"] == "inconclusive"
     assert by_rule(lambda n: n % 40 == 0)["verdict"] == "worse"
@@ -113,6 +115,7 @@ def test_raters_who_disagree_are_a_caveat(second, warned):
     assert (result["labels"]["rater_alpha"]["value"] < 0) == warned
 
 
+@pytest.mark.slow
 def test_a_few_labels_that_show_a_wide_gap_withhold_an_equivalence():
     level = "t" * 400, 100, 100
     assert compared(*pairs_of(level), "--margin", 0.05)["verdict"] == "equivalent"
@@ -120,6 +123,7 @@ def test_a_few_labels_that_show_a_wide_gap_withhold_an_equivalence():
     assert outcome(compared(*labelled, "--margin", 0.05)) == ("withheld", "agreement")
 
 
+@pytest.mark.slow
 def test_preferences_between_replies_that_a_rule_grades_alike_do_not_contradict_it():
     rows = ({"id": f"q{n}", "label": "aaabb"[n % 5]} for n in range(100, 130))
     result = compared(

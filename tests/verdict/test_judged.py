@@ -35,6 +35,7 @@ def code(result):
     return result["verdict"], result["reasons"][0]["code"]
 
 
+@pytest.mark.slow
 def test_a_fair_judge_finds_the_better_system_from_both_orders():
     result, server = judged_by(fair, pairs())
     assert (result["verdict"], result["win_rate"]["raw"]["value"]) == ("better", 1)
@@ -51,6 +52,7 @@ def test_a_judge_that_always_picks_one_slot_is_not_believed(slot, share):
     assert (result["win_rate"]["raw"]["value"], result["order"]["first_slot"]["value"]) == (0.5, share)
 
 
+@pytest.mark.slow
 def test_a_judge_with_no_verdict_gives_failures_not_ties_and_is_asked_again():
     replies = ["Both have merit."]
     with Endpoint(lambda request: replies[0] or fair(request)) as server:
@@ -131,6 +133,7 @@ def test_a_lead_that_is_only_length_is_withheld(ratios, noise):
     assert "label" in result["next"].lower()
 
 
+@pytest.mark.slow
 def test_a_rubric_judge_is_controlled_for_length_too():
     def verdict(candidate):
         models = "-m", "mock:quality=0.5,seed=1", "-m", f"mock:seed=2,{candidate}"
@@ -144,6 +147,7 @@ def test_a_rubric_judge_is_controlled_for_length_too():
     assert verdict("quality=0.6,length=1.5") == ("better", "significant")
 
 
+@pytest.mark.slow
 def test_a_withheld_kind_withholds_a_mixed_task():
     closed = [{"id": f"c{n}", "input": f"What is {n} + 1?", "target": n + 1} for n in range(60)]
     opened = [{"id": f"o{n}", "input": f"Explain {n}."} for n in range(80)]

@@ -79,6 +79,7 @@ def test_grades_correct_scores_and_show_kappa_for_each_system():
     assert kappas == pytest.approx({"old": 1, "new": 0.5})
 
 
+@pytest.mark.slow
 def test_a_sheet_is_random_and_blind_and_reads_back():
     harness("compare", "--pairs", styled())
     harness("label", "--out", "sheet.csv")
@@ -100,6 +101,7 @@ def test_sides_are_mapped_back_to_systems():
     assert harness_json("label", "--read", "labels.csv")["verdict"] == "worse"
 
 
+@pytest.mark.slow
 def test_a_sheet_is_never_overwritten_or_half_read():
     harness("compare", "--pairs", styled())
     harness("label")

@@ -29,6 +29,7 @@ def test_the_rule_names_a_winner_only_when_there_is_one(scenario):
         assert found["named"] >= 0.7 if scenario.gain or UNSEEN in scenario.name else found["named"] <= 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [2, 5])
 def test_the_benchmark_measures_what_a_run_gives(number):
     scenario = SCENARIOS[number]

@@ -57,6 +57,7 @@ def test_a_member_that_names_the_other_winner_withholds():
     assert "by judge_c alone it scores -1.5" in said("show", result["entry"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["pairwise", "rubric"])
 def test_a_live_jury_is_checked_by_its_members_own_opinions(kind):
     def verdict(third):

@@ -153,6 +153,7 @@ def test_a_leaderboard_asks_again_too(server):
     assert ranks == {"fair": [[1, 1], [2, 3], [2, 3]], "markdown": [[1, 3]] * 3}
 
 
+@pytest.mark.slow
 def test_a_lead_that_another_check_has_stopped_is_not_judged_again(server):
     server.answer = lambda request: (
         "# Good, whatever." if request.model.endswith("Good") else service(request)

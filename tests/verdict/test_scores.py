@@ -105,6 +105,7 @@ def test_a_lead_on_which_the_cross_checks_disagree_is_called_borderline():
     assert "borderline" in [reason["code"] for reason in result["reasons"]]
 
 
+@pytest.mark.slow
 def test_equal_scores_are_equivalent_only_within_a_margin():
     same = [0, 1] * 200
     assert compare(same, same)["verdict"] == "inconclusive"

@@ -49,6 +49,7 @@ def test_an_answer_that_only_another_question_has_for_its_target_stays_doubtful(
     assert api.run(task, lambda _: "Marie Curie").runs[0].doubtful == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("systems", [2, 3])
 def test_a_recheck_by_a_mock_is_called_a_simulation(systems):
     result = api.run(TASK, [replying(str(n), 100, 10 + n) for n in range(systems)], recheck="mock")
@@ -83,6 +84,7 @@ def test_a_tie_that_the_doubtful_could_turn_into_a_lead_is_withheld():
     )
 
 
+@pytest.mark.slow
 def test_many_doubtful_scores_that_cannot_change_the_verdict_are_a_caveat():
     found = verdict(replying("old", 20, 40), replying("new", 150, 40))
     assert (found.verdict, found.reasons[-1].code) == ("better", "wording")
@@ -129,6 +131,7 @@ def test_finished_runs_are_rechecked_by_compare_and_by_score():
     assert harness_json("show", runs[0].id)["doubtful"] == 60
 
 
+@pytest.mark.slow
 def test_a_further_measure_is_rechecked_too():
     run = api.run(
         TASK,
@@ -153,6 +156,7 @@ def test_a_run_says_who_grades_how_many_items():
         assert "2 items by short_answer, 1 item by numeric, 1 item by the rubric judge" in said
 
 
+@pytest.mark.slow
 def test_a_dry_run_counts_the_most_that_a_recheck_could_ask():
     def planned():
         return [each.calls for each in api.run(TASK, system, recheck="mock", dry_run=True).dry_run.judges]

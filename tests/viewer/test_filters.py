@@ -35,6 +35,7 @@ def test_a_system_on_a_judged_leaderboard_lists_its_failed_judgments():
     assert ids(pair="second", only="failed") == []
 
 
+@pytest.mark.slow
 def test_a_figure_for_one_kind_of_item_opens_that_kind_alone():
     def flaky(prompt):
         if prompt.endswith(" 0?") or prompt.endswith((" 0.", " 1.")):

@@ -142,6 +142,7 @@ def test_a_cell_of_a_confusion_matrix_opens_as_many_cases(page, reference):
         expect(page.locator(".judgments section")).to_have_count(2)
 
 
+@pytest.mark.slow
 def test_an_audits_list_holds_its_mistakes_but_no_case_that_is_kept_aside():
     audit = api.audit(planted_samples(200), judge="mock:noise=0.4", probes=0)
     with Path("samples.csv").open(newline="") as file:
