@@ -61,8 +61,8 @@ def _charge(model: str, usage: ModelUsage | None) -> Charge:
 def _usage(usage: ModelUsage | None) -> Usage | None:
     if usage is None:
         return None
-    cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-    return read_usage(usage.input_tokens + cached, usage.output_tokens)
+    read, written = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
+    return read_usage(usage.input_tokens + read + written, usage.output_tokens, read, written)
 
 
 def with_every_call(given: EvalSample, turns: Sequence[ChatMessage]) -> list[ChatMessage]:

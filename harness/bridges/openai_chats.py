@@ -16,6 +16,7 @@ from harness.bridges.traces import (
     usage_of,
 )
 from harness.errors import InputError
+from harness.models.replies import reported_usage
 from harness.records import Charge, Message
 from harness.store.tables.columns import ALIASES, canonical
 
@@ -152,6 +153,7 @@ def _trace(row: Fields, chat: list[Message], ends_with_user: bool) -> Production
     about = {k: v for each in (own, usage, outer, request, row) for k, v in each.items() if v is not None}
     model = body.get("model") or about.get("model")
     tokens = first(about, "prompt_tokens", "input_tokens"), first(about, "completion_tokens", "output_tokens")
+    used = reported_usage(usage) or usage_of(*tokens)
     id, session = first(row, *(_IDS[1:] if "custom_id" in row else _IDS)), first(about, *_SESSIONS)
     is_completion = str(id).startswith("chatcmpl-")
     context, target = first(about, *_CONTEXTS), first(row, *_TARGETS)
@@ -167,7 +169,7 @@ def _trace(row: Fields, chat: list[Message], ends_with_user: bool) -> Production
         tools=read_tools(first(about, "tools", "functions")),
         target=_target(target),
         context=context if isinstance(context, list) else [context] if isinstance(context, str) else None,
-        charges=for_each_turn([Charge(model=str(model or ""), usage=usage_of(*tokens))], turns),
+        charges=for_each_turn([Charge(model=str(model or ""), usage=used)], turns),
         seconds=_seconds(about),
         cost=amount(first(about, *_COSTS)),
         metadata={k: v for k, v in plain.items() if k not in _READ}

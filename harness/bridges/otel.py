@@ -254,4 +254,8 @@ def _usage(span: Span) -> Usage | None:
     """An embedding has no output."""
     input = first(span.attributes, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
     output = first(span.attributes, "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")
-    return usage_of(input, 0 if output is None and _kind(span) == "embedding" else output)
+    cached = (
+        first(span.attributes, f"gen_ai.usage.{way}.input_tokens", f"gen_ai.usage.{way}_input_tokens")
+        for way in ("cache_read", "cache_creation")
+    )
+    return usage_of(input, 0 if output is None and _kind(span) == "embedding" else output, *cached)

@@ -138,8 +138,9 @@ def amount(value: object) -> float | None:
     return None if (found := number(value)) is None or found < 0 else found
 
 
-def usage_of(input: object, output: object) -> Usage | None:
-    return read_usage(*(None if (count := amount(each)) is None else int(count) for each in (input, output)))
+def usage_of(*tokens: object) -> Usage | None:
+    """`read_usage` of counts as they were logged."""
+    return read_usage(*(None if (count := amount(each)) is None else int(count) for each in tokens))
 
 
 def _is_secret(name: str) -> bool:

@@ -41,9 +41,13 @@ def build_reply(
     )
 
 
-def read_usage(input: object, output: object) -> Usage | None:
-    """Token counts, if they are real. No prompt has zero tokens: that is a server that does not count."""
-    return reported_usage({"input_tokens": input, "output_tokens": output})
+def read_usage(input: object, output: object, read: object = None, written: object = None) -> Usage | None:
+    """Token counts, if they are real. No prompt has zero tokens: that is a server that does not count.
+
+    `read` and `written` are the parts of the input that were read from a prompt cache, and written to it.
+    """
+    cached = {"cached_tokens": read, "cache_creation_input_tokens": written}
+    return reported_usage({"prompt_tokens": input, "completion_tokens": output, **cached})
 
 
 def reported_usage(reported: object) -> Usage | None:

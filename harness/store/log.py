@@ -84,7 +84,12 @@ def parts_of(call: Charged) -> list[Part]:
 def total_usage(charges: Sequence[Charge]) -> Usage | None:
     """A sum with an unknown part is unknown."""
     usages = [each.usage for each in charges if each.usage]
-    total = Usage(input=sum(each.input for each in usages), output=sum(each.output for each in usages))
+    total = Usage(
+        input=sum(each.input for each in usages),
+        output=sum(each.output for each in usages),
+        cache_read=sum(each.cache_read or 0 for each in usages) or None,
+        cache_write=sum(each.cache_write or 0 for each in usages) or None,
+    )
     return total if len(usages) == len(charges) else None
 
 

@@ -58,14 +58,14 @@ class Tally:
         numbers.append(nan if call.cost is None else call.cost)
         for _, usage, cost in parts:
             numbers.append(nan if cost is None else cost)
-            numbers.extend((usage.input, usage.output) if usage else (nan, nan))
+            numbers.extend(_tokens(usage))
         return self.replies - 1
 
     def costs(self, pricing: Pricing, *, keeps_first_cost: bool, all_or_none: bool = False) -> Floats:
         """Of each reply, without reading the log again. NaN is unknown, and with `all_or_none` the last one sought."""
         costs, groups = np.full(len(self._groups), nan), np.array(self._groups)
         for group, (models, numbers) in enumerate(self._numbers.items()):
-            table = np.frombuffer(numbers).reshape(-1, 1 + 3 * len(models))
+            table = np.frombuffer(numbers).reshape(-1, 1 + 5 * len(models))
             own = table[:, 0].copy()
             unpriced = np.flatnonzero(np.isnan(own) | (not keeps_first_cost))
             first, same = alike(*(column[unpriced] for column in table.T))
@@ -90,11 +90,14 @@ class Tally:
         return total
 
 
+def _tokens(usage: Usage | None) -> tuple[float, ...]:
+    return (usage.input, usage.output, usage.cache_read or 0, usage.cache_write or 0) if usage else (nan,) * 4
+
+
 def _reply(models: Sequence[str], numbers: Sequence[float]) -> tuple[list[Part], float | None]:
     known: Iterator[float | None] = (None if isnan(number) else number for number in numbers)
     cost, parts = next(known), list[Part]()
-    for model, own, input, output in zip(models, known, known, known, strict=False):
-        parts.append(
-            (model, None if input is None else Usage(input=int(input), output=int(output or 0)), own)
-        )
+    for model, own, *tokens in zip(models, *[known] * 5, strict=False):
+        fields = dict(zip(("input", "output", "cache_read", "cache_write"), tokens, strict=True))
+        parts.append((model, None if None in tokens else Usage.model_validate(fields), own))
     return parts, cost

@@ -35,6 +35,28 @@ def logged(n, **fields):
     return {"request": request, "response": completion(f"Logged reply {n}"), "latency_ms": 1500} | fields
 
 
+CACHED = {
+    "prompt_tokens": 100_000,
+    "completion_tokens": 1,
+    "prompt_tokens_details": {"cached_tokens": 80_000},
+}
+CACHED_SPAN = {"response__model": "gpt-4o-mini", "usage__cache_read__input_tokens": 80_000}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        logged(1, response=completion("A") | {"model": "gpt-4o-mini", "usage": CACHED}),
+        call("only", 1, 2, tokens=100_000, parent=None, **CACHED_SPAN),
+    ],
+    ids=["chat", "span"],
+)
+def test_tokens_from_a_prompt_cache_cost_their_own_price(row):
+    [run] = harness_json("import", table("log.jsonl", [row]))["runs"]
+    # OpenAI's prices for a million tokens: 0.15 for input, 0.075 for cached input, and 0.60 for output.
+    assert run["spending"]["cost"] == pytest.approx((20_000 * 0.15 + 80_000 * 0.075 + 0.60) / 1e6)
+
+
 def test_what_follows_the_last_question_is_the_reply():
     question = [{"type": "text", "text": "Where?"}, PICTURE, {"type": "input_audio", "input_audio": {}}]
     messages = [
