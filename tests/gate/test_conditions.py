@@ -425,6 +425,15 @@ def test_a_broken_condition_gives_the_first_remedy(conditions, otherwise, expect
     assert remedy_for(conditions, otherwise and Remedy(action=otherwise)).action == expected
 
 
+@pytest.mark.parametrize(("own", "expected"), [(300, 900), (2000, 2000), (None, None)])
+def test_more_items_are_enough_for_every_undecided_condition(own, expected):
+    def needing(items):
+        return floor("undecided").model_copy(update={"remedy": Remedy(action="add_items", items=items)})
+
+    otherwise = Remedy(action="add_items" if own else "label", items=own)
+    assert remedy_for([needing(500), needing(900), needing(None)], otherwise).items == expected
+
+
 def row(name="a", scores=(AHEAD, AHEAD), bounds=(0, 1), **fields):
     return TaskRow(task=name, scores=list(scores), bounds=bounds, **fields)
 

@@ -51,10 +51,10 @@ def reuse(activity: Activity | None) -> list[Reason]:
         made = datetime.fromisoformat(activity.oldest)
         seconds = (datetime.now(UTC) - made).total_seconds()
         ages = (count(int(seconds // size), unit) for unit, size in _SECONDS_IN.items() if seconds >= size)
-        age = f"{next(ages, 'under a minute')} old ({made:%Y-%m-%d %H:%M} UTC)"
+        age = f"the oldest {next(ages, 'under a minute')} old ({made:%Y-%m-%d %H:%M} UTC)"
     replies = "1 reply" if activity.old_replies == 1 else f"{activity.old_replies:,} replies"
     message = (
-        f"This reuses {replies}, the oldest {age}. If something has changed that cannot be seen from here, such "
+        f"This reuses {replies}, {age}. If something has changed that cannot be seen from here, such "
         "as the model behind a name or a service that a function calls, use --fresh."
     )
     return [Reason(code="reused", message=message)]

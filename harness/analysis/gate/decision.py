@@ -51,10 +51,16 @@ def gate_of_one(name: str, floors: Sequence[Floor]) -> Gate:
 
 
 def remedy_for(conditions: Sequence[Condition], otherwise: Remedy | None = None) -> Remedy | None:
-    """A broken condition comes first, since nothing else could make the gate pass. `otherwise` comes next."""
+    """A broken condition comes first, since nothing else could make the gate pass. `otherwise` comes next.
+
+    Every condition must be settled, so a step that adds items is that of the one which needs the most.
+    """
     blocking = _blocking(conditions)
-    remedy = next((each.remedy for each in blocking if each.remedy), None)
-    return remedy if blocking and blocking[0].outcome == "broken" else otherwise or remedy
+    is_broken = bool(blocking) and blocking[0].outcome == "broken"
+    steps = [step for step in (None if is_broken else otherwise, *(each.remedy for each in blocking)) if step]
+    if steps and steps[0].items:
+        return max(steps, key=lambda step: step.items or 0)
+    return next(iter(steps), None)
 
 
 def _outcomes(conditions: Sequence[Condition]) -> list[Outcome]:
