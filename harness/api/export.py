@@ -1,4 +1,4 @@
-"""`harness export`: a run as a table, or as an Inspect log; a leaderboard as LaTeX."""
+"""`harness export`: a run as a table, or as an Inspect log; a leaderboard as a table or LaTeX."""
 
 import logging
 import shlex
@@ -19,7 +19,7 @@ from harness.store.runs import Run
 from harness.store.tables import TableOptions, column_names, is_table, write_table
 from harness.store.tables.columns import NAMES
 from harness.workflows.context import Context, Options
-from harness.workflows.entries import find_entry
+from harness.workflows.entries import find_entry, recorded_result
 from harness.workflows.importing import resolve_run
 from harness.workflows.lists.result import ItemList, item_table
 from harness.workflows.results import Written
@@ -34,8 +34,8 @@ def export(run: Named, out: str | Path, *, full: bool = False, **options: Unpack
     """Write a run as a table with one row for each sample, or as an Inspect log (.eval or .json).
 
     `full` adds to a table each item's input, target and metadata, every measure, and what each reply took.
-    A leaderboard, or its entry in the ledger, is written as a LaTeX table (.tex). What `items` returned, or
-    any other entry, is written with one row for each item.
+    A leaderboard, or its entry in the ledger, has one row for each system, and may also be LaTeX (.tex). What
+    `items` returned, or any other entry, has one row for each item.
 
     >>> import harness
     >>> task = harness.Task(items=[{"input": f"{n} + {n}?", "target": 2 * n} for n in range(50)])
@@ -60,7 +60,12 @@ def export(run: Named, out: str | Path, *, full: bool = False, **options: Unpack
             f"{out} is a table of yours, or a list that may be a judge's examples. "
             "Choose another name, or delete it."
         )
-    if isinstance(run, ItemList) or find_entry(context.logs, name):
+    entry = None if isinstance(run, ItemList) else find_entry(context.logs, name)
+    if entry and entry.kind == "leaderboard":
+        rows = [{k: v for k, v in row.items() if v is not None} for row in recorded_result(entry).to_rows()]
+        write_table(out, list({column: None for row in rows for column in row}), rows)
+        return Written(files=[str(out)])
+    if entry or isinstance(run, ItemList):
         listed_items = run if isinstance(run, ItemList) else listed(name, ItemFilter(), None, **options)
         if not listed_items.items:
             raise InputError("No item meets this filter, so there is nothing to write.")

@@ -25,7 +25,7 @@ from harness.cli.program import output
 def command(as_json: bool, run: str, out: str, full: bool, **arguments: Any) -> None:
     """Write a run as a table of samples, or as an Inspect log.
 
-    An entry, or a filter, gives a table with one row for each item. A leaderboard can be a LaTeX table too.
+    A leaderboard gives one row for each system, also as LaTeX. Another entry, or a filter, gives one for each item.
     """
     from harness.analysis.filters import ItemFilter
     from harness.api.export import export

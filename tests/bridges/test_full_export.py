@@ -36,3 +36,17 @@ def test_a_full_table_has_what_each_reply_took():
         None,
         None,
     )
+
+
+def test_a_leaderboard_has_a_row_for_each_system():
+    files = [
+        table(f"{name}.csv", ({"id": n, "score": int(n < right)} for n in range(40)))
+        for name, right in {"low": 10, "high": 38, "middle": 24}.items()
+    ]
+    harness("export", harness_json("compare", *files)["entry"], "--out", "board.csv")
+    rows = list(csv.DictReader(Path("board.csv").read_text().splitlines()))
+    assert [(row["name"], float(row["score_value"])) for row in rows] == [
+        ("high", 0.95),
+        ("middle", 0.6),
+        ("low", 0.25),
+    ]
