@@ -67,6 +67,8 @@ class Calls(Protocol):
 
 
 class Judge:
+    """Users subclass it, so a new member must not take a name that theirs may have, such as `settings`."""
+
     source: Source
     kind: JudgeKind
 
@@ -79,7 +81,7 @@ class Judge:
     calls: int = 0
     """Billed model calls for one case, for a dry run."""
 
-    criteria: Sequence[str] | None = None
+    criterion_names: Sequence[str] | None = None
     """The measures that it gives beside its own. None if only its opinions can tell."""
 
     def needs_context(self, item: Item[Any]) -> bool:
@@ -93,14 +95,14 @@ class Judge:
     def check(self, items: Sequence[Item[Any]]) -> None:
         """Refuse, before any call is made, what this judge could never grade."""
 
-    def settings(self) -> list[tuple[Model, Mapping[str, Any]]]:
+    def known_settings(self) -> list[tuple[Model, Mapping[str, Any]]]:
         """Each model that it asks with settings that are known beforehand, and those."""
         return []
 
     def check_models(self) -> None:
         """Refuse a model that could never give it what it reads. The models' own checks have passed."""
 
-    def prompts(self, case: Case) -> list[JudgePrompt] | None:
+    def prompts_for(self, case: Case) -> list[JudgePrompt] | None:
         """What it would send for a case, for a dry run. None if only running it can tell."""
         return None
 

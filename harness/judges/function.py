@@ -47,7 +47,7 @@ class FunctionJudge(Judge):
         if self._asks and not inspect.iscoroutinefunction(function):
             raise InputError(f"judge {name} takes `ask`, so it must be written with `async def`.")
         self.kind = "pairwise" if len(shown) == 3 else "rubric"
-        self.criteria = () if self.kind == "pairwise" else None
+        self.criterion_names = () if self.kind == "pairwise" else None
         self._function = partial(function, **options)
         self._typed = ItemType(function).convert
         model = options.get("model", getattr(keyword_parameters(function).get("model"), "default", None))

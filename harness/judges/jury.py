@@ -28,9 +28,9 @@ class Jury(Judge):
         names = [member.source.name for member in members]
         self._names = [f"{each} ({n})" if names.count(each) > 1 else each for n, each in enumerate(names, 1)]
         self.kind = members[0].kind
-        known = [member.criteria for member in members if member.criteria is not None]
+        known = [member.criterion_names for member in members if member.criterion_names is not None]
         if len(known) == len(members):
-            self.criteria = [each for each in known[0] if all(each in others for others in known)]
+            self.criterion_names = [each for each in known[0] if all(each in others for others in known)]
         self.calls = sum(member.calls for member in members)
         self.models = [model for member in members for model in member.models]
         self.reads = [reads for member in members for reads in member.reads]
@@ -48,8 +48,8 @@ class Jury(Judge):
         for member in self._members:
             member.check(items)
 
-    def settings(self) -> list[tuple[Model, Mapping[str, Any]]]:
-        return [each for member in self._members for each in member.settings()]
+    def known_settings(self) -> list[tuple[Model, Mapping[str, Any]]]:
+        return [each for member in self._members for each in member.known_settings()]
 
     def check_models(self) -> None:
         for member in self._members:
@@ -65,8 +65,8 @@ class Jury(Judge):
             return None
         return _shared([member.criteria_in(own) for member, own in zip(self._members, texts, strict=True)])
 
-    def prompts(self, case: Case) -> list[JudgePrompt] | None:
-        each = [member.prompts(case) for member in self._members if member.calls]
+    def prompts_for(self, case: Case) -> list[JudgePrompt] | None:
+        each = [member.prompts_for(case) for member in self._members if member.calls]
         return None if None in each else [prompt for own in each for prompt in own or ()]
 
     async def consider(self, case: Case, calls: Calls) -> Opinion:

@@ -56,7 +56,7 @@ def share_supported(item: Item[Any], sample: Sample) -> float:
 
 class MockJudge(Judge):
     def __init__(self, kind: JudgeKind, biases: _Biases) -> None:
-        self.kind, self.criteria = kind, ()
+        self.kind, self.criterion_names = kind, ()
         self._biases = biases
         self.quality = _planted
         options = ",".join(f"{name}={value:.12g}" for name, value in asdict(biases).items() if value)

@@ -63,7 +63,7 @@ class PromptedJudge(Judge):
         text = _with_unshown(own, self._sides) if own else prompts.with_samples(self._template.text)
         self._for_samples = Template(text, place)
         self._sample_delimiters = _delimiters(f"{text}\n{TAGS}{example_tags}")
-        self.criteria = list(config.criteria)
+        self.criterion_names = list(config.criteria)
         self._criteria = criterion_grammars(*config.criteria)
         if any(len(example.outputs) != len(self._sides) for example in labelled):
             columns = " and ".join(_OUTPUTS[self.kind])
@@ -99,7 +99,7 @@ class PromptedJudge(Judge):
             prompt = self._tried(item, stand_ins)
             self._require_outputs(frozenset(name for name, text in stand_ins.items() if text in prompt))
 
-    def settings(self) -> list[tuple[Model, Mapping[str, Any]]]:
+    def known_settings(self) -> list[tuple[Model, Mapping[str, Any]]]:
         # A function reports log-probabilities without being asked to.
         model = self.models[0]
         return [(model, self._config.settings if model.is_function else self._settings)]
@@ -124,7 +124,7 @@ class PromptedJudge(Judge):
         stand_ins = {name + side: Anything() for name in (*FIELDS, "_sample") for side in self._sides}
         return self._template.render({**stand_ins, **self._item_fields(item), **given})
 
-    def prompts(self, case: Case) -> list[JudgePrompt]:
+    def prompts_for(self, case: Case) -> list[JudgePrompt]:
         if any(sample.context is None for sample in case.replies) and self.needs_context(case.item):
             raise NoContext
         text, asked = self._prompt(case), case.item.input
@@ -133,7 +133,7 @@ class PromptedJudge(Judge):
         return [JudgePrompt(self.models[0], message, self._settings)]
 
     async def consider(self, case: Case, calls: Calls) -> Opinion:
-        [(model, message, settings)] = self.prompts(case)
+        [(model, message, settings)] = self.prompts_for(case)
         if self._letters:
             return await self._letters.consider(message, calls)
         reply = await calls.generate(model, [message], settings)

@@ -37,15 +37,15 @@ class _Ready(Judge):
             self._judge = load_judge(model, "rubric")
         else:
             self._judge = PromptedJudge(JudgeConfig(model=model, prompt=prompt), "rubric")
-        self.kind, self.criteria = "rubric", ()
+        self.kind, self.criterion_names = "rubric", ()
         self.models, self.reads, self.calls = self._judge.models, self._judge.reads, self._judge.calls
         self.source = self._judge.source.model_copy(update={"name": f"{name}:{self._judge.source.name}"})
 
     async def consider(self, case: Case, calls: Calls) -> Opinion:
         return await self._judge.consider(self._as_shown(case), calls)
 
-    def prompts(self, case: Case) -> list[JudgePrompt] | None:
-        return self._judge.prompts(self._as_shown(case))
+    def prompts_for(self, case: Case) -> list[JudgePrompt] | None:
+        return self._judge.prompts_for(self._as_shown(case))
 
     def _as_shown(self, case: Case) -> Case:
         return case

@@ -15,9 +15,9 @@ def with_criteria(run: Run, grading: Grading, item: Item[Any], index: int) -> It
     if not (grading.all_judges and (sample := run.items[item.id].sample(index))):
         return
     for name, judge in grading.graders(item).items():
-        if not (isinstance(judge, Judge) and judge.criteria):
+        if not (isinstance(judge, Judge) and judge.criterion_names):
             continue
-        if sample.on(MeasureKey(name, judge.criteria[0])).grade_status:
+        if sample.on(MeasureKey(name, judge.criterion_names[0])).grade_status:
             continue
         stored = run.stored_grade(item.id, index, name)
         if (

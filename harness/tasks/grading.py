@@ -124,8 +124,8 @@ class Grading:
         first, keys, gives_more = None, list[MeasureKey](), False
         for name, grader in graders:
             if isinstance(grader, Judge):
-                given = [None, *(grader.criteria or ())]
-                gives_more |= grader.criteria is None
+                given = [None, *(grader.criterion_names or ())]
+                gives_more |= grader.criterion_names is None
             else:
                 items = self._items if grader.has_parts else ()
                 own = (item for item in items if name != self.primary or self.grader(item) is grader)

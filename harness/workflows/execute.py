@@ -51,7 +51,7 @@ def check_judges(
     check_models(context, [model for judge in judges for model in judge.models], items)
     for judge in judges:
         judge.check_models()
-        for model, settings in judge.settings():
+        for model, settings in judge.known_settings():
             note_unsent(context, judge.source, model, settings)
     for reason in self_grading(systems, [judge.source for judge in judges]):
         logging.getLogger("harness").warning("%s", reason.message)

@@ -449,7 +449,7 @@ def code_hash(*patterns):
         (
             prompted.VERSION,
             ["judges/logprobs.py", "judges/markers.py", "judges/parsing.py", "judges/prompted.py"],
-            (1, "f0e48335cb37"),
+            (1, "49375a917219"),
         ),
     ],
     ids=["scorers", "judges"],

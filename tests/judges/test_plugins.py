@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+import harness
 from harness.errors import InputError
-from harness.judges import load_judge
+from harness.judges import Judge, Opinion, load_judge
 from harness.records import Item
 from harness.scorers import load_scorer
 
@@ -124,3 +125,16 @@ def test_an_option_without_a_star_is_told_how_to_become_one():
     write("scorers/short.py", "import harness\n@harness.scorer\ndef short(item, output, words=4): ...")
     with pytest.raises(InputError, match=r"Put a \* before it"):
         load_scorer("short:words=2")
+
+
+def test_a_subclass_of_judge_keeps_the_attributes_that_it_could_have_in_the_first_release():
+    class Strict(Judge):
+        kind, calls, source = "rubric", 1, load_judge("mock", "rubric").source
+        settings, criteria, prompts = {"temperature": 0}, {"tone": 1}, ["Grade it."]
+
+        async def consider(self, case, calls):
+            return Opinion(0.75)
+
+    task = harness.Task(items=[ITEM])
+    for _ in range(2):
+        assert harness.run(task, "mock", judge=Strict()).runs[0].metrics["mean"].value == 0.75

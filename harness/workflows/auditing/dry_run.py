@@ -26,7 +26,7 @@ def planned(context: Context, judge: Judge, asked: Iterable[tuple[Case, Found]])
     for case, found in asked:
         counts[found] += max(judge.calls, 1)
         try:
-            prompts = judge.prompts(case) if found == "calls" or not first else []
+            prompts = judge.prompts_for(case) if found == "calls" or not first else []
         except CallError:
             continue  # It would fail before any model is asked.
         first = first or [prompt.message for prompt in prompts or ()][:1]
