@@ -39,6 +39,8 @@ from harness.workflows.context import Context
 from harness.workflows.given_labels import keep_labels
 from harness.workflows.opening import content_hash, open_import, open_judging
 
+PAIRS_TASK = "imported pairs"
+
 _SYSTEM_COLUMNS = ("system", "model", "model_id", "model_name")
 
 
@@ -248,7 +250,7 @@ def import_pairs(context: Context, path: str | Path, *, among_others: bool = Fal
     # One mapping serves all the tables of a command, so it cannot tell their candidates apart.
     names = None if among_others else _names_in_paths(path, context.table)
     return _import_rows(
-        context, rows, "imported pairs", names or ("baseline", table_name(path)), Source(name="recorded")
+        context, rows, PAIRS_TASK, names or ("baseline", table_name(path)), Source(name="recorded")
     )
 
 

@@ -43,6 +43,13 @@ def test_the_sides_of_a_table_are_not_named_after_its_judge():
     assert {tuple(answer["name"] for answer in row["answers"]) for row in rows} == {("output_a", "output_b")}
 
 
+def test_a_system_that_is_called_baseline_keeps_its_name_in_an_audit():
+    systems = {"baseline": {"model": "mock"}, "terse": {"model": "mock:seed=1"}}
+    api.run(api.Task(items=essays(4), systems=systems, judge="mock"))
+    rows = harness_json("show", api.audit("latest").entry, "--only", "all")["items"]
+    assert {tuple(answer["name"] for answer in row["answers"]) for row in rows} == {("baseline", "terse")}
+
+
 def test_agreement_on_too_few_items_leads_to_a_second_opinion():
     verdict([f"p{n}" for n in range(20)])
     sheets = api.label(items=10, rater=["rater-1", "rater-2"], overlap=0.6).files

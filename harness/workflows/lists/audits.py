@@ -13,6 +13,7 @@ from harness.records import Judgment, Label
 from harness.store.folder import Logs
 from harness.store.ledger import Entry
 from harness.workflows.auditing.recorded import RecordedJudge, recorded_audit
+from harness.workflows.importing import PAIRS_TASK
 from harness.workflows.lists.base import Lists
 from harness.workflows.lists.listing import Listing, as_unknown_filter
 from harness.workflows.lists.members import Mark, Member, Members, Sides, marks_of_judgments, marks_of_sample
@@ -33,7 +34,8 @@ class AuditItems(Lists):
         judge, runs = self._audit.judge(chosen.judge), self._audit.runs
         if self._paired:
             # A table that names no systems lends the candidate its file's name, which is also its judge's.
-            shown = ["output_a", "output_b"] if runs[0].name == "baseline" else distinct_names(runs)
+            is_unnamed = (runs[0].header.task.name, runs[0].name) == (PAIRS_TASK, "baseline")
+            shown = ["output_a", "output_b"] if is_unnamed else distinct_names(runs)
             sides = [Sides(runs, shown, judge.judging)]
         else:
             sides = [Sides([graded], [run.name]) for run, graded in zip(runs, judge.graded, strict=True)]
