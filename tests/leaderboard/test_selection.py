@@ -80,6 +80,12 @@ def test_one_that_is_set_apart_with_the_highest_score_leaves_the_lead_open():
     assert said("show", "latest").startswith("NO LEADER good beats every other ranked system")
 
 
+def test_a_headline_does_not_rule_out_a_system_that_is_set_apart():
+    rows, _ = board(one=[("b" * 60, 100, 900)], other=[("b" * 59 + "a", 100, 900)])
+    assert rows["baseline"] == "length"
+    assert "could be first of the ranked systems" in said("show", "latest")
+
+
 def test_one_system_left_is_no_leader():
     rows, _ = board(cheat=[("b" * 120, 100, CHEAT)], terse=[("a" * 115 + "b" * 5, 100, 10)])
     assert rows == {"baseline": [1, 1], "cheat": "repeated", "terse": "length"}

@@ -118,7 +118,7 @@ def _headline(result: Leaderboard) -> Headline:
         return Headline("leader", f"{text}. {tally}", "good")
     hopefuls = [row.name for row in rows if row.rank[0] == 1]
     text = (
-        f"Any of {_listed(hopefuls)} could be first"
+        f"Any of {_listed(hopefuls)} could be first{' of the ranked systems' * bool(apart)}"
         if len(hopefuls) > 1
         else "No system beats all the others"
     )
