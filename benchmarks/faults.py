@@ -6,6 +6,7 @@ python -m benchmarks.faults [direct | openai | anthropic] [--kills 200] [--seed 
 import argparse
 import json
 import random
+import re
 import sys
 import tempfile
 import threading
@@ -117,7 +118,8 @@ def lasting(value):
         return [
             lasting(each) for each in value if not (isinstance(each, dict) and each.get("code") == "reused")
         ]
-    return value
+    # A printed command names the ledger's entry, whose id depends on the time.
+    return re.sub(r"(?<=harness show )\w+", "ENTRY", value) if isinstance(value, str) else value
 
 
 def differences(one, other, place="result"):

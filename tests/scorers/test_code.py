@@ -239,9 +239,9 @@ def test_no_process_outlives_a_stopped_harness(either, signal, tmp_path):
     marker = uuid.uuid4().hex
     program = daemon(marker) + "time.sleep(20)"
     script = (
-        "from harness.scorers.sandbox import Job, run_tests\n"
+        "from harness.scorers.sandbox import Submission, run_tests\n"
         "import signal; signal.signal(2, signal.default_int_handler)\n"
-        f"run_tests(Job('', {program!r}, 'pass', None, 60, 1024))"
+        f"run_tests(Submission('', {program!r}, 'pass', None, 60, 1024))"
     )
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen(
