@@ -103,3 +103,11 @@ def test_a_recorded_verdict_shows_its_checks_and_faces_a_gate():
         check["code"] for check in shown["kinds"]["pairwise"]["checks"]
     }
     assert "50 random" in harness("show", RECORDED[1]["hash"][:8]).stdout
+
+
+@pytest.mark.parametrize("column", ["turns", "options"])
+def test_a_column_that_was_metadata_still_is(column):
+    Path("items.jsonl").write_text(json.dumps({"input": "Which?", "target": "red", column: ["red", "blue"]}))
+    Path("app.py").write_text(f"def first(item):\n    return item.metadata[{column!r}][0]")
+    [run] = harness_json("run", "items.jsonl", "-m", "py:app:first")["runs"]
+    assert (run["scored"], run["metrics"]["mean"]["value"]) == (1, 1)

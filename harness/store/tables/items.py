@@ -62,7 +62,9 @@ class _Reader:
         self.used |= {*table.parts("turns"), *table.parts("tools")}
         self.folder = Path(path).parent
         # A function or a grader may read these columns for itself.
-        self.also_metadata = [n for n in ("image", "tools") if n in table.columns and not table.parts(n)]
+        has_input = not table.columns["input"].startswith(table.columns.get("turns", "turns"))
+        beside = ["image", "tools", *["turns"] * has_input, *["choices"] * table.was_found("choices")]
+        self.also_metadata = [name for name in beside if name in table.columns and not table.parts(name)]
         found = [
             name for name in ("target", "choices", "test") if options.as_written and table.was_found(name)
         ]
