@@ -240,6 +240,29 @@ def test_an_item_that_the_candidate_lacks_is_a_failure_for_its_floor(name, parts
     )
 
 
+def test_only_the_candidates_doubts_count_against_its_floor_when_it_lacks_an_item():
+    def floored(old, new):
+        rule = Rule(at_least={"score": 0.5}, missing="drop")
+        return outcome(floors_of(graded([old] * 21, [new] * 20), rule, "new", None)["score"])
+
+    assert (floored(unsure(1), 1), floored(1, unsure(1))) == (HOLDS, ("undecided", "regrade"))
+
+
+@pytest.mark.parametrize(
+    ("figures", "margin", "relative", "words"),
+    [
+        ({"bounds": (0, 1)}, 0.02, False, "by -10.0 points [-15.0, -5.0], where 2 points is"),
+        ({"lower_is_better": True, "relative": AHEAD}, 0.02, True, "by +10.0% [+5.0, +15.0], where 2% is"),
+        ({"lower_is_better": True, "relative": AHEAD}, None, False, "by +10.0% [+5.0, +15.0]"),
+        ({"lower_is_better": True, "relative": AHEAD}, 0.02, False, "], where 0.02 is"),
+    ],
+)
+def test_a_broken_guard_gives_the_loss_in_the_units_of_its_margin(figures, margin, relative, words):
+    message = guard("worse", BEHIND, margin, figures=figures, relative=relative).message
+    assert words in message
+    assert ("%" in message) == ("%" in words)
+
+
 def test_a_floor_keeps_to_the_candidates_own_range_and_kind_of_interval():
     runs = RunPair(run_of("old", bounds=(0, 5), sequential=True), run_of("new"))
     assert floors_of(runs, Rule(at_least={"score": 0.5}), "new", None)["score"].score == stats.mean([1, 0])
