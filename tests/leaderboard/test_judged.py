@@ -183,7 +183,7 @@ def test_a_judge_never_seen_at_equal_length_separates_nobody():
     assert [(row["rank"], row["apart"]) for row in result["leaderboard"]] == [
         ([1, 2], None),
         ([1, 2], None),
-        ([1, 3], "length"),
+        ([2, 3], "length"),
     ]
     assert not any(pair["verdict"] in ("better", "worse") for pair in result["pairs"])
 

@@ -21,7 +21,8 @@ def with_cheapest(board: Leaderboard, compare: Compare) -> Leaderboard:
     rows, margin = board.leaderboard, board.rule.margin
     if margin is None and not any(row.cost for row in rows):
         return board
-    rivals = [row for row in rows if row.score and (not row.apart or row.contends)]
+    # One that is set apart has a rank from 2 only if it has no claim to be the best.
+    rivals = [row for row in rows if row.score and (not row.apart or row.rank[0] == 1)]
     level = min(shared_level(board.rule.level, len(rows) - 1), 1 - 1e-12)
     rows = [
         row.model_copy(update={"could_lose": _could_lose(row, rivals, board, compare, level)}) for row in rows

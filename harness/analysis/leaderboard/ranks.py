@@ -44,12 +44,9 @@ def rank(
     ]
     standings[0] = standings[0].model_copy(update={"corrected_score": _corrected(ranked, counted, bounds)})
     for row in (row for row in rows if row.name in apart):
-        # A raw score that cannot be read rules out no rank. Only a repeated reply cannot be the best.
-        place_apart = {
-            "rank": (2 if apart[row.name] == "repeated" else 1, len(rows)),
-            "apart": apart[row.name],
-            "outscored": row.name in outscored,
-        }
+        # It has no rank. All that is said is whether it has a claim to be first.
+        has_claim = row.name not in outscored and apart[row.name] != "repeated"
+        place_apart = {"rank": (1 if has_claim else 2, len(rows)), "apart": apart[row.name]}
         standings.append(row.model_copy(update=place_apart))
     return standings, pairs
 
@@ -108,7 +105,7 @@ def _corrected(
 def leader(rows: Sequence[Standing]) -> Standing | None:
     """The one that beats every other. One that is set apart and scores as high may be better."""
     ranked = [row for row in rows if not row.apart]
-    if len(ranked) < 2 or any(row.apart and row.contends for row in rows):
+    if len(ranked) < 2 or any(row.apart and row.rank[0] == 1 for row in rows):
         return None
     return next((row for row in ranked if row.rank == (1, 1)), None)
 

@@ -20,9 +20,7 @@ class Standing(Frozen):
     """The best and the worst that the separated pairs allow."""
     apart: str | None = None
     """The code of a check by which it cannot be compared with most others. It then counts in no other's rank,
-    and its own is open: from 1 to last, or from 2 if its score rests on a repeated reply."""
-    outscored: bool = False
-    """It is set apart, and its raw score is clearly below a ranked system's. It may still be the better."""
+    and its own runs to last: from 1 if its raw score could be the best and may be merit, and otherwise from 2."""
     corrected_score: Estimate | None = None
     """For the top row alone: its score, less the luck that goes with coming top."""
     widened: bool = False
@@ -40,11 +38,6 @@ class Standing(Frozen):
     could_lose: float | None = None
     """The most by which it could be worse than the best, whichever that is. These hold for all rows together.
     Only set where there is a cost or a margin, and None if a comparison that it needs is withheld."""
-
-    @property
-    def contends(self) -> bool:
-        """Whether anything speaks for its being first."""
-        return self.rank[0] == 1 and not self.outscored
 
 
 class RankedPair(Frozen):

@@ -111,7 +111,7 @@ def _headline(result: Leaderboard) -> Headline:
     if winner := next((row for row in rows if row.rank == (1, 1)), None):
         text = f"{winner.name} beats every other {'ranked ' * bool(apart)}system on {result.task}"
         if not leader(result.leaderboard):
-            rivals = [row.name for row in apart if row.contends]
+            rivals = [row.name for row in apart if row.rank[0] == 1]
             return Headline(
                 "no leader", f"{text}, but cannot be compared with {_listed(rivals)}. {tally}", "caution"
             )
