@@ -52,15 +52,23 @@ def refuse_keys(definition: object) -> None:
             refuse_keys(part)
 
 
-def hide_echo(reply: str, key: str | None) -> str:
-    """Take out of a reply the key that was sent for it. A short key could be part of an honest answer."""
-    return reply.replace(key, "[key]") if key and len(key) >= _SHORTEST_UNMISTAKABLE else reply
+def keys_named(pattern: str) -> list[str]:
+    """The environment's keys whose variable's name holds a pattern."""
+    names = (name for name in os.environ if _SECRET_NAME.search(name) and re.search(pattern, name))
+    return [os.environ[name].strip() for name in names]
+
+
+def hide_echo(reply: str, *keys: str | None) -> str:
+    """Take out of a reply the keys that may have been sent for it. A short one could be an honest word."""
+    for key in sorted(filter(None, keys), key=len, reverse=True):
+        if len(key) >= _SHORTEST_UNMISTAKABLE:
+            reply = reply.replace(key, "[key]")
+    return reply
 
 
 def hide_keys(text: str) -> str:
     """Replace each of the environment's keys that is too long to be an ordinary word."""
-    secrets = [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)]
-    for secret in sorted(secrets, key=len, reverse=True):
+    for secret in sorted(keys_named(""), key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "[key]")
     return text

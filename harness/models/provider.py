@@ -23,7 +23,7 @@ from harness.errors import CallError, InputError, ServiceError
 from harness.models.base import Model, Reply, Request, SentSettings
 from harness.models.certificates import trusted
 from harness.models.failures import classify
-from harness.models.keys import load_env, scrub, without_credentials
+from harness.models.keys import keys_named, load_env, scrub, without_credentials
 from harness.models.provider_errors import explain_exception
 from harness.models.provider_output import last_call, read_output
 from harness.plugins import explain
@@ -81,10 +81,11 @@ class ProviderModel(Model):
         definition = {"provider": spec, "addresses": _addresses(self._service)}
         self.source = Source(name=spec, definition=definition, models=[spec], simulated=provider == "mockllm")
         self._model: inspect.Model | None = None
+        self._keys: list[str] = []
         self._sent: dict[str, SentSettings | None] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_model": None}
+        return {**vars(self), "_model": None, "_keys": []}
 
     def check(self, items: Sequence[Item[Any]]) -> None:
         if not self.remote:
@@ -152,7 +153,7 @@ class ProviderModel(Model):
             failure = classify(self._spec, 400, made.response, {}, _key_names(model))
             if isinstance(failure, ServiceError):
                 raise failure
-        return read_output(output, made, model.api.api_key)
+        return read_output(output, made, model.api.api_key, *self._keys)
 
     async def aclose(self) -> None:
         model, self._model = self._model, None
@@ -169,6 +170,9 @@ class ProviderModel(Model):
             except Exception as error:
                 trusted()  # An SDK that cannot read the certificates does not say which file it means.
                 raise InputError(self._explain_loading(error)) from None
+            # An SDK may read its key or token from the environment, and Inspect then does not hold it.
+            own = (_variable_pattern(self._service), *map(re.escape, self._model.api.api_key_vars))
+            self._keys = keys_named("|".join(own))
         return self._model
 
     def _open(self, **options: Any) -> inspect.Model:
@@ -220,10 +224,15 @@ def _key_names(model: inspect.Model) -> str:
     return " or ".join(model.api.api_key_vars) or "the provider's credentials"
 
 
+def _variable_pattern(service: str) -> str:
+    """What marks a variable's name as this provider's."""
+    word = service.partition("_")[0]
+    return f"INSPECT_EVAL_MODEL|{re.escape(word)}|{_OTHER_NAMES.get(word, 'INSPECT_EVAL_MODEL')}"
+
+
 def _addresses(service: str) -> dict[str, str]:
     """The variables that can point this provider at another server. One too many only costs a cache miss."""
-    word = service.partition("_")[0]
-    names = f"INSPECT_EVAL_MODEL|{re.escape(word)}|{_OTHER_NAMES.get(word, 'INSPECT_EVAL_MODEL')}"
+    names = _variable_pattern(service)
     return {
         name: url if (shown := without_credentials(url)) == url else f"{shown} ({digest(url, 6)})"
         for name, url in sorted(os.environ.items())

@@ -42,7 +42,7 @@ def check_finish(output: ModelOutput, call: ModelCall | None) -> Stop:
         raise
 
 
-def read_output(output: ModelOutput, call: ModelCall | None, key: str | None) -> Reply:
+def read_output(output: ModelOutput, call: ModelCall | None, *keys: str | None) -> Reply:
     from harness.models.inspect_tools import read_calls
 
     if not output.choices:
@@ -67,13 +67,13 @@ def read_output(output: ModelOutput, call: ModelCall | None, key: str | None) ->
     tokens = choice.logprobs.content if choice.logprobs else []
     calls = choice.message.tool_calls
     return build_reply(
-        hide_echo(choice.message.text, key),
-        hide_echo("\n\n".join(filter(None, thoughts)), key),
+        hide_echo(choice.message.text, *keys),
+        hide_echo("\n\n".join(filter(None, thoughts)), *keys),
         stop,
         usage,
         [(token.token, token.logprob) for token in tokens[0].top_logprobs or []] if tokens else [],
         [
-            ToolCall.model_validate(json.loads(hide_echo(json.dumps(each.model_dump()), key)))
+            ToolCall.model_validate(json.loads(hide_echo(json.dumps(each.model_dump()), *keys)))
             for each in (read_calls(calls, call and call.response) if calls else ())
         ],
     )

@@ -106,10 +106,21 @@ def test_no_key_is_written_or_shown_even_if_the_service_echoes_it(client, server
     files = {
         path.name: path.read_bytes() for path in Path().rglob("*") if path.is_file() and path.name != ".env"
     }
-    assert all(b"[key]" in files[name] for name in ("cache.sqlite", "ledger.jsonl"))
-    assert "[key]" in shown[-1].stderr
     assert not [name for name, content in files.items() if KEY.encode() in content]
     assert not [result.output for result in shown if KEY in result.output]
+    assert all(b"[key]" in files[name] for name in ("cache.sqlite", "ledger.jsonl"))
+    assert "[key]" in shown[-1].stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("client", ["anthropic"], indirect=True)
+def test_a_reply_loses_the_token_that_an_sdk_read_and_keeps_an_unrelated_secret(client, server):
+    planted = "a-word-that-the-model-must-not-tell"
+    os.environ.pop("ANTHROPIC_API_KEY", None)
+    os.environ.update(ANTHROPIC_AUTH_TOKEN=KEY, PLANTED_SECRET=planted)
+    server.answer = lambda request: f"{request.headers['authorization']} {planted}"
+    harness(*command(client, server, 1)[:4])
+    assert [sample["output"] for sample in records("logs", "sample")] == [f"Bearer [key] {planted}"]
 
 
 def test_each_endpoint_is_sent_its_own_key_and_no_other(client, server):
