@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from dotenv import load_dotenv
 
@@ -60,17 +60,19 @@ def keys_named(pattern: str) -> list[str]:
 
 def hide_echo(reply: str, *keys: str | None) -> str:
     """Take out of a reply the keys that may have been sent for it. A short one could be an honest word."""
-    for key in sorted(filter(None, keys), key=len, reverse=True):
-        if len(key) >= _SHORTEST_UNMISTAKABLE:
-            reply = reply.replace(key, "[key]")
-    return reply
+    return _masked(reply, filter(None, keys), _SHORTEST_UNMISTAKABLE)
 
 
 def hide_keys(text: str) -> str:
     """Replace each of the environment's keys that is too long to be an ordinary word."""
-    for secret in sorted(keys_named(""), key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "[key]")
+    return _masked(text, keys_named(""), _SHORTEST_SECRET)
+
+
+def _masked(text: str, keys: Iterable[str], shortest: int) -> str:
+    """The longest goes first, since one key may hold another."""
+    for key in sorted(keys, key=len, reverse=True):
+        if len(key) >= shortest:
+            text = text.replace(key, "[key]")
     return text
 
 
